@@ -1,0 +1,36 @@
+"""Agents that speak and listen with one language: a plugin for the EGG toolkit."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from egg_icc.agents import DualRoleAgent
+    from egg_icc.config import Config
+    from egg_icc.errors import InputError
+    from egg_icc.play import ReferenceGame, SelfPlayGame, cross_play
+    from egg_icc.training import load_run, train
+
+__version__ = "0.1.0"
+__all__ = ["Config", "DualRoleAgent", "InputError", "ReferenceGame", "SelfPlayGame", "cross_play", "load_run", "train"]
+
+# Names load on first use, so that `--help` answers without importing torch.
+_HOMES = {
+    "Config": "config",
+    "InputError": "errors",
+    "DualRoleAgent": "agents",
+    "ReferenceGame": "play",
+    "SelfPlayGame": "play",
+    "cross_play": "play",
+    "load_run": "training",
+    "train": "training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *__all__])

@@ -1,0 +1,122 @@
+"""Stand-ins for EGG's `Interaction`, `Callback` and `Trainer`, with the same fields, hooks and order of calls."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+def _moved(value: Any, device: torch.device | str) -> Any:
+    if isinstance(value, dict):
+        return {key: _moved(inner, device) for key, inner in value.items()}
+    return value.to(device) if isinstance(value, Tensor) else value
+
+
+def _joined(values: Sequence[Any]) -> Any:
+    if isinstance(values[0], dict):
+        return {key: _joined([value[key] for value in values]) for key in values[0]}
+    return None if values[0] is None else torch.cat(list(values))
+
+
+@dataclass
+class Interaction:
+    """What happened in a batch of rounds. A field that was not logged is None."""
+
+    sender_input: Tensor | None
+    receiver_input: Tensor | None
+    labels: Tensor | None
+    aux_input: dict[str, Tensor] | None
+    message: Tensor | None
+    receiver_output: Tensor | None
+    message_length: Tensor | None
+    aux: dict[str, Tensor]
+
+    def to(self, device: torch.device | str) -> "Interaction":
+        return Interaction(**_moved(vars(self), device))
+
+    @staticmethod
+    def from_iterable(interactions: Sequence["Interaction"]) -> "Interaction":
+        return Interaction(*(_joined([getattr(one, f.name) for one in interactions]) for f in fields(Interaction)))
+
+
+class Callback:
+    """Hooks into training. Epochs count from 1."""
+
+    def on_train_begin(self, trainer_instance: Any) -> None:
+        self.trainer = trainer_instance
+
+    def on_epoch_begin(self, epoch: int) -> None: ...
+
+    def on_batch_end(self, logs: Interaction, loss: Any, batch_id: int, is_training: bool = True) -> None: ...
+
+    def on_epoch_end(self, loss: float, logs: Interaction, epoch: int) -> None: ...
+
+    def on_validation_begin(self, epoch: int) -> None: ...
+
+    def on_validation_end(self, loss: float, logs: Interaction, epoch: int) -> None: ...
+
+    def on_early_stopping(
+        self,
+        train_loss: float,
+        train_logs: Interaction,
+        epoch: int,
+        test_loss: float | None = None,
+        test_logs: Interaction | None = None,
+    ) -> None: ...
+
+    def on_train_end(self) -> None: ...
+
+
+@dataclass
+class Trainer:
+    """The training loop. A callback may set `start_epoch` before it starts, and `should_stop` at any time."""
+
+    game: torch.nn.Module
+    optimizer: Any
+    train_data: Iterable[Any]
+    validation_data: Iterable[Any] | None
+    callbacks: list[Callback]
+    device: torch.device
+    validation_freq: int = 1
+    start_epoch: int = 0
+    should_stop: bool = False
+
+    def train(self, n_epochs: int) -> None:
+        self.game.to(self.device)
+        self._call("on_train_begin", self)
+        for epoch in range(self.start_epoch + 1, n_epochs + 1):
+            self._call("on_epoch_begin", epoch)
+            self.optimizer.zero_grad()
+            trained = self._play(self.train_data, training=True)
+            self._call("on_epoch_end", *trained, epoch)
+            validated: tuple[Any, Any] = (None, None)
+            if self.validation_data is not None and self.validation_freq > 0 and epoch % self.validation_freq == 0:
+                self._call("on_validation_begin", epoch)
+                validated = self._play(self.validation_data, training=False)
+                self._call("on_validation_end", *validated, epoch)
+            if self.should_stop:
+                self._call("on_early_stopping", *trained, epoch, *validated)
+                break
+        self._call("on_train_end")
+
+    def _play(self, batches: Iterable[Any], training: bool) -> tuple[float, Interaction]:
+        self.game.train(training)
+        total: Any = 0.0
+        interactions = []
+        with torch.set_grad_enabled(training):
+            for batch_id, batch in enumerate(batches):
+                loss, interaction = self.game(*(_moved(part, self.device) for part in batch))
+                if training:
+                    loss.backward()
+                    self.optimizer.step()
+                    self.optimizer.zero_grad()
+                total += loss.detach()
+                interactions.append(interaction.to("cpu"))
+                self._call("on_batch_end", interactions[-1], loss, batch_id, is_training=training)
+        return (total / len(interactions)).item(), type(interactions[0]).from_iterable(interactions)
+
+    def _call(self, hook: str, *arguments: Any, **keywords: Any) -> None:
+        for callback in self.callbacks:
+            getattr(callback, hook)(*arguments, **keywords)

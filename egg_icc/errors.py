@@ -1,0 +1,24 @@
+"""The errors that a command shows as one plain message."""
+
+from importlib import import_module
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """A mistake in the user's settings, data or files. The message gives the cause and the way out."""
+
+
+class RunError(RuntimeError):
+    """Work that started well and could not go on: a full disk, a loss that is not finite."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM stopped the work after it was saved. The message says how to go on."""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say which extra brings it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(f'this needs the {extra} extra ({error}); install it: pip install ".[{extra}]"') from error

@@ -1,0 +1,142 @@
+"""Settings dataclasses as command lines: one field gives a flag, its help and its checks."""
+
+import argparse
+import dataclasses
+import difflib
+import functools
+import math
+import numbers
+import os
+import sys
+import types
+import typing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal, NoReturn, TypeVar
+
+from egg_icc.errors import InputError, Interrupted, RunError
+
+Settings = TypeVar("Settings")
+
+
+def flag(default: Any, help: str, *, group: str = "options", science: bool = True, **bounds: float) -> Any:
+    """A dataclass field that is also a flag.
+
+    `bounds` are `at_least`, `at_most`, `above` and `below`. `science=False` marks a setting that cannot change a
+    result (a folder, a port), so it is no part of a run's name and may differ on resume.
+    """
+    metadata = {"help": help, "group": group, "science": science, "bounds": bounds}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+_BOUNDS: dict[str, Callable[[float, float], bool]] = {
+    "at_least": lambda value, bound: value >= bound,
+    "at_most": lambda value, bound: value <= bound,
+    "above": lambda value, bound: value > bound,
+    "below": lambda value, bound: value < bound,
+}
+_KINDS = {int: "a whole number", float: "a finite number", bool: "true or false", str: "text"}
+
+
+@functools.cache
+def _types(settings: type) -> dict[str, tuple[type, tuple[str, ...], bool]]:
+    """Each field's type, its choices, and whether it may be None."""
+    found = {}
+    for name, hint in typing.get_type_hints(settings).items():
+        optional = typing.get_origin(hint) in (typing.Union, types.UnionType)
+        hint = typing.get_args(hint)[0] if optional else hint
+        choices = typing.get_args(hint) if typing.get_origin(hint) is Literal else ()
+        found[name] = (str if choices else hint, choices, optional)
+    return found
+
+
+def _as_kind(name: str, value: Any, kind: type) -> Any:
+    if kind is str and isinstance(value, str | os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, bool):
+        if kind is bool:
+            return value
+    elif isinstance(value, numbers.Real) and abs(value) < math.inf and (kind is float or (kind is int and value % 1 == 0)):
+        return kind(value)
+    raise InputError(f"--{name} must be {_KINDS[kind]}, not {value!r}")
+
+
+def check_fields(settings: Any) -> None:
+    """Check every field against its type, choices and bounds, and store it in its plain type."""
+    for field in dataclasses.fields(settings):
+        name, value = field.name, getattr(settings, field.name)
+        kind, choices, optional = _types(type(settings))[name]
+        if value is None and optional:
+            continue
+        value = _as_kind(name, value, kind)
+        if choices and value not in choices:
+            raise InputError(f"--{name} must be one of {', '.join(choices)}, not {value!r}")
+        for relation, bound in field.metadata["bounds"].items():
+            if not _BOUNDS[relation](value, bound):
+                raise InputError(f"--{name} must be {relation.replace('_', ' ')} {bound}, not {value}")
+        object.__setattr__(settings, name, value)
+
+
+def science(settings: Any) -> dict[str, Any]:
+    """The settings that can change a result."""
+    return {f.name: getattr(settings, f.name) for f in dataclasses.fields(settings) if f.metadata["science"]}
+
+
+def from_mapping(settings: type[Settings], values: Mapping[str, Any]) -> Settings:
+    """Build settings from names and values, naming the nearest setting where one is unknown."""
+    known = _types(settings)
+    for name in values:
+        if name not in known:
+            close = difflib.get_close_matches(name, known, n=1)
+            raise InputError(f"there is no setting {name!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
+    return settings(**values)
+
+
+class Parser(argparse.ArgumentParser):
+    """An argument parser whose mistakes are `InputError`s, and whose flags also take hyphens for underscores."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"allow_abbrev": False, **options})
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see --help)")
+
+    def parse(self, params: Sequence[str]) -> argparse.Namespace:
+        def with_underscores(word: str) -> str:
+            name, equals, value = word[2:].partition("=")
+            return f"--{name.replace('-', '_')}{equals}{value}" if word.startswith("--") else word
+
+        return self.parse_args([with_underscores(word) for word in params])
+
+
+def parse_settings(settings: type[Settings], params: Sequence[str], prog: str, description: str | None) -> Settings:
+    """Read a settings dataclass from a command line."""
+    parser = Parser(prog=prog, description=description, usage="%(prog)s [flags]")
+    group = functools.cache(parser.add_argument_group)
+    for field in dataclasses.fields(typing.cast(Any, settings)):
+        kind, choices, _ = _types(settings)[field.name]
+        shown = "" if field.default is None or kind is bool else f" (default: {field.default})"
+        options: dict[str, Any] = {"action": "store_true"} if kind is bool else {"type": kind}
+        if kind is not bool:
+            options |= {"choices": choices} if choices else {"metavar": {int: "N", float: "X", str: "TEXT"}[kind]}
+        help = (field.metadata["help"] + shown).replace("%", "%%")
+        group(field.metadata["group"]).add_argument(f"--{field.name}", default=field.default, help=help, **options)
+    return settings(**vars(parser.parse(params)))
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """End a command with one message and no traceback: status 2 for a mistake, 1 for a fault, 130 when stopped."""
+    try:
+        yield
+    except InputError as error:
+        _leave(f"error: {error}", 2)
+    except (RunError, OSError) as error:
+        _leave(f"error: {error}", 1)
+    except KeyboardInterrupt as stop:
+        _leave(str(stop) if isinstance(stop, Interrupted) else "stopped", 130)
+
+
+def _leave(message: str, status: int) -> NoReturn:
+    print(message, file=sys.stderr)
+    raise SystemExit(status) from None

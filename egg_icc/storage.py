@@ -1,0 +1,149 @@
+"""Files that survive a crash and that are safe to open: atomic writes, format versions, locks, the cache."""
+
+import csv
+import io
+import json
+import math
+import os
+import re
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from egg_icc.errors import InputError, RunError
+
+FORMAT = 1
+LOCK_NAME = ".lock"
+
+# A spreadsheet runs a cell that starts like a formula. Leading apostrophes are included so that the guard is reversible.
+_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+
+
+def write_bytes(path: Path, content: bytes | memoryview) -> None:
+    """Write to a temporary name, flush and rename: a reader sees the old file or the new one, never a part."""
+    temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+    try:
+        with temporary.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    except OSError as error:
+        raise RunError(f"cannot write {path}: {error.strerror or error}. Any earlier copy of it is intact") from error
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _strict(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(inner) for inner in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def to_json(value: Any, indent: int | None = None) -> str:
+    """JSON that every reader accepts: NaN becomes null."""
+    return json.dumps(_strict(value), indent=indent, allow_nan=False)
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    """Store a JSON object with its format version."""
+    write_bytes(path, (to_json({"format": FORMAT, **content}, indent=2) + "\n").encode())
+
+
+def _versioned(path: Path, content: Any) -> dict[str, Any]:
+    version = content.get("format") if isinstance(content, dict) else None
+    if not isinstance(version, int):
+        raise InputError(f"{path} has no format version, so egg_icc did not write it")
+    if version > FORMAT:
+        raise InputError(f"{path} has format {version}, but this egg_icc reads up to format {FORMAT}; upgrade egg_icc")
+    return content
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Read what `write_json` stored."""
+    stored = _read_bytes(path)
+    try:
+        content = json.loads(stored)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: {error}") from error
+    return _versioned(path, content)
+
+
+def write_tensors(path: Path, content: Mapping[str, Any]) -> None:
+    """Store tensors and plain values with their format version."""
+    import torch
+
+    buffer = io.BytesIO()
+    torch.save({"format": FORMAT, **content}, buffer)
+    write_bytes(path, buffer.getbuffer())
+
+
+def read_tensors(path: Path) -> dict[str, Any]:
+    """Read what `write_tensors` stored, onto the CPU. No code in the file is run."""
+    import torch
+
+    stored = _read_bytes(path)
+    try:
+        content = torch.load(io.BytesIO(stored), map_location="cpu", weights_only=True)
+    except Exception as error:  # torch raises many kinds, depending on where the damage is
+        raise InputError(f"{path} is cut short, damaged, or holds more than tensors and plain values") from error
+    return _versioned(path, content)
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Store a table in which text that looks like a formula gets a leading apostrophe, and so stays text."""
+    write_bytes(path, to_csv(header, rows).encode())
+
+
+def to_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """The text that `write_csv` stores."""
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
+        for row in (header, *rows)
+    )
+    return text.getvalue()
+
+
+def unguard(cell: str) -> str:
+    """A cell's text without the apostrophe that `write_csv` added."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Create a folder and hold it for this process. The system frees the lock if the process dies."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(folder / LOCK_NAME)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire(timeout=0)
+    except Timeout as error:
+        raise InputError(f"another process is writing to {folder}; wait for it, or choose another --out") from error
+    except OSError as error:
+        raise InputError(f"cannot use {folder} as a folder: {error.strerror}") from error
+    try:
+        for leftover in folder.glob(".*.????????.tmp"):  # from a process that was killed while it wrote
+            leftover.unlink()
+        yield
+    finally:
+        lock.release()
+
+
+def cache_folder() -> Path:
+    """Where downloads and pretrained models are kept: `EGG_ICC_CACHE`, or the user's cache folder."""
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("EGG_ICC_CACHE") or user_cache_path("egg_icc"))

@@ -1,0 +1,33 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+from egg_icc.engine import stock
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("egg") and stock.core is None:
+        pytest.skip("needs EGG on the path")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EGG_ICC_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of outside data, which the project may not ship."""
+    folder = os.environ.get("EGG_ICC_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("needs outside data; set EGG_ICC_DATA")
+    return Path(folder).resolve()
