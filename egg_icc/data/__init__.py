@@ -1,0 +1,1 @@
+"""Items, their splits, and the rounds that are drawn from them."""

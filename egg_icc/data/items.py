@@ -1,0 +1,46 @@
+"""The things that agents talk about."""
+
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+_NUMERIC_BINS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """Named feature vectors.
+
+    An attribute is either one feature (0/1 or numeric), or a run of one-hot features with one per value.
+    """
+
+    vectors: Tensor
+    """Float `[n, F]`."""
+    names: list[str]
+    features: list[str]
+    attributes: dict[str, int]
+    """Each attribute's name and its number of features, in the order of the columns of `vectors`."""
+    split: list[str] | None = None
+    """`train`, `val` or `test` for each item, where the source says."""
+    notes: list[str] = field(default_factory=list)
+    """How the source was read, for the user."""
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def attribute_values(self) -> Tensor:
+        """Long `[n, A]`: the index of a one-hot value, 0/1 as it is, and a number's rank or, if many, its decile."""
+        return torch.stack([_codes(block) for block in self.vectors.split([*self.attributes.values()], dim=1)], dim=1)
+
+
+def _codes(block: Tensor) -> Tensor:
+    if block.shape[1] > 1:
+        return block.argmax(dim=1)
+    column = block[:, 0].contiguous()
+    if ((column == 0) | (column == 1)).all():
+        return column.long()
+    levels = column.unique()
+    if len(levels) > _NUMERIC_BINS:
+        levels = column.quantile(torch.arange(1, _NUMERIC_BINS) / _NUMERIC_BINS)
+    return torch.bucketize(column, levels)
