@@ -1,0 +1,155 @@
+"""Language metrics as callbacks, for any EGG game and either engine."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from egg_icc import metrics
+from egg_icc.data.items import Items
+from egg_icc.engine import Callback, Interaction
+from egg_icc.errors import InputError
+from egg_icc.metrics.inputs import as_messages
+from egg_icc.metrics.topography import Distance
+from egg_icc.storage import to_json
+
+
+class _Reservoir:
+    """A uniform sample of at most `size` rounds. Each round draws a key, and those with the lowest keys are kept."""
+
+    def __init__(self, size: int, seed: Iterable[int]) -> None:
+        self._size, self._generator = size, np.random.default_rng([*seed])
+        self._keys = np.empty(0)
+        self.inputs: list[Tensor] = []
+        self.messages: list[list[int]] = []
+
+    def add(self, inputs: Tensor, messages: list[list[int]]) -> None:
+        held = len(self._keys)
+        keys = np.concatenate([self._keys, self._generator.random(len(inputs))])
+        kept = np.sort(np.argsort(keys)[: self._size]).tolist()
+        self._keys = keys[kept]
+        # A copy of the row, because a view would keep its whole batch alive.
+        self.inputs = [self.inputs[i] if i < held else inputs[i - held].detach().to("cpu", copy=True) for i in kept]
+        self.messages = [self.messages[i] if i < held else messages[i - held] for i in kept]
+
+
+class _LanguageCallback(Callback):
+    """Samples an epoch's rounds, measures them, and prints one JSON line as EGG's callbacks do.
+
+    - `attributes` turns `sender_input` into one integer per attribute. Give a function of the sampled rows, or the
+      width of each attribute's block of one-hot features (`[5] * 10`). By default the input is used as it is.
+    - `eos` is the end symbol: 0 in EGG's variable-length games, None for messages of a fixed length.
+    - `every` is the number of epochs between measures, and `max_rows` the most rounds that are held.
+    - `train` and `test` choose training rounds and validation rounds.
+
+    `latest` holds the last line that was printed. The sample depends only on `seed` and the epoch.
+    """
+
+    def __init__(
+        self,
+        attributes: Callable[[Tensor], Any] | Iterable[int] | None = None,
+        *,
+        eos: int | None = None,
+        every: int = 1,
+        max_rows: int = 1000,
+        train: bool = False,
+        test: bool = True,
+        seed: int = 0,
+    ) -> None:
+        if every < 1 or max_rows < 2 or seed < 0:
+            raise InputError(f"need every >= 1, max_rows >= 2 and seed >= 0, not {every}, {max_rows} and {seed}")
+        if not (train or test):
+            raise InputError("with train=False and test=False there is nothing to measure")
+        self._attributes = attributes if attributes is None or callable(attributes) else _by_blocks([*attributes])
+        self.eos, self.every, self.max_rows, self.seed = eos, every, max_rows, seed
+        self._modes = [mode for mode, wanted in (("train", train), ("test", test)) if wanted]
+        self._sample: _Reservoir | None = None
+        self.latest: dict[str, Any] = {}
+
+    def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
+        raise NotImplementedError
+
+    def on_epoch_begin(self, epoch: int) -> None:
+        self._begin("train", epoch)
+
+    def on_validation_begin(self, epoch: int) -> None:
+        self._begin("test", epoch)
+
+    def on_batch_end(self, logs: Interaction, loss: Any, batch_id: int, is_training: bool = True) -> None:
+        if self._sample is None:
+            return
+        if not isinstance(logs.sender_input, Tensor) or logs.message is None:
+            raise InputError(
+                f"{type(self).__name__} needs sender_input and message, but the game does not log both in "
+                f"{'training' if is_training else 'validation'}; change its logging strategy"
+            )
+        messages = as_messages(logs.message, self.eos).lists()
+        if len(messages) != len(logs.sender_input):
+            raise InputError(f"the game logs {len(logs.sender_input)} sender inputs but {len(messages)} messages")
+        self._sample.add(logs.sender_input, messages)
+
+    def on_epoch_end(self, loss: float, logs: Interaction, epoch: int) -> None:
+        self._end("train", epoch)
+
+    def on_validation_end(self, loss: float, logs: Interaction, epoch: int) -> None:
+        self._end("test", epoch)
+
+    def _begin(self, mode: str, epoch: int) -> None:
+        due = mode in self._modes and epoch % self.every == 0
+        self._sample = _Reservoir(self.max_rows, (self.seed, epoch, mode == "test")) if due else None
+
+    def _end(self, mode: str, epoch: int) -> None:
+        sample, self._sample = self._sample, None
+        if sample is None or not sample.inputs:
+            return
+        inputs = torch.stack(sample.inputs)
+        values = self._measure(self._attributes(inputs) if self._attributes else inputs, sample.messages)
+        self.latest = {**values, "mode": mode, "epoch": epoch}
+        print(to_json(self.latest), flush=True)
+
+
+def _by_blocks(widths: list[int]) -> Callable[[Tensor], Tensor]:
+    def attributes(inputs: Tensor) -> Tensor:
+        vectors = inputs.reshape(len(inputs), -1).float()
+        if vectors.shape[1] != sum(widths):
+            raise InputError(f"the attributes' widths add up to {sum(widths)}, but sender_input has {vectors.shape[1]}")
+        return Items(vectors, [], [], {str(place): width for place, width in enumerate(widths)}).attribute_values()
+
+    return attributes
+
+
+class TRE(_LanguageCallback):
+    """Prints `tre`, fitted for `steps` steps on at most `tre_rows` of the sampled rounds, and `tre_score`."""
+
+    def __init__(self, *args: Any, steps: int = 1000, tre_rows: int = 100, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.steps, self.tre_rows = steps, tre_rows
+
+    def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
+        return {
+            "tre": metrics.tre(attributes, messages, steps=self.steps, max_items=self.tre_rows, seed=self.seed),
+            "tre_score": metrics.tre_score(attributes, messages, seed=self.seed),
+        }
+
+
+class TopSim(_LanguageCallback):
+    """Prints `topsim`, with the distances that `egg_icc.metrics.topsim` takes."""
+
+    def __init__(
+        self, *args: Any, attribute_distance: Distance = "hamming", message_distance: Distance = "edit", **options: Any
+    ) -> None:
+        super().__init__(*args, **options)
+        self._topsim = partial(metrics.topsim, attribute_distance=attribute_distance, message_distance=message_distance)
+
+    def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
+        return {"topsim": self._topsim(attributes, messages, max_items=None)}
+
+
+class Disentanglement(_LanguageCallback):
+    """Prints `posdis` and `bosdis`."""
+
+    def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
+        return {"posdis": metrics.posdis(attributes, messages), "bosdis": metrics.bosdis(attributes, messages)}

@@ -1,0 +1,16 @@
+"""Measures of a language, as pure functions on arrays or tensors.
+
+`attributes` has one row per item and one integer per attribute. `messages` has one row per item: symbols `[n, L]`,
+one-hot `[n, L, V]`, or lists of unequal length. With `eos`, a message stops before its first `eos`.
+No function touches a global random generator.
+"""
+
+from egg_icc.metrics.disentanglement import bosdis, posdis
+from egg_icc.metrics.held_out import tre_score
+from egg_icc.metrics.information import entropy
+from egg_icc.metrics.inputs import UndefinedMetricWarning
+from egg_icc.metrics.reconstruction import tre
+from egg_icc.metrics.speakers import agreement
+from egg_icc.metrics.topography import topsim
+
+__all__ = ["UndefinedMetricWarning", "agreement", "bosdis", "entropy", "posdis", "topsim", "tre", "tre_score"]

@@ -1,0 +1,72 @@
+"""Every metric at once, for a run's result, the report and the `analyse` command."""
+
+import math
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+from egg_icc.errors import InputError
+from egg_icc.metrics.disentanglement import bosdis, posdis
+from egg_icc.metrics.held_out import tre_score
+from egg_icc.metrics.information import entropy
+from egg_icc.metrics.inputs import UndefinedMetricWarning, as_language, as_messages
+from egg_icc.metrics.reconstruction import tre
+from egg_icc.metrics.speakers import agreement
+from egg_icc.metrics.topography import topsim
+
+TRE_ITEMS = 100
+
+
+def language_summary(
+    attributes: Any, messages_by_speaker: Mapping[str, Any] | Sequence[Any], eos: int | None = None
+) -> dict[str, Any]:
+    """The metrics of each speaker's messages for the same items, ready for JSON.
+
+    ```
+    {"items": 1300,
+     "speakers": {"alice": {"tre": ..., "tre_score": ..., "topsim": ..., "posdis": ..., "bosdis": ..., "entropy": ...}},
+     "agreement": {"mean": ..., "shuffled": ...},   # over all pairs of speakers; None with one speaker
+     "notes": ["alice: topsim is undefined: all messages are the same"]}
+    ```
+
+    Speakers in a list are named by their place, from "0". An undefined value is None, and a note says why.
+    `tre` is fitted on a seeded sample of `TRE_ITEMS` items, which keeps the whole to a few seconds.
+    """
+    named = messages_by_speaker.items() if isinstance(messages_by_speaker, Mapping) else enumerate(messages_by_speaker)
+    languages = {str(speaker): as_messages(messages, eos) for speaker, messages in named}
+    if not languages:
+        raise InputError("there are no speakers to measure")
+    notes: list[str] = []
+    speakers = {}
+    for speaker, said in languages.items():
+        meanings, _ = as_language(attributes, said, eos, max_items=None)
+        measures = {
+            "tre": partial(tre, meanings, said, max_items=TRE_ITEMS),
+            **{f.__name__: partial(f, meanings, said) for f in (tre_score, topsim, posdis, bosdis)},
+            "entropy": partial(entropy, said),
+        }
+        speakers[speaker] = {name: _noting(measure, speaker, notes) for name, measure in measures.items()}
+
+    pairs = [*combinations(languages.values(), 2)]
+
+    def over_pairs(shuffled: bool) -> float:
+        return sum(agreement(*pair, shuffled=shuffled) for pair in pairs) / len(pairs)
+
+    kinds = {"mean": False, "shuffled": True} if pairs else {}
+    alike = {name: _noting(partial(over_pairs, shuffled), "speakers", notes) for name, shuffled in kinds.items()}
+    return {"items": len(meanings), "speakers": speakers, "agreement": alike or None, "notes": notes}
+
+
+def _noting(measure: Callable[[], float], who: str, notes: list[str]) -> float | None:
+    """A metric's value. One that has none, or is over its limit, leaves a note and does not stop the others."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UndefinedMetricWarning)
+        try:
+            value = measure()
+        except InputError as error:
+            notes.append(f"{who}: {error}")
+            return None
+    notes.extend(f"{who}: {warning.message}" for warning in caught if warning.category is UndefinedMetricWarning)
+    return None if math.isnan(value) else value

@@ -1,0 +1,86 @@
+"""Topographic similarity (Brighton and Kirby, 2006): do similar items get similar messages?"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import pdist, squareform
+
+from egg_icc.errors import InputError
+from egg_icc.metrics.distances import edits, mismatches
+from egg_icc.metrics.inputs import Messages, as_language, as_messages, undefined
+
+Distance = str | Callable[[np.ndarray, np.ndarray], float]
+
+
+def topsim(
+    attributes: Any,
+    messages: Any,
+    eos: int | None = None,
+    *,
+    attribute_distance: Distance = "hamming",
+    message_distance: Distance = "edit",
+    max_items: int | None = 2000,
+    seed: int = 0,
+) -> float:
+    """Spearman's correlation between the distances of items and those of their messages, over all pairs.
+
+    A distance is `"edit"` (divided by the pair's mean length, as in EGG), any name that SciPy's `pdist` knows, or a
+    function of two rows. Attributes may be real numbers of any shape; each item's are flattened.
+
+    >>> round(topsim([[0, 0], [0, 1], [1, 1]], [[5, 7], [5, 8], [6, 8]]), 6)
+    1.0
+    """
+    meanings, said = as_language(attributes, messages, eos, max_items, seed)
+    if len(said) < 3:
+        return undefined("topsim", f"it needs at least 3 items, and there are {len(said)}")
+    distances = {
+        "items": _item_distances(meanings, attribute_distance),
+        "messages": _message_distances(said, message_distance),
+    }
+    for what, pairs in distances.items():
+        if not np.isfinite(pairs).all():
+            return undefined("topsim", f"the distance between some {what} is not finite (cosine of zeros, say)")
+        if pairs.min() == pairs.max():
+            return undefined("topsim", f"all {what} are " + ("equally far apart" if pairs[0] else "the same"))
+    x, y = map(_centred_ranks, distances.values())
+    return float(np.clip(x @ y / np.sqrt((x @ x) * (y @ y)), -1, 1))
+
+
+# Only the order of distances matters, so these two return small integers in that order wherever they can.
+
+
+def _item_distances(rows: np.ndarray, distance: Distance) -> np.ndarray:
+    if distance == "edit":
+        return _message_distances(as_messages(np.unique(rows, return_inverse=True)[1].reshape(rows.shape)), distance)
+    if distance == "hamming":
+        return squareform(mismatches(rows), checks=False)
+    try:
+        return pdist(rows.astype(np.float64), distance)
+    except ValueError as error:
+        if callable(distance):
+            raise
+        raise InputError(f"cannot use the distance {distance!r}; try hamming, edit, cosine or euclidean") from error
+
+
+def _message_distances(said: Messages, distance: Distance) -> np.ndarray:
+    if callable(distance):
+        rows = [np.array(message) for message in said.lists()]
+        return np.array([distance(one, other) for i, one in enumerate(rows) for other in rows[i + 1 :]], dtype=float)
+    if distance != "edit":
+        return _item_distances(said.symbols, distance)
+    counts = squareform(edits(said, said), checks=False)
+    if said.lengths.min() == said.lengths.max():
+        return counts
+    lengths = said.lengths.astype(np.min_scalar_type(2 * said.lengths.max()))
+    totals = squareform(lengths[:, None] + lengths, checks=False)
+    ratios = np.arange(int(counts.max()) + 1)[:, None] / np.arange(int(totals.max()) + 1).clip(min=1)
+    order = np.unique(ratios, return_inverse=True)[1].reshape(ratios.shape).astype(np.uint32)
+    return order[counts, totals]
+
+
+def _centred_ranks(values: np.ndarray) -> np.ndarray:
+    """Ranks about their mean, with ties averaged. Small integers are counted, which spares the sort."""
+    levels = values.astype(np.intp) if values.dtype.kind == "u" else np.unique(values, return_inverse=True)[1]
+    counts = np.bincount(levels)
+    return (counts.cumsum() - counts / 2 - len(values) / 2).take(levels)
