@@ -1,0 +1,80 @@
+"""An agent's checks on what it is given. Each error names what was expected."""
+
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from egg_icc.errors import InputError
+
+_CHOICES = {
+    "arch": ("transformer", "rnn"),
+    "sharing": ("none", "embeddings", "all"),
+    "channel": ("gumbel", "reinforce"),
+}
+_SMALLEST = {"vocab_size": 2, "max_len": 1, "hidden": 2, "n_heads": 1, "n_layers": 1}
+
+
+def check_settings(given: Mapping[str, Any]) -> None:
+    for name, choices in _CHOICES.items():
+        if given[name] not in choices:
+            raise InputError(f"{name} must be one of {', '.join(choices)}, not {given[name]!r}")
+    for name, smallest in (_SMALLEST | ({"n_features": 1} if given["item_encoder"] is None else {})).items():
+        if not isinstance(given[name], numbers.Integral) or given[name] < smallest:
+            raise InputError(f"{name} must be a whole number of at least {smallest}, not {given[name]!r}")
+    for name in ("dropout", "input_dropout"):
+        if not 0 <= given[name] < 1:
+            raise InputError(f"{name} must be at least 0 and below 1, not {given[name]}")
+    for name in ("temperature", "logit_scale", "score_scale"):
+        if not given[name] > 0:
+            raise InputError(f"{name} must be above 0, not {given[name]}")
+    if given["arch"] == "transformer" and given["hidden"] % given["n_heads"]:
+        raise InputError(f"hidden ({given['hidden']}) must be a multiple of n_heads ({given['n_heads']})")
+    if given["arch"] == "rnn" and given["n_layers"] != 1:
+        raise InputError("the LSTM has one layer; n_layers is for the Transformer")
+
+
+def _described(value: Any) -> str:
+    if isinstance(value, Tensor):
+        return f"{str(value.dtype).removeprefix('torch.')} {list(value.shape)}"
+    return type(value).__name__
+
+
+def check_items(items: Any, n_features: int | None, like: Tensor) -> Tensor:
+    """`n_features` is None where the user's own encoder decides what an item looks like."""
+    if n_features is None:
+        return items
+    if not isinstance(items, Tensor) or items.dim() != 2 or items.shape[1] != n_features:
+        raise InputError(f"expected items as a tensor [batch, {n_features}], but got {_described(items)}")
+    return items.to(like.dtype)
+
+
+def check_candidates(candidates: Any, batch: int, n_features: int | None, like: Tensor) -> Tensor:
+    fits = isinstance(candidates, Tensor) and candidates.dim() >= 2 and len(candidates) == batch
+    if not fits or (n_features is not None and candidates.shape[2:] != (n_features,)):
+        raise InputError(
+            f"expected candidates as a tensor [{batch}, context, {n_features or '...'}], but got "
+            f"{_described(candidates)}" + ("; a game without candidates needs a head" if candidates is None else "")
+        )
+    return candidates if n_features is None else candidates.to(like.dtype)
+
+
+def check_symbols(
+    message: Any, vocab_size: int, max_len: int, batch: int | None = None, one_hot_too: bool = False
+) -> None:
+    is_tensor = isinstance(message, Tensor)
+    symbols = is_tensor and message.dim() == 2 and message.dtype in (torch.long, torch.int)
+    one_hot = is_tensor and one_hot_too and message.dim() == 3 and message.is_floating_point()
+    if not (symbols or one_hot) or not 1 <= message.shape[1] <= max_len or batch not in (None, len(message)):
+        shape = f"{batch or 'batch'}, 1 to {max_len}"
+        expected = f"long [{shape}]" + (f" or float [{shape}, {vocab_size}]" if one_hot_too else "")
+        raise InputError(f"expected a message as {expected}, but got {_described(message)}")
+    if one_hot and message.shape[2] != vocab_size:
+        raise InputError(f"expected a vocabulary of {vocab_size} symbols, but the message has {message.shape[2]}")
+    if symbols and message.numel() and not message.is_meta:
+        lowest, highest = (int(end) for end in message.aminmax())
+        if lowest < 0 or highest >= vocab_size:
+            stray = lowest if lowest < 0 else highest
+            raise InputError(f"expected a vocabulary of {vocab_size} symbols, from 0, but the message has {stray}")

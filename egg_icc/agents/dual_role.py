@@ -1,0 +1,160 @@
+"""One agent for both roles. All weight tying is in its constructor."""
+
+import copy
+from typing import TYPE_CHECKING, Literal
+
+import torch
+from torch import Tensor, nn
+
+from egg_icc.agents.channel import END, Lookup, Message, gumbel_noise, last_symbol, still_speaking
+from egg_icc.agents.checks import check_candidates, check_items, check_settings, check_symbols
+from egg_icc.agents.embeddings import Embeddings
+from egg_icc.agents.recurrent import Recurrent
+from egg_icc.agents.roles import Receiver, Sender, call_like_egg
+from egg_icc.agents.transformer import OneLayerTransformer, Transformer
+from egg_icc.errors import InputError
+
+Aux = dict[str, Tensor] | None
+
+
+class DualRoleAgent(nn.Module):
+    def __init__(
+        self,
+        n_features: int | None,
+        vocab_size: int = 100,
+        max_len: int = 10,
+        hidden: int = 64,
+        arch: Literal["transformer", "rnn"] = "transformer",
+        sharing: Literal["none", "embeddings", "all"] = "all",
+        channel: Literal["gumbel", "reinforce"] = "gumbel",
+        eos: bool = False,
+        *,
+        item_encoder: nn.Module | None = None,
+        head: nn.Module | None = None,
+        n_heads: int = 2,
+        n_layers: int = 1,
+        temperature: float = 1.0,
+        dropout: float = 0.0,
+        input_dropout: float = 0.0,
+        logit_scale: float = 1.0,
+        score_scale: float = 1.0,
+    ) -> None:
+        super().__init__()
+        check_settings(locals())
+        self.n_features = n_features if item_encoder is None else None
+        self.vocab_size, self.max_len, self.hidden = vocab_size, max_len, hidden
+        self.channel, self.eos, self.temperature = channel, eos, temperature
+        self.dropout, self.input_dropout = dropout, input_dropout
+        self.logit_scale, self.score_scale = logit_scale, score_scale
+
+        def network(decoder: bool) -> Recurrent | Transformer:
+            if arch == "rnn":
+                return Recurrent(hidden)
+            return (OneLayerTransformer if n_layers == 1 else Transformer)(hidden, max_len, n_heads, n_layers, decoder)
+
+        self.speaking_embeddings = Embeddings(n_features, vocab_size, hidden, item_encoder)
+        self.listening_embeddings = (
+            Embeddings(n_features, vocab_size, hidden, copy.deepcopy(item_encoder))
+            if sharing == "none"
+            else self.speaking_embeddings
+        )
+        self.encoder = network(decoder=False)
+        self.decoder = self.encoder if sharing == "all" else network(decoder=True)
+        self.head = head
+
+    def speak(self, items: Tensor, aux_input: Aux = None, *, generator: torch.Generator | None = None) -> Message:
+        """Describe each item: sampled in training mode, greedy in evaluation mode."""
+        item, table = self._embed(items, aux_input, generator), self.speaking_embeddings.table()
+        shape = (self.max_len, len(item), self.vocab_size)
+        noise = gumbel_noise(shape, table, generator) if self.training else table.new_zeros(shape)
+        relaxed = self.training and self.channel == "gumbel"
+        with torch.set_grad_enabled(relaxed and torch.is_grad_enabled()):
+            said = self.decoder.speak(item, table, self._readout(table), noise, self.temperature)
+        one_hot, symbols = (part.transpose(0, 1) for part in said)
+
+        spoken = still_speaking(one_hot[..., END]) if self.eos else table.new_ones(symbols.shape)
+        symbols = (symbols * spoken.long() if self.eos else symbols).contiguous()
+        if self.channel == "gumbel":
+            return Message(symbols, spoken.sum(1), one_hot if relaxed else None)
+        log_probs = self._follow(item, symbols)
+        entropies = -(log_probs.exp() * log_probs).sum(-1)
+        return Message(symbols, spoken.sum(1), None, _chosen(log_probs, symbols) * spoken, entropies * spoken)
+
+    def listen(self, message: Message | Tensor, candidates: Tensor | None = None, aux_input: Aux = None) -> Tensor:
+        """Score each candidate `[B, K, F]` as the message's referent: `[B, K]`. With a `head`, return its output."""
+        return self._respond(self._encode(message).unsqueeze(1), candidates, aux_input).squeeze(1)
+
+    def next_symbol_log_probs(self, symbols: Tensor, items: Tensor, *, generator: torch.Generator | None = None) -> Tensor:
+        """`[B, L, V]`: the speaker's log-probability of every symbol at each place, given the symbols before it."""
+        check_symbols(symbols, self.vocab_size, self.max_len, len(items))
+        return self._follow(self._embed(items, None, generator), symbols)
+
+    def log_prob(self, symbols: Tensor, items: Tensor, *, generator: torch.Generator | None = None) -> Tensor:
+        """`[B]`: the log-probability that this agent says these symbols for these items."""
+        log_probs = _chosen(self.next_symbol_log_probs(symbols, items, generator=generator), symbols)
+        return (log_probs * still_speaking((symbols == END).long()) if self.eos else log_probs).sum(1)
+
+    def as_sender(self, one_symbol: bool = False) -> Sender:
+        """This agent as the sender of a stock EGG game. `one_symbol` is for `SymbolGameGS` and its REINFORCE twin."""
+        return Sender(self, one_symbol)
+
+    def as_receiver(self) -> Receiver:
+        """This agent as the receiver of a stock EGG game."""
+        return Receiver(self)
+
+    def _embed(self, items: Tensor, aux_input: Aux, generator: torch.Generator | None) -> Tensor:
+        items = self._drop(check_items(items, self.n_features, self.speaking_embeddings.symbols), self.input_dropout, generator)
+        return self._drop(self.speaking_embeddings.embed(items, aux_input), self.dropout, generator)
+
+    def _drop(self, x: Tensor, rate: float, generator: torch.Generator | None) -> Tensor:
+        if not (self.training and rate):
+            return x
+        return x * torch.rand(x.shape, generator=generator, device=x.device).ge_(rate).div_(1 - rate)
+
+    def _readout(self, table: Tensor) -> Tensor:
+        """The output projection is the symbol table, transposed (appendix A.1 and Eq. 5)."""
+        return table * (self.logit_scale * self.hidden**-0.5)
+
+    def _follow(self, item: Tensor, symbols: Tensor) -> Tensor:
+        table = self.speaking_embeddings.table()
+        states = self.decoder.follow(item, torch.embedding(table, symbols.T))
+        return (states @ self._readout(table).T).log_softmax(-1).transpose(0, 1)
+
+    def _encode(self, message: Message | Tensor, generator: torch.Generator | None = None) -> Tensor:
+        """`[B, D]`: the listener's picture of the referent."""
+        embedded, is_end = self._hear(message)
+        if self.eos:
+            encoded = (self.encoder.encode_prefixes(embedded) * last_symbol(is_end).T.unsqueeze(-1)).sum(0)
+        else:
+            encoded = self.encoder.encode(embedded)
+        return self._drop(encoded, self.dropout, generator)
+
+    def _encode_prefixes(self, message: Tensor) -> Tensor:
+        """`[L, B, D]`: the same, had the message ended at each symbol."""
+        return self._drop(self.encoder.encode_prefixes(self._hear(message)[0]), self.dropout, None)
+
+    def _hear(self, message: Message | Tensor) -> tuple[Tensor, Tensor]:
+        """A message's embeddings `[L, B, D]`, and where it has the end symbol `[B, L]`."""
+        table = self.listening_embeddings.table()
+        heard = message if isinstance(message, Tensor) else message.symbols if message.one_hot is None else message.one_hot
+        check_symbols(heard, self.vocab_size, self.max_len, one_hot_too=True)
+        if heard.dim() == 2:
+            return torch.embedding(table, heard.T), (heard == END).to(table.dtype)
+        if isinstance(message, Message) and not self.eos:
+            return Lookup.apply(heard.transpose(0, 1), message.symbols.T, table), heard[..., END]
+        return heard.transpose(0, 1) @ table, heard[..., END]
+
+    def _respond(self, encoded: Tensor, candidates: Tensor | None, aux_input: Aux) -> Tensor:
+        """The response to each of `N` messages a round: `[B, N, D]` -> `[B, N, K]`, or the head's outputs."""
+        if self.head is not None:
+            return torch.stack([call_like_egg(self.head, one, candidates, aux_input) for one in encoded.unbind(1)], 1)
+        candidates = check_candidates(candidates, len(encoded), self.n_features, encoded)
+        return self.listening_embeddings.point(encoded * (self.score_scale * self.hidden**-0.5), candidates, aux_input)
+
+    def _score_all(self, encoded: Tensor, items: Tensor) -> Tensor:
+        """Scores against one set of items that all rounds share: `[..., D]`, `[n, F]` -> `[..., n]`."""
+        return self.listening_embeddings.point_among(encoded * (self.score_scale * self.hidden**-0.5), items)
+
+
+def _chosen(log_probs: Tensor, symbols: Tensor) -> Tensor:
+    return log_probs.gather(2, symbols.unsqueeze(2)).squeeze(2)

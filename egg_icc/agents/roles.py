@@ -1,0 +1,102 @@
+"""Views of a `DualRoleAgent` with the signatures of EGG's senders and receivers.
+
+A view holds its agent and no parameters of its own. The agent never holds a view, which would make a module cycle.
+"""
+
+import functools
+import inspect
+from typing import TYPE_CHECKING, Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from egg_icc.agents.channel import END, as_one_hot
+from egg_icc.errors import InputError
+
+if TYPE_CHECKING:
+    from egg_icc.agents.dual_role import DualRoleAgent
+
+
+@functools.cache
+def _n_inputs(kind: type[nn.Module]) -> int:
+    parameters = list(inspect.signature(kind.forward).parameters.values())[1:]
+    return sum(p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in parameters)
+
+
+def call_like_egg(module: nn.Module, x: Tensor, *extras: Any) -> Tensor:
+    """Call a module with as many of EGG's extra arguments as its `forward` takes."""
+    return module(x, *extras[: max(_n_inputs(type(module)) - 1, 0)])
+
+
+class Sender(nn.Module):
+    """Returns what EGG's sequence games expect: `max_len` symbols and then an end symbol."""
+
+    def __init__(self, agent: "DualRoleAgent", one_symbol: bool) -> None:
+        super().__init__()
+        if one_symbol and agent.max_len != 1:
+            raise InputError(f"a one-symbol game expects an agent with max_len=1, not {agent.max_len}")
+        self.agent, self.one_symbol = agent, one_symbol
+        self.vocab_size, self.max_len = agent.vocab_size, agent.max_len
+
+    @property
+    def temperature(self) -> float:
+        return self.agent.temperature
+
+    @temperature.setter
+    def temperature(self, value: float) -> None:
+        self.agent.temperature = value
+
+    def forward(self, x: Tensor, aux_input: dict[str, Tensor] | None = None) -> Tensor | tuple[Tensor, Tensor, Tensor]:
+        said = self.agent.speak(x, aux_input)
+        if said.log_probs is not None and said.entropies is not None:
+            if self.one_symbol:
+                return said.symbols[:, 0], said.log_probs[:, 0], said.entropies[:, 0]
+            # EGG ignores what follows a 0. In a fixed-length message that counts too, so the first place carries it.
+            log_probs = said.log_probs if self.agent.eos else said.log_probs.sum(1, keepdim=True)
+            log_probs = F.pad(log_probs, (0, self.max_len + 1 - log_probs.shape[1]))
+            return F.pad(said.symbols, (0, 1), value=END), log_probs, F.pad(said.entropies, (0, 1))
+        like = said.lengths.new_empty(self.vocab_size)
+        one_hot = as_one_hot(said.symbols, like) if said.one_hot is None else said.one_hot
+        if self.one_symbol:
+            return one_hot[:, 0]
+        return torch.cat([one_hot, as_one_hot(torch.full_like(said.symbols[:, :1], END), like)], dim=1)
+
+
+class Receiver(nn.Module):
+    """Tells the kind of game from the message: one-hot or symbols, a sequence or a single one."""
+
+    def __init__(self, agent: "DualRoleAgent") -> None:
+        super().__init__()
+        self.agent, self.vocab_size = agent, agent.vocab_size
+
+    def forward(
+        self,
+        message: Tensor,
+        input: Tensor | None = None,
+        aux_input: dict[str, Tensor] | None = None,
+        lengths: Tensor | None = None,  # the agent finds the end itself, since it may have no end symbol
+    ) -> Tensor | tuple[Tensor, Tensor, Tensor]:
+        agent = self.agent
+        if not isinstance(message, Tensor):
+            raise InputError('expected one-hot symbols, but the sender samples; a Gumbel game needs channel="gumbel"')
+        gumbel = message.is_floating_point()
+        single = message.dim() == (2 if gumbel else 1)
+        heard = message.unsqueeze(1) if single else message
+        if heard.shape[1] == agent.max_len + 1:
+            heard = heard[:, :-1]  # the end symbol that EGG appends to every message says nothing
+        if not gumbel:
+            output = agent.listen(heard, input, aux_input)
+            no_choice = output.new_zeros(len(output))
+            return output, no_choice, no_choice
+        if single:
+            return agent.listen(heard, input, aux_input)
+
+        # EGG's Gumbel game scores the step at which symbol 0 is said. A fixed-length listener always hears it all.
+        if agent.eos:
+            encoded = agent._encode_prefixes(heard).transpose(0, 1)
+            steps = agent._respond(encoded, input, aux_input).transpose(0, 1)
+        else:
+            steps = agent.listen(heard, input, aux_input).unsqueeze(0)
+        rest = steps[-1:].expand(message.shape[1] - len(steps), *steps.shape[1:])
+        return torch.cat([steps, rest]).contiguous().transpose(0, 1)  # zoo losses `view` each step

@@ -1,0 +1,82 @@
+"""CONCEPTS: the Visual Attributes for Concepts (VisA), labelled by Silberer, Ferrari and Lapata (ACL 2013)."""
+
+import os
+from pathlib import Path
+from typing import Literal
+from xml.etree.ElementTree import Element, ParseError
+
+import torch
+from defusedxml import DefusedXmlException, ElementTree
+
+from egg_icc.data.download import concepts_folder
+from egg_icc.data.items import Items
+from egg_icc.data.text import read_text
+from egg_icc.errors import InputError
+
+MAX_XML_BYTES = 16 * 2**20
+MAX_XML_DEPTH = 32
+MAX_CELLS = 2**28
+
+
+def concepts(path: str | os.PathLike[str] | None = None, reading: Literal["paper", "full"] = "paper") -> Items:
+    """Read a folder of VisA files, or one file; by default, the downloaded copy.
+
+    The `paper` reading stops at the first `<no_evidence/>` or `<not_sure/>` of each group of attributes, which gives
+    the paper's 597 features. The `full` one keeps all 694.
+    """
+    if reading not in ("paper", "full"):
+        raise InputError(f"the reading must be paper or full, not {reading!r}")
+    found = [
+        (concept.attrib["name"].strip(), _attributes(concept, reading))
+        for file in _files(path)
+        for concept in _concept_elements(file)
+    ]
+    found.sort(key=lambda concept: (concept[0], sorted(concept[1])))  # the split must not depend on file names
+    features = sorted({attribute for _, attributes in found for attribute in attributes})
+    if not 0 < len(found) * len(features) <= MAX_CELLS:
+        raise InputError(f"{path} has {len(found)} concepts x {len(features)} attributes; expected 1 to {MAX_CELLS}")
+    column = {feature: index for index, feature in enumerate(features)}
+    vectors = torch.zeros(len(found), len(features))
+    for row, (_, attributes) in enumerate(found):
+        vectors[row, [column[attribute] for attribute in attributes]] = 1.0
+    return Items(vectors, [name for name, _ in found], features, dict.fromkeys(features, 1))
+
+
+def _files(path: str | os.PathLike[str] | None) -> list[Path]:
+    place = concepts_folder() if path is None else Path(path).expanduser()
+    if place.is_file():
+        return [place]
+    files = [f for f in sorted(place.glob("*")) if f.suffix.lower() == ".xml" and not f.name.startswith(".")]
+    if not files:
+        raise InputError(
+            f"CONCEPTS needs the VisA XML files, and {place} has none. Run `python -m egg_icc download concepts`, "
+            "or name their folder with --data_path"
+        )
+    return files
+
+
+def _concept_elements(file: Path) -> list[Element]:
+    try:
+        root = ElementTree.fromstring(read_text(file, MAX_XML_BYTES).lstrip())
+    except ParseError as error:
+        raise InputError(f"{file} is not well-formed XML: {error}") from error
+    except DefusedXmlException as error:
+        raise InputError(f"{file} declares XML entities, which VisA files do not have") from error
+    level = [root]
+    for _ in range(MAX_XML_DEPTH):
+        for element in level:
+            element.tag = element.tag.lower().rpartition("}")[2]
+            element.attrib = {key.lower(): value for key, value in element.attrib.items()}
+        level = [child for element in level for child in element]
+    if level:
+        raise InputError(f"{file} nests elements more than {MAX_XML_DEPTH} deep")
+    elements = list(root.iter("concept"))
+    if not elements or not all(element.get("name", "").strip() for element in elements):
+        raise InputError(f'{file} is not a VisA file: expected <concept name="..."> elements, each with a name')
+    return elements
+
+
+def _attributes(concept: Element, reading: str) -> set[str]:
+    groups = [group for group in concept if group.tag != "concept"]  # earmuffs is nested inside belt
+    texts = [group.text or "" if reading == "paper" else " ".join(group.itertext()) for group in groups]
+    return {word for text in texts for word in text.split()}

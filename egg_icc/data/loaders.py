@@ -1,0 +1,75 @@
+"""The batches of an epoch. Each pass draws new rounds from the loader's own generator."""
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from egg_icc.data.rounds import Batch, check_context, draw_contexts
+from egg_icc.data.variants import Variants
+from egg_icc.errors import InputError
+
+
+class Rounds:
+    """Every item is the target once a pass, in random order, among `context_size - 1` others.
+
+    `recombine` is the share of items that are replaced by new mixtures, and `near` the number of distractors that are
+    near the target. Both need `variants`. `speaker` says which agent speaks to its partners in these rounds.
+    """
+
+    def __init__(
+        self,
+        items: Tensor,
+        context_size: int = 5,
+        batch_size: int = 64,
+        *,
+        seed: int | np.random.Generator = 0,
+        speaker: int | None = None,
+        variants: Variants | None = None,
+        recombine: float = 0.0,
+        near: int = 0,
+    ) -> None:
+        check_context(context_size, len(items), "the set of items")
+        if (recombine or near) and variants is None:
+            raise InputError("recombined items and near distractors need `variants`, which knows the attributes")
+        most = min(context_size - 1, variants.most_near) if variants else 0
+        if near > most:
+            raise InputError(f"--near_distractors can be at most {most} with these items and this context, not {near}")
+        self.items, self.context_size, self.batch_size = items, context_size, batch_size
+        self.rng, self.speaker = np.random.default_rng(seed), speaker
+        self.variants, self.recombine, self.near = variants, recombine, near
+
+    def __len__(self) -> int:
+        return -(-len(self.items) // self.batch_size)
+
+    def __iter__(self) -> Iterator[Batch]:
+        items = self.variants.recombine(self.recombine, self.rng) if self.variants and self.recombine else self.items
+        order = self.rng.permutation(len(items))
+        drawn = (torch.from_numpy(order), *draw_contexts(order, len(items), self.context_size, self.rng))
+        for chosen, indices, places in zip(*(part.split(self.batch_size) for part in drawn), strict=True):
+            targets = items.index_select(0, chosen)
+            contexts = items.index_select(0, indices.flatten()).unflatten(0, indices.shape)
+            if self.variants and self.near:
+                self._bring_near(self.variants, targets, places, contexts)
+            yield targets, places, contexts, {} if self.speaker is None else {"speaker": torch.tensor([self.speaker])}
+
+    def _bring_near(self, variants: Variants, targets: Tensor, places: Tensor, contexts: Tensor) -> None:
+        near = variants.near(targets, self.near, self.rng)
+        # A held-out item must not be seen in training, so its place keeps the random distractor.
+        rows, columns = variants.allowed(near.flatten(0, 1)).view(near.shape[:2]).nonzero().unbind(1)
+        contexts[rows, (places[rows] + 1 + columns) % self.context_size] = near[rows, columns]
+
+
+class TakingTurns:
+    """The batches of several loaders, one from each in turn."""
+
+    def __init__(self, loaders: Sequence[Rounds]) -> None:
+        self.loaders = loaders
+
+    def __len__(self) -> int:
+        return sum(map(len, self.loaders))
+
+    def __iter__(self) -> Iterator[Batch]:
+        return (batch for turn in zip_longest(*self.loaders) for batch in turn if batch is not None)

@@ -1,0 +1,42 @@
+"""SHAPES: generated items whose attributes are independent (section 4)."""
+
+import numpy as np
+import torch
+
+from egg_icc.data.items import Items
+from egg_icc.errors import InputError
+
+
+def shapes(n_items: int = 1300, n_attributes: int = 10, n_values: int = 50, seed: int = 0) -> Items:
+    """Distinct random items, one-hot attribute by attribute."""
+    if min(n_items, n_attributes) < 1 or n_values < 2:
+        raise InputError("SHAPES needs at least one item, one attribute and two values")
+    return as_items(distinct_values(n_items, n_attributes, n_values, np.random.default_rng(seed)), n_values)
+
+
+def distinct_values(n_items: int, n_attributes: int, n_values: int, rng: np.random.Generator) -> np.ndarray:
+    """`[n_items, n_attributes]`, with no two rows alike, in random order."""
+    possible = n_values**n_attributes
+    if n_items > possible:
+        raise InputError(
+            f"{n_items} distinct items were asked for, but {n_attributes} attributes of {n_values} values make at most "
+            f"{possible}; ask for fewer items, or for more attributes or values"
+        )
+    if possible < 2**62:
+        codes = rng.choice(possible, n_items, replace=False)
+        return codes[:, None] // n_values ** np.arange(n_attributes) % n_values
+    while True:  # among this many, a repeat is all but impossible
+        values = rng.integers(n_values, size=(n_items, n_attributes))
+        if len(np.unique(values, axis=0)) == n_items:
+            return values
+
+
+def as_items(values: np.ndarray, n_values: int) -> Items:
+    attributes = [f"a{index}" for index in range(values.shape[1])]
+    vectors = torch.zeros(*values.shape, n_values).scatter_(2, torch.from_numpy(values).unsqueeze(2), 1.0)
+    return Items(
+        vectors=vectors.flatten(1),
+        names=[" ".join(map(str, row)) for row in values.tolist()],
+        features=[f"{attribute}={value}" for attribute in attributes for value in range(n_values)],
+        attributes=dict.fromkeys(attributes, n_values),
+    )

@@ -1,0 +1,76 @@
+"""Training, validation and test items."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from egg_icc.data.items import Items
+from egg_icc.data.shapes import as_items, distinct_values
+from egg_icc.errors import InputError
+
+PARTS = ("train", "val", "test")
+_SHAPES_PER_TRAINING_ITEM = {"val": 0.2, "test": 0.1}  # 1000/200/100 (Table 1)
+_SHARE_OF_ALL = {"val": 50 / 510, "test": 85 / 510}  # 375/50/85 for CONCEPTS, and in proportion for other items
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """Items in three disjoint parts. `train`, `val` and `test` are float `[n, F]`."""
+
+    all: Items
+    """The training items, then the validation items, then the test items."""
+    sizes: tuple[int, int, int]
+
+    @property
+    def train(self) -> Tensor:
+        return self.all.vectors.split(list(self.sizes))[0]
+
+    @property
+    def val(self) -> Tensor:
+        return self.all.vectors.split(list(self.sizes))[1]
+
+    @property
+    def test(self) -> Tensor:
+        return self.all.vectors.split(list(self.sizes))[2]
+
+    @property
+    def parts(self) -> list[str]:
+        """Each item's part."""
+        return [part for part, size in zip(PARTS, self.sizes, strict=True) for _ in range(size)]
+
+    def digest(self) -> str:
+        digest = hashlib.sha256(repr((self.sizes, list(self.all.attributes.values()))).encode())
+        digest.update(self.all.vectors.contiguous().numpy().data)
+        return digest.hexdigest()
+
+
+def split_items(items: Items, seed: int) -> Splits:
+    """Follow the items' own split if they have one; else shuffle them."""
+    if items.split is None:
+        n_val, n_test = (round(len(items) * share) for share in _SHARE_OF_ALL.values())
+        order = np.random.default_rng(seed).permutation(len(items)).tolist()
+    else:
+        n_val, n_test = items.split.count("val"), items.split.count("test")
+        order = np.argsort([PARTS.index(part) for part in items.split], kind="stable").tolist()
+    names = [items.names[index] for index in order]
+    ordered = Items(items.vectors[torch.tensor(order)], names, items.features, items.attributes, notes=items.notes)
+    return Splits(ordered, (len(items) - n_val - n_test, n_val, n_test))
+
+
+def split_shapes(n_train: int, n_attributes: int, n_values: int, seed: int, halves: bool = False) -> Splits:
+    """With `halves`, each attribute's values are halved, and each half has `n_train` training items (section 5.2.1).
+
+    The first half's training items come first. Validation and test items are from the first half.
+    """
+    n_val, n_test = (round(n_train * share) for share in _SHAPES_PER_TRAINING_ITEM.values())
+    rng, first = np.random.default_rng(seed), n_values // 2 if halves else n_values
+    if first < 2:
+        raise InputError("--roles both halves each attribute's values, so --n_values must be at least 4")
+    values = distinct_values(n_train + n_val + n_test, n_attributes, first, rng)
+    if halves:
+        second = first + distinct_values(n_train, n_attributes, n_values - first, rng)
+        values = np.concatenate([values[:n_train], second, values[n_train:]])
+    return Splits(as_items(values, n_values), (len(values) - n_val - n_test, n_val, n_test))

@@ -1,0 +1,65 @@
+"""New items made from a pool of known ones: recombinations, and near distractors."""
+
+import functools
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from egg_icc.data.rounds import draw_distinct, fingerprints
+
+_CHUNK = 256
+
+
+class Variants:
+    """`widths` gives each attribute's number of features. No new item equals one of `held_out`."""
+
+    def __init__(self, pool: Tensor, widths: list[int], held_out: Tensor | None = None) -> None:
+        self.pool, self.n_attributes = pool, len(widths)
+        self.attribute_of = torch.arange(len(widths)).repeat_interleave(torch.tensor(widths))
+        self.categorical = min(widths) > 1
+        self.values_seen = pool.any(0).nonzero().squeeze(1)
+        nothing = pool.new_zeros(1, pool.shape[1])
+        self.forbidden = fingerprints(nothing if held_out is None else torch.cat([held_out, nothing]))
+
+    def allowed(self, items: Tensor) -> Tensor:
+        return ~torch.isin(fingerprints(items), self.forbidden)
+
+    def recombine(self, share: float, rng: np.random.Generator) -> Tensor:
+        """The pool, in which `share` of the items take each attribute, at even odds, from one other item."""
+        n = len(self.pool)
+        swapped = (rng.random((n, self.n_attributes), dtype=np.float32) < 0.5) & (rng.random((n, 1)) < share)
+        partners = self.pool[torch.from_numpy(rng.permutation(n))]
+        children = torch.where(torch.from_numpy(swapped)[:, self.attribute_of], partners, self.pool)
+        refused = ~self.allowed(children)
+        children[refused] = self.pool[refused]
+        return children
+
+    @property
+    def most_near(self) -> int:
+        """How many near distractors an item can have."""
+        return len(self.values_seen) - self.n_attributes if self.categorical else len(self.pool) - 1
+
+    def near(self, targets: Tensor, count: int, rng: np.random.Generator) -> Tensor:
+        """`[B, count, F]`: items that differ in one attribute if all are categorical, else the nearest in the pool."""
+        if self.categorical:
+            return self._change_one_attribute(targets, count, rng)
+        return self.pool[torch.cat([self._nearest(chunk, count) for chunk in targets.split(_CHUNK)])]
+
+    def _change_one_attribute(self, targets: Tensor, count: int, rng: np.random.Generator) -> Tensor:
+        own = targets[:, self.values_seen].nonzero()[:, 1].view(len(targets), -1)
+        new = self.values_seen[torch.from_numpy(draw_distinct(len(self.values_seen), count, own.numpy(), rng))]
+        old = self.values_seen[own].gather(1, self.attribute_of[new])
+        changed = targets.unsqueeze(1).repeat(1, count, 1)
+        return changed.scatter_(2, old.unsqueeze(2), 0.0).scatter_(2, new.unsqueeze(2), 1.0)
+
+    def _nearest(self, targets: Tensor, count: int) -> Tensor:
+        directions, prints = self._index
+        similarity = targets @ directions.T  # ranks as the cosine does
+        similarity[fingerprints(targets).unsqueeze(1) == prints] = -torch.inf  # a twin is no test
+        return similarity.topk(count, dim=1).indices
+
+    @functools.cached_property
+    def _index(self) -> tuple[Tensor, Tensor]:
+        return F.normalize(self.pool, dim=1), fingerprints(self.pool)

@@ -1,0 +1,179 @@
+"""The paper's reference game, as an EGG game."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from egg_icc.agents import DualRoleAgent, Message
+from egg_icc.data.rounds import fingerprints
+from egg_icc.engine import Interaction
+from egg_icc.errors import InputError
+from egg_icc.play.pairs import Pair, check_alike, check_separate, checked_pairs
+
+
+def pointing_loss(scores: Tensor, target: Tensor) -> Tensor:
+    """Negative log-likelihood of picking the target (Eq. 1 and 2): `[B, K]`, `[B]` -> `[B]`."""
+    return F.cross_entropy(scores, target, reduction="none")
+
+
+def reinforce_loss(cost: Tensor, said: Message, entropy_bonus: float) -> Tensor:
+    """A surrogate `[B]` whose gradient is REINFORCE's, with the batch's mean cost as the baseline."""
+    assert said.log_probs is not None and said.entropies is not None
+    advantage = (cost - cost.mean()).detach()
+    surrogate = advantage * said.log_probs.sum(1) - entropy_bonus * said.entropies.sum(1) / said.lengths
+    return surrogate - surrogate.detach()  # the logged loss stays the game's own
+
+
+class ReferenceGame(nn.Module):
+    """A speaker describes a target, and a listener points to it in a context.
+
+    A batch is `(targets [B, F], places [B], contexts [B, K, F], aux_input)`. If `aux_input` has a `speaker`, only that
+    agent speaks to its partners in this batch. The loss adds up:
+
+    - the pointing loss of every pair `(speaker, listener)` in `pairs`;
+    - `self_play` times that of every agent with itself;
+    - `imitation` times each listener's loss, per symbol, at saying what it heard for the target;
+    - `length_cost` for each symbol of a variable-length message, and under REINFORCE an `entropy_bonus`.
+
+    With `in_batch`, the other targets of a training batch are distractors too.
+
+    `aux` has `acc` for the pairs, `acc_self` in self-play training, and `acc_swapped` in evaluation. Only evaluation
+    logs the inputs and the first pair's messages and scores, so that an epoch of training holds little memory.
+    """
+
+    def __init__(
+        self,
+        agents: Sequence[DualRoleAgent],
+        pairs: Iterable[Sequence[int]] = ((0, 1),),
+        self_play: float = 1.0,
+        *,
+        imitation: float = 0.0,
+        in_batch: bool = False,
+        length_cost: float = 0.0,
+        entropy_bonus: float = 0.01,
+        generator: torch.Generator | None = None,
+    ) -> None:
+        super().__init__()
+        check_pointing_agents(agents)
+        check_separate(agents)
+        if min(self_play, imitation, length_cost, entropy_bonus) < 0:
+            raise InputError("self_play, imitation, length_cost and entropy_bonus cannot be negative")
+        self.agents: Sequence[DualRoleAgent] = nn.ModuleList(agents)  # type: ignore[assignment]
+        self.pairs = checked_pairs(pairs, len(agents))
+        self.self_play, self.imitation, self.in_batch = self_play, imitation, in_batch
+        self.length_cost, self.entropy_bonus, self.generator = length_cost, entropy_bonus, generator
+
+    @property
+    def temperature(self) -> float:
+        """Setting it reaches every agent, so `TemperatureUpdater(game)` anneals them all."""
+        return self.agents[0].temperature
+
+    @temperature.setter
+    def temperature(self, value: float) -> None:
+        for agent in self.agents:
+            agent.temperature = value
+
+    def forward(
+        self,
+        sender_input: Tensor,
+        labels: Tensor,
+        receiver_input: Tensor | None = None,
+        aux_input: dict[str, Tensor] | None = None,
+    ) -> tuple[Tensor, Interaction]:
+        targets, places = sender_input, labels
+        if places.shape != (len(targets),) or places.dtype != torch.long:
+            raise InputError(f"expected labels as long [{len(targets)}], the targets' places, not {list(places.shape)}")
+        pairs = self._pairs_to_play(aux_input)
+        weights = dict.fromkeys(pairs, 1.0)
+        if self.training:
+            others = [(agent, agent) for agent in range(len(self.agents))] if self.self_play else []
+            weights |= {pair: weights.get(pair, 0.0) + self.self_play for pair in others}
+        else:
+            others = [(listener, speaker) for speaker, listener in pairs]
+
+        # A speaker's one message serves all its listeners, itself included.
+        played = list(dict.fromkeys(pairs + others))
+        speakers = dict.fromkeys(speaker for speaker, _ in played)
+        said = {s: self.agents[s].speak(targets, aux_input, generator=self.generator) for s in speakers}
+        scores = self._listen(played, said, targets, receiver_input, aux_input)
+
+        loss = torch.stack([self._loss(said[pair[0]], scores[pair], places) * w for pair, w in weights.items()]).sum(0)
+        if self.training and self.imitation:
+            loss = loss + self.imitation * self._imitation_loss(pairs, said, targets)
+
+        def accuracy(among: list[Pair]) -> Tensor:
+            choices = torch.stack([scores[pair].detach()[:, :context_size].argmax(1) for pair in among])
+            return (choices == places).float().mean(0)
+
+        assert receiver_input is not None  # the listeners have checked
+        context_size, first = receiver_input.shape[1], said[pairs[0][0]]
+        aux = {"acc": accuracy(pairs)}
+        if others:
+            aux["acc_self" if self.training else "acc_swapped"] = accuracy(others)
+        if self.agents[0].eos:
+            aux["length"] = first.lengths.detach()
+        if self.training:
+            return loss.mean(), Interaction(None, None, None, {}, None, None, None, aux)
+        output = scores[pairs[0]].detach()
+        return loss.mean(), Interaction(targets, receiver_input, places, {}, first.symbols, output, first.lengths, aux)
+
+    def _pairs_to_play(self, aux_input: dict[str, Tensor] | None) -> list[Pair]:
+        if not aux_input or "speaker" not in aux_input:
+            return self.pairs
+        speakers = set(aux_input["speaker"].flatten().tolist())
+        pairs = [pair for pair in self.pairs if {pair[0]} == speakers]
+        if not pairs:
+            raise InputError(f"expected one speaker of the pairs {self.pairs} in aux_input, but got {sorted(speakers)}")
+        return pairs
+
+    def _listen(
+        self,
+        played: list[Pair],
+        said: dict[int, Message],
+        targets: Tensor,
+        contexts: Tensor | None,
+        aux_input: dict[str, Tensor] | None,
+    ) -> dict[Pair, Tensor]:
+        """Each pair's scores. A listener hears all its speakers in one pass."""
+        heard = defaultdict(list)
+        for speaker, listener in played:
+            heard[listener].append(speaker)
+        in_batch = self.training and self.in_batch
+        if in_batch:
+            prints = fingerprints(targets)
+            is_target = (prints.unsqueeze(1) == prints).unsqueeze(1)  # a round's own target, and its duplicates
+        scores = {}
+        for listener, speakers in heard.items():
+            agent = self.agents[listener]
+            encoded = agent._encode(Message.join([said[speaker] for speaker in speakers]), self.generator)
+            encoded = encoded.view(len(speakers), len(targets), -1).transpose(0, 1)
+            pointed = agent._respond(encoded, contexts, aux_input)
+            if in_batch:
+                pointed = torch.cat([pointed, agent._score_all(encoded, targets).masked_fill(is_target, -torch.inf)], 2)
+            scores |= dict(zip([(speaker, listener) for speaker in speakers], pointed.unbind(1), strict=True))
+        return scores
+
+    def _loss(self, said: Message, scores: Tensor, places: Tensor) -> Tensor:
+        cost = pointing_loss(scores, places)
+        if self.length_cost:
+            cost = cost + self.length_cost * said.lengths
+        return cost if said.log_probs is None else cost + reinforce_loss(cost, said, self.entropy_bonus)
+
+    def _imitation_loss(self, pairs: list[Pair], said: dict[int, Message], targets: Tensor) -> Tensor:
+        """After a round the listener knows the target and the symbols. No gradient reaches the speaker."""
+        per_symbol = [
+            self.agents[listener].log_prob(said[speaker].symbols, targets, generator=self.generator)
+            / said[speaker].lengths.detach()
+            for speaker, listener in pairs
+        ]
+        return -torch.stack(per_symbol).sum(0)
+
+
+def check_pointing_agents(agents: Sequence[DualRoleAgent]) -> None:
+    if not len(agents) or not all(isinstance(agent, DualRoleAgent) and agent.head is None for agent in agents):
+        raise InputError("expected DualRoleAgents that point, without a head; SelfPlayGame takes other agents")
+    for setting in ("vocab_size", "max_len", "eos"):
+        check_alike(setting, (getattr(agent, setting) for agent in agents))

@@ -1,0 +1,86 @@
+"""The paper's equations, written plainly with torch's own layers, on a `DualRoleAgent`'s parameters.
+
+The fast paths must match these in value and gradient. The benchmark times them too.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from egg_icc.agents.recurrent import Recurrent
+
+
+def embed_items(embeddings, items):
+    return embeddings.embed(items)
+
+
+def gumbel_softmax(logits, noise, temperature):
+    soft = F.softmax((logits + noise) / temperature, dim=-1)
+    hard = F.one_hot((logits + noise).argmax(-1), logits.shape[-1]).to(soft.dtype)
+    return hard - soft.detach() + soft
+
+
+def lstm_step(lstm, x, state):
+    """What `nn.LSTMCell.forward` calls."""
+    return torch.lstm_cell(x, state, lstm.weight_ih_l0, lstm.weight_hh_l0, lstm.bias_ih_l0, lstm.bias_hh_l0)
+
+
+def speak(agent, items, choose):
+    """One-hot messages [B, L, V] and their logits. `choose(t, logits)` gives the symbol at each step."""
+    network, table = agent.decoder, agent.speaking_embeddings.table()
+    item = embed_items(agent.speaking_embeddings, items)
+    said, words, all_logits = [], [], []
+    state = (item, torch.zeros_like(item))
+    for t in range(agent.max_len):
+        if isinstance(network, Recurrent):  # appendix A.1
+            state = lstm_step(network.lstm, words[-1] if words else network.start_symbol.expand_as(item), state)
+            output = state[0]
+        else:
+            x = torch.stack([*words, network.next_marker.expand_as(item)]) + network.positions[: t + 1]
+            if isinstance(network.layers[0], nn.TransformerDecoderLayer):  # Eq. 3 and 4
+                for layer in network.layers:
+                    x = layer(x, item[None])
+            else:  # Eq. 9 and 10
+                x = torch.cat([item[None], x])
+                for layer in network.layers:
+                    x = layer(x)
+            output = x[-1]
+        all_logits.append(output @ table.T * agent.logit_scale / agent.hidden**0.5)
+        said.append(choose(t, all_logits[-1]))
+        words.append(said[-1] @ table)
+    return torch.stack(said, dim=1), torch.stack(all_logits, dim=1)
+
+
+def sample(agent, items, generator):
+    """A straight-through Gumbel message, from the same random numbers as the agent's own."""
+    uniform = torch.rand(agent.max_len, len(items), agent.vocab_size, generator=generator, dtype=items.dtype)
+    noise = -torch.log(-torch.log(uniform))
+    return speak(agent, items, lambda t, logits: gumbel_softmax(logits, noise[t], agent.temperature))[0]
+
+
+def listen(agent, one_hot, contexts):
+    network = agent.encoder
+    words = one_hot.transpose(0, 1) @ agent.listening_embeddings.table()
+    if isinstance(network, Recurrent):
+        state = (network.listening_state.expand_as(words[0]), torch.zeros_like(words[0]))
+        for word in words:
+            state = lstm_step(network.lstm, word, state)
+        encoded = state[0]
+    else:  # Eq. 6 to 8
+        x = torch.cat([words + network.positions[: len(words)], network.item_marker.expand_as(words[:1])])
+        for layer in network.layers:
+            x = layer(x)
+        encoded = x[-1]
+    scores = (embed_items(agent.listening_embeddings, contexts) @ encoded.unsqueeze(2)).squeeze(2)
+    return scores * agent.score_scale / agent.hidden**0.5
+
+
+def game_loss(alice, bob, batch, self_play, generator):
+    """Eq. 1, plus Eq. 2 for each agent. Alice speaks once a round, as in the fast path."""
+    targets, places, contexts = batch[:3]
+    said = sample(alice, targets, generator)
+    loss = F.cross_entropy(listen(bob, said, contexts), places)
+    if self_play:
+        loss = loss + self_play * F.cross_entropy(listen(alice, said, contexts), places)
+        loss = loss + self_play * F.cross_entropy(listen(bob, sample(bob, targets, generator), contexts), places)
+    return loss
