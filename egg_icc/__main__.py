@@ -14,6 +14,12 @@ def _download(args: argparse.Namespace) -> None:
     print(download_concepts(args.url))
 
 
+def _report(args: argparse.Namespace) -> None:
+    from egg_icc.reporting.report import write_report
+
+    print(write_report(args.folder, args.out))
+
+
 def _parser() -> Parser:
     parser = Parser(
         prog="python -m egg_icc",
@@ -21,6 +27,11 @@ def _parser() -> Parser:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    report = commands.add_parser("report", help="write one self-contained HTML page for a folder of results")
+    report.add_argument("folder", metavar="DIR", help="the folder that --out named")
+    report.add_argument("--out", metavar="FILE", help="where to write the page (default: DIR/report.html)")
+    report.set_defaults(command=_report)
 
     download = commands.add_parser("download", help="fetch a data set, check it and cache it")
     download.add_argument("dataset", choices=["concepts"], help="the VisA concepts of Silberer et al. (2013)")

@@ -1,0 +1,24 @@
+"""The `report` command: the page for whatever a folder holds."""
+
+import os
+from pathlib import Path
+
+from egg_icc.errors import InputError
+from egg_icc.storage import write_bytes
+
+
+def write_report(folder: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
+    """Write one self-contained HTML page, by default `report.html` in the folder, and return its path."""
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder; give the one that --out named")
+    path = folder / "report.html" if out is None else Path(out)
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"cannot write the page to {path}; give a file name in a folder that exists")
+    write_bytes(path, _page(folder).encode(errors="replace"))
+    return path
+
+
+def _page(folder: Path) -> str:
+    """Each kind of page imports what it needs, so none pays for another's."""
+    raise InputError(f"{folder} holds no results of egg_icc; give the folder that --out named")
