@@ -1,0 +1,69 @@
+"""The four terms of the loss, from one pass through the model."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from egg_icc.adaptation.describer import Describer, Symbols, message_log_probs
+
+
+@dataclass(frozen=True)
+class Anchors:
+    """Items of the domain, the pretrained model's greedy captions, and its next-word log-probabilities `[T, V]`."""
+
+    codes: Tensor
+    captions: list[Symbols]
+    log_probs: Tensor
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What one gradient step learns from."""
+
+    codes: Tensor
+    """`[n, D]`: every item that this partner has seen. The indices below are its rows."""
+    context: Sequence[int]
+    target: int
+    phrases: Sequence[Symbols]
+    rehearsed: Sequence[tuple[Symbols, int]]
+    anchors: Anchors | None
+
+
+def incremental_kl(initial: Tensor, adapted: Tensor) -> Tensor:
+    """KL(initial ‖ adapted) of the next word, summed over positions (appendix A): `[T, V]`, `[T, V + new]` -> `[]`.
+
+    The initial model gives a new word no probability, so that word adds no term of its own.
+    """
+    return F.kl_div(adapted[:, : initial.shape[1]], initial, reduction="sum", log_target=True)
+
+
+def adaptation_loss(model: Describer, batch: Batch, weights: Mapping[str, float]) -> Tensor:
+    """The weighted sum of the terms in `weights`. A pair of message and item that terms share is scored once."""
+    phrases = Counter(batch.phrases)
+    rivals = batch.context if "contrastive" in weights else [batch.target]
+    pairs = [(phrase, item) for phrase in phrases for item in rivals]
+    rows = {pair: row for row, pair in enumerate(dict.fromkeys([*pairs, *batch.rehearsed]))}
+    messages, codes = [message for message, _ in rows], batch.codes[[item for _, item in rows]]
+
+    terms = {}
+    if batch.anchors is None:
+        log_probs = model.next_log_probs(messages, codes)
+    else:
+        anchors = batch.anchors
+        log_probs = model.next_log_probs(messages + anchors.captions, torch.cat([codes, anchors.codes]))
+        log_probs, anchored = log_probs.split([len(log_probs) - len(anchors.log_probs), len(anchors.log_probs)])
+        terms["kl"] = incremental_kl(anchors.log_probs, anchored) / len(anchors.captions)
+
+    likelihoods = message_log_probs(log_probs, messages)
+    in_context = likelihoods[[rows[pair] for pair in pairs]].view(len(phrases), len(rivals))
+    shares = torch.tensor([*phrases.values()]).to(likelihoods) / len(batch.phrases)
+    target = rivals.index(batch.target)
+    terms["utterance"] = -shares @ in_context[:, target]
+    terms["contrastive"] = -shares @ in_context.log_softmax(dim=1)[:, target]
+    if batch.rehearsed:
+        terms["rehearsal"] = -likelihoods[[rows[pair] for pair in batch.rehearsed]].mean()
+    return torch.stack([weight * terms[term] for term, weight in weights.items()]).sum()

@@ -1,0 +1,76 @@
+"""Games in a world of captioned pictures."""
+
+import numpy as np
+
+from egg_icc.adaptation.adapter import PartnerAdapter
+from egg_icc.adaptation.game import Game, Probe, schedule
+from egg_icc.adaptation.partners import SimulatedListener, SimulatedSpeaker
+from egg_icc.adaptation.pretraining import digest_of, pretrain_once
+from egg_icc.adaptation.trials import Trial
+from egg_icc.adaptation.world import World, embedded_world
+from egg_icc.repeated_config import RepeatedConfig
+
+N_PROBES = 100
+_DEFAULT_GAMES = 30
+
+
+def game_names(config: RepeatedConfig) -> list[str]:
+    return [str(number + 1) for number in range(config.n_games or _DEFAULT_GAMES)]
+
+
+def streams(config: RepeatedConfig, game: str) -> list[np.random.Generator]:
+    """Generators for a game's set-up, its partner and its unseen contexts. No other game or setting affects them."""
+    return np.random.default_rng([config.random_seed, *game.encode()]).spawn(3)
+
+
+def load_world(config: RepeatedConfig) -> World:
+    return embedded_world()
+
+
+class Stage:
+    """A world and its pretrained captioner."""
+
+    def __init__(self, config: RepeatedConfig) -> None:
+        self.config = config
+        self.world = world = load_world(config)
+        self.digest = digest_of(world.features, world.captions)
+        self.games = game_names(config)
+        captions = world.captions[: world.n_pretraining]
+        captioner = pretrain_once(world.domain, captions, config.pretrain_epochs, config.engine)
+        self.pretrained = PartnerAdapter(captioner, world.domain, **config.adapter_settings())
+
+    def set_up(self, name: str) -> tuple[Game, list[int], list[int]]:
+        """A new game, the world's items in its context, and its targets."""
+        setting_up, _, probing = streams(self.config, name)
+        items = self.world.draw_context(self.config.contexts, setting_up)
+        targets, seed = schedule(len(items), setting_up), int(setting_up.integers(2**63))
+        names, context = [self.world.names[item] for item in items], self.world.features[items]
+        return (
+            Game(name, names, context, self.pretrained, self.config, seed, self._probe(items, probing)),
+            items,
+            targets,
+        )
+
+    def _probe(self, items: list[int], generator: np.random.Generator) -> Probe | None:
+        contexts = [self.world.draw_context("simple", generator) for _ in range(N_PROBES)]
+        unseen = [context for context in contexts if set(context).isdisjoint(items)]
+        captions = [self.world.captions[context[0]] for context in unseen]
+        messages = [texts[generator.integers(len(texts))] for texts in captions]
+        return Probe(messages, self.world.features[np.array(unseen)]) if unseen else None
+
+    def play(self, name: str) -> list[Trial]:
+        """One game with a simulated partner."""
+        game, items, targets = self.set_up(name)
+        captions, generator = [self.world.captions[item] for item in items], streams(self.config, name)[1]
+        if self.config.role == "listener":
+            speaker = SimulatedSpeaker(captions, self.config.private_words, generator)
+            for number, target in enumerate(targets):
+                message = speaker.speak(target, repetition=number // len(items) + 1)
+                game.learn(game.record(target, message, game.listen(message)))
+        else:
+            listener = SimulatedListener(captions, generator)
+            for target in targets:
+                message = game.speak(target)
+                game.learn(game.record(target, message, listener.listen(message)))
+                listener.update(message, target)
+        return game.trials

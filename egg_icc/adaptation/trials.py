@@ -1,0 +1,153 @@
+"""The record of a repeated game: `trials.csv`, and the figures that follow from it."""
+
+import dataclasses
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from egg_icc.adaptation.words import tokenise
+from egg_icc.data.tables import Table, read_table
+from egg_icc.storage import to_csv, write_bytes
+
+MAX_REPETITIONS = 100
+BASELINES = ("frozen", "bag_of_words", "recorded")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One row of `trials.csv`. A field is None where it was not measured."""
+
+    game: str
+    trial: int
+    repetition: int
+    context: str
+    target: str
+    message: str
+    correct: bool | None = None
+    choice: str = ""
+    frozen_correct: bool | None = None
+    bag_of_words_correct: bool | None = None
+    recorded_correct: bool | None = None
+    """In a replay, whether the original listener was right."""
+    forgetting: float | None = None
+    """On the last trial of a repetition: the accuracy lost so far on unseen contexts."""
+    shown: str = ""
+    """The order in which a person saw the items."""
+
+    @property
+    def words(self) -> int:
+        return len(self.message.split())
+
+
+_COLUMNS = [*(field.name for field in dataclasses.fields(Trial)), "words"]
+
+
+def write_trials(path: Path, trials: Iterable[Trial]) -> None:
+    cells = ([getattr(trial, name) for name in _COLUMNS] for trial in trials)
+    rows = ([int(cell) if isinstance(cell, bool) else cell for cell in row] for row in cells)
+    write_bytes(path, to_csv(_COLUMNS, rows).encode("utf-8-sig"))  # without the mark, Excel garbles other scripts
+
+
+def _optional(table: Table, name: str, read: Callable[[Table, str], Sequence[Any]]) -> list[Any]:
+    rows = [row for row, cell in enumerate(table.columns.get(name, [])) if cell not in ("", "NA")]
+    filled = Table(table.path, {name: [table[name][row] for row in rows]}, [table.lines[row] for row in rows])
+    values = dict(zip(rows, read(filled, name), strict=True)) if rows else {}
+    return [values.get(row) for row in range(len(table))]
+
+
+def read_trials(path: str | Path) -> list[Trial]:
+    """Read `trials.csv` or recorded games, in the order of play. It needs `game`, `trial`, `target` and `message`.
+
+    Without a `repetition` column, a trial's repetition is the number of times that its target has come up.
+    """
+    table = read_table(path, required=("game", "trial", "target", "message"))
+    columns: dict[str, list[Any]] = {
+        name: table.columns.get(name, [""] * len(table))
+        for name in ("game", "context", "target", "message", "choice", "shown")
+    }
+    for name in ("correct", *(f"{baseline}_correct" for baseline in BASELINES)):
+        columns[name] = _optional(table, name, Table.booleans)
+    columns["forgetting"] = _optional(table, "forgetting", Table.numbers)
+    columns["trial"] = table.integers("trial")
+    columns["repetition"] = table.integers("repetition") if "repetition" in table else [None] * len(table)
+    for name in ("game", "target"):
+        if "" in columns[name]:
+            raise table.error(columns[name].index(""), f"column {name!r} is empty")
+    first_repetition = 0 if 0 in columns["repetition"] else 1
+
+    games: dict[str, dict[int, int]] = defaultdict(dict)
+    for row, (game, number) in enumerate(zip(columns["game"], columns["trial"], strict=True)):
+        if games[game].setdefault(number, row) != row:
+            raise table.error(
+                row, f"game {game} has trial {number} already, on line {table.lines[games[game][number]]}"
+            )
+    trials = []
+    for game in sorted(games, key=lambda game: (len(game), game)):
+        times: dict[str, int] = defaultdict(int)
+        for _, row in sorted(games[game].items()):
+            cells = {name: column[row] for name, column in columns.items()}
+            times[cells["target"]] += 1
+            given = cells["repetition"]
+            cells["repetition"] = times[cells["target"]] if given is None else given + 1 - first_repetition
+            if not 1 <= cells["repetition"] <= MAX_REPETITIONS:
+                raise table.error(row, f"the repetition must be from 1 to {MAX_REPETITIONS}")
+            trials.append(Trial(**cells))
+    return trials
+
+
+def by_game(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
+    games = defaultdict(list)
+    for trial in trials:
+        games[trial.game].append(trial)
+    return dict(games)
+
+
+def overlap(messages: Iterable[str]) -> float:
+    """The mean over pairs of |u ∩ v| / min(|u|, |v|) (appendix D).
+
+    >>> overlap(["a red star", "star"]), overlap(["red star", "blue star"])
+    (1.0, 0.5)
+    """
+    bags = [bag for bag in (set(tokenise(message)) for message in messages) if bag]
+    shares = [len(one & other) / min(len(one), len(other)) for one, other in combinations(bags, 2)]
+    return fmean(shares) if shares else math.nan
+
+
+def measure(trials: Sequence[Trial], name: str) -> np.ndarray:
+    """`[games, repetitions]`: the mean of a field of `Trial`, or `overlap`. NaN where there is no value."""
+    games = by_game(trials)
+    means = np.full((len(games), max(trial.repetition for trial in trials)), math.nan)
+    for row, game in zip(means, games.values(), strict=True):
+        for repetition in {trial.repetition for trial in game}:
+            those = [trial for trial in game if trial.repetition == repetition]
+            if name == "overlap":
+                row[repetition - 1] = overlap(trial.message for trial in those)
+            elif values := [getattr(trial, name) for trial in those if getattr(trial, name) is not None]:
+                row[repetition - 1] = fmean(values)
+    return means
+
+
+def curve(trials: Sequence[Trial], name: str) -> list[float | None]:
+    """The mean of `measure` over games, for each repetition."""
+    columns = (column[~np.isnan(column)] for column in measure(trials, name).T)
+    return [float(column.mean()) if len(column) else None for column in columns]
+
+
+def summarise(trials: Sequence[Trial]) -> dict[str, Any]:
+    """The figures of `result.json`."""
+    baselines = {name: curve(trials, f"{name}_correct") for name in BASELINES}
+    return {
+        "n_games": len(by_game(trials)),
+        "accuracy": curve(trials, "correct"),
+        "words": curve(trials, "words"),
+        "overlap": curve(trials, "overlap"),
+        "forgetting": curve(trials, "forgetting")[-1],
+        "baselines": {name: values for name, values in baselines.items() if set(values) != {None}},
+    }

@@ -1,0 +1,35 @@
+"""Text as words."""
+
+import unicodedata
+
+import regex
+
+# Chinese and Japanese have no spaces, so each of their characters is a word. So is each emoji.
+_WORD = regex.compile(r"(?V1)[\p{Han}\p{Hiragana}\p{So}]|[\w--\p{Han}--\p{Hiragana}]+(?:'\p{Latin}+)?")
+
+DETERMINERS = frozenset(
+    """a an the this that these those some any each every another its his her their my your our""".split()  # noqa: SIM905
+)
+LINKS = frozenset(
+    """about above across against along among and are around as at atop be been behind being below beneath beside
+    between both but by can close contains down filled for from front full has have he here i image in inside into is
+    it it's left like looks made middle near next no not of off on onto or out outside over photo picture right see she
+    shows sit sits stand stands target there there's they through to top towards under underneath up very was we wears
+    were what where which while who with without you""".split()  # noqa: SIM905
+)
+"""English words that join noun phrases, or that frame a description without being part of it."""
+
+
+def tokenise(text: str) -> list[str]:
+    """The words of a text in lower case. Punctuation is dropped, unless it is all there is.
+
+    >>> tokenise("The man's RED hat!"), tokenise("红星"), tokenise(":-)")
+    (['the', "man's", 'red', 'hat'], ['红', '星'], [':-)'])
+    """
+    text = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
+    return _WORD.findall(text) or text.split()
+
+
+def is_content(word: str) -> bool:
+    """Whether a word can say something about an item."""
+    return word not in DETERMINERS and word not in LINKS
