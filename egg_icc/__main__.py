@@ -14,6 +14,17 @@ def _download(args: argparse.Namespace) -> None:
     print(download_concepts(args.url))
 
 
+def _analyse(args: argparse.Namespace) -> None:
+    from egg_icc.data.messages import read_language
+    from egg_icc.metrics.summary import language_summary
+    from egg_icc.storage import to_json
+
+    options = {name: getattr(args, name) for name in ("messages", "attributes", "symbols", "eos")}
+    language = read_language(args.file, **options)
+    print(*language.notes, sep="\n", file=sys.stderr)
+    print(to_json(language_summary(language.attributes, language.messages), indent=2))
+
+
 def _report(args: argparse.Namespace) -> None:
     from egg_icc.reporting.report import write_report
 
@@ -27,6 +38,15 @@ def _parser() -> Parser:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    analyse = commands.add_parser("analyse", help="measure the language in a table of attributes and messages")
+    analyse.add_argument("file", metavar="FILE", help="a CSV or TSV table with one row per item")
+    columns = {"messages": "those with `message` in their name", "attributes": "all others, except names and ids"}
+    for name, default in columns.items():
+        analyse.add_argument(f"--{name}", nargs="+", default=(), metavar="COLUMN", help=f"default: {default}")
+    analyse.add_argument("--symbols", choices=["words", "characters"], help="what one symbol of a message is")
+    analyse.add_argument("--eos", metavar="SYMBOL", help="the symbol that ends a message (default: none)")
+    analyse.set_defaults(command=_analyse)
 
     report = commands.add_parser("report", help="write one self-contained HTML page for a folder of results")
     report.add_argument("folder", metavar="DIR", help="the folder that --out named")

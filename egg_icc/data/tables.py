@@ -38,6 +38,8 @@ class Table:
     lines: list[int]
     """The line of the file on which each row starts."""
     delimiter: str = ","
+    unit: str = "line"
+    """What `lines` counts. An array has rows."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -50,12 +52,13 @@ class Table:
 
     def error(self, row: int, cause: str) -> InputError:
         """An error that names the file and the line of a row. Rows count from 0."""
-        return InputError(f"{self.path}, line {self.lines[row]}: {cause}")
+        return InputError(f"{self.path}, {self.unit} {self.lines[row]}: {cause}")
 
     def numbers(self, name: str) -> list[float]:
         """A column of finite numbers, written with decimal points or with decimal commas."""
         cells, mark = self[name], self._decimal_mark(name)
-        values = [to_number(cell, mark) for cell in cells]
+        parsed = {cell: to_number(cell, mark) for cell in set(cells)}
+        values = [parsed[cell] for cell in cells]
         if not all(map(math.isfinite, values)):
             raise self._refuse(name, [*map(math.isfinite, values)].index(False), "which is too large")
         return values
@@ -133,7 +136,7 @@ def parse_table(text: str, path: str, required: Sequence[str] = ()) -> Table:
 
     rows = islice(_rows(text, delimiter, path), start, None)
     header_line, header = next(rows, (1, []))
-    names = [_column_name(cell) for cell in header]
+    names = [column_name(cell) for cell in header]
     if missing := [name for name in required if name not in names]:
         found = ", ".join(filter(None, names))[:200]
         raise InputError(f"{path}, line {header_line}: the header lacks {', '.join(missing)}; it has {found}")
@@ -148,7 +151,19 @@ def parse_table(text: str, path: str, required: Sequence[str] = ()) -> Table:
             body.append(cells[:width])
     if not body:
         raise InputError(f"{path} has a header but no rows")
+    if not required and _is_data(header[:width], body):
+        raise InputError(f"{path}, line {header_line}: this looks like data; add a header that names the columns")
     return Table(path, _columns(names[:width], body, f"{path}, line {header_line}"), lines, delimiter)
+
+
+def _is_data(header: list[str], body: list[list[str]]) -> bool:
+    """Whether most of a header's cells are numbers, or recur in their own column. pandas's 0, 1, 2 is a header."""
+    cells = [cell for cell in header if cell]
+    if len(cells) > 2 and cells == [*map(str, range(len(cells)))]:
+        return False
+    rows = body[:_ROWS_TO_FIND_HEADER]
+    recurs = [is_number(cell) or any(row[place] == cell for row in rows) for place, cell in enumerate(header) if cell]
+    return sum(recurs) > len(cells) / 2
 
 
 def _columns(names: list[str], body: list[list[str]], where: str) -> dict[str, list[str]]:
@@ -164,7 +179,8 @@ def _columns(names: list[str], body: list[list[str]], where: str) -> dict[str, l
     return columns
 
 
-def _column_name(cell: str) -> str:
+def column_name(cell: str) -> str:
+    """A header's cell as `Table` spells it."""
     return re.sub(r"[\s\-]+", "_", cell.casefold().removeprefix("#").strip()) or cell
 
 
@@ -198,7 +214,7 @@ def _find_header(text: str, delimiter: str, required: Sequence[str]) -> tuple[tu
         rows.extend(cells for _, cells in islice(_rows(text, delimiter, ""), _ROWS_TO_FIND_HEADER))
     if not rows:
         return (), delimiter, 0
-    named = [len({*required} & {*map(_column_name, cells)}) for cells in rows]
+    named = [len({*required} & {*map(column_name, cells)}) for cells in rows]
     start = named.index(max(named)) if any(named) else _first_full_row(rows)
     width = len(rows[start])
     regular = sum(len(cells) == width for cells in rows[start:]) / len(rows)

@@ -1,0 +1,102 @@
+"""Tables of items and the messages about them, from any source."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from egg_icc.data.columns import Attribute, listed, read_attributes
+from egg_icc.data.items import Items
+from egg_icc.data.tables import Table, column_name, read_table
+from egg_icc.errors import InputError
+
+MAX_SYMBOLS = 1000
+"""In one message."""
+
+_MAX_LEVELS = 1000
+_MESSAGE_COLUMN = re.compile(r"(?:(.+)_)?(?:message|msg|utterance)s?(?:_?(.+))?")
+_SEPARATORS = re.compile(r"[\s,;|]+")
+_BRACKETED = re.compile(r"(?:tensor|array)?[\[(]+(.*?)[\])]+", re.DOTALL)
+
+
+@dataclass(frozen=True, eq=False)
+class Language:
+    """What the metrics take: long `[n, A]` attributes, and each speaker's messages as lists of symbols."""
+
+    attributes: Tensor
+    messages: dict[str, list[list[int]]]
+    notes: list[str]
+
+
+def read_language(
+    path: str | os.PathLike[str],
+    *,
+    messages: Sequence[str] = (),
+    attributes: Sequence[str] = (),
+    symbols: str | None = None,
+    eos: str | None = None,
+) -> Language:
+    """Read a table in which each row has an item's attributes and one message for each speaker.
+
+    `messages` and `attributes` choose columns. `symbols` is `words` or `characters`. Messages are cut at `eos`.
+    """
+    messages, attributes = [*map(column_name, messages)], [*map(column_name, attributes)]
+    table = read_table(path, required=[*messages, *attributes])
+    speaking = messages or [column for column in table.columns if _is_message(column)]
+    if not speaking:
+        found = listed([*table.columns])
+        raise InputError(f"{table.path} has no column called message (it has {found}); name one with --messages")
+
+    said, reading = _split_messages(table, speaking, symbols)
+    numbering: dict[str, int] = {}
+    spoken = {
+        column: [[numbering.setdefault(symbol, len(numbering)) for symbol in _cut(one, eos)] for one in said[column]]
+        for column in speaking
+    }
+    rest = attributes or [column for column in table.columns if column not in speaking]
+    found_attributes, notes = read_attributes(replace(table, columns={c: table[c] for c in rest}), _MAX_LEVELS)
+    notes.append(f"{listed(speaking)}: messages, {reading}")
+    return Language(torch.stack([*map(_values, found_attributes)], dim=1), spoken, notes)
+
+
+def _is_message(column: str) -> bool:
+    match = _MESSAGE_COLUMN.fullmatch(column)
+    return match is not None and match[2] not in ("length", "len", "id")
+
+
+def _split_messages(table: Table, columns: list[str], symbols: str | None) -> tuple[dict[str, list[list[str]]], str]:
+    words = {column: [_words(cell) for cell in table[column]] for column in columns}
+    every = [message for column in columns for message in words[column]]
+    hint = ""
+    if symbols is None and max(map(len, every)) == 1:
+        # Nothing separates symbols. `37` is then one symbol, while `abca` and `0312` are four.
+        small = all(re.fullmatch(r"0|[1-9][0-9]{0,2}", message[0]) for message in every if message)
+        symbols = "words" if small else "characters"
+        hint = f" (if not, give --symbols {'characters' if small else 'words'})"
+    if symbols == "characters":
+        words = {column: [[*"".join(message)] for message in words[column]] for column in columns}
+    for column in columns:
+        for row, message in enumerate(words[column]):
+            if len(message) > MAX_SYMBOLS:
+                raise table.error(row, f"a message of {len(message):,} symbols is over the limit of {MAX_SYMBOLS:,}")
+    return words, f"a symbol for each {'character' if symbols == 'characters' else 'word'}{hint}"
+
+
+def _words(cell: str) -> list[str]:
+    """The symbols of `3 14 2`, `3,14,2` or `[3, 14, 2]`."""
+    if bracketed := _BRACKETED.fullmatch(cell):
+        cell = re.sub("['\"]", "", bracketed[1])
+    return [word for word in _SEPARATORS.split(cell) if word]
+
+
+def _cut(message: list[str], eos: str | None) -> list[str]:
+    return message[: message.index(eos)] if eos is not None and eos in message else message
+
+
+def _values(attribute: Attribute) -> Tensor:
+    if len(attribute.features) > 1:
+        return torch.from_numpy(attribute.values)
+    return Items(attribute.vectors(), [], attribute.features, {attribute.name: 1}).attribute_values()[:, 0]
