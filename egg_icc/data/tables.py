@@ -161,8 +161,8 @@ def _is_data(header: list[str], body: list[list[str]]) -> bool:
     cells = [cell for cell in header if cell]
     if len(cells) > 2 and cells == [*map(str, range(len(cells)))]:
         return False
-    rows = body[:_ROWS_TO_FIND_HEADER]
-    recurs = [is_number(cell) or any(row[place] == cell for row in rows) for place, cell in enumerate(header) if cell]
+    below = [{cell.casefold() for cell in column} for column in zip(*body[:_ROWS_TO_FIND_HEADER], strict=True)]
+    recurs = [is_number(cell) or cell.casefold() in seen for cell, seen in zip(header, below, strict=True) if cell]
     return sum(recurs) > len(cells) / 2
 
 

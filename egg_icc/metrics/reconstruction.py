@@ -1,25 +1,27 @@
 """Tree reconstruction error (Andreas, 2019), as the internal-consistency paper uses it (Appendix A.5).
 
-A message is a one-hot matrix, positions by symbols. Each attribute value is a leaf with a learned matrix of that
-shape, and two children compose as `left @ x + right @ y + bias`. That is linear, so a right-branching tree unrolls:
+A message is a one-hot matrix, symbols by positions. Each attribute value is a leaf with a learned matrix of that
+shape, and two children compose as `x @ left + y @ right + bias`. That is linear, so a right-branching tree unrolls:
 
-    (x0 (x1 x2))  =  left @ x0  +  right @ left @ x1  +  right @ right @ x2  +  bias + right @ bias
+    (x0 (x1 x2))  =  x0 @ left  +  x1 @ left @ right  +  x2 @ right @ right  +  (bias + bias @ right)
 
-Each term depends only on a leaf and its place in the tree. It is computed once, for all the items that hold it.
+A term depends only on a leaf and its place in the tree, so it is computed once for all the items that hold it.
+The gradients are written out, because autograd's bookkeeping would cost more than the arithmetic.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from torch import Tensor
 
 from egg_icc.errors import InputError
 from egg_icc.metrics.inputs import Messages, as_language, categories, codes, undefined
 
-LEARNING_RATE = 0.01
 MAX_NUMBERS = 100_000_000
+
+_LEARNING_RATE, _DECAY, _EPSILON = 0.01, 0.99, 1e-8  # the last two are torch's defaults for RMSprop
 
 
 def tre(
@@ -31,19 +33,19 @@ def tre(
     max_items: int | None = 2000,
     seed: int = 0,
 ) -> float:
-    """The mean L1 error per item of the best composition that RMSProp finds in `steps` steps. Lower is better.
+    """The mean L1 error per item of the composition that RMSProp has found after `steps` steps. Lower is better.
 
     An item's leaves are its attribute values, in column order. A 0/1 attribute is a leaf only where it is 1, so
-    items may have any number of leaves. With few items the figure says little; `tre_score` is the calibrated form.
+    items may have any number of leaves. The figure says little alone; `tre_score` is the calibrated form.
     """
     if steps < 1:
         raise InputError(f"steps must be at least 1, not {steps}")
     meanings, said = as_language(attributes, messages, eos, max_items, seed)
     if not said.lengths.any():
         return undefined("tre", "all messages are empty")
-    with torch.inference_mode(False), torch.enable_grad():
-        error = fit(leaves(categories(meanings)), one_hot(said), steps, torch.Generator().manual_seed(seed))
-    return error if np.isfinite(error) else undefined("tre", "the fit diverged, as it can with very deep trees")
+    with np.errstate(over="ignore", invalid="ignore", under="ignore"):
+        error = fit(leaves(categories(meanings)), one_hot(said), steps, seed)
+    return error if math.isfinite(error) else undefined("tre", "the fit diverged, as it can with very deep trees")
 
 
 def leaves(attributes: np.ndarray) -> list[np.ndarray]:
@@ -56,86 +58,136 @@ def leaves(attributes: np.ndarray) -> list[np.ndarray]:
     return np.split(np.unique(labels[present], return_inverse=True)[1], present.sum(axis=1).cumsum()[:-1])
 
 
-def one_hot(said: Messages) -> Tensor:
-    """Float `[n, L, V]` over the symbols in use. Positions after a message's end are zero."""
-    spoken = said.spoken()
-    vocabulary, symbols = np.unique(said.symbols[spoken], return_inverse=True)
-    _check_size(spoken.size * len(vocabulary))
-    targets = np.zeros((*spoken.shape, len(vocabulary)), dtype=np.float32)
-    targets[(*spoken.nonzero(), symbols)] = 1
-    return torch.from_numpy(targets)
+def one_hot(said: Messages) -> np.ndarray:
+    """Float `[n, V, L]` over the symbols in use. Positions after a message's end are zero."""
+    items, positions = said.spoken().nonzero()
+    vocabulary, symbols = np.unique(said.symbols[items, positions], return_inverse=True)
+    _check_size(said.symbols.size * len(vocabulary))
+    targets = np.zeros((len(said), len(vocabulary), said.symbols.shape[1]), dtype=np.float32)
+    targets[items, symbols, positions] = 1
+    return targets
 
 
-def initial_maps(length: int, generator: torch.Generator) -> list[Tensor]:
-    """The left and right maps and their biases, drawn as `nn.Linear` draws them."""
-    shapes = [(length, length), (length, length), (length, 1), (length, 1)]
-    return [(2 * torch.rand(shape, generator=generator) - 1) / length**0.5 for shape in shapes]
+def initial_composition(length: int, seed: int) -> np.ndarray:
+    """`[2, L + 1, L]`: the left and the right map, each above its bias, drawn as `nn.Linear` draws them."""
+    return np.random.default_rng(seed).uniform(-1, 1, (2, length + 1, length)) / length**0.5
 
 
-def fit(trees: list[np.ndarray], targets: Tensor, steps: int, generator: torch.Generator) -> float:
-    """The mean error at the last step. Autograd handles the small maps, and the other gradients are written out."""
-    n, length, vocab_size = targets.shape
-    sizes = np.array([len(tree) for tree in trees])
-    item_of, leaf_of = np.repeat(np.arange(n), sizes), np.concatenate(trees)
-    place_of = np.concatenate([[*range(0, 2 * size - 2, 2), 2 * size - 1] for size in sizes])
-    (term_leaf, term_place), term_of = np.unique([leaf_of, place_of], axis=1, return_inverse=True)
-    _check_size(len(term_leaf) * length * max(length, vocab_size))
-
-    # Entry (i, j) of a term's map adds position j of its leaf into position i of the term. As one sparse product,
-    # this is three times as fast as a batch of small dense ones.
-    term, i, j = np.indices((len(term_leaf), length, length)).reshape(3, -1)
-    leaves_to_terms = _Sparse(term * length + i, term_leaf[term] * length + j)
-    terms_to_items = _Sparse(item_of, term_of.reshape(-1))
-    terms_to_leaves, items_to_terms = leaves_to_terms.transposed(), terms_to_items.transposed()
-    term_leaf, term_place, depth = map(torch.from_numpy, (term_leaf, term_place, sizes - 1))
-
-    table = targets.new_zeros(leaf_of.max() + 1, length, vocab_size)
-    maps = [start.to(targets.dtype).requires_grad_() for start in initial_maps(length, generator)]
-    optimizer = torch.optim.RMSprop([table, *maps], lr=LEARNING_RATE)
+def fit(trees: list[np.ndarray], targets: np.ndarray, steps: int, seed: int) -> float:
+    """The mean error per item at the last step."""
+    forest = _Forest(trees, targets)
+    composition = initial_composition(targets.shape[2], seed).astype(targets.dtype)
+    table = np.zeros((forest.n_leaves, *targets.shape[1:]), dtype=targets.dtype)
+    optimisers = _RMSProp(table), _RMSProp(composition)
     for _ in range(steps):
-        optimizer.zero_grad()
-        by_place, by_depth = _unrolled(*maps, n_levels=sizes.max())
-        term_maps, biases = by_place.index_select(0, term_place), by_depth.index_select(0, depth)
-        with torch.no_grad():
-            terms = leaves_to_terms.times(table.view(-1, vocab_size), term_maps)
-            composed = terms_to_items.times(terms.view(len(term_leaf), -1)).view_as(targets)
-            errors = composed.add_(biases).sub_(targets)
-            slopes = errors.sign()
-            term_slopes = items_to_terms.times(slopes.view(n, -1)).view(-1, length, vocab_size)
-            table.grad = terms_to_leaves.times(term_slopes.view(-1, vocab_size), term_maps).view_as(table)
-            map_slopes = term_slopes @ table.index_select(0, term_leaf).mT
-        torch.autograd.backward([term_maps, biases], [map_slopes, slopes.sum(2, keepdim=True)])
-        optimizer.step()
-    return errors.abs().sum().item() / n
+        maps, biases = _unroll(composition, forest.depth)
+        errors = forest.compose(table, maps, biases)
+        errors -= targets
+        table_gradient, *unrolled_gradients = forest.gradients(torch.from_numpy(errors).sign().numpy(), maps)
+        optimisers[0].step(table_gradient)
+        optimisers[1].step(_composition_gradient(composition, maps, biases, *unrolled_gradients))
+    return float(np.abs(errors).sum(dtype=np.float64) / len(trees))
 
 
-def _unrolled(left: Tensor, right: Tensor, left_bias: Tensor, right_bias: Tensor, *, n_levels: int) -> list[Tensor]:
-    """The map for each place (2d: a left child at depth d; 2d + 1: a last leaf), and the bias of each depth of tree."""
-    powers = torch.eye(len(left), dtype=left.dtype)[None]
-    while len(powers) < n_levels:
-        powers, right = torch.cat([powers, powers @ right]), right @ right
-    powers = powers[:n_levels]
-    biases = powers @ (left_bias + right_bias)
-    return [torch.stack([powers @ left, powers], dim=1).flatten(0, 1), F.pad(biases, (0, 0, 0, 0, 1, 0)).cumsum(0)]
+def _unroll(composition: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
+    """At each depth, the maps of a left child and of a last leaf `[D, 2, L, L]`, and the bias of a tree `[D, L]`."""
+    (left, right), bias = composition[:, :-1], composition[:, -1].sum(axis=0)
+    maps, biases = np.empty((depth, 2, *left.shape), left.dtype), np.zeros((depth, len(left)), left.dtype)
+    maps[0] = left, np.eye(len(left))
+    for level in range(1, depth):
+        maps[level], biases[level] = maps[level - 1] @ right, biases[level - 1] @ right + bias
+    return maps, biases
 
 
-class _Sparse:
-    """A sparse matrix whose entries stay in the same places while their values change."""
+def _composition_gradient(
+    composition: np.ndarray, maps: np.ndarray, biases: np.ndarray, map_slopes: np.ndarray, bias_slopes: np.ndarray
+) -> np.ndarray:
+    """`_unroll`, backwards."""
+    right, gradient = composition[1, :-1], np.empty_like(composition)
+    for level in range(len(maps) - 1, 0, -1):
+        map_slopes[level - 1] += map_slopes[level] @ right.T
+        bias_slopes[level - 1] += bias_slopes[level] @ right.T
+    gradient[0, :-1] = map_slopes[0, 0]
+    gradient[1, :-1] = _flat(maps[:-1]).T @ _flat(map_slopes[1:]) + biases[:-1].T @ bias_slopes[1:]
+    gradient[:, -1] = bias_slopes[1:].sum(axis=0)
+    return gradient
 
-    def __init__(self, rows: np.ndarray, columns: np.ndarray) -> None:
-        self._places = rows, columns
-        order, counts = np.argsort(rows, kind="stable"), np.bincount(rows)
-        self._order, self._columns, self._starts = map(torch.tensor, (order, columns[order], counts.cumsum() - counts))
 
-    def transposed(self) -> "_Sparse":
-        return _Sparse(*reversed(self._places))
+class _Forest:
+    """Every item's tree as a sum of terms: first those of leaves, sorted by place, then one for each size of tree."""
 
-    def times(self, dense: Tensor, values: Tensor | None = None) -> Tensor:
-        """The product with a dense matrix. Without `values`, every entry is 1."""
-        weights = None if values is None else values.detach().view(-1).index_select(0, self._order)
-        return F.embedding_bag(self._columns, dense, self._starts, mode="sum", per_sample_weights=weights)
+    def __init__(self, trees: list[np.ndarray], targets: np.ndarray) -> None:
+        sizes = np.array([len(tree) for tree in trees])
+        place_of = np.concatenate([[*range(0, 2 * size - 2, 2), 2 * size - 1] for size in sizes])
+        (places, self._leaves), term_of = np.unique([place_of, np.concatenate(trees)], axis=1, return_inverse=True)
+        self._last_levels, bias_of = np.unique(sizes - 1, return_inverse=True)
+        self.n_leaves, self.depth, n_terms = self._leaves.max() + 1, sizes.max(), len(places)
+        _check_size((n_terms + 2 * self.depth) * targets.shape[2] * max(targets.shape[1:]))
+
+        runs = zip(*np.unique(places, return_index=True, return_counts=True), strict=True)
+        self._places = [(divmod(place, 2), slice(start, start + count)) for place, start, count in runs]
+        items = np.concatenate([np.repeat(np.arange(len(trees)), sizes), np.arange(len(trees))])
+        terms = np.concatenate([term_of.reshape(-1), n_terms + bias_of])
+        self._sum_by_item, self._sum_by_term = _Sums(terms, items), _Sums(items, terms)
+        # Where each leaf has one place, as in SHAPES, terms and leaves match one to one and nothing is copied.
+        self._sum_by_leaf = _Sums(np.arange(n_terms), self._leaves)
+        self._one_to_one = np.array_equal(self._leaves, np.arange(n_terms))
+        self._terms = np.empty((n_terms + len(self._last_levels), *targets.shape[1:]), dtype=targets.dtype)
+
+    def compose(self, table: np.ndarray, maps: np.ndarray, biases: np.ndarray) -> np.ndarray:
+        """`[n, V, L]`: each item's composed message."""
+        self._inputs = table if self._one_to_one else table[self._leaves]
+        for place, run in self._places:
+            np.matmul(_flat(self._inputs[run]), maps[place], out=_flat(self._terms[run]))
+        self._terms[len(self._leaves) :] = biases[self._last_levels, None]
+        return self._sum_by_item(self._terms)
+
+    def gradients(self, slopes: np.ndarray, maps: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """`compose`, backwards: the gradients of its three arguments."""
+        term_slopes, input_slopes = self._sum_by_term(slopes), self._terms[: len(self._leaves)]
+        map_slopes, bias_slopes = np.zeros_like(maps), np.zeros_like(maps[:, 0, 0])
+        for place, run in self._places:
+            map_slopes[place] = _flat(self._inputs[run]).T @ _flat(term_slopes[run])
+            np.matmul(_flat(term_slopes[run]), maps[place].T, out=_flat(input_slopes[run]))
+        bias_slopes[self._last_levels] = term_slopes[len(self._leaves) :].sum(axis=1)
+        return input_slopes if self._one_to_one else self._sum_by_leaf(input_slopes), map_slopes, bias_slopes
+
+
+class _Sums:
+    """Adds row `sources[i]` of an array into row `groups[i]` of the result."""
+
+    def __init__(self, sources: np.ndarray, groups: np.ndarray) -> None:
+        counts = np.bincount(groups)
+        self._sources = torch.from_numpy(sources[np.argsort(groups, kind="stable")])
+        self._starts = torch.from_numpy(counts.cumsum() - counts)
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        sums = F.embedding_bag(self._sources, torch.from_numpy(rows).flatten(1), self._starts, mode="sum")
+        return sums.numpy().reshape(-1, *rows.shape[1:])
+
+
+class _RMSProp:
+    """The update of `torch.optim.RMSprop`, in blocks that stay in the processor's cache and with no new arrays."""
+
+    _BLOCK = 2**16
+
+    def __init__(self, values: np.ndarray) -> None:
+        self._values = torch.from_numpy(values).view(-1).split(self._BLOCK)
+        self._squares = [torch.zeros_like(block) for block in self._values]
+        scratch = torch.empty_like(self._values[0])
+        self._roots = [scratch[: len(block)] for block in self._values]
+
+    def step(self, gradient: np.ndarray) -> None:
+        slopes = torch.from_numpy(gradient).view(-1).split(self._BLOCK)
+        for values, square, root, slope in zip(self._values, self._squares, self._roots, slopes, strict=True):
+            square.mul_(_DECAY).addcmul_(slope, slope, value=1 - _DECAY)
+            values.addcdiv_(slope, torch.sqrt(square, out=root).add_(_EPSILON), value=-_LEARNING_RATE)
+
+
+def _flat(matrices: np.ndarray) -> np.ndarray:
+    return matrices.reshape(-1, matrices.shape[-1])
 
 
 def _check_size(numbers: int) -> None:
     if numbers > MAX_NUMBERS:
-        raise InputError(f"tre needs a table of {numbers:,} numbers, and the limit is {MAX_NUMBERS:,}; lower max_items")
+        raise InputError(f"tre needs a table of {numbers:,} numbers, and the limit is {MAX_NUMBERS:,}; use fewer items")

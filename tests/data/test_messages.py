@@ -1,0 +1,61 @@
+import json
+
+import pytest
+
+from egg_icc.__main__ import main
+from egg_icc.data.messages import read_language
+from egg_icc.errors import InputError
+
+
+def saved(tmp_path, text):
+    (tmp_path / "messages.csv").write_text(text)
+    return tmp_path / "messages.csv"
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["3 14 3", "14", ""],
+        ["[3, 14, 3]", "[14]", "[]"],
+        ["tensor([3, 14, 3])", "tensor([14])", "tensor([])"],
+        ["['ba', 'ku', 'ba']", "['ku']", "[]"],
+        ["aba", "b", ""],
+        ["010", "1", ""],
+    ],
+)
+def test_ways_to_write_a_message(tmp_path, cells):
+    rows = "".join(f'{i},"{cell}"\n' for i, cell in enumerate(cells))
+    assert read_language(saved(tmp_path, "size,Message\n" + rows)).messages == {"message": [[0, 1, 0], [1], []]}
+
+
+def test_a_bare_number_is_one_symbol_unless_the_user_says_otherwise(tmp_path):
+    path = saved(tmp_path, "size,message\n1,12\n2,21\n")
+    assert read_language(path).messages == {"message": [[0], [1]]}
+    assert read_language(path).notes[-1].endswith("(if not, give --symbols characters)")
+    assert read_language(path, symbols="characters").messages == {"message": [[0, 1], [1, 0]]}
+
+
+def test_columns_can_be_chosen_and_messages_ended(tmp_path):
+    path = saved(tmp_path, "colour,loss,said\nred,0.1,4 0 6\nblue,0.2,4 0 7\n")
+    language = read_language(path, messages=["Said"], attributes=["colour"], eos="0")
+    assert (language.attributes.tolist(), language.messages) == ([[1], [0]], {"said": [[0], [0]]})
+    with pytest.raises(InputError, match="no column called message .* --messages"):
+        read_language(path)
+
+
+def test_an_overlong_message_is_refused(tmp_path):
+    with pytest.raises(InputError, match="line 2: a message of 1,001 symbols"):
+        read_language(saved(tmp_path, "size,message\n1," + "7 " * 1001))
+
+
+def test_analyse_prints_json_and_says_how_it_read_the_file(tmp_path, capsys):
+    rows = "".join(f"{12 * a + b},c{a},{b},{a} {b + 20},{b + 20} {a}\n" for a in range(5) for b in range(12))
+    main(["analyse", str(saved(tmp_path, "id,colour,size,message_alice,bob_message\n" + rows))])
+    output = capsys.readouterr()
+    summary = json.loads(output.out)
+    assert summary["items"] == 60
+    for values in summary["speakers"].values():
+        assert [values[name] for name in ("tre_score", "topsim", "posdis", "bosdis")] == pytest.approx([1] * 4)
+    assert summary["agreement"] == {"mean": 0, "shuffled": 0}
+    assert "id: an id, left out" in output.err
+    assert "size: 12 categories" in output.err

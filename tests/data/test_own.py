@@ -1,0 +1,207 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from egg_icc.data import arrays, own, read_items
+from egg_icc.data.shapes import shapes
+from egg_icc.errors import InputError
+
+ANIMALS = """\
+name,colour,flies,legs,weight,split
+crow,black,1,2,0.5,train
+cat,Black ,0,4,4.5,Train
+élan,brown,0,4,450,valid
+hen,brown,1,2,2,test
+"""
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("items")
+
+    def read(content, name="items.csv", like=None):
+        path = folder / name
+        if isinstance(content, dict):
+            np.savez(path := path.with_suffix(".npz"), **content)
+        elif isinstance(content, np.ndarray):
+            np.save(path := path.with_suffix(".npy"), content)
+        else:
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_items(path, like=like)
+
+    return read
+
+
+def test_each_kind_of_column(read):
+    items = read(ANIMALS)
+    assert items.names == ["crow", "cat", "élan", "hen"]
+    assert items.split == ["train", "train", "val", "test"]
+    assert items.features == ["colour=black", "colour=brown", "flies", "legs=2", "legs=4", "weight/100"]
+    assert items.attributes == {"colour": 2, "flies": 1, "legs": 2, "weight": 1}
+    assert items.vectors[1:3].tolist() == [pytest.approx([1, 0, 0, 0, 1, 0.045]), [0, 1, 0, 0, 1, 4.5]]
+    assert items.notes == [
+        "name: the items' names",
+        "colour: 2 categories (black, brown)",
+        "flies: 0/1, one feature",
+        "legs: 2 categories (2, 4)",
+        "weight: a number, divided by 100",
+        "split: the split",
+    ]
+
+
+@given(
+    delimiter=st.sampled_from(",;\t"),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    end=st.sampled_from(["\n", "\r\n"]),
+    mark=st.sampled_from(".,"),
+    case=st.sampled_from([str, str.upper, str.title]),
+    pad=st.sampled_from(["", " ", "\xa0"]),
+    title=st.sampled_from([[], [["Animals"]], [["Animals, 2024"] + [""] * 5, []]]),
+    gap=st.sampled_from([[], [[]], [[""] * 6]]),
+)
+def test_however_a_file_is_saved_it_reads_like_the_clean_one(
+    read, delimiter, encoding, end, mark, case, pad, title, gap
+):
+    rows = [[pad + case(cell).replace(".", mark) + pad for cell in line.split(",")] for line in ANIMALS.splitlines()]
+    saved = io.StringIO()
+    csv.writer(saved, delimiter=delimiter, lineterminator=end).writerows([*title, *rows[:2], *gap, *rows[2:], *gap])
+    clean, messy = read(ANIMALS), read(saved.getvalue().encode(encoding))
+    assert torch.equal(messy.vectors, clean.vectors)
+    assert (messy.features, messy.split, messy.notes) == (clean.features, clean.split, clean.notes)
+    assert messy.names == [case(name) for name in clean.names]
+
+
+@given(st.text('ab01 ,;.\t\n"-:#', max_size=60), st.sampled_from(["items.csv", "items.txt", "items.npy"]))
+def test_any_text_gives_items_or_a_plain_error(read, text, name):
+    try:
+        items = read(text, name)
+    except InputError as error:
+        assert name in str(error)
+    else:
+        assert items.vectors.shape == (len(items.names), len(items.features))
+        assert torch.equal(read(text, name, like=items).vectors, items.vectors)
+
+
+@pytest.mark.parametrize(
+    ("header", "cell"),
+    [("ID", "{}"), ("", "{}"), ("image_id", "{}07"), ("serial", "{}"), ("animal", "beast {}"), ("Unnamed: 0", "{}")],
+)
+def test_an_id_is_left_out_and_names_the_items(read, header, cell):
+    items = read(f"{header},big,colour\n" + "".join(f"{cell.format(i)},{i % 2},c{i % 3}\n" for i in range(1, 13)))
+    assert [*items.attributes] == ["big", "colour"]
+    assert items.names[0] == cell.format(1)
+    assert "an id, left out" in items.notes[0]
+
+
+def test_a_header_can_say_what_its_column_is(read):
+    rows = "".join(f"{i},{i % 3},{'-' if i % 6 == 0 else i % 2},,{i % 4},same\n" for i in range(12))
+    items = read("rank:number,legs: Number,code:category,remark:ignore,shop_id,kind\n" + rows)
+    assert items.attributes == {"rank": 1, "legs": 1, "code": 3, "shop_id": 4}
+    assert "kind: the same for every item, left out" in items.notes
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("4.5", "", "line 3: column 'weight' is empty"),
+        ("4.5", "n/a", "line 3: column 'weight' looks numeric but holds 'n/a'"),
+        ("450", "450 kg", "line 4: .* '450 kg'"),
+        ("valid", "held", "line 4: the split is 'held'"),
+        ("name,colour,flies,legs,weight,split\n", "", "line 1: this looks like data"),
+    ],
+)
+def test_doubtful_cells_are_refused(read, old, new, cause):
+    with pytest.raises(InputError, match=f"items.csv, {cause}"):
+        read(ANIMALS.replace(old, new))
+
+
+def test_new_items_get_the_features_of_known_ones(read):
+    known = read(ANIMALS)
+    new = read("Weight;legs;owner;FLIES;colour;name\n30,5;4,0;me;no;BROWN;dog\n", like=known)
+    assert (new.names, new.features, new.attributes) == (["dog"], known.features, known.attributes)
+    assert new.vectors[0].tolist() == pytest.approx([0, 1, 0, 0, 1, 0.305])
+    assert new.notes == ["owner: left out, as the known items have no such attribute"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("colour,flies,legs,weight\ngreen,1,2,3\n", "line 2: colour is 'green', but its known values are black, brown"),
+        ("colour,flies,legs,weight\nblack,2,2,3\n", "line 2: column 'flies' holds '2'"),
+        ("colour,flies\nblack,1\n", "lacks columns .*: legs, weight"),
+        (np.zeros((2, 5)), "5 numbers for each item, but the known items have 4 attributes in 6 features"),
+    ],
+)
+def test_new_items_that_do_not_fit_are_refused(read, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content, like=read(ANIMALS))
+
+
+def test_new_shapes_come_as_values_or_as_vectors(read):
+    known = shapes(20, n_attributes=3, n_values=4)
+    for content in ("\n".join(known.names), known.attribute_values().numpy(), known.vectors.numpy()):
+        assert torch.equal(read(content, "new.txt", like=known).vectors, known.vectors)
+
+
+def test_eggs_attribute_lists(read):
+    items = read("# three attributes\n2 1 0\n0  0 12\n\n1 1 0 \n", "items.txt")
+    assert items.attributes == {"a0": 3, "a1": 1, "a2": 2}
+    assert items.attribute_values().tolist() == [[2, 1, 0], [0, 0, 1], [1, 1, 0]]
+    rounds = read("2 1 0 . 0 0 12 . 1\n1 1 0 . 2 1 0 . 0\n", "rounds.txt")
+    assert torch.equal(rounds.vectors, items.vectors)
+
+
+def test_arrays(read):
+    real = np.random.default_rng(0).normal(size=(4, 2, 3)).astype(">f4")
+    assert read(real).vectors.tolist() == real.reshape(4, 6).tolist()
+    assert read(np.array([[0, 1], [5, 0], [7, 1]])).features == ["a0=0", "a0=5", "a0=7", "a1"]
+    assert read(np.eye(3, dtype=bool)).attributes == {"a0": 1, "a1": 1, "a2": 1}
+    named = read({"vectors": real, "y": np.arange(4), "names": [*"abcd"], "split": ["train", "train", "dev", "test"]})
+    assert (named.names, named.split[2], named.notes[0]) == ([*"abcd"], "val", "y: left out")
+    assert read({"test": real[:1], "train": real[1:3], "valid": real[3:]}).split == ["train", "train", "val", "test"]
+    rounds = np.array([[[1, 2], [3, 4]], [[3, 4], [5, 6]]])
+    assert len(read({"train": rounds, "train_labels": np.zeros(2)})) == 3
+
+
+def test_repeated_items_are_pointed_out(read):
+    assert read("a,b\nx,1\ny,0\nx,1\n").notes[-1] == "1 of 3 items have the same features as an earlier one"
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "cause"),
+    [
+        ("1 2\n3 4 5\n", "a.txt", "line 2: 3 values, but the first item has 2"),
+        ("1 2\n3 4\n5 x\n", "a.txt", "line 3: '5 x' is not a list"),
+        ("name,id\nann,1\n", "a.csv", "no attribute columns"),
+        (b"\x93NUMPY\x01", "a.npy", "cut short"),
+        (np.array([{}, {}]), "a", "Python objects"),
+        (np.array([[1.0, 2.0], [3.0, np.nan]]), "a", "row 2: a1 is NaN"),
+        (np.zeros((0, 3)), "a", r"shape \[0, 3\]"),
+        ({"p": np.eye(2), "q": np.eye(2)}, "a", "one called `vectors`; it holds p"),
+        ({"x": np.eye(2), "names": ["one"]}, "a", "there are 2 items"),
+    ],
+)
+def test_bad_files_name_their_cause(read, content, name, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content, name)
+
+
+@pytest.mark.parametrize(
+    ("limit", "cause"), [("MAX_ITEMS", "4 items"), ("MAX_FEATURES", "6 features"), ("MAX_NUMBERS", "times features")]
+)
+def test_limits(read, monkeypatch, limit, cause):
+    monkeypatch.setattr(own, limit, 3)
+    with pytest.raises(InputError, match=f"{cause}.* the limit is 3"):
+        read(ANIMALS)
+
+
+def test_an_archive_is_measured_before_it_is_unpacked(tmp_path, monkeypatch):
+    monkeypatch.setattr(arrays, "MAX_ARRAY_BYTES", 10_000)
+    np.savez_compressed(tmp_path / "a.npz", np.zeros((100, 100)))
+    with pytest.raises(InputError, match="unpacks to more than the limit"):
+        read_items(tmp_path / "a.npz")

@@ -1,0 +1,107 @@
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from egg_icc.data import tables
+from egg_icc.data.tables import parse_table, read_table
+from egg_icc.data.text import read_text
+from egg_icc.errors import InputError
+from egg_icc.storage import to_csv
+
+TEXT = "name,note\ncafé,“thé”\n"
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+def test_encodings_and_line_ends(tmp_path, encoding, end):
+    (tmp_path / "t").write_bytes(TEXT.replace("\n", end).encode(encoding))
+    assert read_text(tmp_path / "t") == TEXT
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"PK\x03\x04...", "workbook"),
+        (b"a,b\n1,\x00\x01", "line 2: holds the control character"),
+        ("é\n".encode() + b"\xe9", "line 2: the encoding is mixed"),
+        ("ab\ncd".encode("utf-16")[:-1], "line 2: .* cut short"),
+        (b"x" * 2000, "larger than the limit"),
+    ],
+)
+def test_what_is_not_text_is_refused(tmp_path, content, cause):
+    (tmp_path / "t").write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        read_text(tmp_path / "t", max_bytes=1000)
+
+
+def test_a_missing_file_and_a_folder_are_named(tmp_path):
+    for path in (tmp_path / "absent.csv", tmp_path):
+        with pytest.raises(InputError, match=f"cannot read .*{path.name}"):
+            read_table(path)
+
+
+@pytest.mark.parametrize("required", [(), ("shoe_size",)])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,shoe_size,hat\nann,1.5,a\nbo,1200,b\n",
+        "name\tshoe_size\that\nann\t1.5\ta\nbo\t1,200\tb",
+        "Name ; Shoe Size ; HAT\nann ; 1,5 ; a\nbo ; 1.200 ; b\n",
+        "sep=;\nname;shoe-size;hat\nann;1,50;a\nbo;1 200;b\n",
+        'Survey, 2024\n\nname,shoe_size,hat\n\nann,"1,5",a\n,,\nbo,12e2,b\n',
+        "Survey;;;;\n;;;;\n;name;shoe_size;hat;\n;ann;1.5;a;\n;bo;1200;b;\n",
+        "name,shoe_size,hat\nann,1.5,a\nname,shoe_size,hat\nbo,1200,b\n",
+    ],
+)
+def test_layouts_read_alike(text, required):
+    table = parse_table(text, "t.csv", required)
+    assert [*table.columns] == ["name", "shoe_size", "hat"]
+    assert (table["name"], table.numbers("shoe_size"), table["hat"]) == (["ann", "bo"], [1.5, 1200], ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (" \n", "is empty"),
+        ("a,b\n", "no rows"),
+        ("x,b\n1,2\n", "line 1: the header lacks a; it has x, b"),
+        ("a,A\n1,2\n", "two columns are called 'a'"),
+        ("a,,b\n1,2,3\n", "column 2 has values but no name"),
+        ("a,b\n1,2\n\n3\n4,5\n", "line 4: 1 cells?, but the header has 2"),
+        ("a,b\n1,2\n3,4,5\n6,7\n", "line 3: 3 cells.*quotes"),
+        ('a,b\n1,2\n3,"4\n5,6\n', "line 3: a quote opens"),
+        ('b,a\n"two\nlines",1\nx,one\n', "line 4: column 'a' holds 'one', not a number"),
+        ("a;b\n1,250;x\n7;y\n", "line 2: .* decimals or thousands"),
+        ("a;b\n1,5;x\n2.5;y\n", "line 3: .* other decimal mark"),
+        ("a,b\n1e999,x\n", "too large"),
+        ("a,b\n1.5,x\n", "not a whole number"),
+        ("a,b\n,x\n", "line 2: column 'a' is empty"),
+    ],
+)
+def test_errors_name_the_file_the_line_and_the_cause(text, cause):
+    with pytest.raises(InputError, match=f"t.csv.*{cause}"):
+        parse_table(text, "t.csv", required=["a"]).integers("a")
+
+
+def test_other_columns_settle_the_decimal_mark():
+    assert parse_table("a;b\n1,250;0,5\n", "t").numbers("a") == [1.25]
+    assert parse_table("a;b\n1,250;0.5\n", "t").numbers("a") == [1250]
+
+
+def test_the_limit_on_cells(monkeypatch):
+    monkeypatch.setattr(tables, "MAX_CELLS", 5)
+    with pytest.raises(InputError, match="limit of 5 cells"):
+        parse_table("a,b\n1,2\n3,4\n", "t")
+
+
+@given(st.lists(st.text("ab1 ,;|\t\n\"'=-é", max_size=12), min_size=1, max_size=8), st.sampled_from(",;\t"))
+def test_any_text_that_we_write_reads_back(cells, delimiter):
+    written = to_csv(["trial", "message"], enumerate(cells))
+    saved = io.StringIO()
+    csv.writer(saved, delimiter=delimiter, lineterminator="\n").writerows(csv.reader(io.StringIO(written)))
+    table = parse_table(saved.getvalue(), "t", required=["trial", "message"])
+    assert table["message"] == [cell.strip() for cell in cells]
+    assert table.integers("trial") == [*range(len(cells))]

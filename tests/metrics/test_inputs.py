@@ -1,0 +1,118 @@
+import json
+import math
+import random
+import tracemalloc
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+
+from egg_icc.errors import InputError
+from egg_icc.metrics import UndefinedMetricWarning, agreement, bosdis, entropy, posdis, topsim, tre, tre_score
+from egg_icc.metrics.summary import language_summary
+
+ATTRIBUTES = torch.cartesian_prod(torch.arange(5), torch.arange(5))
+MESSAGES = torch.stack([ATTRIBUTES[:, 0], ATTRIBUTES.sum(1) % 3, ATTRIBUTES[:, 1]], dim=1)
+QUICK_TRE = partial(tre, steps=5)
+METRICS = [QUICK_TRE, tre_score, topsim, posdis, bosdis]
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("eos", [None, 0])
+def test_every_form_of_messages_gives_one_value(metric, eos):
+    one_hot = F.one_hot(MESSAGES).float()
+    relaxed = (5 * one_hot).requires_grad_().softmax(dim=2)
+    forms = [MESSAGES.numpy(), MESSAGES.tolist(), [*MESSAGES], MESSAGES.float(), one_hot, relaxed, one_hot.bfloat16()]
+    expected = metric(ATTRIBUTES, MESSAGES, eos)
+    assert type(expected) is float
+    assert [metric(ATTRIBUTES.float(), form, eos) for form in forms] == [expected] * len(forms)
+
+
+def test_one_symbol_games():
+    symbols = torch.tensor([0, 1, 2, 2])
+    assert entropy(symbols) == entropy(F.one_hot(symbols).float()) == entropy((9.0 * F.one_hot(symbols)).softmax(1))
+    assert entropy(symbols) == 1.5
+
+
+def test_messages_that_differ_only_after_the_end_are_the_same():
+    assert entropy([[0, 5, 6], [0, 7, 8]], eos=0) == 0
+    assert entropy([[0, 5, 6], [0, 7, 8]]) == 1
+    assert agreement([[0, 5, 6]], [[0, 7, 8]], eos=0) == 1
+    assert agreement([[0, 5, 6]], [[0, 7, 8]]) == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_empty_messages_have_no_value_whatever_follows_their_end(metric):
+    with pytest.warns(UndefinedMetricWarning, match="all messages") as caught:
+        assert math.isnan(metric(ATTRIBUTES, F.pad(ATTRIBUTES + 1, (1, 0)), eos=0))
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    ("metric", "attributes", "reason"),
+    [
+        (posdis, ATTRIBUTES[:, 0], "only one"),
+        (topsim, torch.eye(25), "items are equally far apart"),
+        (partial(topsim, attribute_distance="cosine"), ATTRIBUTES, "not finite"),
+    ],
+)
+def test_other_undefined_values_say_why(metric, attributes, reason):
+    with pytest.warns(UndefinedMetricWarning, match=reason):
+        assert math.isnan(metric(attributes, MESSAGES))
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: topsim(ATTRIBUTES[:9], MESSAGES), "9 items, but 25 messages"),
+        (lambda: topsim(ATTRIBUTES, MESSAGES, attribute_distance="near"), "distance 'near'"),
+        (lambda: topsim(ATTRIBUTES / 0, MESSAGES), "NaN or infinity"),
+        (lambda: topsim(ATTRIBUTES, MESSAGES, max_items=0), "max_items"),
+        (lambda: posdis(ATTRIBUTES / 2, MESSAGES), "whole numbers"),
+        (lambda: posdis([[1], [1, 2]], [[1], [2]]), "differ in length"),
+        (lambda: entropy([]), "no messages"),
+        (lambda: entropy(["ab", "cd"]), "array of numbers"),
+        (lambda: entropy(["ab", "c"]), "array of numbers"),
+        (lambda: entropy(torch.zeros(2, 2, 2, 2)), "shape"),
+        (lambda: agreement(MESSAGES, MESSAGES[:3]), "25 messages and the other 3"),
+        (lambda: tre(ATTRIBUTES, MESSAGES, steps=0), "steps"),
+        (lambda: tre(np.arange(1000), np.arange(20_000).reshape(1000, 20)), "limit"),
+    ],
+)
+def test_mistakes_name_their_cause(call, cause):
+    with pytest.raises(InputError, match=cause):
+        call()
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_samples_are_seeded_and_leave_global_generators_alone(metric):
+    before = random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
+    attributes, messages = np.random.default_rng(0).integers(4, size=(2, 300, 3))
+    first, again, other = (metric(attributes, messages, max_items=60, seed=seed) for seed in (1, 1, 2))
+    assert first == again != other
+    assert before == (random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist())
+
+
+def test_100_000_rows_take_bounded_memory():
+    attributes = np.random.default_rng(0).integers(10, size=(100_000, 3))
+    tracemalloc.start()
+    try:
+        values = [metric(attributes, attributes + [0, 10, 20]) for metric in METRICS]
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert min(values[1:]) > 0.9
+    assert peak < 200 * 2**20
+
+
+def test_the_summary_is_strict_json_and_explains_what_is_missing():
+    summary = language_summary(ATTRIBUTES, {"alice": MESSAGES, "bob": torch.ones_like(MESSAGES)})
+    assert json.loads(json.dumps(summary, allow_nan=False)) == summary
+    alice, bob = summary["speakers"].values()
+    assert [*alice] == ["tre", "tre_score", "topsim", "posdis", "bosdis", "entropy"]
+    assert (alice["topsim"], alice["bosdis"]) == (topsim(ATTRIBUTES, MESSAGES), bosdis(ATTRIBUTES, MESSAGES))
+    assert (bob["topsim"], bob["entropy"]) == (None, 0)
+    assert "bob: topsim is undefined: all messages are the same" in summary["notes"]
+    assert summary["agreement"]["mean"] == agreement(MESSAGES, torch.ones_like(MESSAGES))
