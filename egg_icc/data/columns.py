@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 import torch
@@ -20,6 +21,7 @@ _MIN_ROWS_FOR_AN_ID = 10
 _NAME_COLUMNS = ("name", "item", "item_name", "concept", "word")
 _ID_COLUMNS = re.compile(r"|#|id|uuid|index|idx|row|unnamed:_\d+|\.\.\.1")
 _MAYBE_ID_COLUMNS = re.compile(r"id_.*|.*_id|(item|object|concept|image|row)id|key|no\.?|nr\.?")
+_TOTALS = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 _KINDS = ("category", "number", "ignore")
 _MISSING = {"na", "n/a", "#n/a", "nan", "null", "?", "-", "–", "inf", "-inf"}
 _QUANTITY = re.compile(r"[-+]?[$€£]\s*[-+]?[\d.,]+|[-+]?[\d.,]+\s*[%$€£]")
@@ -48,6 +50,7 @@ class Attribute:
 
 def read_attributes(table: Table, max_levels: int = MAX_LEVELS) -> tuple[list[Attribute], list[str]]:
     """A table's attributes, and a note on how each column was read."""
+    _refuse_totals(table)
     attributes: dict[str, Attribute] = {}
     readings: dict[str, list[str]] = {}
     for column in table.columns:
@@ -63,6 +66,7 @@ def read_attributes(table: Table, max_levels: int = MAX_LEVELS) -> tuple[list[At
 
 def read_attributes_like(table: Table, like: Items) -> tuple[list[Attribute], list[str]]:
     """The attributes of `like`, found by name and encoded as they were. Their features' names say how."""
+    _refuse_totals(table)
     columns = {_declared(column)[0]: column for column in table.columns}
     if missing := [name for name in like.attributes if column_name(name) not in columns]:
         raise InputError(f"{table.path} lacks columns that the known items have: {listed(missing)}")
@@ -104,6 +108,12 @@ def listed(names: Sequence[str], most: int = 6) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
+def _refuse_totals(table: Table) -> None:
+    first = next(iter(table.columns.values()), [""])
+    if _TOTALS.fullmatch(first[-1]) and first.count(first[-1]) == 1:
+        raise table.error(-1, f"{first[-1]!r} looks like a row of totals, not an item; remove it")
+
+
 def _read_column(table: Table, column: str, max_levels: int) -> tuple[Attribute | None, str]:
     name, kind = _declared(column)
     if kind == "ignore":
@@ -117,6 +127,8 @@ def _read_column(table: Table, column: str, max_levels: int) -> tuple[Attribute 
 
     cells = table[column]
     distinct = dict.fromkeys(cells)
+    if not any(distinct):
+        return None, "empty, left out"
     if "" in distinct:
         raise table.error(cells.index(""), f"column {name!r} is empty; fill it in, or call the column {name}:ignore")
     if not kind and all(truth(cell) is not None for cell in distinct):
@@ -175,7 +187,7 @@ def _indices(table: Table, column: str, levels: list[str]) -> np.ndarray:
 def _category(cell: str) -> str:
     """One spelling for each value: `Dark  Red` is `dark red`, and `3.0` is `3`."""
     whole = re.fullmatch(r"([-+−]?[0-9]{1,15})(?:[.,]00?)?", cell)
-    return str(int(whole[1].replace("−", "-"))) if whole else " ".join(cell.casefold().split())
+    return str(int(whole[1].replace("−", "-"))) if whole else " ".join(normalize("NFKC", cell).casefold().split())
 
 
 def _natural(level: str) -> tuple[float, str]:

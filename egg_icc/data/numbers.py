@@ -20,7 +20,7 @@ _PLAIN = {
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
-    return any(pattern.fullmatch(cell) for pattern in _PATTERNS.values())
+    return bool(_PATTERNS["."].fullmatch(cell) or _PATTERNS[","].fullmatch(cell))
 
 
 def fitting_marks(cells: Iterable[str]) -> list[str]:
@@ -35,4 +35,6 @@ def fitting_marks(cells: Iterable[str]) -> list[str]:
 
 def to_number(cell: str, mark: str) -> float:
     """The value of a cell that `mark` fits."""
+    if mark == "." and cell.isascii() and "," not in cell and " " not in cell and "'" not in cell:
+        return float(cell)  # the usual case, several times as fast
     return float(cell.translate(_PLAIN[mark]))

@@ -21,6 +21,7 @@ MAX_CELLS = 30_000_000
 _DELIMITERS = ("\t", ";", ",", "|")
 _ROWS_TO_FIND_HEADER = 100
 _EXCEL_HINT = re.compile(r'\A"?sep=(.)"?[,;\t]*(?=\n)', re.IGNORECASE)
+_CODE_FENCE = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 
 _Row = tuple[int, list[str]]
@@ -125,6 +126,8 @@ def read_table(path: str | os.PathLike[str], required: Sequence[str] = ()) -> Ta
 
 def parse_table(text: str, path: str, required: Sequence[str] = ()) -> Table:
     """`read_table` for text that has been read already."""
+    if fenced := _CODE_FENCE.fullmatch(text):
+        text = fenced[1]
     hint = _EXCEL_HINT.match(text)
     text = text[hint.end() :] if hint else text
     if not text.strip():
@@ -145,7 +148,7 @@ def parse_table(text: str, path: str, required: Sequence[str] = ()) -> Table:
     for line, cells in rows:
         if len(cells) < width or any(cells[width:]):
             advice = f"; put quotes around text that holds {delimiter!r}" if len(cells) > width else ""
-            raise InputError(f"{path}, line {line}: {len(cells)} cells, but the header has {width} columns{advice}")
+            raise InputError(f"{path}, line {line}: the header has {width} cells, and this row {len(cells)}{advice}")
         if cells != header:  # files that were joined repeat their header
             lines.append(line)
             body.append(cells[:width])

@@ -99,8 +99,8 @@ def test_an_id_is_left_out_and_names_the_items(read, header, cell):
 
 
 def test_a_header_can_say_what_its_column_is(read):
-    rows = "".join(f"{i},{i % 3},{'-' if i % 6 == 0 else i % 2},,{i % 4},same\n" for i in range(12))
-    items = read("rank:number,legs: Number,code:category,remark:ignore,shop_id,kind\n" + rows)
+    rows = "".join(f"{i},{i % 3},{'-' if i % 6 == 0 else i % 2},,{i % 4},same,\n" for i in range(12))
+    items = read("rank:number,legs: Number,code:category,remark:ignore,shop_id,kind,blank\n" + rows)
     assert items.attributes == {"rank": 1, "legs": 1, "code": 3, "shop_id": 4}
     assert "kind: the same for every item, left out" in items.notes
 
@@ -111,6 +111,7 @@ def test_a_header_can_say_what_its_column_is(read):
         ("4.5", "", "line 3: column 'weight' is empty"),
         ("4.5", "n/a", "line 3: column 'weight' looks numeric but holds 'n/a'"),
         ("450", "450 kg", "line 4: .* '450 kg'"),
+        ("hen", "Total", "line 5: 'Total' looks like a row of totals"),
         ("valid", "held", "line 4: the split is 'held'"),
         ("name,colour,flies,legs,weight,split\n", "", "line 1: this looks like data"),
     ],
