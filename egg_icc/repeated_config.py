@@ -70,7 +70,7 @@ class _GameSettings:
     images: str | None = _model(None, "the folder of those pictures (default: the folder of --captions)")
     encoder: str = _model("microsoft/resnet-50", "the ResNet for those pictures: a hub id or a folder")
     image_size: int = _model(224, "side in pixels at which the ResNet sees a picture", at_least=32, at_most=1024)
-    pretrain_epochs: int = _model(8, "passes over the captions in pretraining", at_least=1, at_most=10_000)
+    pretrain_epochs: int = _model(5, "passes over the captions in pretraining", at_least=1, at_most=10_000)
     agent: str | None = _model(None, "a reference-game run whose agent listens, in place of the captioner")
     stranger: str | None = _model(None, "another such run, whose agent speaks to --agent")
 

@@ -10,9 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from egg_icc.adaptation.describer import Describer, Symbols, message_log_probs
+from egg_icc.adaptation.describer import Describer, Symbols
 from egg_icc.adaptation.objectives import Batch, adaptation_loss
 from egg_icc.adaptation.prior import Prior
+from egg_icc.adaptation.symbolic import SymbolicDescriber
+from egg_icc.agents import DualRoleAgent
 from egg_icc.errors import InputError, RunError
 from egg_icc.flags import from_mapping
 from egg_icc.repeated_config import AdapterSettings
@@ -59,8 +61,8 @@ class PartnerAdapter:
         if len(messages) != len(contexts):
             raise InputError(f"there are {len(messages)} messages for {len(contexts)} contexts")
         repeated = [symbols for symbols in map(self._read, messages) for _ in range(contexts.shape[1])]
-        log_probs = self._model.next_log_probs(repeated, self._model.encode(contexts.flatten(0, 1)))
-        return message_log_probs(log_probs, repeated).view(len(contexts), -1).softmax(dim=1)
+        likelihoods = self._model.evidence(repeated, self._model.encode(contexts.flatten(0, 1)))
+        return likelihoods.view(len(contexts), -1).softmax(dim=1)
 
     @torch.no_grad()
     def speak(self, item: Tensor) -> Any:
@@ -167,4 +169,6 @@ class PartnerAdapter:
 def _as_describer(model: nn.Module) -> Describer:
     if isinstance(model, Describer):
         return model
+    if isinstance(model, DualRoleAgent):
+        return SymbolicDescriber(model)
     raise InputError(f"a PartnerAdapter takes a Captioner or a DualRoleAgent, not {type(model).__name__}")

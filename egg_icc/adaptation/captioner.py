@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import torch
 import torch.nn.functional as F
+from rapidfuzz import fuzz, process
 from torch import Tensor, nn
 
 from egg_icc.adaptation.decoding import END, UNKNOWN, State, beam_search, greedy_search
-from egg_icc.adaptation.describer import Describer, Symbols, flatten
+from egg_icc.adaptation.describer import Describer, Symbols, flatten, message_log_probs
 from egg_icc.adaptation.lstm import lstm_cell_, packed_lstm
 from egg_icc.adaptation.phrases import sub_phrases
 from egg_icc.adaptation.words import tokenise
@@ -21,6 +22,7 @@ MAX_SPOKEN_WORDS = 20
 _SPECIAL_WORDS = ["<end>", "<unknown>"]
 # A new word starts as a copy of the unknown word, but rarer by this many nats, so that many of them disturb little.
 _NEW_WORD_RARITY = 3.0
+_SHORTEST_SLIP, _SLIP_SIMILARITY = 4, 80
 
 
 class Captioner(Describer):
@@ -79,6 +81,11 @@ class Captioner(Describer):
         states = states.index_select(0, packing.argsort())
         return torch.addmm(item_logits.index_select(0, owners), states, self.state_to_word.t()).log_softmax(dim=1)
 
+    def evidence(self, messages: Sequence[Symbols], codes: Tensor) -> Tensor:
+        """A word that the model has never met says nothing about the item."""
+        log_probs = self.next_log_probs(messages, codes)
+        return message_log_probs(log_probs.index_fill(1, torch.tensor(UNKNOWN), 0.0), messages)
+
     def _start(self, codes: Tensor) -> State:
         zeros = codes.new_zeros(len(codes), self.state_to_gates.shape[1])
         return zeros, zeros, *self._item_terms(codes)
@@ -106,7 +113,15 @@ class Captioner(Describer):
     def read(self, message: str) -> Symbols:
         if not isinstance(message, str):
             raise InputError(f"a captioner's messages are text, not {type(message).__name__}")
-        return self.spell(tokenise(message))
+        return self.spell([self._nearest(word) for word in tokenise(message)])
+
+    def _nearest(self, word: str) -> str:
+        """Until it is learnt, a slip or a plural is heard as the known word that it resembles."""
+        if word in self._symbols or len(word) < _SHORTEST_SLIP:
+            return word
+        known = self.words[len(_SPECIAL_WORDS) :][::-1]  # of two that are as near, the partner's own comes first
+        found = process.extractOne(word, known, scorer=fuzz.ratio, score_cutoff=_SLIP_SIMILARITY)
+        return found[0] if found else word
 
     def parts(self, message: str) -> list[Symbols]:
         return [self.spell(part) for part in sub_phrases(message)]

@@ -45,6 +45,10 @@ class Describer(nn.Module, ABC):
     def parts(self, message: Any) -> list[Symbols]:
         """The message, then its sub-phrases."""
 
+    def evidence(self, messages: Sequence[Symbols], codes: Tensor) -> Tensor:
+        """The log-likelihoods `[B]` that a listener compares."""
+        return message_log_probs(self.next_log_probs(messages, codes), messages)
+
     def new_words(self, message: Any) -> list[str]:
         """The message's words that have no symbol yet."""
         return []
@@ -61,7 +65,7 @@ def flatten(messages: Sequence[Symbols]) -> tuple[Tensor, Tensor]:
 
 
 def message_log_probs(next_log_probs: Tensor, messages: Sequence[Symbols]) -> Tensor:
-    """log P(message | item) `[B]`, from the first rows of what `Describer.next_log_probs` returned."""
+    """log P(message | item) `[B]`, from what `Describer.next_log_probs` returned."""
     symbols, owners = flatten(messages)
     chosen = next_log_probs.gather(1, symbols[:, None])[:, 0]
     return chosen.new_zeros(len(messages)).index_add(0, owners, chosen)

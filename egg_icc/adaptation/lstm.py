@@ -18,7 +18,7 @@ def _tanh_(x: Tensor) -> Tensor:
 
 
 def lstm_cell_(gates: Tensor, cell: Tensor | None) -> tuple[Tensor, Tensor]:
-    """One step without gradients: `[B, 4H]`, `[B, H]` -> hidden state, cell. `gates` is left holding the activations."""
+    """One step without gradients: `[B, 4H]`, `[B, H]` -> hidden state, cell. `gates` becomes the activations."""
     entry, forget, content, release = gates.chunk(4, dim=1)
     content.mul_(2)
     gates.sigmoid_()

@@ -1,6 +1,5 @@
 """The four terms of the loss, from one pass through the model."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -43,9 +42,8 @@ def incremental_kl(initial: Tensor, adapted: Tensor) -> Tensor:
 
 def adaptation_loss(model: Describer, batch: Batch, weights: Mapping[str, float]) -> Tensor:
     """The weighted sum of the terms in `weights`. A pair of message and item that terms share is scored once."""
-    phrases = Counter(batch.phrases)
     rivals = batch.context if "contrastive" in weights else [batch.target]
-    pairs = [(phrase, item) for phrase in phrases for item in rivals]
+    pairs = [(phrase, item) for phrase in batch.phrases for item in rivals]
     rows = {pair: row for row, pair in enumerate(dict.fromkeys([*pairs, *batch.rehearsed]))}
     messages, codes = [message for message, _ in rows], batch.codes[[item for _, item in rows]]
 
@@ -56,14 +54,13 @@ def adaptation_loss(model: Describer, batch: Batch, weights: Mapping[str, float]
         anchors = batch.anchors
         log_probs = model.next_log_probs(messages + anchors.captions, torch.cat([codes, anchors.codes]))
         log_probs, anchored = log_probs.split([len(log_probs) - len(anchors.log_probs), len(anchors.log_probs)])
-        terms["kl"] = incremental_kl(anchors.log_probs, anchored) / len(anchors.captions)
+        terms["kl"] = incremental_kl(anchors.log_probs, anchored) / len(anchored)
 
     likelihoods = message_log_probs(log_probs, messages)
-    in_context = likelihoods[[rows[pair] for pair in pairs]].view(len(phrases), len(rivals))
-    shares = torch.tensor([*phrases.values()]).to(likelihoods) / len(batch.phrases)
-    target = rivals.index(batch.target)
-    terms["utterance"] = -shares @ in_context[:, target]
-    terms["contrastive"] = -shares @ in_context.log_softmax(dim=1)[:, target]
+    per_symbol = likelihoods / likelihoods.new_tensor([len(message) for message in messages])
+    terms["utterance"] = -per_symbol[[rows[phrase, batch.target] for phrase in batch.phrases]].mean()
+    in_context = likelihoods[torch.tensor([[rows[phrase, item] for item in rivals] for phrase in batch.phrases])]
+    terms["contrastive"] = -in_context.log_softmax(dim=1)[:, rivals.index(batch.target)].mean()
     if batch.rehearsed:
-        terms["rehearsal"] = -likelihoods[[rows[pair] for pair in batch.rehearsed]].mean()
+        terms["rehearsal"] = -per_symbol[[rows[pair] for pair in batch.rehearsed]].mean()
     return torch.stack([weight * terms[term] for term, weight in weights.items()]).sum()

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 import torch
@@ -19,6 +20,8 @@ PLACES = ("above", "below", "left", "right")
 _RELATIONS = {"above": "below", "below": "above", "left": "to the right of", "right": "to the left of"}
 _OPENINGS = ("there is", "a picture of", "this is", "i can see")
 _SYNONYMS = {"dotted": "spotted", "checked": "chequered", "large": "big", "small": "little", "moon": "crescent"}
+
+_LARGE_RESPONSES, _SMALL_RESPONSE, _NOISE = (2.5, 2.0, 1.5), 0.8, 0.4
 
 Option = TypeVar("Option")
 
@@ -54,15 +57,18 @@ def draw_scenes(n: int, generator: random.Random) -> list[Scene]:
     return list(scenes)
 
 
-def scene_features(scenes: Sequence[Scene]) -> Tensor:
-    """`[n, F]`: one-hot attributes. As in an image encoder, the large thing counts for more than the small ones."""
+def scene_features(scenes: Sequence[Scene], generator: random.Random) -> Tensor:
+    """`[n, F]`: noisy detectors of each attribute, one for large things and one for small ones.
+
+    Like an image encoder, they see the large thing well, and mix the small ones up.
+    """
     columns = {value: column for column, value in enumerate((*SHAPES, *COLOURS, *PATTERNS, *PLACES))}
-    rows = [[0.0] * 3 * len(columns) for _ in scenes]
-    for row, scene in zip(rows, scenes, strict=True):
-        for slot, thing in enumerate(scene):
-            for value, weight in zip(thing, (1.0,) * 4 if slot else (3.0, 2.0, 1.5, 0.0), strict=True):
-                if value is not None:
-                    row[slot * len(columns) + columns[value]] = weight
+    rows = [[generator.gauss(0, _NOISE) for _ in range(2 * len(columns))] for _ in scenes]
+    for row, (large, *small) in zip(rows, scenes, strict=True):
+        for value, response in zip(large[:3], _LARGE_RESPONSES, strict=True):
+            row[columns[str(value)]] += response
+        for value in chain.from_iterable(small):
+            row[len(columns) + columns[str(value)]] += _SMALL_RESPONSE
     return torch.tensor(rows)
 
 
@@ -83,7 +89,10 @@ def caption(scene: Scene, generator: random.Random) -> str:
         f"{_pick(_OPENINGS, generator)} {large} in the middle",
         f"{large} {_RELATIONS[str(scene[1 + chosen].place)]} {small[chosen]}",
         f"{large} {_pick(('next to', 'near', 'beside'), generator)} {small[chosen]}",
+        f"{small[chosen]} {_pick(('next to', 'near', 'beside'), generator)} {large}",
         f"{large} with {' and '.join(small)}",
         f"{_pick(_OPENINGS, generator)} {large} with {' and '.join(small)}",
     )
-    return _pick(forms, generator)
+    words = _pick(forms, generator).split()
+    terse = generator.random() < 0.15
+    return " ".join(word for word in words if not (terse and word in ("a", "an", "the")))

@@ -5,9 +5,10 @@ import numpy as np
 from egg_icc.adaptation.adapter import PartnerAdapter
 from egg_icc.adaptation.game import Game, Probe, schedule
 from egg_icc.adaptation.partners import SimulatedListener, SimulatedSpeaker
+from egg_icc.adaptation.pictures import picture_world
 from egg_icc.adaptation.pretraining import digest_of, pretrain_once
 from egg_icc.adaptation.trials import Trial
-from egg_icc.adaptation.world import World, embedded_world
+from egg_icc.adaptation.world import embedded_world
 from egg_icc.repeated_config import RepeatedConfig
 
 N_PROBES = 100
@@ -23,16 +24,12 @@ def streams(config: RepeatedConfig, game: str) -> list[np.random.Generator]:
     return np.random.default_rng([config.random_seed, *game.encode()]).spawn(3)
 
 
-def load_world(config: RepeatedConfig) -> World:
-    return embedded_world()
-
-
 class Stage:
     """A world and its pretrained captioner."""
 
     def __init__(self, config: RepeatedConfig) -> None:
         self.config = config
-        self.world = world = load_world(config)
+        self.world = world = embedded_world() if config.captions is None else picture_world(config)
         self.digest = digest_of(world.features, world.captions)
         self.games = game_names(config)
         captions = world.captions[: world.n_pretraining]

@@ -25,7 +25,7 @@ class World:
     names: list[str]
     features: Tensor
     captions: list[list[str]]
-    categories: list[str] | None
+    categories: list[str]
     n_pretraining: int
     picture: Callable[[int], Image.Image]
 
@@ -61,7 +61,7 @@ class World:
     @cached_property
     def _categories(self) -> list[np.ndarray]:
         """Where there are too few categories, clusters stand in; where too few of those, single items."""
-        labelled = self._grouped(np.array(self.categories[self.n_pretraining :])) if self.categories else []
+        labelled = self._grouped(np.array(self.categories[self.n_pretraining :]))
         groups = labelled if len(labelled) >= CONTEXT_SIZE else self._clusters
         return groups if len(groups) >= CONTEXT_SIZE else self._grouped(np.arange(len(self.names) - self.n_pretraining))
 
@@ -73,7 +73,7 @@ def embedded_world() -> World:
     scenes = draw_scenes(_N_SCENES, generator)
     return World(
         names=[f"scene_{number:04}" for number in range(len(scenes))],
-        features=scene_features(scenes),
+        features=scene_features(scenes, generator),
         captions=[[caption(scene, generator) for _ in range(_CAPTIONS_PER_SCENE)] for scene in scenes],
         categories=[scene[0].shape for scene in scenes],
         n_pretraining=_N_PRETRAINING_SCENES,

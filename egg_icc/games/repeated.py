@@ -11,6 +11,11 @@ from egg_icc.storage import to_json
 def main(params: Sequence[str]) -> None:
     with plain_errors():
         config = parse_settings(RepeatedConfig, params, "python -m egg_icc.games.repeated", __doc__)
+        if config.partner == "human":
+            from egg_icc.live import serve
+
+            serve(config)
+            return
         from egg_icc.adaptation import play_repeated
 
         print(to_json(play_repeated(config)))

@@ -1,0 +1,83 @@
+"""A world of the user's own pictures, and a world's pictures as files."""
+
+import hashlib
+import io
+import sys
+from pathlib import Path, PureWindowsPath
+
+import torch
+
+from egg_icc.adaptation.captions import read_captions
+from egg_icc.adaptation.resnet import ResNet, open_picture
+from egg_icc.adaptation.world import CONTEXT_SIZE, World
+from egg_icc.errors import InputError
+from egg_icc.repeated_config import RepeatedConfig
+from egg_icc.storage import to_json, write_bytes
+
+MIN_PICTURES = 2 * CONTEXT_SIZE
+SHOWN_SIDE = 512
+_SHARE_FOR_GAMES, _MOST_FOR_GAMES = 0.25, 5000
+
+
+def _locate(folder: Path, name: str, source: str) -> Path:
+    """The live page serves these files, so a captions file may not point out of the folder."""
+    parts = PureWindowsPath(name)  # reads both kinds of slash
+    if ".." in parts.parts or (parts.anchor and not Path(name).is_relative_to(folder.absolute())):
+        raise InputError(
+            f"{source} names {name}, which is outside {folder}; give --images a folder that holds them all"
+        )
+    return Path(name) if parts.anchor else folder.joinpath(*parts.parts)
+
+
+def picture_world(config: RepeatedConfig) -> World:
+    """A quarter of the pictures, chosen by their names, are kept for games. The captioner pretrains on the rest."""
+    source = str(config.captions)
+    captions = read_captions(source)
+    folder = Path(config.images or Path(source).parent).expanduser()
+    if not folder.is_dir():
+        raise InputError(f"--images must be a folder, and {folder} is not one")
+    ordered = sorted(captions.texts, key=lambda name: hashlib.sha256(name.encode(errors="replace")).digest())
+    paths = {name: _locate(folder, name, source) for name in ordered}
+    if not any(path.is_file() for path in paths.values()):
+        raise InputError(f"none of the pictures in {source}, such as {ordered[0]}, is in {folder}; check --images")
+    features = ResNet(config.encoder, config.image_size, cuda=not config.no_cuda).features([*paths.values()])
+
+    distinct: dict[bytes, str] = {}
+    for name in (name for name in ordered if paths[name] in features):
+        first = distinct.setdefault(hashlib.sha256(paths[name].read_bytes()).digest(), name)
+        if first != name:  # nobody could tell the two apart in a context
+            print(f"skipped {paths[name]}: it is a copy of {first}", file=sys.stderr)
+    names = list(distinct.values())
+    if len(names) < MIN_PICTURES:
+        raise InputError(f"a game needs {MIN_PICTURES} pictures with captions, but {source} gives {len(names)}")
+    n_for_games = max(CONTEXT_SIZE, min(round(len(names) * _SHARE_FOR_GAMES), _MOST_FOR_GAMES))
+    return World(
+        names=names,
+        features=torch.stack([features[paths[name]] for name in names]),
+        captions=[captions.texts[name] for name in names],
+        categories=[captions.categories.get(name, "") for name in names],
+        n_pretraining=len(names) - n_for_games,
+        picture=lambda item: open_picture(paths[names[item]], SHOWN_SIDE),
+    )
+
+
+def export_coco(world: World, folder: str | Path, n_pictures: int) -> Path:
+    """Write a world's first pictures, with captions and categories in COCO's format. Return the captions file."""
+    folder = Path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    labels = world.categories[:n_pictures]
+    categories = {name: number for number, name in enumerate(sorted(set(labels)), 1)}
+    images, captions, instances = [], list[dict](), []
+    for item, label in enumerate(labels):
+        picture, content, name = world.picture(item), io.BytesIO(), f"{world.names[item]}.png"
+        picture.save(content, "PNG")
+        write_bytes(folder / name, content.getbuffer())
+        images.append({"id": item, "file_name": name, "width": picture.width, "height": picture.height})
+        for text in world.captions[item]:
+            captions.append({"id": len(captions), "image_id": item, "caption": text})
+        instances.append({"id": item, "image_id": item, "category_id": categories[label]})
+    listed = [{"id": number, "name": name} for name, number in categories.items()]
+    files = {"instances": {"annotations": instances, "categories": listed}, "captions": {"annotations": captions}}
+    for kind, content_of_file in files.items():
+        write_bytes(folder / f"{kind}.json", to_json({"images": images, **content_of_file}).encode())
+    return folder / "captions.json"

@@ -1,0 +1,69 @@
+"""Serving a room until Ctrl-C."""
+
+import ipaddress
+import logging
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import waitress
+
+from egg_icc.adaptation.folder import check_folder
+from egg_icc.adaptation.runs import using_threads
+from egg_icc.adaptation.stage import Stage
+from egg_icc.engine import choose_engine
+from egg_icc.errors import InputError
+from egg_icc.live.pages import make_app
+from egg_icc.live.room import Room
+from egg_icc.repeated_config import RepeatedConfig
+from egg_icc.storage import locked
+
+_SPARE_THREADS = 8
+_CONNECTIONS_PER_BROWSER = 6
+
+
+def _bind(config: RepeatedConfig) -> socket.socket:
+    family = socket.AF_INET6 if ":" in config.host else socket.AF_INET
+    try:
+        return socket.create_server((config.host, config.port), family=family)
+    except OSError as error:
+        cause = error.strerror or error
+        raise InputError(f"cannot serve on {config.host}:{config.port}: {cause}; choose another --port") from error
+
+
+@contextmanager
+def open_server(config: RepeatedConfig) -> Iterator[tuple[Any, str]]:
+    """A server that is ready to `run`, and its address. It goes on with the games that are in the folder."""
+    choose_engine(config.engine)
+    with _bind(config) as listener, locked(config.folder), using_threads(config.threads):
+        check_folder(config, resume=True)
+        room = Room(Stage(config))
+        app = make_app(room)
+        host, port = listener.getsockname()[:2]
+        if ipaddress.ip_address(host).is_loopback and ":" not in host:
+            app.config["TRUSTED_HOSTS"] = ["localhost", host, config.host]  # against DNS rebinding
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+        server = waitress.create_server(
+            app,
+            sockets=[listener],
+            threads=min(config.max_open_games, 64) + _SPARE_THREADS,  # a player who waits for an update holds one
+            connection_limit=100 + _CONNECTIONS_PER_BROWSER * config.max_open_games,
+            asyncore_use_poll=True,
+            max_request_body_size=2**24,
+        )
+        try:
+            yield server, f"http://{f'[{host}]' if ':' in host else host}:{port}/"
+        finally:
+            server.close()
+            room.close()
+
+
+def serve(config: RepeatedConfig) -> None:
+    """Let people play in their browsers. The address goes to stdout."""
+    with open_server(config) as (server, address):
+        print(address, flush=True)
+        print(f"Open that address to play. Trials are saved in {config.folder}. Ctrl-C stops.", file=sys.stderr)
+        server.run()
+    print("Stopped. The same command goes on with the open games.", file=sys.stderr)
