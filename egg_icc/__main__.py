@@ -15,14 +15,9 @@ def _download(args: argparse.Namespace) -> None:
 
 
 def _analyse(args: argparse.Namespace) -> None:
-    from egg_icc.data.messages import read_language
-    from egg_icc.metrics.summary import language_summary
-    from egg_icc.storage import to_json
+    from egg_icc.reporting.analysis import analyse
 
-    options = {name: getattr(args, name) for name in ("messages", "attributes", "symbols", "eos")}
-    language = read_language(args.file, **options)
-    print(*language.notes, sep="\n", file=sys.stderr)
-    print(to_json(language_summary(language.attributes, language.messages), indent=2))
+    analyse(args.file, messages=args.messages, attributes=args.attributes, symbols=args.symbols, eos=args.eos)
 
 
 def _report(args: argparse.Namespace) -> None:
@@ -40,7 +35,7 @@ def _parser() -> Parser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     analyse = commands.add_parser("analyse", help="measure the language in a table of attributes and messages")
-    analyse.add_argument("file", metavar="FILE", help="a CSV or TSV table with one row per item")
+    analyse.add_argument("file", metavar="FILE", help="a CSV or TSV table with one row per item, or a run's messages.csv")
     columns = {"messages": "those with `message` in their name", "attributes": "all others, except names and ids"}
     for name, default in columns.items():
         analyse.add_argument(f"--{name}", nargs="+", default=(), metavar="COLUMN", help=f"default: {default}")

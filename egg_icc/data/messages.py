@@ -18,6 +18,8 @@ MAX_SYMBOLS = 1000
 
 _MAX_LEVELS = 1000
 _MESSAGE_COLUMN = re.compile(r"(?:(.+)_)?(?:message|msg|utterance)s?(?:_?(.+))?")
+_AGENT = re.compile(r"alice|bob|agent_\d+")
+_LIST = re.compile(r"(?:tensor|array)?[\[(][-\d.,\s]+[\])]|\d+(?: +\d+)+")
 _SEPARATORS = re.compile(r"[\s,;|]+")
 _BRACKETED = re.compile(r"(?:tensor|array)?[\[(]+(.*?)[\])]+", re.DOTALL)
 
@@ -38,10 +40,12 @@ def read_language(
     attributes: Sequence[str] = (),
     symbols: str | None = None,
     eos: str | None = None,
+    items: Items | None = None,
 ) -> Language:
     """Read a table in which each row has an item's attributes and one message for each speaker.
 
     `messages` and `attributes` choose columns. `symbols` is `words` or `characters`. Messages are cut at `eos`.
+    `items` gives the attributes for a table that only names its items, as a run's `messages.csv` does.
     """
     messages, attributes = [*map(column_name, messages)], [*map(column_name, attributes)]
     table = read_table(path, required=[*messages, *attributes])
@@ -51,20 +55,37 @@ def read_language(
         raise InputError(f"{table.path} has no column called message (it has {found}); name one with --messages")
 
     said, reading = _split_messages(table, speaking, symbols)
-    numbering: dict[str, int] = {}
-    spoken = {
-        column: [[numbering.setdefault(symbol, len(numbering)) for symbol in _cut(one, eos)] for one in said[column]]
-        for column in speaking
-    }
+    vocabulary = {symbol for column in speaking for message in said[column] for symbol in message}
+    number = {symbol: place for place, symbol in enumerate(sorted(vocabulary, key=lambda word: (len(word), word)))}
+    spoken = {column: [[number[symbol] for symbol in _cut(one, eos)] for one in said[column]] for column in speaking}
+    note = f"{listed(speaking)}: messages, {reading}"
+    if items is not None:
+        if table.columns.get("item") != [name.strip() for name in items.names]:
+            raise InputError(f"{table.path} no longer lists the run's items in order; add attribute columns to a copy")
+        return Language(items.attribute_values(), spoken, ["item: the run's items", note])
     rest = attributes or [column for column in table.columns if column not in speaking]
-    found_attributes, notes = read_attributes(replace(table, columns={c: table[c] for c in rest}), _MAX_LEVELS)
-    notes.append(f"{listed(speaking)}: messages, {reading}")
-    return Language(torch.stack([*map(_values, found_attributes)], dim=1), spoken, notes)
+    found_attributes, notes = read_attributes(_spread(table, rest), _MAX_LEVELS)
+    return Language(torch.stack([*map(_values, found_attributes)], dim=1), spoken, [*notes, note])
+
+
+def _spread(table: Table, columns: list[str]) -> Table:
+    """These columns, with one of lists such as `[2, 0, 1]` spread into a column for each place."""
+    spread: dict[str, list[str]] = {}
+    for column in columns:
+        length = len(_words(table[column][0]))
+        if length > 1 and all(_LIST.fullmatch(cell) for cell in table[column]):
+            lists = [_words(cell) for cell in table[column]]
+            if uneven := [row for row, values in enumerate(lists) if len(values) != length]:
+                raise table.error(uneven[0], f"column {column!r} lists {len(lists[uneven[0]])} values, not {length}")
+            spread |= {f"{column}_{place}": [*cells] for place, cells in enumerate(zip(*lists, strict=True))}
+        else:
+            spread[column] = table[column]
+    return replace(table, columns=spread)
 
 
 def _is_message(column: str) -> bool:
     match = _MESSAGE_COLUMN.fullmatch(column)
-    return match is not None and match[2] not in ("length", "len", "id")
+    return bool(_AGENT.fullmatch(column)) or (match is not None and match[2] not in ("length", "len", "id"))
 
 
 def _split_messages(table: Table, columns: list[str], symbols: str | None) -> tuple[dict[str, list[list[str]]], str]:

@@ -9,6 +9,8 @@ from egg_icc.metrics.inputs import as_language, categories, undefined
 
 MAX_ITEMS = 20_000
 
+_SHUFFLES = 5
+
 
 def posdis(
     attributes: Any, messages: Any, eos: int | None = None, *, max_items: int | None = MAX_ITEMS, seed: int = 0
@@ -43,10 +45,15 @@ def bosdis(
 
 
 def position_map(attributes: Any, messages: Any, eos: int | None = None) -> np.ndarray:
-    """`[L, A]`: the share of each attribute's entropy that each position tells. A constant attribute has 0."""
+    """`[L, A]`: the share of each attribute's entropy that each position tells, from 0 to 1.
+
+    With many values and symbols, chance alone gives a third or more. So what shuffled messages tell is taken off.
+    """
     meanings, said = as_language(attributes, messages, eos, MAX_ITEMS)
-    entropies = column_entropies(meanings)
-    return mutual_information(said.symbols, categories(meanings)) / np.where(entropies > 0, entropies, 1)
+    values, rng = categories(meanings), np.random.default_rng(0)
+    chance = np.mean([mutual_information(rng.permutation(said.symbols), values) for _ in range(_SHUFFLES)], axis=0)
+    room = column_entropies(values) - chance
+    return ((mutual_information(said.symbols, values) - chance) / np.where(room > 1e-9, room, np.inf)).clip(0, 1)
 
 
 def _why_undefined(meanings: np.ndarray, parts: np.ndarray, if_constant: str) -> str | None:

@@ -9,7 +9,7 @@ from egg_icc.storage import write_bytes
 
 def write_report(folder: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
     """Write one self-contained HTML page, by default `report.html` in the folder, and return its path."""
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder; give the one that --out named")
     path = folder / "report.html" if out is None else Path(out)
@@ -21,4 +21,8 @@ def write_report(folder: str | os.PathLike[str], out: str | os.PathLike[str] | N
 
 def _page(folder: Path) -> str:
     """Each kind of page imports what it needs, so none pays for another's."""
+    if (folder / "checkpoint.pt").is_file() or (folder / "log.jsonl").is_file():
+        from egg_icc.reporting.reference import run_page
+
+        return run_page(folder)
     raise InputError(f"{folder} holds no results of egg_icc; give the folder that --out named")

@@ -59,3 +59,10 @@ def test_analyse_prints_json_and_says_how_it_read_the_file(tmp_path, capsys):
     assert summary["agreement"] == {"mean": 0, "shuffled": 0}
     assert "id: an id, left out" in output.err
     assert "size: 12 categories" in output.err
+
+
+@pytest.mark.parametrize("cell", ["{} {}", '"[{}, {}]"', '"tensor([{}., {}.])"'])
+def test_a_column_of_lists_is_several_attributes(tmp_path, cell):
+    rows = "".join(f"{cell.format(a, b)},1 2\n" for a in range(3) for b in range(2))
+    language = read_language(saved(tmp_path, "input,message\n" + rows))
+    assert language.attributes.tolist() == [[a, b] for a in range(3) for b in range(2)]

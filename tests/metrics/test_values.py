@@ -138,6 +138,12 @@ def test_tre_score_does_not_mistake_memorised_repeats_for_composition(seed):
 
 
 def test_the_position_map_finds_where_each_attribute_is_said():
-    attributes = np.array([[a, b, 7] for a in range(4) for b in range(2)])
+    attributes = np.array([[a, b, 7] for a in range(4) for b in range(2)] * 100)
     messages = np.stack([attributes[:, 1], attributes[:, 0] // 2, attributes[:, 0]], axis=1)
-    assert position_map(attributes, messages) == pytest.approx(np.array([[0, 1, 0], [0.5, 0, 0], [1, 0, 0]]))
+    expected = np.array([[0, 1, 0], [0.5, 0, 0], [1, 0, 0]])
+    assert position_map(attributes, messages) == pytest.approx(expected, abs=0.01)
+
+
+def test_the_position_map_of_a_random_language_is_blank_despite_many_values():
+    attributes, messages = language(0, n=1300, n_values=50, vocab_size=100)
+    assert position_map(attributes, messages[:, 1:]).max() < 0.03

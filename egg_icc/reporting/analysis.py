@@ -1,0 +1,23 @@
+"""The `analyse` command: every language metric for a table of attributes and messages."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from egg_icc.data.messages import read_language
+from egg_icc.metrics.summary import language_summary
+from egg_icc.storage import to_json
+from egg_icc.training.run import CHECKPOINT, MESSAGES, load_run
+
+
+def analyse(file: str, **options: Any) -> None:
+    """Print the metrics as JSON, and on stderr how the file was read. `options` are those of `read_language`."""
+    path = Path(file).expanduser()
+    path = path / MESSAGES if path.is_dir() else path
+    if path.name == MESSAGES and path.with_name(CHECKPOINT).is_file() and not options.get("attributes"):
+        run = load_run(path.parent)
+        eos = options.get("eos") or ("0" if run.config.eos else None)
+        options |= {"items": run.items.all, "symbols": options.get("symbols") or "words", "eos": eos}
+    language = read_language(path, **options)
+    print(*language.notes, sep="\n", file=sys.stderr)
+    print(to_json(language_summary(language.attributes, language.messages), indent=2))

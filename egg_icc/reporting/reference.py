@@ -1,0 +1,140 @@
+"""The page of one run of the reference game."""
+
+import dataclasses
+import json
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import UndefinedError
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from torch import Tensor
+
+from egg_icc.data.columns import listed
+from egg_icc.data.items import Items
+from egg_icc.data.text import read_text
+from egg_icc.errors import InputError
+from egg_icc.metrics.disentanglement import position_map
+from egg_icc.metrics.information import column_entropies
+from egg_icc.metrics.inputs import as_messages
+from egg_icc.metrics.summary import TRE_ITEMS, language_summary
+from egg_icc.play import cross_play
+from egg_icc.reporting.page import COLOURS, embed, figure, render
+from egg_icc.training.assembly import tested_pairs
+from egg_icc.training.run import LOG, RESULT, Run, agent_names, load_run
+
+_MOST_LISTENERS, _MOST_SPEAKERS, _MOST_ITEMS = 8, 4, 2000
+_MOST_ATTRIBUTES, _SAMPLES, _SHOWN_FEATURES = 20, 12, 10
+
+
+def run_page(folder: Path) -> str:
+    """A run that is still training gets the page of its last checkpoint."""
+    run = load_run(folder)
+    shown = dataclasses.replace(run, agents=run.agents[:_MOST_SPEAKERS])
+    messages, eos = shown.messages(), 0 if run.config.eos else None
+    attributes, log = run.items.all.attribute_values(), _read_log(folder / LOG)
+    players, test_items = run.agents[:_MOST_LISTENERS], run.items.test[:_MOST_ITEMS]
+    values = {
+        "name": folder.resolve().name,
+        "config": dataclasses.asdict(run.config),
+        "result": run.result,
+        "sizes": run.items.sizes,
+        "notes": run.items.all.notes,
+        "curves": _curves(log, 1 / run.config.context_size, run.result.get("best_epoch")) if log else None,
+        "agents": agent_names(len(players)),
+        "speakers": [*messages],
+        "cross_play": cross_play(players, test_items, run.config.context_size).tolist(),
+        "trained": tested_pairs(run.config),
+        "language": run.result.get("language") or language_summary(attributes, messages, eos),
+        "most_bits": np.log2(len(attributes)),
+        "tre_items": TRE_ITEMS,
+        "positions": _positions(attributes, [*run.items.all.attributes], messages, eos),
+        "all_attributes_shown": attributes.shape[1] <= _MOST_ATTRIBUTES,
+        "samples": _samples(run, messages, eos),
+    }
+    try:
+        return render("reference.html", **values)
+    except (UndefinedError, TypeError) as error:
+        raise InputError(f"{folder / RESULT} is not the result of this run ({error})") from error
+
+
+def _read_log(path: Path) -> list[dict[str, float]]:
+    rows = []
+    for number, line in enumerate(read_text(path).splitlines() if path.exists() else [], 1):
+        try:
+            row = json.loads(line or "{}")
+            rows.append({key: float(value) for key, value in row.items() if isinstance(value, int | float)})
+        except (ValueError, AttributeError, RecursionError) as error:
+            raise InputError(f"{path}, line {number}: this is not a JSON object") from error
+    return [row for row in rows if "epoch" in row]
+
+
+def _curves(log: list[dict[str, float]], chance: float, best_epoch: int | None) -> str:
+    def draw(axes: Axes, lines: dict[str, tuple[str, str]]) -> None:
+        for key, (label, colour) in lines.items():
+            if points := [(row["epoch"], row[key]) for row in log if key in row]:
+                axes.plot(*zip(*points, strict=True), label=label, color=colour, marker="o" if len(points) < 10 else "")
+        if best_epoch is not None and best_epoch < log[-1]["epoch"]:
+            axes.axvline(best_epoch, color="0.6", linewidth=1, linestyle="--", label="weights kept")
+        axes.set_xlabel("epoch")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        if axes.lines:
+            axes.legend()
+
+    with figure(10, 2.8) as drawn:
+        accuracy, loss = drawn.subplots(1, 2)
+        accuracy.axhline(chance, color="0.6", linewidth=1, linestyle=":", label="chance")
+        validation = {
+            "val_acc": ("validation, trained", COLOURS[0]),
+            "val_acc_swapped": ("validation, swapped", COLOURS[1]),
+        }
+        draw(accuracy, {"train_acc": ("training", "0.65"), **validation})
+        accuracy.set(title="Accuracy", ylim=(0, 1.02))
+        accuracy.yaxis.set_major_formatter(PercentFormatter(1))
+        draw(loss, {"train_loss": ("training", "0.65"), "val_loss": ("validation", COLOURS[0])})
+        loss.set_title("Loss")
+        return embed(drawn)
+
+
+def _positions(attributes: Tensor, names: list[str], messages: dict[str, Tensor], eos: int | None) -> str:
+    maps = np.zeros((len(messages), len(names), max(said.shape[1] for said in messages.values())))
+    for shares, said in zip(maps, messages.values(), strict=True):
+        told = position_map(attributes, said, eos).T  # narrower if every message ends early
+        shares[:, : told.shape[1]] = told
+    bits = maps.max(axis=(0, 2)) * column_entropies(attributes.numpy())
+    shown = np.sort(np.argsort(-bits, kind="stable")[:_MOST_ATTRIBUTES])
+    maps = maps[:, shown]
+    with figure(10, 1 + 0.2 * len(shown)) as drawn, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, with its own fonts
+        panels = drawn.subplots(1, len(maps), sharey=True, squeeze=False)[0]
+        for axes, speaker, shares in zip(panels, messages, maps, strict=True):
+            edges = np.arange(shares.shape[1] + 1) + 0.5, np.arange(len(shown) + 1) - 0.5
+            cells = axes.pcolormesh(*edges, shares, cmap="Blues", vmin=0, vmax=max(maps.max(), 0.1))
+            axes.set(title=speaker.replace("_", " ").capitalize(), xlabel="position", ylim=(len(shown) - 0.5, -0.5))
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        panels[0].set_yticks(range(len(shown)), [_short(names[index]) for index in shown])
+        drawn.colorbar(cells, ax=panels, format=PercentFormatter(1, decimals=0), pad=0.02)
+        return embed(drawn)
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= 30 else name[:29] + "…"
+
+
+def _samples(run: Run, messages: dict[str, Tensor], eos: int | None) -> list[dict[str, Any]]:
+    """The first test items. Each symbol is paired with whether all the speakers have it at that position."""
+    items, start, samples = run.items.all, sum(run.items.sizes[:2]), []
+    for row in range(start, min(start + _SAMPLES, len(items))):
+        said = as_messages([symbols[row] for symbols in messages.values()], eos).lists()
+        common = {place for place, column in enumerate(zip(*said, strict=False)) if len(set(column)) == 1}
+        marked = [[(symbol, place in common) for place, symbol in enumerate(message)] for message in said]
+        features = "" if run.config.dataset == "shapes" else _describe(items, row)
+        samples.append({"name": items.names[row], "features": features, "messages": marked})
+    return samples
+
+
+def _describe(items: Items, row: int) -> str:
+    held = [(name, value) for name, value in zip(items.features, items.vectors[row].tolist(), strict=True) if value]
+    return listed([name if value == 1 else f"{name}={value:.3g}" for name, value in held], _SHOWN_FEATURES)
