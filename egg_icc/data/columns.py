@@ -186,7 +186,7 @@ def _indices(table: Table, column: str, levels: list[str]) -> np.ndarray:
 
 def _category(cell: str) -> str:
     """One spelling for each value: `Dark  Red` is `dark red`, and `3.0` is `3`."""
-    whole = re.fullmatch(r"([-+−]?[0-9]{1,15})(?:[.,]00?)?", cell)
+    whole = re.fullmatch(r"([-+−]?[0-9]{1,15})(?:[.,]0{0,2})?", cell)
     return str(int(whole[1].replace("−", "-"))) if whole else " ".join(normalize("NFKC", cell).casefold().split())
 
 

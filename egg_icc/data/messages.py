@@ -19,7 +19,7 @@ MAX_SYMBOLS = 1000
 _MAX_LEVELS = 1000
 _MESSAGE_COLUMN = re.compile(r"(?:(.+)_)?(?:message|msg|utterance)s?(?:_?(.+))?")
 _AGENT = re.compile(r"alice|bob|agent_\d+")
-_LIST = re.compile(r"(?:tensor|array)?[\[(][-\d.,\s]+[\])]|\d+(?: +\d+)+")
+_LIST = re.compile(r"(?:tensor|array)?[\[(]+[-\d.,\s]+[\])]+|\d+(?: +\d+)+")
 _SEPARATORS = re.compile(r"[\s,;|]+")
 _BRACKETED = re.compile(r"(?:tensor|array)?[\[(]+(.*?)[\])]+", re.DOTALL)
 

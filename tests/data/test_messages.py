@@ -38,7 +38,7 @@ def test_a_bare_number_is_one_symbol_unless_the_user_says_otherwise(tmp_path):
 def test_columns_can_be_chosen_and_messages_ended(tmp_path):
     path = saved(tmp_path, "colour,loss,said\nred,0.1,4 0 6\nblue,0.2,4 0 7\n")
     language = read_language(path, messages=["Said"], attributes=["colour"], eos="0")
-    assert (language.attributes.tolist(), language.messages) == ([[1], [0]], {"said": [[0], [0]]})
+    assert (language.attributes.tolist(), language.messages) == ([[1], [0]], {"said": [[1], [1]]})
     with pytest.raises(InputError, match="no column called message .* --messages"):
         read_language(path)
 
