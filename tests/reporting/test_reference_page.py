@@ -1,0 +1,124 @@
+import base64
+import json
+import shutil
+from functools import partial
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import pytest
+
+from egg_icc import Config, cross_play, train
+from egg_icc.__main__ import main
+from egg_icc.metrics import summary
+
+SCRIPT = "<script>alert(1)</script>"
+COLUMN = "<b>$\\frac$色"
+TINY = {"hidden": 8, "n_heads": 1, "vocab_size": 8, "max_len": 3, "n_epochs": 2, "lr": 1e-6, "quiet": True}
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+        self.text = " ".join(self.text.split())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def report(folder):
+    main(["report", str(folder)])
+    return Page(folder / "report.html")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _short_tre():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(summary, "tre", partial(summary.tre, steps=5))
+        yield
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    rows = "".join(f"{SCRIPT}{a}{b},<i>{a},v{b}\n" for a in range(10) for b in range(10))
+    (folder / "items.csv").write_text(f"name,{COLUMN},shape\n{rows}", encoding="utf-8")
+    return train(Config(dataset=str(folder / "items.csv"), out=str(folder / "run"), metrics=True, eos=True, **TINY))
+
+
+@pytest.fixture(scope="module")
+def page(run):
+    return report(run.folder)
+
+
+@pytest.fixture
+def copy(run, tmp_path):
+    return shutil.copytree(run.folder, tmp_path / "run")
+
+
+def test_the_page_shows_the_runs_figures(run, page):
+    test, language = run.result["test"], run.result["language"]
+    assert f"Trained direction{test['trained']['mean']:.1%}" in page.text
+    assert f"Swapped roles{test['swapped']['mean']:.1%}" in page.text
+    assert f"near items {test['near']['trained']['mean']:.1%}" in page.text
+    alone, together = cross_play(run.agents, run.items.test)[0].tolist()
+    assert f"Alice speaks {alone:.1%} {together:.1%}" in page.text
+    assert "entropy " + "".join(f"{values['entropy']:.2f}" for values in language["speakers"].values()) in page.text
+
+
+def test_the_page_is_self_contained_and_users_text_stays_text(page):
+    assert not page.tags & {"script", "i", "link"}
+    assert SCRIPT in page.text
+    assert len(page.links) == 2
+    assert all(link.startswith("data:image/svg+xml;base64,") for link in page.links)
+    positions = ElementTree.fromstring(base64.b64decode(page.links[1].partition(",")[2]))
+    assert COLUMN in positions.itertext()
+
+
+def test_a_warning_is_shown(copy):
+    result = json.loads((copy / "result.json").read_text())
+    (copy / "result.json").write_text(json.dumps(result | {"warning": "This run is stuck at chance."}))
+    assert "This run is stuck at chance." in report(copy).text
+
+
+def test_an_unfinished_population_gets_a_page(tmp_path):
+    shapes = {"n_train": 50, "n_attributes": 25, "n_values": 3, "validation_freq": 0, "patience": 0}
+    run = train(Config(n_agents=9, out=str(tmp_path), **shapes, **TINY))
+    (run.folder / "result.json").unlink()
+    text = report(run.folder).text
+    assert all(words in text for words in ("unfinished", "first 8 of 9 agents", "told most", "tre_score"))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("log.jsonl", '{"epoch": 1}\n{"epo', "log.jsonl, line 2"),
+        ("result.json", '{"format": 1, "epochs": 2, "language": {"a": 1}}', "not the result of this run"),
+        ("checkpoint.pt", "", "cut short"),
+    ],
+)
+def test_a_damaged_run_gets_a_plain_error(copy, capsys, name, content, cause):
+    (copy / name).write_text(content)
+    with pytest.raises(SystemExit, match="2"):
+        report(copy)
+    assert cause in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("name", "cause"), [(".", "holds no results"), ("absent", "is not a folder")])
+def test_a_folder_without_results_is_refused(tmp_path, capsys, name, cause):
+    with pytest.raises(SystemExit, match="2"):
+        report(tmp_path / name)
+    assert cause in capsys.readouterr().err
+
+
+def test_analysing_a_runs_messages_gives_the_values_in_its_result(run, capsys):
+    main(["analyse", str(run.folder / "messages.csv")])
+    analysed, stored = json.loads(capsys.readouterr().out), run.result["language"]
+    assert analysed["agreement"] == stored["agreement"]
+    for speaker, values in stored["speakers"].items():
+        assert analysed["speakers"][speaker] == pytest.approx(values)
