@@ -20,9 +20,9 @@ from egg_icc.metrics.disentanglement import position_map
 from egg_icc.metrics.information import column_entropies
 from egg_icc.metrics.inputs import as_messages
 from egg_icc.metrics.summary import TRE_ITEMS, language_summary
-from egg_icc.play import cross_play
+from egg_icc.play.evaluation import N_DRAWS, accuracies, random_rounds
 from egg_icc.reporting.page import COLOURS, embed, figure, render
-from egg_icc.training.assembly import tested_pairs
+from egg_icc.training.assembly import Stream, tested_pairs
 from egg_icc.training.run import LOG, RESULT, Run, agent_names, load_run
 
 _MOST_LISTENERS, _MOST_SPEAKERS, _MOST_ITEMS = 8, 4, 2000
@@ -35,7 +35,7 @@ def run_page(folder: Path) -> str:
     shown = dataclasses.replace(run, agents=run.agents[:_MOST_SPEAKERS])
     messages, eos = shown.messages(), 0 if run.config.eos else None
     attributes, log = run.items.all.attribute_values(), _read_log(folder / LOG)
-    players, test_items = run.agents[:_MOST_LISTENERS], run.items.test[:_MOST_ITEMS]
+    cross_play = _cross_play(run)
     values = {
         "name": folder.resolve().name,
         "config": dataclasses.asdict(run.config),
@@ -43,9 +43,9 @@ def run_page(folder: Path) -> str:
         "sizes": run.items.sizes,
         "notes": run.items.all.notes,
         "curves": _curves(log, 1 / run.config.context_size, run.result.get("best_epoch")) if log else None,
-        "agents": agent_names(len(players)),
+        "agents": agent_names(len(cross_play)),
         "speakers": [*messages],
-        "cross_play": cross_play(players, test_items, run.config.context_size).tolist(),
+        "cross_play": cross_play,
         "trained": tested_pairs(run.config),
         "language": run.result.get("language") or language_summary(attributes, messages, eos),
         "most_bits": np.log2(len(attributes)),
@@ -58,6 +58,14 @@ def run_page(folder: Path) -> str:
         return render("reference.html", **values)
     except (UndefinedError, TypeError) as error:
         raise InputError(f"{folder / RESULT} is not the result of this run ({error})") from error
+
+
+def _cross_play(run: Run) -> list[list[float]]:
+    """On the very rounds that gave the result, so that the matrix agrees with the headline figures."""
+    agents, items = run.agents[:_MOST_LISTENERS], run.items.test[:_MOST_ITEMS]
+    rng, pairs = Stream.RESULT.numpy(run.config.random_seed), [(i, j) for i, j in np.ndindex(len(agents), len(agents))]
+    draws = [random_rounds(items, run.config.context_size, rng) for _ in range(N_DRAWS)]
+    return accuracies(agents, pairs, items, draws).mean(0).view(len(agents), -1).tolist()
 
 
 def _read_log(path: Path) -> list[dict[str, float]]:

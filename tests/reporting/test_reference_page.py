@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from egg_icc import Config, cross_play, train
+from egg_icc import Config, train
 from egg_icc.__main__ import main
 from egg_icc.metrics import summary
 
@@ -66,8 +66,7 @@ def test_the_page_shows_the_runs_figures(run, page):
     assert f"Trained direction{test['trained']['mean']:.1%}" in page.text
     assert f"Swapped roles{test['swapped']['mean']:.1%}" in page.text
     assert f"near items {test['near']['trained']['mean']:.1%}" in page.text
-    alone, together = cross_play(run.agents, run.items.test)[0].tolist()
-    assert f"Alice speaks {alone:.1%} {together:.1%}" in page.text
+    assert f"{test['trained']['mean']:.1%} Bob speaks {test['swapped']['mean']:.1%}" in page.text
     assert "entropy " + "".join(f"{values['entropy']:.2f}" for values in language["speakers"].values()) in page.text
 
 
