@@ -1,29 +1,18 @@
 """The settings of a repeated game. Each field is a flag of `python -m egg_icc.games.repeated`."""
 
-import hashlib
 from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from egg_icc.errors import InputError
-from egg_icc.flags import check_fields, flag, science
-from egg_icc.storage import to_json
+from egg_icc.flags import check_fields, flag
+from egg_icc.naming import folder_name
 
-
-def _game(default: Any, help: str, **options: Any) -> Any:
-    return flag(default, help, group="the game", **options)
-
-
-def _update(default: Any, help: str, **options: Any) -> Any:
-    return flag(default, help, group="adaptation (the defaults are the paper's)", **options)
-
-
-def _model(default: Any, help: str, **options: Any) -> Any:
-    return flag(default, help, group="the items and the pretrained model", **options)
-
-
-def _running(default: Any, help: str, **options: Any) -> Any:
-    return flag(default, help, group="running", science=False, **options)
+_game = partial(flag, group="the game")
+_update = partial(flag, group="adaptation (the defaults are the paper's)")
+_model = partial(flag, group="the items and the pretrained model")
+_running = partial(flag, group="running", science=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +50,9 @@ class _GameSettings:
     partner: Literal["simulated", "human"] = _game("simulated", "a human plays in the browser")
     replay: str | None = _game(None, "a table of recorded games to listen to, in place of a partner")
     contexts: Literal["challenging", "simple"] = _game("challenging", "near neighbours, or different categories")
-    n_games: int | None = _game(None, "games to play (default: 30, or all of a replay)", at_least=1, at_most=10_000)
+    n_games: int | None = _game(
+        None, "games to play (default: 30, a whole replay, or as many as people come)", at_least=1, at_most=10_000
+    )
     private_words: float = _game(0.7, "share of a simulated speaker's words that it made up", at_least=0, at_most=1)
     always_adapt: bool = _game(False, "as speaker, learn from failed trials too")
     random_seed: int = _game(0, "seeds the contexts, the partner and the updates", at_least=0, below=2**63)
@@ -70,7 +61,9 @@ class _GameSettings:
     images: str | None = _model(None, "the folder of those pictures (default: the folder of --captions)")
     encoder: str = _model("microsoft/resnet-50", "the ResNet for those pictures: a hub id or a folder")
     image_size: int = _model(224, "side in pixels at which the ResNet sees a picture", at_least=32, at_most=1024)
-    pretrain_epochs: int = _model(5, "passes over the captions in pretraining", at_least=1, at_most=10_000)
+    pretrain_epochs: int | None = _model(
+        None, "passes over the captions (default: 5, or more for a few pictures)", at_least=1, at_most=10_000
+    )
     agent: str | None = _model(None, "a reference-game run whose agent listens, in place of the captioner")
     stranger: str | None = _model(None, "another such run, whose agent speaks to --agent")
 
@@ -79,6 +72,7 @@ class _GameSettings:
     engine: Literal["auto", "egg", "builtin"] = _running("auto", "the training loop for pretraining")
     threads: int = _running(1, "CPU threads", at_least=1, at_most=1024)
     no_cuda: bool = _running(False, "keep the ResNet off the GPU; all else runs on the CPU")
+    quiet: bool = _running(False, "show no progress over the games")
     host: str = _running("127.0.0.1", "the address that the page is served on")
     port: int = _running(8000, "its port; 0 takes a free one", at_least=0, at_most=65535)
     max_open_games: int = _running(32, "people who may play at once", at_least=1, at_most=1000)
@@ -110,10 +104,10 @@ class RepeatedConfig(AdapterSettings, _GameSettings):
         """The keywords for a `PartnerAdapter`."""
         return {field.name: getattr(self, field.name) for field in fields(AdapterSettings)}
 
-    @property
     def folder(self) -> Path:
-        """`out`, or a folder named by the settings, since all the jobs of a nest grid may share `checkpoint_dir`."""
+        """Where this run is stored."""
         if self.out is not None:
-            return Path(self.out)
-        digest = hashlib.sha256(to_json(science(self)).encode()).hexdigest()[:8]
-        return Path(self.checkpoint_dir or "runs") / f"repeated-{self.role}-seed{self.random_seed}-{digest}"
+            return Path(self.out).expanduser()
+        partner = "replay" if self.replay else "stranger" if self.stranger else self.partner
+        shown = "repeated", self.role, partner, f"seed{self.random_seed}"
+        return Path(self.checkpoint_dir or "runs").expanduser() / folder_name(self, shown)

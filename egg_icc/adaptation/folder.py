@@ -20,7 +20,7 @@ _DATA_PATHS = ("replay", "captions", "images", "agent", "stranger")
 
 def check_folder(config: RepeatedConfig, resume: bool) -> None:
     """Refuse a folder that holds other work, or a run that is not to be resumed, or one with other settings."""
-    folder = config.folder
+    folder = config.folder()
     if not (folder / CONFIG).exists():
         if taken := [name for name in (TRIALS, RESULT) if (folder / name).exists()]:
             raise InputError(f"{folder} has a {taken[0]} that would be overwritten; choose another --out")
@@ -39,7 +39,7 @@ def check_folder(config: RepeatedConfig, resume: bool) -> None:
 
 def begin(config: RepeatedConfig, digest: str) -> list[Trial]:
     """Store the settings of a new run, or check that an old one had these data. Return the trials so far."""
-    folder = config.folder
+    folder = config.folder()
     if not (folder / CONFIG).exists():
         versions = {name: version(name) for name in ("torch", "numpy")}
         versions |= {"egg_icc": __version__, "python": platform.python_version()}
@@ -53,5 +53,5 @@ def begin(config: RepeatedConfig, digest: str) -> list[Trial]:
 def finish(config: RepeatedConfig, trials: Sequence[Trial], **more: Any) -> dict[str, Any]:
     """Store the result, and return it as stored."""
     content = {"game": "repeated", "engine": choose_engine(config.engine), **more, **summarise(trials)}
-    write_json(config.folder / RESULT, content)
-    return read_json(config.folder / RESULT)
+    write_json(config.folder() / RESULT, content)
+    return read_json(config.folder() / RESULT)

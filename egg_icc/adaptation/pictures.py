@@ -77,7 +77,7 @@ def export_coco(world: World, folder: str | Path, n_pictures: int) -> Path:
             captions.append({"id": len(captions), "image_id": item, "caption": text})
         instances.append({"id": item, "image_id": item, "category_id": categories[label]})
     listed = [{"id": number, "name": name} for name, number in categories.items()]
-    files = {"instances": {"annotations": instances, "categories": listed}, "captions": {"annotations": captions}}
-    for kind, content_of_file in files.items():
-        write_bytes(folder / f"{kind}.json", to_json({"images": images, **content_of_file}).encode())
+    labelled = {"images": images, "annotations": instances, "categories": listed}
+    write_bytes(folder / "instances.json", to_json(labelled).encode())
+    write_bytes(folder / "captions.json", to_json({"images": images, "annotations": captions}).encode())
     return folder / "captions.json"

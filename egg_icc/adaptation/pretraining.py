@@ -21,6 +21,8 @@ from egg_icc.storage import cache_folder, to_json
 
 _RECIPE = 1
 """Raise this with any change to the captioner or its training, so that cached models are trained again."""
+N_EPOCHS = 5
+_FEWEST_STEPS, _MOST_EPOCHS = 500, 100
 _BATCH_SIZE = 64
 _LEARNING_RATE = 0.004
 _WORD_DROPOUT = 0.02
@@ -73,7 +75,7 @@ class _Schedule(Callback):
 
 
 def pretrain(
-    features: Tensor, captions: Sequence[Sequence[str]], n_epochs: int = 8, engine: str = "auto", seed: int = 0
+    features: Tensor, captions: Sequence[Sequence[str]], n_epochs: int = N_EPOCHS, engine: str = "auto", seed: int = 0
 ) -> Captioner:
     """Train a captioner on items `[n, F]` and each item's captions. Its encoder is frozen afterwards."""
     if len(features) != len(captions):
@@ -95,6 +97,12 @@ def pretrain(
         fit(_CaptioningGame(captioner), optimizer, batches, n_epochs=n_epochs, callbacks=[schedule], engine=engine)
     captioner.encoder.requires_grad_(False)
     return captioner
+
+
+def enough_epochs(captions: Sequence[Sequence[str]]) -> int:
+    """A small set needs more passes before the captioner can speak."""
+    n_batches = math.ceil(sum(map(len, captions)) / _BATCH_SIZE)
+    return min(max(N_EPOCHS, _FEWEST_STEPS // n_batches), _MOST_EPOCHS)
 
 
 def digest_of(features: Tensor, captions: Sequence[Sequence[str]]) -> str:

@@ -66,7 +66,7 @@ class ResNet:
 
     @torch.no_grad()
     def _encode(self, pictures: Sequence[Image.Image]) -> Tensor:
-        pixels = torch.from_numpy(np.stack(pictures)) / 255
+        pixels = torch.from_numpy(np.array(pictures)) / 255
         pixels = ((pixels - _MEAN) / _DEVIATION).permute(0, 3, 1, 2).to(self._device)
         return self._network(pixels).pooler_output.flatten(1).cpu()
 

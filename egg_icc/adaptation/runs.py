@@ -1,8 +1,10 @@
 """Many games with one setting, into one folder."""
 
+import signal
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, Protocol
 
 import torch
@@ -10,7 +12,8 @@ from tqdm import tqdm
 
 from egg_icc.adaptation.folder import RESULT, TRIALS, begin, check_folder, finish
 from egg_icc.adaptation.replay import Replay
-from egg_icc.adaptation.stage import Stage
+from egg_icc.adaptation.stage import captioner_stage
+from egg_icc.adaptation.strangers import Strangers
 from egg_icc.adaptation.trials import Trial, write_trials
 from egg_icc.engine import choose_engine
 from egg_icc.errors import InputError, Interrupted
@@ -26,21 +29,26 @@ class _Games(Protocol):
 
 
 def _games(config: RepeatedConfig) -> _Games:
-    return Stage(config) if config.replay is None else Replay(config)
+    if config.replay is not None:
+        return Replay(config)
+    return captioner_stage(config) if config.agent is None else Strangers(config)
 
 
 @contextmanager
-def using_threads(n: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(n)
-    try:
+def running(config: RepeatedConfig) -> Iterator[None]:
+    """Hold the folder, use the configured threads, and let SIGTERM stop the work as Ctrl-C does."""
+    with locked(config.folder()), ExitStack() as afterwards:
+        afterwards.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(config.threads)
+        if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+            afterwards.callback(
+                signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler)
+            )
         yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def play_repeated(config: RepeatedConfig) -> dict[str, Any]:
-    """Play simulated or recorded games into `config.folder`, and return what its `result.json` holds.
+    """Play simulated or recorded games into `config.folder()`, and return what its `result.json` holds.
 
     Each game is saved as it ends. With `resume`, only the missing games are played, and the result is that of a run
     that was never stopped.
@@ -48,8 +56,8 @@ def play_repeated(config: RepeatedConfig) -> dict[str, Any]:
     if config.partner == "human":
         raise InputError("a person plays in the browser: python -m egg_icc.games.repeated --partner human")
     choose_engine(config.engine)
-    folder, started = config.folder, time.perf_counter()
-    with locked(folder), using_threads(config.threads):
+    folder, started = config.folder(), time.perf_counter()
+    with running(config):
         check_folder(config, resume=config.resume or config.preemptable)
         if (folder / RESULT).exists():
             return read_json(folder / RESULT)
@@ -58,7 +66,8 @@ def play_repeated(config: RepeatedConfig) -> dict[str, Any]:
         played = {trial.game for trial in trials}
         left = [name for name in source.games if name not in played]
         try:
-            for name in tqdm(left, initial=len(played), total=len(source.games), unit="game", disable=None):
+            hidden = config.quiet or None  # None: shown only on a terminal
+            for name in tqdm(left, initial=len(played), total=len(source.games), unit="game", disable=hidden):
                 trials += source.play(name)
                 write_trials(folder / TRIALS, trials)
         except KeyboardInterrupt:

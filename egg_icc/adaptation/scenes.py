@@ -66,9 +66,9 @@ def scene_features(scenes: Sequence[Scene], generator: random.Random) -> Tensor:
     rows = [[generator.gauss(0, _NOISE) for _ in range(2 * len(columns))] for _ in scenes]
     for row, (large, *small) in zip(rows, scenes, strict=True):
         for value, response in zip(large[:3], _LARGE_RESPONSES, strict=True):
-            row[columns[str(value)]] += response
-        for value in chain.from_iterable(small):
-            row[len(columns) + columns[str(value)]] += _SMALL_RESPONSE
+            row[columns[value]] += response
+        for value in map(str, chain.from_iterable(small)):
+            row[len(columns) + columns[value]] += _SMALL_RESPONSE
     return torch.tensor(rows)
 
 

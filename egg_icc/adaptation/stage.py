@@ -1,22 +1,21 @@
 """Games in a world of captioned pictures."""
 
 import numpy as np
+from torch import nn
 
 from egg_icc.adaptation.adapter import PartnerAdapter
+from egg_icc.adaptation.decoding import UNKNOWN
 from egg_icc.adaptation.game import Game, Probe, schedule
 from egg_icc.adaptation.partners import SimulatedListener, SimulatedSpeaker
 from egg_icc.adaptation.pictures import picture_world
-from egg_icc.adaptation.pretraining import digest_of, pretrain_once
+from egg_icc.adaptation.pretraining import digest_of, enough_epochs, pretrain_once
 from egg_icc.adaptation.trials import Trial
-from egg_icc.adaptation.world import embedded_world
+from egg_icc.adaptation.world import World, embedded_world
+from egg_icc.errors import InputError
 from egg_icc.repeated_config import RepeatedConfig
 
 N_PROBES = 100
 _DEFAULT_GAMES = 30
-
-
-def game_names(config: RepeatedConfig) -> list[str]:
-    return [str(number + 1) for number in range(config.n_games or _DEFAULT_GAMES)]
 
 
 def streams(config: RepeatedConfig, game: str) -> list[np.random.Generator]:
@@ -25,16 +24,13 @@ def streams(config: RepeatedConfig, game: str) -> list[np.random.Generator]:
 
 
 class Stage:
-    """A world and its pretrained captioner."""
+    """A world, and a model that was pretrained on its domain."""
 
-    def __init__(self, config: RepeatedConfig) -> None:
-        self.config = config
-        self.world = world = embedded_world() if config.captions is None else picture_world(config)
+    def __init__(self, config: RepeatedConfig, world: World, model: nn.Module) -> None:
+        self.config, self.world = config, world
         self.digest = digest_of(world.features, world.captions)
-        self.games = game_names(config)
-        captions = world.captions[: world.n_pretraining]
-        captioner = pretrain_once(world.domain, captions, config.pretrain_epochs, config.engine)
-        self.pretrained = PartnerAdapter(captioner, world.domain, **config.adapter_settings())
+        self.games = [str(number + 1) for number in range(config.n_games or _DEFAULT_GAMES)]
+        self.pretrained = PartnerAdapter(model, world.domain, **config.adapter_settings())
 
     def set_up(self, name: str) -> tuple[Game, list[int], list[int]]:
         """A new game, the world's items in its context, and its targets."""
@@ -71,3 +67,13 @@ class Stage:
                 game.learn(game.record(target, message, listener.listen(message)))
                 listener.update(message, target)
         return game.trials
+
+
+def captioner_stage(config: RepeatedConfig) -> Stage:
+    """The embedded world or the user's pictures, with their captioner."""
+    world = embedded_world() if config.captions is None else picture_world(config)
+    captions = world.captions[: world.n_pretraining]
+    captioner = pretrain_once(world.domain, captions, config.pretrain_epochs or enough_epochs(captions), config.engine)
+    if config.role == "speaker" and len(captioner.words) <= UNKNOWN + 1:
+        raise InputError(f"no word occurs twice in {config.captions}, so the model cannot speak; add captions")
+    return Stage(config, world, captioner)

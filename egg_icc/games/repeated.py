@@ -19,7 +19,7 @@ def main(params: Sequence[str]) -> None:
         from egg_icc.adaptation import play_repeated
 
         print(to_json(play_repeated(config)))
-        print(f"The trials are in {config.folder}", file=sys.stderr)
+        print(f"The trials are in {config.folder()}", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -37,9 +37,9 @@ class Room:
     def __init__(self, stage: Stage) -> None:
         self.stage, self.config = stage, stage.config
         self._trials = by_game(begin(stage.config, stage.digest))
-        path = self.config.folder / _PLAYERS
+        path = self.config.folder() / _PLAYERS
         self._games: dict[str, str] = read_json(path).get("games", {}) if path.exists() else {}
-        self.id = _key(str(self.config.folder.resolve()))[:8]
+        self.id = _key(str(self.config.folder().resolve()))[:8]
         """Browsers share cookies between ports, so each folder names its own."""
         self._seats: dict[str, Seat] = {}
         self._seating, self._writing = threading.Lock(), threading.Lock()
@@ -67,7 +67,7 @@ class Room:
             self._make_room()
             token = secrets.token_urlsafe()
             games = {**self._games, _key(token): str(number)}
-            write_json(self.config.folder / _PLAYERS, {"games": games})
+            write_json(self.config.folder() / _PLAYERS, {"games": games})
             self._games = games
             self._sit(str(number))
             return token
@@ -101,7 +101,7 @@ class Room:
             game = list(self._trials.get(trial.game, []))
             game[trial.trial - 1 : trial.trial] = [trial]
             games = {**self._trials, trial.game: game}
-            write_trials(self.config.folder / TRIALS, (one for trials in games.values() for one in trials))
+            write_trials(self.config.folder() / TRIALS, (one for trials in games.values() for one in trials))
             self._trials = games
             if trial.trial == N_TRIALS:
                 finish(self.config, [one for trials in games.values() if len(trials) == N_TRIALS for one in trials])

@@ -11,14 +11,13 @@ from typing import Any
 import waitress
 
 from egg_icc.adaptation.folder import check_folder
-from egg_icc.adaptation.runs import using_threads
-from egg_icc.adaptation.stage import Stage
+from egg_icc.adaptation.runs import running
+from egg_icc.adaptation.stage import captioner_stage
 from egg_icc.engine import choose_engine
 from egg_icc.errors import InputError
 from egg_icc.live.pages import make_app
 from egg_icc.live.room import Room
 from egg_icc.repeated_config import RepeatedConfig
-from egg_icc.storage import locked
 
 _SPARE_THREADS = 8
 _CONNECTIONS_PER_BROWSER = 6
@@ -37,9 +36,9 @@ def _bind(config: RepeatedConfig) -> socket.socket:
 def open_server(config: RepeatedConfig) -> Iterator[tuple[Any, str]]:
     """A server that is ready to `run`, and its address. It goes on with the games that are in the folder."""
     choose_engine(config.engine)
-    with _bind(config) as listener, locked(config.folder), using_threads(config.threads):
+    with _bind(config) as listener, running(config):
         check_folder(config, resume=True)
-        room = Room(Stage(config))
+        room = Room(captioner_stage(config))
         app = make_app(room)
         host, port = listener.getsockname()[:2]
         if ipaddress.ip_address(host).is_loopback and ":" not in host:
@@ -64,6 +63,6 @@ def serve(config: RepeatedConfig) -> None:
     """Let people play in their browsers. The address goes to stdout."""
     with open_server(config) as (server, address):
         print(address, flush=True)
-        print(f"Open that address to play. Trials are saved in {config.folder}. Ctrl-C stops.", file=sys.stderr)
+        print(f"Open that address to play. Trials are saved in {config.folder()}. Ctrl-C stops.", file=sys.stderr)
         server.run()
     print("Stopped. The same command goes on with the open games.", file=sys.stderr)

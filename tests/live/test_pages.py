@@ -1,0 +1,204 @@
+import csv
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from egg_icc.adaptation.trials import read_trials
+from egg_icc.errors import RunError
+from egg_icc.live import room as rooms
+
+
+@pytest.fixture(autouse=True)
+def _few_probes(monkeypatch):
+    monkeypatch.setattr("egg_icc.adaptation.stage.N_PROBES", 5)
+
+
+def join(app):
+    visitor = app.test_client()
+    assert visitor.post("/start").status_code == 303
+    return visitor
+
+
+def token(visitor):
+    return visitor.get_cookie(visitor.application.config["COOKIE"]).value
+
+
+def return_to(app, visitor):
+    again = app.test_client()
+    again.set_cookie(app.config["COOKIE"], token(visitor))
+    return again
+
+
+def say(visitor, number, message):
+    return visitor.post(f"/trial/{number}", data={"message": message})
+
+
+def stored(room):
+    path = room.config.folder() / "trials.csv"
+    return read_trials(path) if path.exists() else []
+
+
+def test_a_trial_is_on_disk_before_its_reply_and_counts_once(start_room):
+    room, app = start_room()
+    visitor = join(app)
+    with ThreadPoolExecutor(4) as pool:
+        replies = list(pool.map(lambda _: say(return_to(app, visitor), 1, "a star").status_code, range(4)))
+    assert replies == [303] * 4
+    say(visitor, 1, "a second thought")
+    say(visitor, 5, "too early")
+    assert [trial.message for trial in stored(room)] == ["a star"]
+    assert visitor.get("/").location == "/trial/2"
+
+
+def test_a_restart_goes_on_as_if_there_had_been_none(start_room):
+    def play(folder, restart_at):
+        room, app = start_room(folder, lr=0.005)
+        visitor = join(app)
+        for number in range(1, 13):
+            if number == restart_at:
+                room, app = start_room(folder, lr=0.005)
+                visitor = return_to(app, visitor)
+                assert visitor.get("/").location == f"/trial/{number}"
+            say(visitor, number, f"name{room.seat(token(visitor)).targets[number - 1]}")
+        room.close()
+        return stored(room)
+
+    restarted = play("restarted", 7)
+    assert restarted == play("whole", None)
+    assert [trial.forgetting is not None for trial in restarted] == [False, False, False, True] * 3
+
+
+def test_eight_games_at_once_are_the_games_played_alone(start_room):
+    def play(folder, n_at_once):
+        room, app = start_room(folder, lr=0.005)
+        visitors = [join(app) for _ in range(8)]
+
+        def game(player):
+            targets = room.seat(token(visitors[player])).targets
+            for number, target in enumerate(targets[:7], 1):  # the same four words, with different meanings
+                say(visitors[player], number, ["blick", "dax", "wug", "fep"][(target + player) % 4])
+
+        with ThreadPoolExecutor(n_at_once) as pool:
+            list(pool.map(game, range(8)))
+        room.close()
+        return stored(room)
+
+    together = play("together", 8)
+    assert len(together) == 56 and together == play("alone", 1)
+
+
+def test_a_listeners_page_does_not_depend_on_the_answer(start_room, monkeypatch):
+    room, app = start_room(role="speaker")
+    visitor = join(app)
+    seat = room.seat(token(visitor))
+    monkeypatch.setattr("egg_icc.adaptation.game.Game.speak", lambda *_: "a star")
+    seen = set()
+    for seat.targets[0] in range(4):
+        replies = [visitor.get("/trial/1"), visitor.post("/trial/1", data={"place": 9})]
+        replies += [visitor.get(f"/trial/1/picture/{place}") for place in range(1, 5)]
+        seen.add(tuple((reply.status, reply.data, str(reply.headers)) for reply in replies))
+    assert len(seen) == 1 and replies[1].status_code == 422
+    assert "scene_" not in replies[0].text and not stored(room)
+    assert visitor.get("/trial/2").location == visitor.get("/trial/2/picture/1").location == "/"
+
+
+def test_pictures_change_places_and_a_click_means_the_picture_shown(start_room):
+    room, app = start_room(role="speaker")
+    visitor = join(app)
+    for number in range(1, 7):
+        visitor.post(f"/trial/{number}", data={"place": 2})
+    trials = stored(room)
+    assert len({trial.shown for trial in trials}) > 2
+    for trial in trials:
+        assert trial.choice == trial.shown.split(" | ")[1]
+        expected = app.config["JPEG"](room.stage.world.names.index(trial.choice))
+        assert visitor.get(f"/trial/{trial.trial}/picture/2").data == expected
+
+
+def test_empty_and_overlong_messages_are_refused_and_not_lost(start_room):
+    room, app = start_room()
+    visitor = join(app)
+    for message, cause in [("", "type a description"), (" \u200b\0\n", "type a description"), ("x" * 201, "is 200")]:
+        reply = say(visitor, 1, message)
+        assert reply.status_code == 422 and cause in reply.text
+    assert "x" * 201 in reply.text
+    assert "200 characters" in say(visitor, 1, "x" * 100_000).text
+    assert not stored(room)
+    assert say(visitor, 1, "x " * 100).status_code == 303
+
+
+def test_messages_stay_text_in_the_page_and_in_a_spreadsheet(start_room):
+    room, app = start_room()
+    visitor = join(app)
+    messages = [
+        '<b onclick="x()">hi</b>',
+        "=1+1",
+        "@home",
+        '-a "b", c;d',
+        "красная звезда",
+        "红色的星",
+        "نجمة",
+        "🦓",
+        "?!",
+    ]
+    for number, message in enumerate(messages, 1):
+        assert say(visitor, number, message).status_code == 303
+    assert "&lt;b onclick=&#34;x()&#34;&gt;hi" in visitor.get("/trial/1").text
+    assert "红色的星" in visitor.get("/trial/6").text
+    assert [trial.message for trial in stored(room)] == messages
+    path = room.config.folder() / "trials.csv"
+    assert path.read_bytes().startswith(b"\xef\xbb\xbf")
+    with path.open(encoding="utf-8-sig") as file:
+        assert [row["message"][:2] for row in csv.DictReader(file)][1:4] == ["'=", "'@", "'-"]
+
+
+def test_the_limit_on_open_games_refuses_clearly_and_idle_games_give_way(start_room):
+    room, app = start_room(max_open_games=2, n_games=3)
+    first, second = join(app), join(app)
+    say(first, 1, "a star")
+    refusal = app.test_client().post("/start")
+    assert refusal.status_code == 503 and "limit of 2 open games" in refusal.text
+    assert first.post("/start").status_code == 303
+
+    room.seat(token(first)).last_seen -= 60 * rooms.IDLE_MINUTES + 1
+    join(app)
+    assert first.get("/").status_code == 503
+    room.seat(token(second)).last_seen -= 60 * rooms.IDLE_MINUTES + 1
+    assert first.get("/").location == "/trial/2"
+    assert "limit of 3 games" in app.test_client().post("/start").text
+
+
+def test_a_trial_that_cannot_be_saved_can_be_sent_again(start_room, monkeypatch):
+    def full(*_):
+        raise RunError("no space left")
+
+    room, app = start_room()
+    visitor = join(app)
+    with monkeypatch.context() as patch:
+        patch.setattr(rooms, "write_trials", full)
+        assert say(visitor, 1, "lost").status_code == 503
+    say(visitor, 1, "kept")
+    assert [trial.message for trial in stored(room)] == ["kept"]
+
+
+def test_a_finished_game_is_in_the_result_and_frees_its_place(start_room):
+    room, app = start_room(max_open_games=1, ablate="adaptation")
+    visitor = join(app)
+    for number in range(1, 25):
+        say(visitor, number, "<i>two words")
+    join(app)
+    assert "&lt;i&gt;two words" in visitor.get("/").text
+    room.close()
+    result = json.loads((room.config.folder() / "result.json").read_text())
+    assert (result["n_games"], result["words"], result["forgetting"]) == (1, [2] * 6, 0)
+    assert token(visitor) not in (room.config.folder() / "players.json").read_text()
+
+
+def test_strangers_and_other_sites_reach_no_game(start_room):
+    room, app = start_room()
+    visitor = join(app)
+    assert say(app.test_client(), 1, "hello").location == "/"
+    assert visitor.post("/trial/1", data={"message": "x"}, headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
+    assert visitor.get("/trial/1/picture/5").status_code == visitor.get("/nowhere").status_code == 404
+    assert not stored(room)
