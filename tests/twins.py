@@ -10,10 +10,6 @@ from torch import nn
 from egg_icc.agents.recurrent import Recurrent
 
 
-def embed_items(embeddings, items):
-    return embeddings.embed(items)
-
-
 def gumbel_softmax(logits, noise, temperature):
     soft = F.softmax((logits + noise) / temperature, dim=-1)
     hard = F.one_hot((logits + noise).argmax(-1), logits.shape[-1]).to(soft.dtype)
@@ -28,7 +24,7 @@ def lstm_step(lstm, x, state):
 def speak(agent, items, choose):
     """One-hot messages [B, L, V] and their logits. `choose(t, logits)` gives the symbol at each step."""
     network, table = agent.decoder, agent.speaking_embeddings.table()
-    item = embed_items(agent.speaking_embeddings, items)
+    item = agent.speaking_embeddings.embed(items) * agent.item_scale
     said, words, all_logits = [], [], []
     state = (item, torch.zeros_like(item))
     for t in range(agent.max_len):
@@ -71,7 +67,8 @@ def listen(agent, one_hot, contexts):
         for layer in network.layers:
             x = layer(x)
         encoded = x[-1]
-    scores = (embed_items(agent.listening_embeddings, contexts) @ encoded.unsqueeze(2)).squeeze(2)
+    candidates = agent.listening_embeddings.embed(contexts.flatten(0, 1)).view(*contexts.shape[:2], -1)
+    scores = (candidates @ encoded.unsqueeze(2)).squeeze(2)
     return scores * agent.score_scale / agent.hidden**0.5
 
 

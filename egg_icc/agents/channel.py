@@ -37,7 +37,9 @@ class Message:
             return Message(symbols, lengths)
         # A speaker that gives no gradient (a frozen partner, say) must not cut off the others'.
         one_hots = [as_one_hot(m.symbols, one_hots[0]) if m.one_hot is None else m.one_hot for m in messages]
-        return Message(symbols, lengths, torch.cat([one_hot.transpose(0, 1) for one_hot in one_hots], 1).transpose(0, 1))
+        return Message(
+            symbols, lengths, torch.cat([one_hot.transpose(0, 1) for one_hot in one_hots], 1).transpose(0, 1)
+        )
 
 
 def as_one_hot(symbols: Tensor, like: Tensor) -> Tensor:

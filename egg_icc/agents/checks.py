@@ -27,8 +27,8 @@ def check_settings(given: Mapping[str, Any]) -> None:
     for name in ("dropout", "input_dropout"):
         if not 0 <= given[name] < 1:
             raise InputError(f"{name} must be at least 0 and below 1, not {given[name]}")
-    for name in ("temperature", "logit_scale", "score_scale"):
-        if not given[name] > 0:
+    for name in ("temperature", "item_scale", "logit_scale", "score_scale"):
+        if given[name] is not None and not given[name] > 0:
             raise InputError(f"{name} must be above 0, not {given[name]}")
     if given["arch"] == "transformer" and given["hidden"] % given["n_heads"]:
         raise InputError(f"hidden ({given['hidden']}) must be a multiple of n_heads ({given['n_heads']})")

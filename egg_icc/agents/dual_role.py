@@ -1,7 +1,7 @@
 """One agent for both roles. All weight tying is in its constructor."""
 
 import copy
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -12,12 +12,32 @@ from egg_icc.agents.embeddings import Embeddings
 from egg_icc.agents.recurrent import Recurrent
 from egg_icc.agents.roles import Receiver, Sender, call_like_egg
 from egg_icc.agents.transformer import OneLayerTransformer, Transformer
-from egg_icc.errors import InputError
 
 Aux = dict[str, Tensor] | None
 
 
+# Chosen on validation items. An LSTM's state is much shorter than a layer-normed one, so it needs larger factors.
+_SCALES = {
+    "transformer": {"item_scale": 2.0, "logit_scale": 2.0, "score_scale": 0.5, "symbol_std": 1.0},
+    "rnn": {"item_scale": 2.0, "logit_scale": 12.0, "score_scale": 1.5, "symbol_std": 0.3},
+}
+
+
 class DualRoleAgent(nn.Module):
+    """An agent that speaks about items and listens to messages.
+
+    - `sharing` is what the roles have in common: `none`, the item and symbol `embeddings`, or `all`, which adds one
+      LSTM cell or one Transformer encoder.
+    - `channel` is how a speaker learns: straight-through `gumbel`, or `reinforce`.
+    - With `eos`, symbol 0 ends a message. Without it, every message has `max_len` symbols and 0 is like any other.
+    - `item_encoder` maps a batch of your own inputs to `[B, hidden]`, in place of a linear map from `n_features`.
+      It is shared like the embedding that it replaces; if that is not shared, the listener gets a copy.
+    - `head` maps the listener's `[B, hidden]` encoding to an output, in place of pointing.
+      Both may also take the further arguments of EGG's agents: `(x, aux_input)` and `(x, input, aux_input)`.
+    - `dropout` acts on the speaker's embedded item and the listener's encoding, `input_dropout` on the speaker's input.
+    - The scales are factors on the speaker's item, its logits, and the listener's scores. None suits the `arch`.
+    """
+
     def __init__(
         self,
         n_features: int | None,
@@ -36,8 +56,9 @@ class DualRoleAgent(nn.Module):
         temperature: float = 1.0,
         dropout: float = 0.0,
         input_dropout: float = 0.0,
-        logit_scale: float = 1.0,
-        score_scale: float = 1.0,
+        item_scale: float | None = None,
+        logit_scale: float | None = None,
+        score_scale: float | None = None,
     ) -> None:
         super().__init__()
         check_settings(locals())
@@ -45,18 +66,21 @@ class DualRoleAgent(nn.Module):
         self.vocab_size, self.max_len, self.hidden = vocab_size, max_len, hidden
         self.channel, self.eos, self.temperature = channel, eos, temperature
         self.dropout, self.input_dropout = dropout, input_dropout
-        self.logit_scale, self.score_scale = logit_scale, score_scale
+        self.item_scale = item_scale or _SCALES[arch]["item_scale"]
+        self.logit_scale = logit_scale or _SCALES[arch]["logit_scale"]
+        self.score_scale = score_scale or _SCALES[arch]["score_scale"]
+
+        def embeddings(encoder: nn.Module | None) -> Embeddings:
+            return Embeddings(n_features, vocab_size, hidden, _SCALES[arch]["symbol_std"], encoder)
 
         def network(decoder: bool) -> Recurrent | Transformer:
             if arch == "rnn":
                 return Recurrent(hidden)
             return (OneLayerTransformer if n_layers == 1 else Transformer)(hidden, max_len, n_heads, n_layers, decoder)
 
-        self.speaking_embeddings = Embeddings(n_features, vocab_size, hidden, item_encoder)
+        self.speaking_embeddings = embeddings(item_encoder)
         self.listening_embeddings = (
-            Embeddings(n_features, vocab_size, hidden, copy.deepcopy(item_encoder))
-            if sharing == "none"
-            else self.speaking_embeddings
+            embeddings(copy.deepcopy(item_encoder)) if sharing == "none" else self.speaking_embeddings
         )
         self.encoder = network(decoder=False)
         self.decoder = self.encoder if sharing == "all" else network(decoder=True)
@@ -84,7 +108,9 @@ class DualRoleAgent(nn.Module):
         """Score each candidate `[B, K, F]` as the message's referent: `[B, K]`. With a `head`, return its output."""
         return self._respond(self._encode(message).unsqueeze(1), candidates, aux_input).squeeze(1)
 
-    def next_symbol_log_probs(self, symbols: Tensor, items: Tensor, *, generator: torch.Generator | None = None) -> Tensor:
+    def next_symbol_log_probs(
+        self, symbols: Tensor, items: Tensor, *, generator: torch.Generator | None = None
+    ) -> Tensor:
         """`[B, L, V]`: the speaker's log-probability of every symbol at each place, given the symbols before it."""
         check_symbols(symbols, self.vocab_size, self.max_len, len(items))
         return self._follow(self._embed(items, None, generator), symbols)
@@ -103,8 +129,10 @@ class DualRoleAgent(nn.Module):
         return Receiver(self)
 
     def _embed(self, items: Tensor, aux_input: Aux, generator: torch.Generator | None) -> Tensor:
-        items = self._drop(check_items(items, self.n_features, self.speaking_embeddings.symbols), self.input_dropout, generator)
-        return self._drop(self.speaking_embeddings.embed(items, aux_input), self.dropout, generator)
+        items = self._drop(
+            check_items(items, self.n_features, self.speaking_embeddings.symbols), self.input_dropout, generator
+        )
+        return self._drop(self.speaking_embeddings.embed(items, aux_input) * self.item_scale, self.dropout, generator)
 
     def _drop(self, x: Tensor, rate: float, generator: torch.Generator | None) -> Tensor:
         if not (self.training and rate):
@@ -136,7 +164,9 @@ class DualRoleAgent(nn.Module):
     def _hear(self, message: Message | Tensor) -> tuple[Tensor, Tensor]:
         """A message's embeddings `[L, B, D]`, and where it has the end symbol `[B, L]`."""
         table = self.listening_embeddings.table()
-        heard = message if isinstance(message, Tensor) else message.symbols if message.one_hot is None else message.one_hot
+        heard = (
+            message if isinstance(message, Tensor) else message.symbols if message.one_hot is None else message.one_hot
+        )
         check_symbols(heard, self.vocab_size, self.max_len, one_hot_too=True)
         if heard.dim() == 2:
             return torch.embedding(table, heard.T), (heard == END).to(table.dtype)
@@ -149,11 +179,18 @@ class DualRoleAgent(nn.Module):
         if self.head is not None:
             return torch.stack([call_like_egg(self.head, one, candidates, aux_input) for one in encoded.unbind(1)], 1)
         candidates = check_candidates(candidates, len(encoded), self.n_features, encoded)
-        return self.listening_embeddings.point(encoded * (self.score_scale * self.hidden**-0.5), candidates, aux_input)
+        embedded = self.listening_embeddings.embed(candidates.flatten(0, 1), aux_input).unflatten(
+            0, candidates.shape[:2]
+        )
+        return self._point(encoded, embedded)
 
     def _score_all(self, encoded: Tensor, items: Tensor) -> Tensor:
         """Scores against one set of items that all rounds share: `[..., D]`, `[n, F]` -> `[..., n]`."""
-        return self.listening_embeddings.point_among(encoded * (self.score_scale * self.hidden**-0.5), items)
+        return self._point(encoded, self.listening_embeddings.embed(items))
+
+    def _point(self, encoded: Tensor, embedded_items: Tensor) -> Tensor:
+        """The pointing module: dot products, with no parameters (section 3.1.1)."""
+        return (encoded @ embedded_items.mT) * (self.score_scale * self.hidden**-0.5)
 
 
 def _chosen(log_probs: Tensor, symbols: Tensor) -> Tensor:

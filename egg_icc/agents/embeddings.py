@@ -1,34 +1,45 @@
-"""The item and symbol embeddings of one role, and pointing (section 3.1.1)."""
+"""The item and symbol embeddings of one role (section 3.1.1)."""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-K = dict(item_init=1.0, item_gain=8.0, sym_init=1.0, sym_gain=8.0, ln=0, forget=0.0, hh=1.0, ff=2, pos=1.0, marker=1.0, eye=0, item_out=1.0)
+from egg_icc.agents.roles import call_like_egg
+from egg_icc.errors import InputError
+
+# An embedding is stored at 1 / _GAIN of its size, so RMSProp and Adam move it that much faster than other weights.
+_GAIN = 8.0
+# Items start small, so that what the weights learn soon outweighs how they began. That carries over to new items.
+_ITEM_STD = 0.05
+
+
+class _LinearItems(nn.Module):
+    def __init__(self, n_features: int, hidden: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(n_features, hidden) * (_ITEM_STD / _GAIN))
+        # Normalising hides an item's size, unless a bias gives something to compare it with.
+        self.bias = nn.Parameter(torch.randn(hidden) * (_ITEM_STD / _GAIN))
+
+    def forward(self, items: Tensor) -> Tensor:
+        return torch.addmm(self.bias, items, self.weight, beta=_GAIN, alpha=_GAIN)
 
 
 class Embeddings(nn.Module):
-    def __init__(self, n_features, vocab_size, hidden, item_encoder=None) -> None:
+    def __init__(
+        self, n_features: int | None, vocab_size: int, hidden: int, symbol_std: float, item_encoder: nn.Module | None
+    ) -> None:
         super().__init__()
-        self.items = nn.Parameter(torch.randn(n_features, hidden) * K["item_init"] / K["item_gain"])
-        self.symbols = nn.Parameter(torch.randn(vocab_size, hidden) * K["sym_init"] / K["sym_gain"])
+        self.items = _LinearItems(n_features or 0, hidden) if item_encoder is None else item_encoder
+        self.symbols = nn.Parameter(torch.randn(vocab_size, hidden) * (symbol_std / _GAIN))
 
-    def table(self):
-        return self.symbols * K["sym_gain"]
+    def table(self) -> Tensor:
+        """Each symbol's embedding: `[V, D]`."""
+        return self.symbols * _GAIN
 
-    def _scale(self, items):
-        return K["item_gain"] / torch.linalg.vector_norm(items, dim=-1).clamp(min=1)
-
-    def embed(self, items, aux_input=None):
-        e = (items @ self.items) * self._scale(items).unsqueeze(-1)
-        return (F.layer_norm(e, e.shape[-1:]) if K["ln"] else e) * K["item_out"]
-
-    def point(self, encoded, candidates, aux_input=None):
-        if K["ln"] > 1:
-            return torch.bmm(encoded, self.embed(candidates).mT) / K["item_out"]
-        return torch.bmm(encoded @ self.items.T, candidates.mT) * self._scale(candidates).unsqueeze(1)
-
-    def point_among(self, encoded, items):
-        if K["ln"] > 1:
-            return encoded @ self.embed(items).T / K["item_out"]
-        return encoded @ ((items @ self.items) * self._scale(items).unsqueeze(-1)).T
+    def embed(self, items: Tensor, aux_input: dict[str, Tensor] | None = None) -> Tensor:
+        """`[n, ...]` -> `[n, D]`. All have one length, so a listener cannot favour an item whatever the message."""
+        embedded, expected = call_like_egg(self.items, items, aux_input), [len(items), self.symbols.shape[1]]
+        if not isinstance(embedded, Tensor) or list(embedded.shape) != expected:
+            given = list(embedded.shape) if isinstance(embedded, Tensor) else type(embedded).__name__
+            raise InputError(f"expected the item_encoder to give {expected}, batch by hidden, but it gave {given}")
+        return F.layer_norm(embedded, expected[1:])

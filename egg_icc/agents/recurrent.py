@@ -12,10 +12,10 @@ class Recurrent(nn.Module):
         self.lstm = nn.LSTM(hidden, hidden)
         self.start_symbol = nn.Parameter(torch.randn(hidden))
         self.listening_state = nn.Parameter(torch.zeros(hidden))
-        import egg_icc.agents.embeddings as e
-        with torch.no_grad():
-            self.lstm.bias_ih_l0[hidden : 2 * hidden] += e.K["forget"]
-            self.lstm.weight_hh_l0.mul_(e.K["hh"])
+        # The item enters once, as the first state. With the forget gate open, it lasts until the last symbol.
+        state = self.lstm.state_dict()
+        state["bias_ih_l0"][hidden : 2 * hidden] += 4.0
+        state["weight_hh_l0"] *= 0.3
 
     def speak(
         self, item: Tensor, table: Tensor, readout: Tensor, noise: Tensor, temperature: float

@@ -19,19 +19,18 @@ class Transformer(nn.Module):
 
     def __init__(self, hidden: int, max_len: int, n_heads: int, n_layers: int, decoder: bool) -> None:
         super().__init__()
-        import egg_icc.agents.embeddings as e
         self.decoder, self.n_heads = decoder, n_heads
         layer = nn.TransformerDecoderLayer if decoder else nn.TransformerEncoderLayer
-        self.layers: Any = nn.ModuleList(layer(hidden, n_heads, int(e.K["ff"] * hidden), dropout=0.0) for _ in range(n_layers))
-        self.positions = nn.Parameter(torch.randn(max_len, 1, hidden) * e.K["pos"])
-        self.next_marker = nn.Parameter(torch.randn(hidden) * e.K["marker"])
-        self.item_marker = nn.Parameter(torch.randn(hidden) * e.K["marker"])
-        if e.K["eye"]:
-            with torch.no_grad():
-                for l in self.layers:
-                    for a in [l.self_attn] + ([l.multihead_attn] if decoder else []):
-                        a.in_proj_weight[2 * hidden :] = torch.eye(hidden)
-                        a.out_proj.weight.copy_(torch.eye(hidden) * e.K["eye"])
+        self.layers: Any = nn.ModuleList(layer(hidden, n_heads, 2 * hidden, dropout=0.0) for _ in range(n_layers))
+        self.positions = nn.Parameter(torch.randn(max_len, 1, hidden))
+        self.next_marker = nn.Parameter(torch.randn(hidden))
+        self.item_marker = nn.Parameter(torch.randn(hidden))
+        # Attention starts by copying what it attends to. A speaker then picks symbols that lie near the item, and a
+        # listener adds them up again, so the two roles begin in step.
+        for attention in self.modules():
+            if isinstance(attention, nn.MultiheadAttention):
+                nn.init.eye_(attention.in_proj_weight.data[2 * hidden :])
+                nn.init.eye_(attention.out_proj.weight.data).mul_(0.5)
 
     def speak(
         self, item: Tensor, table: Tensor, readout: Tensor, noise: Tensor, temperature: float
