@@ -56,7 +56,11 @@ def _as_kind(name: str, value: Any, kind: type) -> Any:
     if isinstance(value, bool):
         if kind is bool:
             return value
-    elif isinstance(value, numbers.Real) and abs(value) < math.inf and (kind is float or (kind is int and value % 1 == 0)):
+    elif (
+        isinstance(value, numbers.Real)
+        and abs(value) < math.inf
+        and (kind is float or (kind is int and value % 1 == 0))
+    ):
         return kind(value)
     raise InputError(f"--{name} must be {_KINDS[kind]}, not {value!r}")
 

@@ -54,7 +54,8 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
     write_bytes(path, (to_json({"format": FORMAT, **content}, indent=2) + "\n").encode())
 
 
-def _versioned(path: Path, content: Any) -> dict[str, Any]:
+def versioned(path: Path, content: Any) -> dict[str, Any]:
+    """The content of a file, if this release can read its format."""
     version = content.get("format") if isinstance(content, dict) else None
     if not isinstance(version, int):
         raise InputError(f"{path} has no format version, so egg_icc did not write it")
@@ -77,7 +78,7 @@ def read_json(path: Path) -> dict[str, Any]:
         content = json.loads(stored)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is damaged: {error}") from error
-    return _versioned(path, content)
+    return versioned(path, content)
 
 
 def write_tensors(path: Path, content: Mapping[str, Any]) -> None:
@@ -98,7 +99,7 @@ def read_tensors(path: Path) -> dict[str, Any]:
         content = torch.load(io.BytesIO(stored), map_location="cpu", weights_only=True)
     except Exception as error:  # torch raises many kinds, depending on where the damage is
         raise InputError(f"{path} is cut short, damaged, or holds more than tensors and plain values") from error
-    return _versioned(path, content)
+    return versioned(path, content)
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

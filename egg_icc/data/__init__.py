@@ -1,5 +1,9 @@
 """Items, their splits, and the rounds that are drawn from them."""
 
+from egg_icc.data.concepts import concepts
+from egg_icc.data.items import Items
+from egg_icc.data.loaders import Rounds
 from egg_icc.data.own import read_items
+from egg_icc.data.shapes import shapes
 
-__all__ = ["read_items"]
+__all__ = ["Items", "Rounds", "concepts", "read_items", "shapes"]

@@ -1,7 +1,5 @@
 """Rounds of the reference game: a target, hidden at a random place among distractors."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import torch

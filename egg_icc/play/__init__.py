@@ -1,1 +1,7 @@
+"""Games between dual-role agents, and how well they are played."""
 
+from egg_icc.play.evaluation import cross_play
+from egg_icc.play.reference import ReferenceGame
+from egg_icc.play.self_play import SelfPlayGame
+
+__all__ = ["ReferenceGame", "SelfPlayGame", "cross_play"]

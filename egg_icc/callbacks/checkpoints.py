@@ -1,0 +1,104 @@
+"""Saving and resuming a run exactly."""
+
+import math
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+from egg_icc.engine import Callback, Interaction
+from egg_icc.errors import Interrupted, RunError
+
+_SECONDS_BETWEEN_SAVES = 20.0
+
+
+class Stateful(Protocol):
+    def state_dict(self) -> Any: ...
+
+    def load_state_dict(self, state: Any, /) -> Any: ...
+
+
+class Checkpoints(Callback):
+    """Saves the state of `parts` between epochs, when every other callback has had its turn.
+
+    It goes first in the list of callbacks, so that it sees the latest weights before the best ones are restored.
+    """
+
+    def __init__(
+        self,
+        parts: Mapping[str, Stateful],
+        write: Callable[[dict[str, Any]], None],
+        frequency: int,
+    ) -> None:
+        self.parts, self.write, self.frequency = parts, write, frequency
+        self.epoch = self.saved_epoch = 0
+        self.earlier_seconds, self.done, self.stop_requested = 0.0, False, False
+
+    @property
+    def seconds(self) -> float:
+        """Time spent training, over all resumes."""
+        return self.earlier_seconds + time.monotonic() - self.started
+
+    def restore(self, stored: Mapping[str, Any]) -> None:
+        for name, part in self.parts.items():
+            part.load_state_dict(stored[name])
+        self.epoch = self.saved_epoch = stored["epoch"]
+        self.earlier_seconds, self.done = stored["seconds"], stored["done"]
+
+    def on_train_begin(self, trainer_instance: Any) -> None:
+        super().on_train_begin(trainer_instance)
+        self.started = self.saved_at = time.monotonic()
+        self.trainer.start_epoch = sys.maxsize if self.done else self.epoch
+
+    def on_epoch_begin(self, epoch: int) -> None:
+        if self.frequency:
+            due = self.epoch % self.frequency == 0
+        else:
+            due = time.monotonic() - self.saved_at > _SECONDS_BETWEEN_SAVES
+        if (due or self.stop_requested) and self.epoch > self.saved_epoch:
+            self._save(done=False)
+        if self.stop_requested:
+            raise Interrupted(f"stopped and saved after epoch {self.epoch}; to go on, run it again with --resume")
+
+    def on_epoch_end(self, loss: float, logs: Interaction, epoch: int) -> None:
+        # The loss alone is not enough: the epoch's last step comes after it.
+        if not (math.isfinite(loss) and all(p.detach().sum().isfinite() for p in self._trained_tensors())):
+            kept = f"The checkpoint of epoch {self.saved_epoch} is kept" if self.saved_epoch else "Nothing was saved"
+            raise RunError(f"the loss or the weights became NaN or infinite in epoch {epoch}. {kept}; lower --lr")
+        self.epoch = epoch
+
+    def on_train_end(self) -> None:
+        self._save(done=True)
+
+    def _trained_tensors(self) -> list[Any]:
+        return [tensor for group in self.trainer.optimizer.param_groups for tensor in group["params"]]
+
+    def _save(self, done: bool) -> None:
+        states = {name: part.state_dict() for name, part in self.parts.items()}
+        self.write({"epoch": self.epoch, "done": done, "seconds": self.seconds, **states})
+        self.saved_epoch, self.saved_at = self.epoch, time.monotonic()
+
+    @contextmanager
+    def saving_on_signals(self) -> Iterator[None]:
+        """Let Ctrl-C and SIGTERM finish the epoch and save. A second one stops at once."""
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
+
+        def request_stop(*_: Any) -> None:
+            if self.stop_requested:
+                raise Interrupted(f"stopped; to go on from epoch {self.saved_epoch}, run it again with --resume")
+            self.stop_requested = True
+
+        # A signal that is ignored, or that a launcher such as submitit handles, is not ours to take.
+        defaults = (signal.SIG_DFL, signal.default_int_handler)
+        ours = [number for number in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(number) in defaults]
+        earlier = {number: signal.signal(number, request_stop) for number in ours}
+        try:
+            yield
+        finally:
+            for number, handler in earlier.items():
+                signal.signal(number, handler)

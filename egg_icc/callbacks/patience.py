@@ -1,0 +1,39 @@
+"""Early stopping."""
+
+import copy
+import math
+from typing import Any
+
+from egg_icc.engine import Callback, Interaction
+from egg_icc.errors import InputError
+
+
+class Patience(Callback):
+    """Stop after `patience` epochs without a higher validation `aux[field]`, and restore the best weights."""
+
+    def __init__(self, patience: int = 100, field: str = "acc") -> None:
+        if patience < 1:
+            raise InputError(f"patience must be at least 1, not {patience}")
+        self.patience, self.field = patience, field
+        self.best, self.best_epoch = -math.inf, 0
+        self.best_weights: dict[str, Any] | None = None
+
+    def on_validation_end(self, loss: float, logs: Interaction, epoch: int) -> None:
+        if self.field not in logs.aux:
+            raise InputError(f"Patience watches aux[{self.field!r}], but the game logs only {sorted(logs.aux)}")
+        value = logs.aux[self.field].float().mean().item()
+        if value > self.best:
+            self.best, self.best_epoch = value, epoch
+            self.best_weights = copy.deepcopy(self.trainer.game.state_dict())  # deepcopy keeps tied weights tied
+        elif epoch - self.best_epoch >= self.patience:
+            self.trainer.should_stop = True
+
+    def on_train_end(self) -> None:
+        if self.best_weights is not None:
+            self.trainer.game.load_state_dict(self.best_weights)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"best": self.best, "best_epoch": self.best_epoch, "best_weights": self.best_weights}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.best, self.best_epoch, self.best_weights = state["best"], state["best_epoch"], state["best_weights"]

@@ -1,0 +1,64 @@
+"""Learning rate and temperature over time. EGG steps a scheduler once an epoch and without a metric, so we do it."""
+
+import math
+from typing import Any
+
+from egg_icc.engine import Callback, Interaction
+
+# Appendix A.4.
+_LOWEST_LR, _RISE, _FALL = 1e-5, 500, 10_000
+_PLATEAU_EPOCHS, _PLATEAU_FACTOR = 25, 0.1
+_WARM_UP_SHARE = 0.03
+
+
+class LearningRate(Callback):
+    """`none`, the paper's `plateau` and `cyclic`, or a `cosine` fall over `n_steps` after a short warm-up."""
+
+    def __init__(self, schedule: str, lr: float, n_steps: int) -> None:
+        self.schedule, self.peak, self.n_steps = schedule, lr, n_steps
+        self.step, self.cuts, self.best, self.since = 0, 0, -math.inf, 0
+
+    @property
+    def lr(self) -> float:
+        if self.schedule == "cyclic":
+            height = min(self.step / _RISE, max(1 - (self.step - _RISE) / _FALL, 0.0))
+            lowest = min(_LOWEST_LR, self.peak)
+            return lowest + (self.peak - lowest) * height
+        if self.schedule == "cosine":
+            warmth = min((self.step + 1) / (_WARM_UP_SHARE * self.n_steps), 1.0)
+            return self.peak * warmth * (1 + math.cos(math.pi * self.step / self.n_steps)) / 2
+        return self.peak * _PLATEAU_FACTOR**self.cuts
+
+    def on_epoch_begin(self, epoch: int) -> None:
+        self._apply()
+
+    def on_batch_end(self, logs: Interaction, loss: Any, batch_id: int, is_training: bool = True) -> None:
+        self.step += is_training
+        self._apply()
+
+    def on_validation_end(self, loss: float, logs: Interaction, epoch: int) -> None:
+        accuracy = logs.aux["acc"].mean().item()
+        if accuracy > self.best:
+            self.best, self.since = accuracy, epoch
+        elif self.schedule == "plateau" and epoch - self.since > _PLATEAU_EPOCHS:
+            self.cuts, self.since = self.cuts + 1, epoch
+
+    def _apply(self) -> None:
+        for group in self.trainer.optimizer.param_groups:
+            group["lr"] = self.lr
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"step": self.step, "cuts": self.cuts, "best": self.best, "since": self.since}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.step, self.cuts, self.best, self.since = state["step"], state["cuts"], state["best"], state["since"]
+
+
+class Annealing(Callback):
+    """Sets `game.temperature` from the epoch alone, so that a resumed run follows the same schedule."""
+
+    def __init__(self, start: float = 1.0, decay: float = 0.9, minimum: float = 0.1) -> None:
+        self.start, self.decay, self.minimum = start, decay, min(minimum, start)
+
+    def on_epoch_begin(self, epoch: int) -> None:
+        self.trainer.game.temperature = max(self.start * self.decay ** (epoch - 1), self.minimum)

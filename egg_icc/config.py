@@ -1,0 +1,135 @@
+"""Every setting of a reference-game run: one field per flag."""
+
+import dataclasses
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from egg_icc.errors import InputError
+from egg_icc.flags import check_fields, flag
+from egg_icc.naming import folder_name
+from egg_icc.recipes import preset
+
+_experiment = partial(flag, group="experiment")
+_data = partial(flag, group="data")
+_agents = partial(flag, group="agents (where no default is shown, the recipe sets it)")
+_channel = partial(flag, group="channel")
+_plus = partial(flag, group="beyond the paper (off under --recipe paper)")
+_training = partial(flag, group="training (where no default is shown, the recipe sets it)")
+_running = partial(flag, group="running", science=False)
+
+MAX_CONTEXT = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """A field left as None takes the value that the recipe has for this cell of the paper's tables."""
+
+    constraint: Literal["baseline", "self-play", "shared", "symmetric"] = _experiment(
+        "symmetric", "the paper's condition: a preset over --self_play and --sharing"
+    )
+    arch: Literal["transformer", "rnn"] = _experiment("transformer", "the network that speaks and listens")
+    roles: Literal["one", "both"] = _experiment(
+        "one", "one: only Alice speaks to Bob. both: each speaks about its own half of the attribute values"
+    )
+    recipe: Literal["paper", "plus"] = _experiment("paper", "paper: the published method. plus: our additions")
+    self_play: float | None = _experiment(None, "weight of each agent's game with itself", at_least=0)
+    sharing: Literal["none", "embeddings", "all"] | None = _experiment(None, "what an agent's two roles share")
+    n_agents: int = _experiment(2, "size of the population", at_least=2, at_most=256)
+    graph: Literal["ring", "full"] = _experiment("ring", "ring: each agent speaks to the next. full: to all others")
+    random_seed: int = _experiment(42, "seeds weights, rounds and noise", at_least=0, below=2**63)
+    metrics: bool = _experiment(False, "measure the language during training, and in the result")
+    diagnose: bool = _experiment(False, "log the speaker's gradient, its saturation and its messages' information")
+
+    dataset: str = _data("shapes", "shapes, concepts, or a file of your own items")
+    data_path: str | None = _data(None, "the folder of VisA files (default: the downloaded copy)", science=False)
+    reading: Literal["paper", "full"] = _data("paper", "CONCEPTS with the paper's 597 features, or all 694")
+    context_size: int = _data(5, "items that the listener chooses among", at_least=2, at_most=MAX_CONTEXT)
+    data_seed: int = _data(0, "seeds the items and their split", at_least=0, below=2**63)
+    n_train: int = _data(1000, "SHAPES training items; validation adds 20% and test 10%", at_least=1, at_most=10**6)
+    n_attributes: int = _data(10, "attributes of a SHAPES item", at_least=1, at_most=1000)
+    n_values: int = _data(50, "values of a SHAPES attribute", at_least=2, at_most=10**4)
+
+    hidden: int | None = _agents(None, "size of embeddings and states", at_least=2)
+    n_heads: int | None = _agents(None, "the Transformer's attention heads", at_least=1)
+    n_layers: int = _agents(1, "the Transformer's layers", at_least=1, at_most=64)
+    dropout: float | None = _agents(None, "on the speaker's item and the listener's encoding", at_least=0, below=1)
+    item_scale: float | None = _agents(None, "factor on the speaker's embedded item", above=0)
+    logit_scale: float | None = _agents(None, "factor on the speaker's logits", above=0)
+    score_scale: float | None = _agents(None, "factor on the listener's scores", above=0)
+
+    vocab_size: int = _channel(100, "symbols, counting the end symbol if there is one", at_least=2)
+    max_len: int = _channel(10, "symbols in a message", at_least=1, at_most=1000)
+    channel: Literal["gumbel", "reinforce"] = _channel("gumbel", "how the speaker's gradient is estimated")
+    eos: bool = _channel(False, "let symbol 0 end a message")
+    length_cost: float = _channel(0.0, "loss for each symbol; needs --eos", at_least=0)
+    entropy_bonus: float = _channel(0.01, "reward for the speaker's entropy under REINFORCE", at_least=0)
+    temperature: float | None = _channel(
+        None, "Gumbel temperature in the first epoch (default: from the recipe)", above=0
+    )
+    temperature_decay: float = _channel(1.0, "factor on the temperature after each epoch", above=0, at_most=1)
+    min_temperature: float = _channel(0.1, "where the decay ends", above=0)
+
+    imitation: float | None = _plus(None, "weight of a listener's learning to say what it heard", at_least=0)
+    in_batch: Literal["off", "on"] | None = _plus(None, "the batch's other targets are distractors too")
+    recombine: float | None = _plus(None, "share of training items mixed anew each epoch", at_least=0, at_most=1)
+    input_dropout: float | None = _plus(None, "share of item features hidden from a speaker", at_least=0, below=1)
+    near_distractors: int | None = _plus(None, "distractors of a training round that are near the target", at_least=0)
+
+    optimizer: Literal["rmsprop", "adamw", "adam", "adagrad", "sgd"] | None = _training(None, "the optimiser")
+    lr: float | None = _training(None, "learning rate", above=0)
+    weight_decay: float | None = _training(None, "the optimiser's weight decay", at_least=0)
+    scheduler: Literal["none", "plateau", "cyclic", "cosine"] | None = _training(None, "learning-rate schedule")
+    batch_size: int | None = _training(None, "rounds in a step", at_least=1)
+    n_epochs: int | None = _training(None, "the most passes over the training items", at_least=1)
+    patience: int | None = _training(
+        None, "stop after this many epochs without better validation accuracy; 0 keeps the last weights", at_least=0
+    )
+    validation_freq: int = _training(1, "epochs between validations; 0 for none", at_least=0)
+    load_from_checkpoint: str | None = _training(None, "start from the weights in a run folder or its checkpoint.pt")
+
+    out: str | None = _running(None, "the run folder (default: named by the settings, in --checkpoint_dir or runs/)")
+    resume: bool = _running(False, "go on from the run folder's checkpoint; a new folder simply starts")
+    engine: Literal["auto", "egg", "builtin"] = _running("auto", "whose training loop; auto takes EGG's if installed")
+    checkpoint_dir: str | None = _running(None, "where run folders go when there is no --out")
+    checkpoint_freq: int = _running(0, "epochs between checkpoints; 0 saves every 20 seconds", at_least=0)
+    preemptable: bool = _running(False, "EGG's name for --resume")
+    no_cuda: bool = _running(False, "use the CPU even if there is a GPU")
+    threads: int = _running(1, "CPU threads; more pay only for large models", at_least=1, at_most=1024)
+    tensorboard: bool = _running(False, "log to TensorBoard")
+    tensorboard_dir: str | None = _running(None, "where (default: tensorboard/ in the run folder)")
+    quiet: bool = _running(False, "show no progress")
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+        if self.roles == "both" and self.dataset != "shapes":
+            raise InputError(
+                "--roles both needs SHAPES: it halves each attribute's values and generates 1,000 items a half, "
+                "and CONCEPTS or a file has no such halves; use --roles one"
+            )
+        if self.roles == "both" and (self.n_agents, self.graph) != (2, "ring"):
+            raise InputError("--roles both is a game of two agents, a half each; leave out --n_agents and --graph")
+        if self.length_cost and not self.eos:
+            raise InputError("--length_cost needs --eos, since without an end symbol every message has the same length")
+        if self.data_path is not None and self.dataset not in ("shapes", "concepts"):
+            raise InputError("--data_path is the folder for --dataset concepts; give your own file's path as --dataset")
+        if self.arch == "rnn" and self.n_layers != 1:
+            raise InputError("the LSTM has one layer; --n_layers is for --arch transformer")
+        if self.arch == "transformer" and self.hidden and self.n_heads and self.hidden % self.n_heads:
+            raise InputError(f"--hidden {self.hidden} must be a multiple of --n_heads {self.n_heads}")
+        if self.near_distractors and self.near_distractors >= self.context_size:
+            raise InputError(f"--near_distractors can be at most {self.context_size - 1}, one less than --context_size")
+
+    def resolved(self) -> "Config":
+        """The same settings, with the recipe's values in place of None."""
+        given = dataclasses.asdict(self)
+        return dataclasses.replace(self, **{k: v for k, v in preset(given).items() if given[k] is None})
+
+    @property
+    def folder(self) -> Path:
+        """Where this run is stored."""
+        if self.out is not None:
+            return Path(self.out).expanduser()
+        shown = self.recipe, self.arch, Path(self.dataset).stem, self.constraint, self.roles, f"seed{self.random_seed}"
+        return Path(self.checkpoint_dir or "runs").expanduser() / folder_name(self.resolved(), shown)

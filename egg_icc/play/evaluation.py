@@ -1,0 +1,98 @@
+"""How well agents understand each other, with greedy messages of which only the symbols reach the listener."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from egg_icc.agents import DualRoleAgent
+from egg_icc.data.rounds import check_context, draw_contexts, place_targets
+from egg_icc.data.variants import Variants
+from egg_icc.play.pairs import Pair
+from egg_icc.play.reference import check_pointing_agents
+
+N_DRAWS = 5
+"""The paper's intervals are over five draws of distractors."""
+_VALUES_AT_ONCE = 2**21  # bounds the memory that contexts take
+
+Rounds = Iterable[tuple[Tensor, Tensor, Tensor]]
+"""Batches of: which items are the targets `[B]`, their contexts `[B, K, ...]`, and their places `[B]`."""
+
+
+@contextmanager
+def evaluating(agents: Sequence[nn.Module]) -> Iterator[None]:
+    modes = [(module, module.training) for agent in agents for module in agent.modules()]
+    try:
+        for agent in agents:
+            agent.eval()
+        with torch.no_grad():
+            yield
+    finally:
+        for module, training in modes:
+            module.training = training
+
+
+def _device(agent: nn.Module) -> torch.device:
+    return next(agent.parameters()).device
+
+
+def name_items(agent: DualRoleAgent, items: Tensor) -> Tensor:
+    """The agent's greedy message for each item: long `[n, L]`."""
+    with evaluating([agent]):
+        return torch.cat([agent.speak(some.to(_device(agent))).symbols.cpu() for some in items.split(256)])
+
+
+def _batches(items: Tensor, context_size: int) -> tuple[Tensor, ...]:
+    return torch.arange(len(items)).split(max(_VALUES_AT_ONCE // (context_size * items[0].numel()), 1))
+
+
+def random_rounds(items: Tensor, context_size: int, rng: np.random.Generator) -> Rounds:
+    for targets in _batches(items, context_size):
+        contexts, places = draw_contexts(targets.numpy(), len(items), context_size, rng)
+        yield targets, items[contexts], places
+
+
+def near_rounds(items: Tensor, variants: Variants, context_size: int, rng: np.random.Generator) -> Rounds:
+    for targets in _batches(items, context_size):
+        n, last = len(targets), context_size - 1
+        contexts = torch.cat([variants.near(items[targets], last, rng), items[targets].unsqueeze(1)], dim=1)
+        order, places = place_targets(np.full(n, last), np.tile(np.arange(last), (n, 1)), rng)
+        yield targets, contexts[torch.arange(n).unsqueeze(1), order], places
+
+
+def accuracies(
+    agents: Sequence[DualRoleAgent], pairs: Sequence[Pair], items: Tensor, draws: Iterable[Rounds]
+) -> Tensor:
+    """`[draws, pairs]`: the share of rounds that each pair wins. All pairs play the same rounds."""
+    said = {speaker: name_items(agents[speaker], items) for speaker in {speaker for speaker, _ in pairs}}
+    rows = []
+    with evaluating(agents):
+        # What a listener makes of a message does not depend on the context, so it is found once for all draws.
+        encoded = [
+            torch.cat(
+                [agents[listener]._encode(some.to(_device(agents[listener]))) for some in said[speaker].split(256)]
+            )
+            for speaker, listener in pairs
+        ]
+        for rounds in draws:
+            wins = torch.zeros(len(pairs), dtype=torch.float64)
+            for targets, contexts, places in rounds:
+                for index, ((_, listener), understood) in enumerate(zip(pairs, encoded, strict=True)):
+                    scores = agents[listener]._respond(understood[targets, None], contexts.to(understood.device), None)
+                    wins[index] += (scores[:, 0].argmax(1).cpu() == places).sum()
+            rows.append(wins / len(items))
+    return torch.stack(rows)
+
+
+def cross_play(
+    agents: Sequence[DualRoleAgent], items: Tensor, context_size: int = 5, n_draws: int = N_DRAWS, seed: int = 0
+) -> Tensor:
+    """The accuracy of every speaker (row) with every listener (column), with each item the target `n_draws` times."""
+    check_pointing_agents(agents)
+    check_context(context_size, len(items), "the set of items")
+    rng, everyone = np.random.default_rng(seed), range(len(agents))
+    draws = (random_rounds(items, context_size, rng) for _ in range(max(n_draws, 1)))
+    pairs = [(speaker, listener) for speaker in everyone for listener in everyone]
+    return accuracies(agents, pairs, items, draws).mean(0).view(len(agents), -1).float()

@@ -1,0 +1,160 @@
+"""Training one run, from its settings to its folder."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from egg_icc.callbacks import TRE, Disentanglement, Patience, TopSim
+from egg_icc.callbacks.checkpoints import Checkpoints
+from egg_icc.callbacks.diagnosis import Diagnosis, diagnose
+from egg_icc.callbacks.progress import History, Progress, Tensorboard
+from egg_icc.callbacks.schedules import Annealing, LearningRate
+from egg_icc.config import Config
+from egg_icc.data.splits import Splits
+from egg_icc.engine import Callback, choose_engine, fit
+from egg_icc.errors import InputError
+from egg_icc.flags import science
+from egg_icc.metrics.summary import language_summary
+from egg_icc.storage import locked, read_tensors, to_json, write_bytes, write_json, write_tensors
+from egg_icc.training import assembly, run
+from egg_icc.training.assembly import Resolved, Stream
+from egg_icc.training.optimiser import build_optimiser
+from egg_icc.training.run import CHECKPOINT, CONFIG, LOG, RESULT, Run, load_run
+from egg_icc.training.scoring import score
+
+_EPOCHS_BETWEEN_METRICS = 25
+
+
+def train(config: Config | None = None, callbacks: Sequence[Callback] = ()) -> Run:
+    """Train a run into its folder. `callbacks` are EGG callbacks, and are called after our own."""
+    config = (config or Config()).resolved()
+    folder = config.folder
+    with assembly.cpu_threads(config.threads):
+        plan = _Plan(config, folder)
+        with locked(folder):
+            _claim(folder, config, plan.items)
+            if not (folder / RESULT).exists():
+                facts = plan.fit(callbacks)
+                _finish(load_run(folder), facts)
+        return load_run(folder)
+
+
+def check(config: Config) -> None:
+    """Raise the `InputError` that `train` would raise for these settings or their data. Nothing is written."""
+    _Plan(config.resolved(), config.folder)
+
+
+class _Plan:
+    """Everything that training needs. Building it finds each mistake before a file is written."""
+
+    def __init__(self, config: Resolved, folder: Path) -> None:
+        self.config, self.folder, self.engine = config, folder, choose_engine(config.engine)
+        self.device = torch.device("cuda" if torch.cuda.is_available() and not config.no_cuda else "cpu")
+        self.items = assembly.load_items(config)
+        self.game = assembly.build_game(config, self.items.train.shape[1], self.device)
+        if config.load_from_checkpoint is not None:
+            source = Path(config.load_from_checkpoint).expanduser()
+            source = source / CHECKPOINT if source.is_dir() else source
+            with run.reading_checkpoint(source):
+                self.game.load_state_dict(run.final_weights(read_tensors(source)))
+        self.rng = Stream.ROUNDS.numpy(config.random_seed)
+        self.rounds = assembly.training_rounds(config, self.items, self.rng)
+        self.validation = assembly.validation_rounds(config, self.items)
+        self.history = History()
+        self.observers = self._observers()
+
+    def _observers(self) -> list[Callback]:
+        """The callbacks that only watch."""
+        config, observers = self.config, list[Callback]()
+        if config.metrics:
+            every = -(-_EPOCHS_BETWEEN_METRICS // max(config.validation_freq, 1)) * max(config.validation_freq, 1)
+            widths, eos = list(self.items.all.attributes.values()), 0 if config.eos else None
+            observers += [kind(widths, eos=eos, every=every) for kind in (TRE, TopSim, Disentanglement)]
+        if config.diagnose:
+            observers.append(Diagnosis(self.validation[0], self.history.note))
+        if config.tensorboard:
+            observers.append(Tensorboard(Path(config.tensorboard_dir or self.folder / "tensorboard")))
+        return observers if config.quiet else [*observers, Progress(config.n_epochs)]
+
+    def fit(self, callbacks: Sequence[Callback]) -> dict[str, Any]:
+        """Train, or go on training, until the final checkpoint is written. Returns facts for the result."""
+        config, path = self.config, self.folder / CHECKPOINT
+        at_start = diagnose(self.game, self.validation[0]) if config.diagnose else None
+        optimiser = build_optimiser(
+            assembly.trained_parameters(self.game), config.optimizer, config.lr, config.weight_decay
+        )
+        steering: dict[str, Any] = {
+            "log": self.history,
+            "schedule": LearningRate(config.scheduler, config.lr, config.n_epochs * len(self.rounds)),
+            **({"patience": Patience(config.patience)} if config.patience else {}),
+        }
+        parts = {"weights": self.game, "optimiser": optimiser, **steering}
+        parts["random"] = assembly.RandomState(self.rng, self.game.generator)
+        items = run.stored_items(self.items)
+
+        def write(state: dict[str, Any]) -> None:
+            write_tensors(path, state | items)
+            write_bytes(self.folder / LOG, "".join(to_json(row) + "\n" for row in self.history.rows).encode())
+
+        checkpoints = Checkpoints(parts, write, config.checkpoint_freq)
+        if path.exists():
+            with run.reading_checkpoint(path):
+                checkpoints.restore(read_tensors(path))
+        if not config.quiet:
+            print(*self.items.all.notes, self._introduction(checkpoints.epoch), sep="\n", file=sys.stderr)
+        annealing = Annealing(config.temperature, config.temperature_decay, config.min_temperature)
+        with checkpoints.saving_on_signals():
+            fit(
+                self.game,
+                optimiser,
+                self.rounds,
+                self.validation,
+                n_epochs=config.n_epochs,
+                callbacks=[checkpoints, annealing, *steering.values(), *self.observers, *callbacks],
+                engine=self.engine,
+                device=self.device,
+                validation_freq=config.validation_freq,
+            )
+        best_epoch = getattr(steering.get("patience"), "best_epoch", 0) or checkpoints.epoch
+        facts = {"engine": self.engine, "epochs": checkpoints.epoch, "best_epoch": best_epoch}
+        if at_start is not None:
+            facts["diagnosis"] = {"start": at_start, "end": {name: self.history.rows[-1][name] for name in at_start}}
+        return facts | {"seconds": round(checkpoints.seconds, 2)}
+
+    def _introduction(self, epoch: int) -> str:
+        action = f"resuming after epoch {epoch}" if epoch else "training"
+        sizes = "/".join(map(str, self.items.sizes))
+        return f"{action} in {self.folder}: {self.engine} engine, {self.device}, {sizes} items"
+
+
+def _claim(folder: Path, config: Config, items: Splits) -> None:
+    """Start a new folder, or make sure that the one there is this very run."""
+    if not (folder / CONFIG).exists():
+        if any((folder / name).exists() for name in (LOG, CHECKPOINT, run.MESSAGES, RESULT)):
+            raise InputError(f"{folder} holds a run's files but no {CONFIG}; choose another --out")
+        run.write_config(folder, config, items)
+        return
+    if not (config.resume or config.preemptable):
+        raise InputError(f"{folder} already holds a run; add --resume to go on with it, or choose another --out")
+    earlier, digest = run.read_config(folder)
+    old, new = science(earlier), science(config)
+    if changes := [f"--{name} was {old[name]} and is now {new[name]}" for name in old if old[name] != new[name]]:
+        raise InputError(
+            f"cannot resume {folder} with other settings: {'; '.join(changes)}. Restore them, or choose another --out"
+        )
+    if digest != items.digest():
+        raise InputError(
+            f"cannot resume {folder}: the data has changed since it began. Restore it, or choose another --out"
+        )
+
+
+def _finish(trained: Run, facts: dict[str, Any]) -> None:
+    result = facts | score(trained)
+    if trained.config.metrics:
+        eos = 0 if trained.config.eos else None
+        result["language"] = language_summary(trained.items.all.attribute_values(), trained.messages(), eos)
+    run.write_messages(trained)
+    write_json(trained.folder / RESULT, result)
