@@ -3,6 +3,8 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 from egg_icc import __version__
 from egg_icc.flags import Parser, plain_errors
@@ -26,6 +28,59 @@ def _report(args: argparse.Namespace) -> None:
     print(write_report(args.folder, args.out))
 
 
+def _grid_and_launcher(args: argparse.Namespace) -> tuple[Any, Path, Any]:
+    from egg_icc.experiments.grids import parse_overrides, read_grid
+    from egg_icc.experiments.launchers import Local, Slurm
+
+    grid = read_grid(args.grid, parse_overrides(args.set) | ({"data_path": args.data_path} if args.data_path else {}))
+    launcher = (
+        Slurm(args.jobs, args.partition, args.minutes, args.gpus) if args.launcher == "slurm" else Local(args.jobs)
+    )
+    return grid, Path(args.out).expanduser(), launcher
+
+
+def _sweep(args: argparse.Namespace) -> None:
+    work = _grid_and_launcher(args)
+    from egg_icc.experiments.sweep import sweep
+
+    sweep(*work)
+    _table(argparse.Namespace(folder=args.out, format="text"))
+
+
+def _search(args: argparse.Namespace) -> None:
+    work = _grid_and_launcher(args)
+    from egg_icc.experiments.search import search
+
+    print(search(*work, args.draws, args.prune, args.seed))
+
+
+def _table(args: argparse.Namespace) -> None:
+    from egg_icc.reporting.tables import render_tables
+
+    print(render_tables(Path(args.folder).expanduser(), args.format))
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number of at least 1, not {text!r}")
+    return int(text)
+
+
+def _add_grid_flags(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("grid", metavar="GRID", help="a JSON file that maps flags to lists, or paper, plus, ablations or collapse")
+    add("--out", metavar="DIR", required=True, help="the folder for all runs; what is finished there is kept")
+    add("--jobs", metavar="N", type=_positive, default=1, help="how many run at once (default: 1)")
+    add("--set", metavar="FLAG=A,B", nargs="+", action="extend", default=[], help="replace a flag's values in the grid")
+    add("--data_path", metavar="DIR", help="the folder of VisA files (default: the downloaded copy)")
+    add("--launcher", choices=["local", "slurm"], default="local", help="where they run (default: local)")
+    add("--partition", metavar="NAME", help="Slurm's partition")
+    add(
+        "--minutes", metavar="N", type=_positive, default=60, help="Slurm's time limit; a job that meets it is requeued"
+    )
+    add("--gpus", metavar="N", type=_positive, default=0, help="GPUs for each Slurm job (default: none)")
+
+
 def _parser() -> Parser:
     parser = Parser(
         prog="python -m egg_icc",
@@ -34,8 +89,26 @@ def _parser() -> Parser:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
+    sweep = commands.add_parser("sweep", help="train every combination in a grid")
+    _add_grid_flags(sweep)
+    sweep.set_defaults(command=_sweep)
+
+    search = commands.add_parser("search", help="run the paper's hyperparameter search for each combination in a grid")
+    _add_grid_flags(search)
+    search.add_argument("--draws", metavar="N", type=_positive, default=25, help="draws for each (default: 25)")
+    search.add_argument("--prune", action="store_true", help="stop a draw that falls below the median of earlier ones")
+    search.add_argument("--seed", metavar="N", type=int, default=100, help="the seed that tunes (default: 100)")
+    search.set_defaults(command=_search)
+
+    table = commands.add_parser("table", help="print a sweep's tables, beside the paper's figures")
+    table.add_argument("folder", metavar="DIR", help="the folder that --out named")
+    table.add_argument("--format", choices=["text", "markdown", "latex", "csv"], default="text", help="default: text")
+    table.set_defaults(command=_table)
+
     analyse = commands.add_parser("analyse", help="measure the language in a table of attributes and messages")
-    analyse.add_argument("file", metavar="FILE", help="a CSV or TSV table with one row per item, or a run's messages.csv")
+    analyse.add_argument(
+        "file", metavar="FILE", help="a CSV or TSV table with one row per item, or a run's messages.csv"
+    )
     columns = {"messages": "those with `message` in their name", "attributes": "all others, except names and ids"}
     for name, default in columns.items():
         analyse.add_argument(f"--{name}", nargs="+", default=(), metavar="COLUMN", help=f"default: {default}")

@@ -25,4 +25,12 @@ def _page(folder: Path) -> str:
         from egg_icc.reporting.reference import run_page
 
         return run_page(folder)
+    if any(folder.glob("trials.csv")) or any(folder.glob("*/trials.csv")):
+        from egg_icc.reporting.repeated import repeated_page
+
+        return repeated_page(folder)
+    if (folder / "sweep.json").is_file() or any(folder.glob("*/result.json")):
+        from egg_icc.reporting.sweep import sweep_page
+
+        return sweep_page(folder)
     raise InputError(f"{folder} holds no results of egg_icc; give the folder that --out named")

@@ -1,0 +1,146 @@
+"""Running jobs side by side: in local processes, or on a Slurm cluster through submitit."""
+
+import multiprocessing
+import os
+import shutil
+import signal
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from multiprocessing.connection import wait
+from pathlib import Path
+from typing import Any
+
+from egg_icc.errors import InputError, RunError, import_extra
+
+Jobs = Mapping[str, Callable[[], object]]
+"""Picklable calls by name. Each must go on from where it was if it is started again."""
+Outcomes = Iterator[tuple[str, str | None]]
+"""As each job ends: its name, and why it failed, or None."""
+
+
+def _attempt(job: Callable[[], object]) -> str | None:
+    try:
+        job()
+    except (InputError, RunError, OSError) as error:
+        return str(error)
+    except KeyboardInterrupt:
+        return "it was stopped"
+    except Exception:
+        return traceback.format_exc()
+    return None
+
+
+def _work(job: Callable[[], object], report: Any) -> None:
+    def stop_with_parent() -> None:
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    # Ctrl-C reaches the parent, which tells each worker once; told twice, a worker would not stay to save.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=stop_with_parent, daemon=True).start()
+    failure = _attempt(job)
+    try:
+        report.send(failure)
+    except BrokenPipeError:
+        return  # the parent is gone
+
+
+@dataclass(frozen=True)
+class Local:
+    """A process for each job, so that one which crashes or is killed takes no other with it."""
+
+    n_jobs: int = 1
+
+    def run(self, jobs: Jobs, folder: Path) -> Outcomes:
+        forks = "forkserver" in multiprocessing.get_all_start_methods()
+        context: Any = multiprocessing.get_context("forkserver" if forks else "spawn")
+        if forks:  # the slow imports are then paid once
+            context.set_forkserver_preload(["egg_icc.training", "torch._dynamo"])
+        waiting, running = list(jobs.items())[::-1], dict[Any, tuple[str, Any]]()
+        try:
+            while waiting or running:
+                while waiting and len(running) < self.n_jobs:
+                    (name, job), (answer, report) = waiting.pop(), context.Pipe(duplex=False)
+                    process = context.Process(target=_work, args=(job, report))
+                    process.start()
+                    report.close()
+                    running[answer] = name, process
+                for answer in wait(list(running)):
+                    name, process = running.pop(answer)
+                    yield name, _failure(answer, process)
+        finally:
+            for _, process in running.values():
+                process.terminate()
+            for _, process in running.values():
+                process.join()
+
+
+def _failure(answer: Any, process: Any) -> str | None:
+    with answer:
+        try:
+            return answer.recv()
+        except EOFError:
+            process.join()
+            return f"its process died with status {process.exitcode} (-9 often means that memory ran out)"
+        finally:
+            process.join()
+
+
+@dataclass(frozen=True)
+class _Requeued:
+    """submitit calls `checkpoint` on pre-emption or time-out, and queues what it returns."""
+
+    job: Callable[[], object]
+
+    def __call__(self) -> str | None:
+        return _attempt(self.job)
+
+    def checkpoint(self) -> Any:
+        return import_extra("submitit", "slurm").helpers.DelayedSubmission(self)
+
+
+@dataclass(frozen=True)
+class Slurm:
+    """One job array. `cluster="local"` runs the same path without Slurm."""
+
+    n_jobs: int = 1
+    partition: str | None = None
+    minutes: int = 60
+    gpus: int = 0
+    cluster: str = "slurm"
+
+    def __post_init__(self) -> None:
+        import_extra("submitit", "slurm")
+        if self.cluster == "slurm" and shutil.which("sbatch") is None:
+            raise InputError("--launcher slurm needs Slurm's sbatch, which is not on the PATH; use --launcher local")
+
+    def run(self, jobs: Jobs, folder: Path) -> Outcomes:
+        submitit = import_extra("submitit", "slurm")
+        executor = submitit.AutoExecutor(folder / "slurm", cluster=self.cluster, slurm_max_num_timeout=100)
+        executor.update_parameters(name="egg_icc", timeout_min=self.minutes, slurm_array_parallelism=self.n_jobs)
+        if self.partition:
+            executor.update_parameters(slurm_partition=self.partition)
+        if self.gpus:
+            executor.update_parameters(gpus_per_node=self.gpus)
+        try:
+            queued = dict(zip(jobs, executor.submit_array([_Requeued(job) for job in jobs.values()]), strict=True))
+        except submitit.core.utils.FailedJobError as error:
+            raise RunError(f"Slurm refused the jobs: {error}") from error
+        try:
+            while queued:
+                time.sleep(1)
+                for name in [name for name, job in queued.items() if job.done()]:
+                    try:
+                        failure = queued.pop(name).result()
+                    except submitit.core.utils.UncompletedJobError as error:
+                        failure = str(error)
+                    yield name, failure
+        finally:
+            for job in queued.values():
+                job.cancel(check=False)
+
+
+Launcher = Local | Slurm
