@@ -1,5 +1,6 @@
 """Language metrics as callbacks, for any EGG game and either engine."""
 
+import sys
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -12,7 +13,7 @@ from egg_icc import metrics
 from egg_icc.data.items import Items
 from egg_icc.engine import Callback, Interaction
 from egg_icc.errors import InputError
-from egg_icc.metrics.inputs import as_messages
+from egg_icc.metrics.inputs import as_messages, undefined_reasons
 from egg_icc.metrics.topography import Distance
 from egg_icc.storage import to_json
 
@@ -46,6 +47,7 @@ class _LanguageCallback(Callback):
     - `train` and `test` choose training rounds and validation rounds.
 
     `latest` holds the last line that was printed. The sample depends only on `seed` and the epoch.
+    An undefined value is printed as null, and its reason goes to stderr once.
     """
 
     def __init__(
@@ -67,6 +69,7 @@ class _LanguageCallback(Callback):
         self.eos, self.every, self.max_rows, self.seed = eos, every, max_rows, seed
         self._modes = [mode for mode, wanted in (("train", train), ("test", test)) if wanted]
         self._sample: _Reservoir | None = None
+        self._explained: set[str] = set()
         self.latest: dict[str, Any] = {}
 
     def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
@@ -106,7 +109,12 @@ class _LanguageCallback(Callback):
         if sample is None or not sample.inputs:
             return
         inputs = torch.stack(sample.inputs)
-        values = self._measure(self._attributes(inputs) if self._attributes else inputs, sample.messages)
+        with undefined_reasons() as reasons:
+            values = self._measure(self._attributes(inputs) if self._attributes else inputs, sample.messages)
+        for reason in reasons:
+            if reason not in self._explained:
+                self._explained.add(reason)
+                print(f"warning: {reason}", file=sys.stderr)
         self.latest = {**values, "mode": mode, "epoch": epoch}
         print(to_json(self.latest), flush=True)
 

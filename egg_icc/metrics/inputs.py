@@ -2,6 +2,8 @@
 
 import math
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +21,20 @@ def undefined(metric: str, reason: str) -> float:
     """NaN, with a warning that points at the metric's caller."""
     warnings.warn(f"{metric} is undefined: {reason}", UndefinedMetricWarning, stacklevel=3)
     return math.nan
+
+
+@contextmanager
+def undefined_reasons() -> Iterator[list[str]]:
+    """Hold back the block's `UndefinedMetricWarning`s. When it ends, the list has their texts."""
+    reasons: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UndefinedMetricWarning)
+        yield reasons
+    for warning in caught:
+        if warning.category is UndefinedMetricWarning:
+            reasons.append(str(warning.message))
+        else:
+            warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,6 @@
 """Every metric at once, for a run's result, the report and the `analyse` command."""
 
 import math
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import combinations
@@ -11,7 +10,7 @@ from egg_icc.errors import InputError
 from egg_icc.metrics.disentanglement import bosdis, posdis
 from egg_icc.metrics.held_out import tre_score
 from egg_icc.metrics.information import entropy
-from egg_icc.metrics.inputs import UndefinedMetricWarning, as_language, as_messages
+from egg_icc.metrics.inputs import as_language, as_messages, undefined_reasons
 from egg_icc.metrics.reconstruction import tre
 from egg_icc.metrics.speakers import agreement
 from egg_icc.metrics.topography import topsim
@@ -61,12 +60,11 @@ def language_summary(
 
 def _noting(measure: Callable[[], float], who: str, notes: list[str]) -> float | None:
     """A metric's value. One that has none, or is over its limit, leaves a note and does not stop the others."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UndefinedMetricWarning)
+    with undefined_reasons() as reasons:
         try:
             value = measure()
         except InputError as error:
             notes.append(f"{who}: {error}")
             return None
-    notes.extend(f"{who}: {warning.message}" for warning in caught if warning.category is UndefinedMetricWarning)
+    notes.extend(f"{who}: {reason}" for reason in reasons)
     return None if math.isnan(value) else value

@@ -99,10 +99,13 @@ def test_no_batch_of_images_is_kept_alive():
     assert -1 < callback.latest["topsim"] < 1
 
 
-def test_an_undefined_value_is_printed_as_null(capsys):
-    with pytest.warns(metrics.UndefinedMetricWarning, match="all messages are the same"):
-        validate(TopSim(), [interaction(VALUES, torch.ones_like(VALUES))])
-    assert printed(capsys) == [{"topsim": None, "mode": "test", "epoch": 1}]
+def test_an_undefined_value_is_printed_as_null_and_explained_once(capsys):
+    callback = TopSim()
+    for epoch in (1, 2):
+        validate(callback, [interaction(VALUES, torch.ones_like(VALUES))], epoch)
+    output = capsys.readouterr()
+    assert output.out.splitlines()[-1] == '{"topsim": null, "mode": "test", "epoch": 2}'
+    assert output.err == "warning: topsim is undefined: all messages are the same\n"
 
 
 @pytest.mark.parametrize(
