@@ -77,7 +77,7 @@ def speaker(out: Path) -> None:
 
 
 def contrastive(out: Path) -> None:
-    shared = {"role": "speaker", "always_adapt": True, "n_games": 50}
+    shared = {"role": "speaker", "always_adapt": True, "n_games": 40}
     full = play(out / "pragmatic", **shared)("overlap")
     ablated = play(out / "pragmatic-no-contrastive", **shared, ablate="contrastive")("overlap")
     print(f"  the contrastive term lowers the last overlap by {interval((ablated - full)[:, -1])}")
@@ -99,7 +99,7 @@ def stranger(out: Path) -> None:
 def pictures(out: Path) -> None:
     captions = out / "scenes" / "captions.json"
     if not captions.exists():
-        export_coco(embedded_world(), captions.parent, 600)
+        export_coco(embedded_world(), captions.parent, 400)
     play(out / "pictures", captions=captions)
 
 

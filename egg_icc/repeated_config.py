@@ -31,6 +31,9 @@ class AdapterSettings:
     rehearsal_weight: float = _update(0.3, "weight of the likelihood of this game's history", at_least=0)
     kl_items: int = _update(50, "items of the domain in each step's divergence", at_least=1, at_most=1000)
     rehearsal_size: int = _update(16, "pairs from the history in each step", at_least=1, at_most=1000)
+    listen_to: Literal["message", "parts"] | None = _update(
+        None, "what Bayes' rule weighs: the message, or its sub-phrases too (default: message, but parts in a replay)"
+    )
     beam_width: int = _update(50, "messages that the speaker's search keeps", at_least=1, at_most=1000)
     length_penalty: float = _update(0.0, "cost per word when the speaker reranks its best 25 messages", at_least=0)
 
@@ -62,7 +65,10 @@ class _GameSettings:
     encoder: str = _model("microsoft/resnet-50", "the ResNet for those pictures: a hub id or a folder")
     image_size: int = _model(224, "side in pixels at which the ResNet sees a picture", at_least=32, at_most=1024)
     pretrain_epochs: int | None = _model(
-        None, "passes over the captions (default: 5, or more for a few pictures)", at_least=1, at_most=10_000
+        None,
+        "passes over the captions (default: 5; more for a few pictures; 2 in a replay)",
+        at_least=1,
+        at_most=10_000,
     )
     agent: str | None = _model(None, "a reference-game run whose agent listens, in place of the captioner")
     stranger: str | None = _model(None, "another such run, whose agent speaks to --agent")
@@ -102,7 +108,8 @@ class RepeatedConfig(AdapterSettings, _GameSettings):
 
     def adapter_settings(self) -> dict[str, Any]:
         """The keywords for a `PartnerAdapter`."""
-        return {field.name: getattr(self, field.name) for field in fields(AdapterSettings)}
+        settings = {field.name: getattr(self, field.name) for field in fields(AdapterSettings)}
+        return settings | {"listen_to": self.listen_to or ("message" if self.replay is None else "parts")}
 
     def folder(self) -> Path:
         """Where this run is stored."""

@@ -60,9 +60,12 @@ class PartnerAdapter:
         contexts = self._checked(contexts, "the contexts", ndim=3)
         if len(messages) != len(contexts):
             raise InputError(f"there are {len(messages)} messages for {len(contexts)} contexts")
-        repeated = [symbols for symbols in map(self._read, messages) for _ in range(contexts.shape[1])]
-        likelihoods = self._model.evidence(repeated, self._model.encode(contexts.flatten(0, 1)))
-        return likelihoods.view(len(contexts), -1).softmax(dim=1)
+        heard = [self._parts(one) if self.settings.listen_to == "parts" else [self._read(one)] for one in messages]
+        rounds = torch.tensor([number for number, parts in enumerate(heard) for _ in parts])
+        repeated = [part for parts in heard for part in parts for _ in range(contexts.shape[1])]
+        codes = self._model.encode(contexts.flatten(0, 1)).unflatten(0, contexts.shape[:2])
+        likelihoods = self._model.evidence(repeated, codes[rounds].flatten(0, 1)).view(len(rounds), -1)
+        return torch.zeros(contexts.shape[:2]).index_add(0, rounds, likelihoods).softmax(dim=1)
 
     @torch.no_grad()
     def speak(self, item: Tensor) -> Any:
@@ -80,8 +83,7 @@ class PartnerAdapter:
         if not weights:
             return
         self._model.add_words(self._model.new_words(message))
-        parts = [self._read(message)] if self.settings.ablate == "augmentation" else self._model.parts(message)
-        rows = self._meet(context)
+        parts, rows = self._parts(message), self._meet(context)
         generator = np.random.default_rng([self._seed, len(self._history)])
         adapting = [weight for weight in self._model.parameters() if weight.requires_grad]
         optimizer = torch.optim.Adam(adapting, lr=self.settings.lr, fused=True)
@@ -125,6 +127,10 @@ class PartnerAdapter:
         if len(symbols) > MAX_SYMBOLS + 1:
             raise InputError(f"a message may have {MAX_SYMBOLS} words, but this one has {len(symbols) - 1}")
         return symbols
+
+    def _parts(self, message: Any) -> list[Symbols]:
+        whole = self._read(message)
+        return [whole] if self.settings.ablate == "augmentation" else self._model.parts(message)
 
     def _checked(self, items: Any, what: str, ndim: int) -> Tensor:
         items = torch.as_tensor(items).detach().to("cpu", torch.float32)

@@ -124,7 +124,7 @@ class Captioner(Describer):
         return found[0] if found else word
 
     def parts(self, message: str) -> list[Symbols]:
-        return [self.spell(part) for part in sub_phrases(message)]
+        return [self.spell([*map(self._nearest, part)]) for part in sub_phrases(message)]
 
     def new_words(self, message: str) -> list[str]:
         return [word for word in dict.fromkeys(tokenise(message)) if word not in self._symbols]

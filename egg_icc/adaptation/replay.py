@@ -16,7 +16,7 @@ from torch import Tensor
 
 from egg_icc.adaptation.adapter import MAX_SYMBOLS, PartnerAdapter
 from egg_icc.adaptation.game import Game
-from egg_icc.adaptation.pretraining import N_EPOCHS, pretrain_once
+from egg_icc.adaptation.pretraining import pretrain_once
 from egg_icc.adaptation.stage import streams
 from egg_icc.adaptation.trials import Trial, by_game, read_trials
 from egg_icc.adaptation.words import tokenise
@@ -26,7 +26,8 @@ from egg_icc.storage import to_json
 
 N_FOLDS = 5
 MAX_CONTEXT_SIZE = 50
-_N_FEATURES = 128
+_N_FEATURES = 1024  # so many that what pretraining learns about some pictures barely touches the others
+_N_EPOCHS = 2
 _DOMAIN_SIZE = 500
 
 
@@ -75,7 +76,7 @@ class Replay:
             for name, trials in self._recorded.items():
                 for trial in trials if self._folds[name] != fold else ():
                     captions[trial.target].append(trial.message)
-            config, n_epochs = self.config, self.config.pretrain_epochs or N_EPOCHS
+            config, n_epochs = self.config, self.config.pretrain_epochs or _N_EPOCHS
             captioner = pretrain_once(_features(captions), [*captions.values()], n_epochs, config.engine)
             domain = _features(f"unseen picture {number}" for number in range(_DOMAIN_SIZE))
             self._pretrained[fold] = PartnerAdapter(captioner, domain, **config.adapter_settings())

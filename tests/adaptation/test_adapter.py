@@ -41,6 +41,12 @@ def test_listening_is_bayes_rule(adapter, tiny, items):
     torch.testing.assert_close(adapter.listen("A red star!", items[:4]), likelihoods / likelihoods.sum())
 
 
+def test_listening_to_parts_multiplies_their_likelihoods(adapter, tiny, items):
+    product = heard(adapter, items[:4], ["a star near moon", "a star", "star", "moon"]).prod(dim=0)
+    found = PartnerAdapter(tiny, items, listen_to="parts").listen("a star near moon", items[:4])
+    torch.testing.assert_close(found, product / product.sum())
+
+
 def test_it_learns_new_words_and_says_them(adapter, items):
     assert teach(adapter, items[:4], repetitions=3).argmax(dim=1).tolist() == [0, 1, 2, 3]
     assert [adapter.speak(item) for item in items[:4]] == NAMES
