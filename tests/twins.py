@@ -7,7 +7,13 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+from egg_icc.agents.embeddings import _GAIN
 from egg_icc.agents.recurrent import Recurrent
+
+
+def embed_items(embeddings, items):
+    embedded = _GAIN * items @ embeddings.items.weight + embeddings.items.bias
+    return F.layer_norm(embedded, embedded.shape[-1:])
 
 
 def gumbel_softmax(logits, noise, temperature):
@@ -24,7 +30,7 @@ def lstm_step(lstm, x, state):
 def speak(agent, items, choose):
     """One-hot messages [B, L, V] and their logits. `choose(t, logits)` gives the symbol at each step."""
     network, table = agent.decoder, agent.speaking_embeddings.table()
-    item = agent.speaking_embeddings.embed(items) * agent.item_scale
+    item = embed_items(agent.speaking_embeddings, items) * agent.item_scale
     said, words, all_logits = [], [], []
     state = (item, torch.zeros_like(item))
     for t in range(agent.max_len):
@@ -47,10 +53,13 @@ def speak(agent, items, choose):
     return torch.stack(said, dim=1), torch.stack(all_logits, dim=1)
 
 
-def sample(agent, items, generator):
-    """A straight-through Gumbel message, from the same random numbers as the agent's own."""
+def draw_noise(agent, items, generator):
+    """From the same random numbers as the agent's own."""
     uniform = torch.rand(agent.max_len, len(items), agent.vocab_size, generator=generator, dtype=items.dtype)
-    noise = -torch.log(-torch.log(uniform))
+    return -torch.log(-torch.log(uniform))
+
+
+def sample(agent, items, noise):
     return speak(agent, items, lambda t, logits: gumbel_softmax(logits, noise[t], agent.temperature))[0]
 
 
@@ -67,17 +76,20 @@ def listen(agent, one_hot, contexts):
         for layer in network.layers:
             x = layer(x)
         encoded = x[-1]
-    candidates = agent.listening_embeddings.embed(contexts.flatten(0, 1)).view(*contexts.shape[:2], -1)
+    candidates = embed_items(agent.listening_embeddings, contexts)
     scores = (candidates @ encoded.unsqueeze(2)).squeeze(2)
     return scores * agent.score_scale / agent.hidden**0.5
 
 
-def game_loss(alice, bob, batch, self_play, generator):
-    """Eq. 1, plus Eq. 2 for each agent. Alice speaks once a round, as in the fast path."""
+def game_loss(alice, bob, batch, self_play, generator, speak_once=False):
+    """Eq. 1, plus Eq. 2 for each agent. Each term has its own call to the speaker, unless `speak_once`."""
     targets, places, contexts = batch[:3]
-    said = sample(alice, targets, generator)
+    noise = draw_noise(alice, targets, generator)
+    said = sample(alice, targets, noise)
     loss = F.cross_entropy(listen(bob, said, contexts), places)
     if self_play:
-        loss = loss + self_play * F.cross_entropy(listen(alice, said, contexts), places)
-        loss = loss + self_play * F.cross_entropy(listen(bob, sample(bob, targets, generator), contexts), places)
+        to_herself = said if speak_once else sample(alice, targets, noise)
+        to_himself = sample(bob, targets, draw_noise(bob, targets, generator))
+        for agent, message in ((alice, to_herself), (bob, to_himself)):
+            loss = loss + self_play * F.cross_entropy(listen(agent, message, contexts), places)
     return loss

@@ -84,7 +84,7 @@ class TransformerLoop(torch.autograd.Function):
         symbols, best = torch.empty((length, batch), dtype=torch.long, device=item.device), item.new_empty(batch)
         mixed = item.new_empty(length, *values.shape[1:])
         mixed_rows, residuals, marker_slot = mixed.flatten(1, 2).mT, markers + output_bias, memory[0]
-        output_t, widen_t, narrow_t, readout_t = (w.T.contiguous() for w in (to_output, widen, narrow, readout))
+        output_t, widen_t, narrow_t, readout_t = to_output.T, widen.T, narrow.T, readout.T
         steps = []
         for t, (logits, said) in enumerate(zip(noise, symbols, strict=True)):
             seen = first + t
@@ -115,7 +115,7 @@ class TransformerLoop(torch.autograd.Function):
         (length, size), decoder = markers.shape, len(norms) == 3
         first = 1 if decoder else 2
         soft = (logits if temperature == 1 else logits / temperature).softmax(-1)
-        from_logits, table_t = readout / temperature, table.T.contiguous()
+        from_logits, table_t = readout / temperature, table.T
 
         d_memory, d_tokens = torch.zeros_like(memory), torch.zeros_like(tokens)
         d_marker_memory = torch.empty_like(marker_memory).squeeze(2)

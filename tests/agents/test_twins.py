@@ -5,6 +5,7 @@ import torch
 import torch.nn.functional as F
 
 from egg_icc import DualRoleAgent, ReferenceGame
+from egg_icc.agents.embeddings import _as_sparse
 from egg_icc.data import Rounds, shapes
 from tests import twins
 
@@ -87,3 +88,10 @@ def test_a_second_backward_pass_gives_the_same_gradients(network, batch):
         torch.autograd.grad(loss, [*agent.parameters()], retain_graph=True, materialize_grads=True) for _ in "12"
     )
     torch.testing.assert_close(first, second)
+
+
+def test_sparse_rows_are_embedded_as_dense_ones():
+    agent, items = DualRoleAgent(500, hidden=8).double(), shapes(200).vectors.double() * torch.rand(200, 500)
+    items[7] = 0
+    assert _as_sparse(items) is not None
+    assert_same(agent.speaking_embeddings.embed(items), twins.embed_items(agent.speaking_embeddings, items), agent)
