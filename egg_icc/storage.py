@@ -17,7 +17,7 @@ from egg_icc.errors import InputError, RunError
 FORMAT = 1
 LOCK_NAME = ".lock"
 
-# A spreadsheet runs a cell that starts like a formula. Leading apostrophes are included so that the guard is reversible.
+# A spreadsheet runs a cell that starts like a formula. Leading apostrophes count too, so the guard can be undone.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 
 

@@ -1,6 +1,5 @@
 """Rounds of the reference game: a target, hidden at a random place among distractors."""
 
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -16,7 +15,8 @@ def check_context(size: int, n_items: int, where: str) -> None:
         raise InputError(f"a context needs at least 2 items, not {size}")
     if size > n_items:
         raise InputError(
-            f"a context of {size} needs {size} items, but {where} has {n_items}; --context_size can be at most {n_items}"
+            f"a context of {size} needs {size} items, but {where} has {n_items}; "
+            f"--context_size can be at most {n_items}"
         )
 
 
@@ -51,5 +51,6 @@ def draw_contexts(targets: np.ndarray, n_items: int, size: int, rng: np.random.G
 
 def fingerprints(items: Tensor) -> Tensor:
     """One number an item, equal for equal items and (but for a vanishing chance) only for those."""
-    flat = items.flatten(1).double()
-    return (flat * torch.arange(1, flat.shape[1] + 1, dtype=flat.dtype, device=flat.device).square().sin()).sum(1)
+    flat = items.flatten(1)
+    weights = torch.arange(1, flat.shape[1] + 1, dtype=torch.float64, device=flat.device).square().sin()
+    return torch.cat([(some * weights).sum(1) for some in flat.split(256)])

@@ -32,7 +32,10 @@ class Variants:
         swapped = (rng.random((n, self.n_attributes), dtype=np.float32) < 0.5) & (rng.random((n, 1)) < share)
         partners = self.pool[torch.from_numpy(rng.permutation(n))]
         children = torch.where(torch.from_numpy(swapped)[:, self.attribute_of], partners, self.pool)
-        refused = ~self.allowed(children)
+        # A child that repeats another item could be its own distractor, so its parent stays in its place.
+        prints = fingerprints(children)
+        _, kind, count = torch.cat([prints, self._prints]).unique(return_inverse=True, return_counts=True)
+        refused = torch.isin(prints, self.forbidden) | (count[kind[:n]] > 1)
         children[refused] = self.pool[refused]
         return children
 
@@ -55,11 +58,14 @@ class Variants:
         return changed.scatter_(2, old.unsqueeze(2), 0.0).scatter_(2, new.unsqueeze(2), 1.0)
 
     def _nearest(self, targets: Tensor, count: int) -> Tensor:
-        directions, prints = self._index
-        similarity = targets @ directions.T  # ranks as the cosine does
-        similarity[fingerprints(targets).unsqueeze(1) == prints] = -torch.inf  # a twin is no test
+        similarity = targets @ self._directions.T  # ranks as the cosine does
+        similarity[fingerprints(targets).unsqueeze(1) == self._prints] = -torch.inf  # a twin is no test
         return similarity.topk(count, dim=1).indices
 
     @functools.cached_property
-    def _index(self) -> tuple[Tensor, Tensor]:
-        return F.normalize(self.pool, dim=1), fingerprints(self.pool)
+    def _prints(self) -> Tensor:
+        return fingerprints(self.pool)
+
+    @functools.cached_property
+    def _directions(self) -> Tensor:
+        return F.normalize(self.pool, dim=1)

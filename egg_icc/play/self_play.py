@@ -15,9 +15,16 @@ from egg_icc.play.pairs import check_alike, check_separate, checked_pairs
 
 Agent = DualRoleAgent | tuple[nn.Module, nn.Module]
 
+_CHANNEL_OF_STOCK_GAME = {
+    "SenderReceiverRnnGS": "gumbel",
+    "SymbolGameGS": "gumbel",
+    "SenderReceiverRnnReinforce": "reinforce",
+    "SymbolGameReinforce": "reinforce",
+}
+
 
 class SelfPlayGame(nn.Module):
-    """Plays the game `make_game(sender, receiver)` for each pair, and adds `weight` times each agent's game with itself.
+    """Plays `make_game(sender, receiver)` for each pair, and adds `weight` times each agent's game with itself.
 
     An agent is a `DualRoleAgent` or a `(sender, receiver)` pair of EGG modules. The `Interaction` is the first pair's,
     with its `aux` averaged over the pairs. Evaluation also plays every other pairing, and logs each under names such
@@ -51,6 +58,7 @@ class SelfPlayGame(nn.Module):
             for speaker, (sender, _) in enumerate(roles)
             for listener, (_, receiver) in enumerate(roles)
         }
+        _check_game_suits(self._games[self.pairs[0]], self.sender)
         self.extras = nn.ModuleList(_extras(self._games.values(), self.agents))
         self._temperature = getattr(self.sender, "temperature", None)
 
@@ -138,6 +146,12 @@ def _check_channels(roles: list[tuple[nn.Module, nn.Module]]) -> None:
     ours = [sender.agent for sender, _ in roles if isinstance(sender, Sender)]
     for setting in ("max_len", "channel", "eos"):
         check_alike(setting, (getattr(agent, setting) for agent in ours))
+
+
+def _check_game_suits(game: nn.Module, sender: nn.Module) -> None:
+    needed = _CHANNEL_OF_STOCK_GAME.get(type(game).__name__)
+    if isinstance(sender, Sender) and needed not in (None, sender.agent.channel):
+        raise InputError(f'{type(game).__name__} expects agents with channel="{needed}", not "{sender.agent.channel}"')
 
 
 def _extras(games: Iterable[nn.Module], agents: nn.Module) -> list[nn.Module]:

@@ -153,7 +153,7 @@ def validation_rounds(config: Resolved, items: Splits) -> list[Batch]:
     """The same rounds every epoch, so that a change in accuracy comes from the agents. A small split is drawn often."""
     rng, speaker = Stream.VALIDATION.numpy(config.random_seed), 0 if config.roles == "both" else None
     rounds = Rounds(items.val[:_VALIDATION_ROUNDS], config.context_size, 256, seed=rng, speaker=speaker)
-    batches = [batch for _ in range(max(100 // len(items.val), 1)) for batch in rounds]
+    batches = [batch for _ in range(max(200 // len(items.val), 1)) for batch in rounds]
     if len(items.val) > 256:
         return batches
     targets, places, contexts = (torch.cat([batch[part] for batch in batches]) for part in range(3))  # type: ignore[misc]

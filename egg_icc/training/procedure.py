@@ -25,7 +25,7 @@ from egg_icc.training.optimiser import build_optimiser
 from egg_icc.training.run import CHECKPOINT, CONFIG, LOG, RESULT, Run, load_run
 from egg_icc.training.scoring import score
 
-_EPOCHS_BETWEEN_METRICS = 25
+_EPOCHS_BETWEEN_METRICS = 50
 
 
 def train(config: Config | None = None, callbacks: Sequence[Callback] = ()) -> Run:

@@ -1,0 +1,35 @@
+"""A run that takes a moment, for every test that needs one."""
+
+import torch
+
+from egg_icc import DualRoleAgent
+
+TINY = {
+    **{"n_train": 50, "n_attributes": 3, "n_values": 10, "hidden": 8, "vocab_size": 10, "max_len": 3},
+    **{"batch_size": 32, "n_epochs": 4, "quiet": True, "no_cuda": True},
+}
+TINY_FLAGS = [f"--{name}" if value is True else f"--{name}={value}" for name, value in TINY.items()]
+
+
+def same_weights(first, second):
+    pairs = zip(first.agents, second.agents, strict=True)
+    return all(torch.equal(p, q) for a, b in pairs for p, q in zip(a.parameters(), b.parameters(), strict=True))
+
+
+def assert_same_run(first, second):
+    assert same_weights(first, second)
+    for name in ("log.jsonl", "messages.csv"):
+        assert (first.folder / name).read_text() == (second.folder / name).read_text()
+    assert first.result | {"seconds": 0, "engine": ""} == second.result | {"seconds": 0, "engine": ""}
+
+
+def taught(items, code, **options):
+    """An agent that has been taught to say and to understand a given code."""
+    agent = DualRoleAgent(items.shape[1], int(code.max()) + 1, code.shape[1], hidden=16, **options)
+    optimiser, contexts = torch.optim.Adam(agent.parameters(), 0.003), items.expand(len(items), -1, -1)
+    for _ in range(80):
+        listening = torch.nn.functional.cross_entropy(agent.listen(code, contexts), torch.arange(len(items)))
+        optimiser.zero_grad()
+        (listening - agent.log_prob(code, items).mean()).backward()
+        optimiser.step()
+    return agent.eval()
