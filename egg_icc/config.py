@@ -99,7 +99,7 @@ class Config:
     threads: int = _running(1, "CPU threads; more pay only for large models", at_least=1, at_most=1024)
     tensorboard: bool = _running(False, "log to TensorBoard")
     tensorboard_dir: str | None = _running(None, "where (default: tensorboard/ in the run folder)")
-    quiet: bool = _running(False, "show no progress")
+    quiet: bool = _running(False, "show no progress, and no metrics until the result")
 
     def __post_init__(self) -> None:
         check_fields(self)

@@ -4,7 +4,6 @@ import argparse
 import dataclasses
 import difflib
 import functools
-import math
 import numbers
 import os
 import sys
@@ -39,7 +38,7 @@ _KINDS = {int: "a whole number", float: "a finite number", bool: "true or false"
 
 
 @functools.cache
-def _types(settings: type) -> dict[str, tuple[type, tuple[str, ...], bool]]:
+def _types(settings: Any) -> dict[str, tuple[type, tuple[str, ...], bool]]:
     """Each field's type, its choices, and whether it may be None."""
     found = {}
     for name, hint in typing.get_type_hints(settings).items():
@@ -56,12 +55,12 @@ def _as_kind(name: str, value: Any, kind: type) -> Any:
     if isinstance(value, bool):
         if kind is bool:
             return value
-    elif (
-        isinstance(value, numbers.Real)
-        and abs(value) < math.inf
-        and (kind is float or (kind is int and value % 1 == 0))
-    ):
-        return kind(value)
+    elif kind is int and isinstance(value, numbers.Integral):
+        return int(value)
+    elif kind in (int, float) and isinstance(value, numbers.Real):
+        number: Any = value
+        if abs(number) <= sys.float_info.max and (kind is float or number % 1 == 0):
+            return kind(number)
     raise InputError(f"--{name} must be {_KINDS[kind]}, not {value!r}")
 
 
@@ -69,7 +68,7 @@ def check_fields(settings: Any) -> None:
     """Check every field against its type, choices and bounds, and store it in its plain type."""
     for field in dataclasses.fields(settings):
         name, value = field.name, getattr(settings, field.name)
-        kind, choices, optional = _types(type(settings))[name]
+        kind, choices, optional = _types(settings.__class__)[name]
         if value is None and optional:
             continue
         value = _as_kind(name, value, kind)
@@ -88,7 +87,7 @@ def science(settings: Any) -> dict[str, Any]:
 
 def from_mapping(settings: type[Settings], values: Mapping[str, Any]) -> Settings:
     """Build settings from names and values, naming the nearest setting where one is unknown."""
-    known = _types(settings)
+    known = _types(typing.cast(Any, settings))
     for name in values:
         if name not in known:
             close = difflib.get_close_matches(name, known, n=1)
@@ -118,7 +117,7 @@ def parse_settings(settings: type[Settings], params: Sequence[str], prog: str, d
     parser = Parser(prog=prog, description=description, usage="%(prog)s [flags]")
     group = functools.cache(parser.add_argument_group)
     for field in dataclasses.fields(typing.cast(Any, settings)):
-        kind, choices, _ = _types(settings)[field.name]
+        kind, choices, _ = _types(typing.cast(Any, settings))[field.name]
         shown = "" if field.default is None or kind is bool else f" (default: {field.default})"
         options: dict[str, Any] = {"action": "store_true"} if kind is bool else {"type": kind}
         if kind is not bool:

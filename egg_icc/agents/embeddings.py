@@ -34,7 +34,7 @@ class _LinearItems(nn.Module):
 
 
 def _as_sparse(items: Tensor) -> csr_array | None:
-    """Many items with few features each, as in a batch of contexts, are embedded several times faster as sparse rows."""
+    """Many items with few features each, as in a batch of contexts, are quicker to embed as sparse rows."""
     plain = items.is_cpu and items.dtype in (torch.float32, torch.float64) and not items.requires_grad
     if not plain or items.numel() < _SPARSE_FROM:
         return None

@@ -1,5 +1,7 @@
 """The LSTM that speaks and listens (appendix A.1). Sequences are time-first: `[L, B, D]`."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -21,7 +23,7 @@ class Recurrent(nn.Module):
         self, item: Tensor, table: Tensor, readout: Tensor, noise: Tensor, temperature: float
     ) -> tuple[Tensor, Tensor]:
         """Say one symbol for each row of `noise`: one-hot `[L, B, V]` and long `[L, B]`."""
-        lstm = self.lstm
+        lstm: Any = self.lstm
         inputs = torch.cat([table, self.start_symbol[None]])
         gate_table = torch.addmm(lstm.bias_ih_l0 + lstm.bias_hh_l0, inputs, lstm.weight_ih_l0.T)
         return RecurrentLoop.apply(item, gate_table, lstm.weight_hh_l0, readout, noise, temperature)

@@ -58,8 +58,8 @@ class RecurrentLoop(torch.autograd.Function):
         return as_one_hot(symbols[1:], noise), symbols[1:].clone()
 
     @staticmethod
-    @once_differentiable
     @custom_bwd(device_type="cuda")
+    @once_differentiable
     def backward(ctx: Any, d_one_hot: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
         gate_table, recurrence, readout = ctx.saved_tensors
         gates, hiddens, cells, proposals, squashed, symbols, logits, temperature = ctx.tape

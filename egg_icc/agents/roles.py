@@ -5,6 +5,7 @@ A view holds its agent and no parameters of its own. The agent never holds a vie
 
 import functools
 import inspect
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -19,14 +20,14 @@ if TYPE_CHECKING:
 
 
 @functools.cache
-def _n_inputs(kind: type[nn.Module]) -> int:
-    parameters = list(inspect.signature(kind.forward).parameters.values())[1:]
+def _n_inputs(forward: Callable[..., Any]) -> int:
+    parameters = list(inspect.signature(forward).parameters.values())[1:]
     return sum(p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in parameters)
 
 
 def call_like_egg(module: nn.Module, x: Tensor, *extras: Any) -> Tensor:
     """Call a module with as many of EGG's extra arguments as its `forward` takes."""
-    return module(x, *extras[: max(_n_inputs(type(module)) - 1, 0)])
+    return module(x, *extras[: max(_n_inputs(type(module).forward) - 1, 0)])
 
 
 class Sender(nn.Module):

@@ -107,8 +107,8 @@ class TransformerLoop(torch.autograd.Function):
         return as_one_hot(symbols, noise), symbols.clone()
 
     @staticmethod
-    @once_differentiable
     @custom_bwd(device_type="cuda")
+    @once_differentiable
     def backward(ctx: Any, d_one_hot: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
         table, readout, markers, to_memory, to_output, widen, narrow = ctx.saved_tensors
         logits, temperature, norms, tokens, memory, marker_memory, mixed_rows, symbols, steps = ctx.tape

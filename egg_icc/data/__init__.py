@@ -5,5 +5,6 @@ from egg_icc.data.items import Items
 from egg_icc.data.loaders import Rounds
 from egg_icc.data.own import read_items
 from egg_icc.data.shapes import shapes
+from egg_icc.data.variants import Variants
 
-__all__ = ["Items", "Rounds", "concepts", "read_items", "shapes"]
+__all__ = ["Items", "Rounds", "Variants", "concepts", "read_items", "shapes"]

@@ -145,7 +145,7 @@ class ReferenceGame(nn.Module):
         if in_batch:
             prints = fingerprints(targets)
             is_target = (prints.unsqueeze(1) == prints).unsqueeze(1)  # a round's own target, and its duplicates
-        scores = {}
+        scores: dict[Pair, Tensor] = {}
         for listener, speakers in heard.items():
             agent = self.agents[listener]
             encoded = agent._encode(Message.join([said[speaker] for speaker in speakers]), self.generator)

@@ -69,7 +69,7 @@ class _Plan:
     def _observers(self) -> list[Callback]:
         """The callbacks that only watch."""
         config, observers = self.config, list[Callback]()
-        if config.metrics:
+        if config.metrics and not config.quiet:
             every = -(-_EPOCHS_BETWEEN_METRICS // max(config.validation_freq, 1)) * max(config.validation_freq, 1)
             widths, eos = list(self.items.all.attributes.values()), 0 if config.eos else None
             observers += [kind(widths, eos=eos, every=every) for kind in (TRE, TopSim, Disentanglement)]

@@ -1,0 +1,148 @@
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from functools import partial
+
+import pytest
+
+from egg_icc import InputError, load_run
+from egg_icc.__main__ import main
+from egg_icc.experiments.grids import BUILT_IN, configure, read_grid
+from egg_icc.experiments.launchers import Local, Slurm, _Requeued
+from egg_icc.experiments.paper import cell_of, cells
+from egg_icc.experiments.sweep import sweep
+from tests.tiny import TINY, assert_same_run
+
+
+@pytest.fixture
+def grid(tmp_path):
+    def write(content, encoding="utf-8"):
+        text = content if isinstance(content, str) else json.dumps({**TINY, **content})
+        (tmp_path / "grid.json").write_bytes(text.encode(encoding))
+        return str(tmp_path / "grid.json")
+
+    return write
+
+
+def runs(folder):
+    return [load_run(path.parent) for path in sorted(folder.glob("*/result.json"))]
+
+
+def wait_until(condition):
+    for _ in range(6000):
+        if condition():
+            return
+        time.sleep(0.02)
+    raise TimeoutError
+
+
+def test_the_paper_grid_is_the_papers_26_runs_on_three_seeds(tmp_path):
+    configs = [configure(settings, tmp_path) for settings in read_grid("paper")]
+    assert len(cells()) == 26 and len({config.folder for config in configs}) == 78
+    assert {(cell_of(vars(c)), c.random_seed) for c in configs} == {(cell, s) for cell in cells() for s in (1, 2, 3)}
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_built_in_grid_has_no_run_twice(tmp_path, name):
+    folders = [configure(settings, tmp_path).folder for settings in read_grid(name)]
+    assert len(set(folders)) == len(folders) > 0
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_grid_reads_however_it_was_saved(grid, encoding):
+    found = read_grid(grid('\r\n{"--Max-Len ": [1, 2],\r\n "eos": true}', encoding), {"lr": [0.5]})
+    assert found == [{"max_len": 1, "eos": True, "lr": 0.5}, {"max_len": 2, "eos": True, "lr": 0.5}]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('{"lr": [0.1,\n]}', "line 2: this is not JSON"),
+        ('{"lr": 1, "lr": 2}', "given twice"),
+        ("[1]", "must map flags"),
+        ("[" * 100_000, "grid.json"),
+        ({"lr": []}, "at least one"),
+        ({"out": "x"}, "leave out 'out'"),
+        ({"hiden": 8}, "did you mean 'hidden'"),
+        ({"max_len": [1, 0]}, "--max_len must be at least 1"),
+        ({"context_size": [2, 50]}, "at most 5"),
+        ({"dataset": ["shapes", "concepts"], "data_path": "nowhere"}, "download concepts"),
+        ({"random_seed": [*range(200)], "lr": [*range(1, 101)]}, "20,000 runs, but the limit is 10,000"),
+        ('{"game": "repeated", "partner": "human"}', "cannot wait for a person"),
+        ('{"game": "repeated", "replay": "nowhere.csv"}', "nowhere.csv"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_the_whole_grid_is_checked_before_any_run(grid, tmp_path, capsys, content, cause):
+    with pytest.raises(SystemExit) as stop:
+        main(["sweep", grid(content), "--out", str(tmp_path / "out")])
+    assert stop.value.code == 2 and cause in capsys.readouterr().err and not (tmp_path / "out").exists()
+
+
+def test_a_failure_stops_no_other_run_and_a_second_sweep_does_only_what_is_missing(grid, tmp_path, capsys):
+    out = tmp_path / "out"
+    with pytest.raises(SystemExit) as stop:
+        main(["sweep", grid({"lr": [1e30, 0.01], "optimizer": "sgd"}), "--out", str(out)])
+    assert stop.value.code == 1 and "NaN" in capsys.readouterr().err
+    (done,) = out.glob("*/result.json")
+    written = done.stat().st_mtime_ns
+    main(["sweep", grid({"lr": 0.01, "optimizer": "sgd"}), "--out", str(out), "--set", "random_seed=42,1", "--jobs=2"])
+    assert done.stat().st_mtime_ns == written and len(runs(out)) == 2
+    assert "1 planned runs have no result" in capsys.readouterr().out
+
+
+def test_a_worker_that_dies_takes_no_other_with_it(tmp_path):
+    outcomes = dict(Local(2).run({"dies": partial(os._exit, 3), "raises": partial(int, "x"), "lives": int}, tmp_path))
+    assert "status 3" in outcomes["dies"] and "ValueError" in outcomes["raises"] and outcomes["lives"] is None
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs process groups")
+@pytest.mark.parametrize("how", ["kill all", "kill the parent", "ctrl-c"])
+def test_a_sweep_killed_halfway_ends_like_one_left_alone(grid, tmp_path, how):
+    source, out = grid({"random_seed": [1, 2, 3], "n_epochs": 40, "checkpoint_freq": 2}), tmp_path / "killed"
+    command = [sys.executable, "-m", "egg_icc", "sweep", source, "--out", str(out)]
+    with subprocess.Popen(command, start_new_session=True, stderr=subprocess.PIPE, text=True) as process:
+        wait_until(lambda: len(list(out.glob("*/checkpoint.pt"))) == 2)
+        kill = os.kill if how == "kill the parent" else os.killpg
+        kill(process.pid, signal.SIGINT if how == "ctrl-c" else signal.SIGKILL)
+        said = process.stderr.read()  # ends when the workers have gone too
+    assert len(runs(out)) < 3 and "Traceback" not in said and ("the same command" in said) == (how == "ctrl-c")
+    for folder in (out, tmp_path / "alone"):
+        sweep(read_grid(source), folder, Local(2))
+    for resumed, alone in zip(runs(out), runs(tmp_path / "alone"), strict=True):
+        assert_same_run(resumed, alone)
+
+
+def test_a_sweep_runs_the_repeated_game(grid, tmp_path, capsys, monkeypatch):
+    recorded = [
+        [game, 4 * (rep - 1) + i + 1, rep, 1, f"item{i}", f"word{i}", 1]
+        for game in (1, 2, 3)
+        for rep in (1, 2)
+        for i in range(4)
+    ]
+    with (tmp_path / "games.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(
+            [["game", "trial", "repetition", "context", "target", "message", "correct"], *recorded]
+        )
+    source = grid(json.dumps({"game": "repeated", "replay": str(tmp_path / "games.csv"), "ablate": ["none", "kl"]}))
+    main(["sweep", source, "--out", str(tmp_path / "out")])
+    assert len(list(tmp_path.glob("out/*/trials.csv"))) == 2 and "ablate=kl" in capsys.readouterr().out
+
+
+def test_the_slurm_path_runs_on_submitits_local_executor(grid, tmp_path):
+    sweep(read_grid(grid({})), tmp_path / "out", Slurm(cluster="local"))
+    assert len(runs(tmp_path / "out")) == 1
+
+
+def test_a_pre_empted_job_asks_to_be_queued_again():
+    assert _Requeued(int).checkpoint().function == _Requeued(int)
+
+
+def test_without_slurm_the_launcher_says_so(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(InputError, match="sbatch"):
+        Slurm()

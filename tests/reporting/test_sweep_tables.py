@@ -1,0 +1,75 @@
+import csv
+import dataclasses
+import html
+from pathlib import Path
+
+import pytest
+from scipy import stats
+
+from egg_icc import Config
+from egg_icc.__main__ import main
+from egg_icc.experiments.collecting import by_cell, collect, unfinished
+from egg_icc.experiments.statistics import effects
+from egg_icc.reporting.tables import render_tables
+from egg_icc.storage import write_json
+
+
+def store(folder, trained, swapped, **settings):
+    """A run's two files for each seed, with made-up accuracies."""
+    for seed, accuracies in enumerate(zip(trained, swapped, strict=True)):
+        config = Config(random_seed=seed, checkpoint_dir=folder, **settings).resolved()
+        test = {
+            way: {"mean": value, "ci95": 0.01} for way, value in zip(("trained", "swapped"), accuracies, strict=True)
+        }
+        config.folder.mkdir()
+        write_json(config.folder / "config.json", dataclasses.asdict(config))
+        write_json(
+            config.folder / "result.json",
+            {"test": test, "val": test, "warning": "stuck" if accuracies[0] < 0.28 else None},
+        )
+
+
+@pytest.fixture
+def folder(tmp_path):
+    store(tmp_path, [0.8, 0.8, 0.8], [0.2, 0.21, 0.19], constraint="baseline")
+    store(tmp_path, [0.9, 0.2, 0.7], [0.7, 0.72, 0.74])
+    store(tmp_path, [1.0, 1.0, 1.0], [1.0, 1.0, 1.0], recipe="plus")
+    return tmp_path
+
+
+def test_a_cell_has_our_mean_interval_and_collapsed_seeds_beside_the_papers_figure(folder):
+    low, high = stats.ttest_1samp([90, 20, 70], 0).confidence_interval()
+    assert f"60.0 ± {(high - low) / 2:.1f} [1/3] (87.4)" in render_tables(folder, "text")
+    rows = csv.DictReader(render_tables(folder, "csv").splitlines())
+    (row,) = (row for row in rows if (row["table"], row["column"]) == ("3", "symmetric"))
+    assert (row["mean"], row["seeds"], row["collapsed"], row["paper"]) == ("60.0", "3", "1", "87.4")
+
+
+def test_an_effect_is_the_paired_difference_over_seeds(folder):
+    found = {(effect.direction, effect.constraint): effect for effect in effects(by_cell(collect(folder)))}
+    gain, reference = found["swapped", "symmetric"].gain, stats.ttest_rel([0.7, 0.72, 0.74], [0.2, 0.21, 0.19])
+    assert (gain.mean - gain.ci95, gain.mean + gain.ci95) == pytest.approx(tuple(reference.confidence_interval()))
+    assert [found[way, "all three"].verdict for way in ("trained", "swapped")] == ["not shown", "holds"]
+
+
+def test_runs_with_other_settings_are_never_pooled(folder):
+    store(folder, [0.5] * 3, [0.5] * 3, lr=0.5)
+    text = render_tables(folder, "text")
+    assert "- (87.4)" in text and "symmetric one lr=0.5" in text and "plus transformer" in text
+
+
+def test_a_users_text_stays_text_in_every_format(folder, capsys):
+    store(folder, [0.5], [0.5], dataset="<script>|a_b&%.csv")
+    assert r"\<script\>\|a_b" in render_tables(folder, "markdown")
+    latex = render_tables(folder, "latex")
+    assert r"a\_b\&\%" in latex and r"$\pm$" in latex and "±" not in latex
+    main(["report", str(folder)])
+    page = Path(capsys.readouterr().out.strip()).read_text(encoding="utf-8")
+    assert "<script>" not in page and html.escape("<script>|a_b") in page and "data:image/svg+xml" in page
+
+
+def test_a_stored_sweep_of_format_1_opens():
+    stored = Path(__file__).parents[1] / "fixtures" / "sweep-format-1"
+    (group,) = collect(stored)
+    assert sorted(group.results) == [1, 2] and unfinished(stored) == []
+    assert "n_train=50" in render_tables(stored, "text")

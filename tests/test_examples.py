@@ -1,0 +1,43 @@
+import runpy
+from pathlib import Path
+
+import pytest
+
+
+def example(name):
+    return runpy.run_path(str(Path(__file__).parents[1] / "examples" / f"{name}.py"))["main"]
+
+
+@pytest.fixture
+def egg_options(monkeypatch):
+    """The examples call `core.init`, which sets a global."""
+    monkeypatch.setattr("egg.core.util.common_opts", None)
+
+
+def test_agents_with_an_image_encoder_swap_roles_on_new_pictures():
+    assert example("image_encoder")().min() > 0.7
+
+
+def test_a_ring_understands_the_agents_that_it_never_met():
+    accuracy = example("population")()
+    assert accuracy.shape == (4, 4) and accuracy.min() > 0.6
+
+
+@pytest.mark.egg
+@pytest.mark.parametrize("channel", ["gumbel", "reinforce"])
+def test_self_play_lifts_swapped_accuracy_from_chance_in_a_stock_game(channel, egg_options):
+    without, with_it = (example("basic_games")([f"--channel={channel}", f"--weight={weight}"]) for weight in (0, 1))
+    assert without["trained"] > 0.8 and abs(without["swapped"] - 0.2) < 0.1
+    assert with_it["trained"] > 0.8 and with_it["swapped"] >= 0.8
+
+
+@pytest.mark.egg
+@pytest.mark.parametrize("channel", ["gumbel", "reinforce"])
+def test_self_play_in_the_reconstruction_game(channel, egg_options):
+    assert example("basic_games")(["--game=reco", f"--channel={channel}"])["swapped"] > 0.25  # chance is 1 in 125
+
+
+@pytest.mark.egg
+def test_self_play_between_the_stock_modules_of_compo_vs_generalization(egg_options, capsys):
+    assert example("compo_vs_generalization")([])["swapped"] > 0.6  # chance is 1 in 25
+    assert '"held out"' in capsys.readouterr().out

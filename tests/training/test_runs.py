@@ -1,0 +1,243 @@
+import dataclasses
+import errno
+import itertools
+import json
+import os
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from egg_icc import Config, InputError, load_run, train
+from egg_icc.engine import Callback
+from egg_icc.errors import Interrupted, RunError
+from egg_icc.storage import locked
+from tests.tiny import TINY, assert_same_run, same_weights
+
+ENGINES = ["builtin", pytest.param("egg", marks=pytest.mark.egg)]
+STORED = Path(__file__).parents[1] / "fixtures" / "run-format-1"
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    return lambda name="run", **settings: Config(**{**TINY, "out": tmp_path / name, **settings})
+
+
+class After(Callback):
+    """Does something at the end of one epoch."""
+
+    def __init__(self, epoch, action):
+        self.epoch, self.action = epoch, action
+
+    def on_epoch_end(self, loss, logs, epoch):
+        if epoch == self.epoch:
+            self.action(self.trainer)
+
+
+def crash(_trainer):
+    raise SystemError("crash")
+
+
+@pytest.mark.parametrize("recipe", ["paper", "plus"])
+@pytest.mark.parametrize("arch", ["transformer", "rnn"])
+@pytest.mark.parametrize("constraint", ["baseline", "self-play", "shared", "symmetric"])
+@pytest.mark.parametrize(("dataset", "roles"), [("shapes", "one"), ("shapes", "both"), ("concepts", "one")])
+def test_every_setting_runs_and_reloads_with_its_ties(tiny, request, recipe, arch, constraint, dataset, roles):
+    data = {"data_path": request.getfixturevalue("shared_data") / "visa"} if dataset == "concepts" else {}
+    run = train(tiny(recipe=recipe, arch=arch, constraint=constraint, dataset=dataset, roles=roles, n_epochs=1, **data))
+    assert run.items.sizes == {"shapes": (100 if roles == "both" else 50, 10, 5), "concepts": (375, 50, 85)}[dataset]
+    assert 0 <= run.result["test"]["swapped"]["mean"] <= 1
+    alice, bob = load_run(run.folder).agents
+    assert not {p.data_ptr() for p in alice.parameters()} & {p.data_ptr() for p in bob.parameters()}
+    assert not torch.equal(alice.speaking_embeddings.symbols, bob.speaking_embeddings.symbols)
+    assert (alice.speaking_embeddings is alice.listening_embeddings) == (constraint in ("shared", "symmetric"))
+    assert (alice.decoder is alice.encoder) == (constraint == "symmetric")
+
+
+def test_the_folder_holds_plain_files(tiny):
+    run = train(tiny(eos=True, n_agents=3))
+    assert {p.name for p in run.folder.glob("[!.]*")} == {
+        "config.json",
+        "log.jsonl",
+        "checkpoint.pt",
+        "messages.csv",
+        "result.json",
+    }
+    config, result = (json.loads((run.folder / name).read_text()) for name in ("config.json", "result.json"))
+    assert (
+        config["format"]
+        == result["format"]
+        == torch.load(run.folder / "checkpoint.pt", weights_only=True)["format"]
+        == 1
+    )
+    assert {field.name for field in dataclasses.fields(Config)} < set(config) and config[
+        "data_digest"
+    ] == run.items.digest()
+    assert [json.loads(line)["epoch"] for line in (run.folder / "log.jsonl").read_text().splitlines()] == [1, 2, 3, 4]
+    header, *rows = (run.folder / "messages.csv").read_text().splitlines()
+    assert header == "item,split,agent_0,agent_1,agent_2" and len(rows) == 65
+    assert result["epochs"] == 4 and set(result["test"]["trained"]) == {"mean", "ci95"}
+    assert list(result["val"]["contexts"]) == ["5"] and result["val"]["near"]["context_size"] == 5
+
+
+def test_a_seed_repeats_exactly_whatever_else_the_process_does(tiny, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["junk", "--lr", "junk"])
+    state, first = torch.get_rng_state(), train(tiny("first", dropout=0.2))
+    assert torch.equal(state, torch.get_rng_state())
+    other = train(tiny("other", dropout=0.2, random_seed=1))
+    assert_same_run(first, train(tiny("second", dropout=0.2), [After(2, lambda _: torch.rand(5))]))
+    assert not same_weights(first, other) and other.items.digest() == first.items.digest()
+
+
+@pytest.mark.filterwarnings("ignore:.*undefined")
+def test_watching_changes_nothing(tiny, monkeypatch, capsys):
+    monkeypatch.setattr("egg_icc.training.procedure._EPOCHS_BETWEEN_METRICS", 4)
+    watched = train(tiny("watched", metrics=True, quiet=False, diagnose=True, tensorboard=True))
+    assert same_weights(watched, train(tiny()))
+    assert {"tre", "topsim", "posdis"} < {
+        key for line in capsys.readouterr().out.splitlines() for key in json.loads(line)
+    }
+    assert set(watched.result["language"]["speakers"]) == {"alice", "bob"} and any(
+        (watched.folder / "tensorboard").iterdir()
+    )
+    assert watched.result["diagnosis"]["start"] != watched.result["diagnosis"]["end"]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"scheduler": "cyclic", "temperature_decay": 0.5, "patience": 3},
+        {"recipe": "plus", "arch": "rnn", "roles": "both", "near_distractors": 1, "input_dropout": 0.1},
+        {"channel": "reinforce", "eos": True, "scheduler": "plateau", "validation_freq": 2},
+    ],
+)
+def test_a_crashed_run_resumes_to_the_same_weights_and_log(tiny, engine, settings):
+    config = tiny(engine=engine, n_epochs=6, checkpoint_freq=2, resume=True, **settings)
+    with pytest.raises(SystemError):
+        train(config, [After(4, crash)])
+    assert load_run(config.folder).result == {}
+    epochs = []
+    resumed = train(config, [After(n, lambda _, n=n: epochs.append(n)) for n in range(1, 7)])
+    assert epochs[0] == 3
+    assert_same_run(resumed, train(tiny("alone", engine=engine, n_epochs=6, **settings)))
+
+
+@pytest.mark.parametrize("n_writes", range(9))
+def test_a_full_disk_at_any_write_loses_nothing(tiny, monkeypatch, n_writes):
+    config, writes, fsync = tiny(n_epochs=3, checkpoint_freq=1, resume=True), itertools.count(), os.fsync
+
+    def fill_up(descriptor):
+        if next(writes) == n_writes:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        fsync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", fill_up)
+    with pytest.raises(RunError, match="cannot write .*No space left"):
+        train(config)
+    assert not list(config.folder.glob("*.tmp"))
+    assert_same_run(train(config), train(tiny("alone", n_epochs=3)))
+
+
+def test_both_agents_follow_the_annealing_after_a_resume(tiny):
+    config, seen = tiny(temperature=2, temperature_decay=0.5, min_temperature=0.4, checkpoint_freq=1, resume=True), []
+    with pytest.raises(SystemError):
+        train(config, [After(3, crash)])
+    train(config, [After(n, lambda trainer: seen.append([a.temperature for a in trainer.game.agents])) for n in (3, 4)])
+    assert seen == [[0.5, 0.5], [0.4, 0.4]]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_and_says_how_to_resume(tiny, engine, number):
+    config, handler = tiny(engine=engine, resume=True), signal.getsignal(number)
+    with pytest.raises(Interrupted, match="saved after epoch 2.*--resume"):
+        train(config, [After(2, lambda _: signal.raise_signal(number))])
+    assert signal.getsignal(number) == handler
+    assert_same_run(train(config), train(tiny("alone", engine=engine)))
+
+
+def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(tiny):
+    config = tiny(checkpoint_freq=1, patience=0)
+    with pytest.raises(RunError, match="NaN or infinite in epoch 3.*epoch 2 is kept"):
+        train(config, [After(2, lambda trainer: setattr(trainer.game, "self_play", torch.nan))])
+    assert all(p.isfinite().all() for agent in load_run(config.folder).agents for p in agent.parameters())
+
+
+def test_patience_stops_and_the_best_weights_are_the_runs(tiny):
+    run = train(tiny(n_epochs=200, patience=3))
+    accuracies = [json.loads(line)["val_acc"] for line in (run.folder / "log.jsonl").read_text().splitlines()]
+    best = accuracies.index(max(accuracies)) + 1
+    assert (run.result["best_epoch"], run.result["epochs"]) == (best, best + 3)
+    assert same_weights(run, train(tiny("until-best", n_epochs=best, patience=0)))
+
+
+def test_a_run_is_never_overwritten(tiny):
+    folder = train(tiny()).folder
+    files = {path: path.read_bytes() for path in folder.iterdir()}
+    with pytest.raises(InputError, match="already holds a run; add --resume"):
+        train(tiny())
+    with pytest.raises(InputError, match="--lr was 0.001 and is now 0.5"):
+        train(tiny(resume=True, lr=0.5))
+    with locked(folder), pytest.raises(InputError, match="another process"):
+        train(tiny(resume=True))
+    train(tiny(resume=True), [After(1, crash)])
+    assert {path: path.read_bytes() for path in folder.iterdir()} == files
+
+
+def test_own_items_train_name_new_ones_and_must_not_change(tiny, tmp_path):
+    table = tmp_path / "things.csv"
+    table.write_text("name,colour,size\n" + "".join(f"=t{i},c{i % 7}x,{i / 4}\n" for i in range(60)))
+    run = train(tiny(dataset=table, recipe="plus"))
+    (tmp_path / "new.csv").write_text("size,colour\n0.75,c3x\n")
+    assert torch.equal(
+        run.name(tmp_path / "new.csv")["bob"][0], run.messages()["bob"][run.items.all.names.index("=t3")]
+    )
+    assert "'=t3," in (run.folder / "messages.csv").read_text()
+    table.write_text(table.read_text().replace("0.75", "0.8"))
+    with pytest.raises(InputError, match="the data has changed"):
+        train(tiny(dataset=table, recipe="plus", resume=True))
+
+
+def test_training_can_start_from_another_runs_weights(tiny):
+    first = train(tiny())
+    again = tiny("again", load_from_checkpoint=first.folder, random_seed=1, optimizer="sgd", lr=1e-30)
+    assert torch.equal(train(again).messages()["alice"], first.messages()["alice"])
+    with pytest.raises(InputError, match="does not fit these settings"):
+        train(tiny("wider", load_from_checkpoint=first.folder, hidden=16))
+
+
+class Payload:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+def test_a_damaged_newer_or_pickled_checkpoint_is_refused(tiny, tmp_path):
+    config = tiny(resume=True)
+    path = train(config).folder / "checkpoint.pt"
+    (config.folder / "result.json").unlink()
+    damages = {
+        "cut short": lambda: path.write_bytes(path.read_bytes()[:1000]),
+        "has format 2": lambda: torch.save({"format": 2}, path),
+        "more than tensors": lambda: torch.save({"format": 1, "weights": Payload(tmp_path / "ran")}, path),
+        "does not fit": lambda: torch.save({"format": 1}, path),
+    }
+    for cause, damage in damages.items():
+        damage()
+        left = path.read_bytes()
+        for action in (lambda: load_run(config.folder), lambda: train(config)):
+            with pytest.raises(InputError, match=f"checkpoint.pt.*{cause}"):
+                action()
+        assert path.read_bytes() == left and not (tmp_path / "ran").exists()
+
+
+def test_a_stored_run_of_format_1_still_says_what_it_said():
+    run = load_run(STORED)
+    rows = [line.split(",") for line in (STORED / "messages.csv").read_text().splitlines()[1:]]
+    assert [" ".join(map(str, symbols)) for symbols in run.messages()["bob"].tolist()] == [row[3] for row in rows]
+    assert run.result["epochs"] == run.config.n_epochs and run.items.parts == [row[1] for row in rows]
