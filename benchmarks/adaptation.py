@@ -77,7 +77,7 @@ def speaker(out: Path) -> None:
 
 
 def contrastive(out: Path) -> None:
-    shared = {"role": "speaker", "always_adapt": True, "n_games": 40}
+    shared = {"role": "speaker", "always_adapt": True}
     full = play(out / "pragmatic", **shared)("overlap")
     ablated = play(out / "pragmatic-no-contrastive", **shared, ablate="contrastive")("overlap")
     print(f"  the contrastive term lowers the last overlap by {interval((ablated - full)[:, -1])}")
@@ -99,8 +99,8 @@ def stranger(out: Path) -> None:
 def pictures(out: Path) -> None:
     captions = out / "scenes" / "captions.json"
     if not captions.exists():
-        export_coco(embedded_world(), captions.parent, 400)
-    play(out / "pictures", captions=captions)
+        export_coco(embedded_world(), captions.parent, 240)
+    play(out / "pictures", captions=captions, n_games=10)
 
 
 PARTS = {part.__name__: part for part in (speed, listener, speaker, contrastive, replay, stranger, pictures)}

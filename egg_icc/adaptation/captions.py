@@ -28,7 +28,8 @@ def read_captions(path: str | Path) -> Captions:
     """Pictures without a caption are left out."""
     path = Path(path).expanduser()
     text = read_text(path)
-    captions = _read_coco(path, text) if text.lstrip()[:1] in ("{", "[") else _read_table(path, text)
+    is_json = path.suffix.casefold() == ".json" or text.lstrip()[:1] in ("{", "[")
+    captions = _read_coco(path, text) if is_json else _read_table(path, text)
     if not captions.texts:
         raise InputError(f"{path} holds no captions")
     if len(captions.texts) > MAX_PICTURES:

@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean
@@ -18,6 +19,7 @@ from egg_icc.storage import to_csv, write_bytes
 
 MAX_REPETITIONS = 100
 BASELINES = ("frozen", "bag_of_words", "recorded")
+_MISSING = ("", "na", "n/a", "nan")
 
 
 @dataclass(frozen=True)
@@ -49,14 +51,20 @@ class Trial:
 _COLUMNS = [*(field.name for field in dataclasses.fields(Trial)), "words"]
 
 
+@lru_cache(maxsize=2**16)  # the live page writes the whole file after every trial
+def _line(trial: Trial) -> str:
+    cells = (getattr(trial, name) for name in _COLUMNS)
+    row: list[Any] = [int(cell) if isinstance(cell, bool) else cell for cell in cells]
+    return to_csv(row, [])
+
+
 def write_trials(path: Path, trials: Iterable[Trial]) -> None:
-    cells = ([getattr(trial, name) for name in _COLUMNS] for trial in trials)
-    rows = ([int(cell) if isinstance(cell, bool) else cell for cell in row] for row in cells)
-    write_bytes(path, to_csv(_COLUMNS, rows).encode("utf-8-sig"))  # without the mark, Excel garbles other scripts
+    text = "".join([to_csv(_COLUMNS, []), *map(_line, trials)])
+    write_bytes(path, text.encode("utf-8-sig"))  # without the mark, Excel garbles other scripts
 
 
 def _optional(table: Table, name: str, read: Callable[[Table, str], Sequence[Any]]) -> list[Any]:
-    rows = [row for row, cell in enumerate(table.columns.get(name, [])) if cell not in ("", "NA")]
+    rows = [row for row, cell in enumerate(table.columns.get(name, [])) if cell.casefold() not in _MISSING]
     filled = Table(table.path, {name: [table[name][row] for row in rows]}, [table.lines[row] for row in rows])
     values = dict(zip(rows, read(filled, name), strict=True)) if rows else {}
     return [values.get(row) for row in range(len(table))]

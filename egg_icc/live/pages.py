@@ -80,8 +80,8 @@ def home() -> Any:
     return render_template(
         "summary.html",
         score=sum(bool(one.correct) for one in seat.trials),
-        accuracy=[(kind, label, 100 * measure(seat.trials, field)[0]) for kind, label, field in lines],
-        words=measure(seat.trials, "words")[0],
+        accuracy=[(kind, label, (100 * measure(seat.trials, field)[0]).tolist()) for kind, label, field in lines],
+        words=measure(seat.trials, "words")[0].tolist(),
         rows=[[one for one in seat.trials if one.target == seat.names[item]] for item in seat.orders[-1]],
     )
 

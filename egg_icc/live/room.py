@@ -18,7 +18,7 @@ from egg_icc.storage import read_json, write_json
 
 N_TRIALS = N_REPETITIONS * CONTEXT_SIZE
 IDLE_MINUTES = 20
-MAX_GAMES = 2000
+MAX_GAMES = 1000
 _PLAYERS = "players.json"
 
 

@@ -6,10 +6,11 @@ import time
 import unicodedata
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
+from contextlib import suppress
 
 from egg_icc.adaptation.stage import Stage, streams
 from egg_icc.adaptation.trials import Trial
-from egg_icc.errors import InputError
+from egg_icc.errors import InputError, RunError
 
 MAX_CHARACTERS = 200
 _JOINERS = "\u200c\u200d"  # invisible, but part of Persian words and of emoji
@@ -63,7 +64,8 @@ class Seat:
     def _learn(self, trial: Trial) -> None:
         self._game.learn(trial)
         if trial.forgetting is None and self._game.trials[-1].forgetting is not None:
-            self._store(self._game.trials[-1])
+            with suppress(RunError):  # a full disk must not end the game; the next trial's reply reports it
+                self._store(self._game.trials[-1])
 
     def _wait(self) -> None:
         self.catch_up()

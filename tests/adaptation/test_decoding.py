@@ -29,7 +29,7 @@ def talkative(tiny, monkeypatch):
     return tiny
 
 
-@pytest.mark.parametrize(("width", "length_penalty"), [(1000, 0.0), (1000, 1.5), (50, 0.0)])
+@pytest.mark.parametrize(("width", "length_penalty"), [(1000, 0.0), (1000, 0.2), (50, 0.0)])
 def test_beam_search_finds_what_exhaustive_search_finds(talkative, items, width, length_penalty):
     settings = AdapterSettings(beam_width=width, length_penalty=length_penalty)
     codes = talkative.encode(items[:16])

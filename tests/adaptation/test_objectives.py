@@ -78,8 +78,8 @@ def test_incremental_kl_is_the_sum_of_next_word_divergences_along_the_greedy_cap
     reverse = sum((q * (q / p).log()).sum() for p, q in pairs)
 
     found = incremental_kl(tiny.next_log_probs([caption], code), adapted.next_log_probs([caption], code))
-    assert found == pytest.approx(direct, rel=1e-4)
-    assert found != pytest.approx(reverse, rel=1e-2)
+    assert float(found) == pytest.approx(float(direct), rel=1e-4)
+    assert float(found) != pytest.approx(float(reverse), rel=1e-2)
 
 
 @torch.no_grad()
@@ -91,8 +91,8 @@ def test_incremental_kl_averages_to_the_divergence_over_all_sequences(tiny, item
     before, after = (model.next_log_probs(sequences, codes) for model in (initial, moved(initial)))
     log_p, log_q = message_log_probs(before, sequences), message_log_probs(after, sequences)
     along = torch.stack([incremental_kl(*pair) for pair in zip(before.split(3), after.split(3), strict=True)])
-    assert log_p.exp().sum() == pytest.approx(1)
-    assert log_p.exp() @ along == pytest.approx(log_p.exp() @ (log_p - log_q))
+    assert float(log_p.exp().sum()) == pytest.approx(1)
+    assert float(log_p.exp() @ along) == pytest.approx(float(log_p.exp() @ (log_p - log_q)))
 
 
 def test_a_domain_too_large_to_tabulate_gives_the_same_anchors(tiny, items, monkeypatch):
