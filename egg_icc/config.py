@@ -126,7 +126,6 @@ class Config:
         given = dataclasses.asdict(self)
         return dataclasses.replace(self, **{k: v for k, v in preset(given).items() if given[k] is None})
 
-    @property
     def folder(self) -> Path:
         """Where this run is stored."""
         if self.out is not None:

@@ -85,10 +85,10 @@ def configure(settings: Settings, parent: Path) -> Any:
         raise InputError(f"game must be {' or '.join(GAMES)}, not {game!r}")
     config = from_mapping(GAMES[game], flags)
     if isinstance(config, Config):
-        config = dataclasses.replace(config.resolved(), quiet=True)
+        config = config.resolved()
     elif config.partner == "human":
         raise InputError("a sweep cannot wait for a person; play that game with egg_icc.games.repeated")
-    return dataclasses.replace(config, out=str(parent / config.folder.name), resume=True)
+    return dataclasses.replace(config, out=str(parent / config.folder().name), resume=True, quiet=True)
 
 
 def describe(settings: Settings) -> str:

@@ -44,12 +44,12 @@ def checked_configs(grid: Sequence[Settings], folder: Path) -> dict[str, Any]:
                 tried.add(key)
         except InputError as error:
             raise InputError(f"in the run with {describe(settings)}: {error}. No run was started") from error
-        configs[config.folder.name] = config
+        configs[config.folder().name] = config
     return configs
 
 
 def _finished(config: Any) -> bool:
-    return (config.folder / RESULT).exists()
+    return (config.folder() / RESULT).exists()
 
 
 def _check(config: Any) -> None:

@@ -31,7 +31,7 @@ _EPOCHS_BETWEEN_METRICS = 50
 def train(config: Config | None = None, callbacks: Sequence[Callback] = ()) -> Run:
     """Train a run into its folder. `callbacks` are EGG callbacks, and are called after our own."""
     config = (config or Config()).resolved()
-    folder = config.folder
+    folder = config.folder()
     with assembly.cpu_threads(config.threads):
         plan = _Plan(config, folder)
         with locked(folder):
@@ -44,7 +44,7 @@ def train(config: Config | None = None, callbacks: Sequence[Callback] = ()) -> R
 
 def check(config: Config) -> None:
     """Raise the `InputError` that `train` would raise for these settings or their data. Nothing is written."""
-    _Plan(config.resolved(), config.folder)
+    _Plan(config.resolved(), config.folder())
 
 
 class _Plan:

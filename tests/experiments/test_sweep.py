@@ -42,13 +42,13 @@ def wait_until(condition):
 
 def test_the_paper_grid_is_the_papers_26_runs_on_three_seeds(tmp_path):
     configs = [configure(settings, tmp_path) for settings in read_grid("paper")]
-    assert len(cells()) == 26 and len({config.folder for config in configs}) == 78
+    assert len(cells()) == 26 and len({config.folder() for config in configs}) == 78
     assert {(cell_of(vars(c)), c.random_seed) for c in configs} == {(cell, s) for cell in cells() for s in (1, 2, 3)}
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_a_built_in_grid_has_no_run_twice(tmp_path, name):
-    folders = [configure(settings, tmp_path).folder for settings in read_grid(name)]
+    folders = [configure(settings, tmp_path).folder() for settings in read_grid(name)]
     assert len(set(folders)) == len(folders) > 0
 
 

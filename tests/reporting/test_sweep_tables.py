@@ -21,10 +21,10 @@ def store(folder, trained, swapped, **settings):
         test = {
             way: {"mean": value, "ci95": 0.01} for way, value in zip(("trained", "swapped"), accuracies, strict=True)
         }
-        config.folder.mkdir()
-        write_json(config.folder / "config.json", dataclasses.asdict(config))
+        config.folder().mkdir()
+        write_json(config.folder() / "config.json", dataclasses.asdict(config))
         write_json(
-            config.folder / "result.json",
+            config.folder() / "result.json",
             {"test": test, "val": test, "warning": "stuck" if accuracies[0] < 0.28 else None},
         )
 

@@ -118,7 +118,7 @@ def test_a_crashed_run_resumes_to_the_same_weights_and_log(tiny, engine, setting
     config = tiny(engine=engine, n_epochs=6, checkpoint_freq=2, resume=True, **settings)
     with pytest.raises(SystemError):
         train(config, [After(4, crash)])
-    assert load_run(config.folder).result == {}
+    assert load_run(config.folder()).result == {}
     epochs = []
     resumed = train(config, [After(n, lambda _, n=n: epochs.append(n)) for n in range(1, 7)])
     assert epochs[0] == 3
@@ -137,7 +137,7 @@ def test_a_full_disk_at_any_write_loses_nothing(tiny, monkeypatch, n_writes):
     monkeypatch.setattr(os, "fsync", fill_up)
     with pytest.raises(RunError, match="cannot write .*No space left"):
         train(config)
-    assert not list(config.folder.glob("*.tmp"))
+    assert not list(config.folder().glob("*.tmp"))
     assert_same_run(train(config), train(tiny("alone", n_epochs=3)))
 
 
@@ -163,7 +163,7 @@ def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(tiny):
     config = tiny(checkpoint_freq=1, patience=0)
     with pytest.raises(RunError, match="NaN or infinite in epoch 3.*epoch 2 is kept"):
         train(config, [After(2, lambda trainer: setattr(trainer.game, "self_play", torch.nan))])
-    assert all(p.isfinite().all() for agent in load_run(config.folder).agents for p in agent.parameters())
+    assert all(p.isfinite().all() for agent in load_run(config.folder()).agents for p in agent.parameters())
 
 
 def test_patience_stops_and_the_best_weights_are_the_runs(tiny):
@@ -220,7 +220,7 @@ class Payload:
 def test_a_damaged_newer_or_pickled_checkpoint_is_refused(tiny, tmp_path):
     config = tiny(resume=True)
     path = train(config).folder / "checkpoint.pt"
-    (config.folder / "result.json").unlink()
+    (config.folder() / "result.json").unlink()
     damages = {
         "cut short": lambda: path.write_bytes(path.read_bytes()[:1000]),
         "has format 2": lambda: torch.save({"format": 2}, path),
@@ -230,7 +230,7 @@ def test_a_damaged_newer_or_pickled_checkpoint_is_refused(tiny, tmp_path):
     for cause, damage in damages.items():
         damage()
         left = path.read_bytes()
-        for action in (lambda: load_run(config.folder), lambda: train(config)):
+        for action in (lambda: load_run(config.folder()), lambda: train(config)):
             with pytest.raises(InputError, match=f"checkpoint.pt.*{cause}"):
                 action()
         assert path.read_bytes() == left and not (tmp_path / "ran").exists()
