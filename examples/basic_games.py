@@ -44,7 +44,7 @@ def main(params):
     def make_agent():
         head = RecoReceiver(N_FEATURES, HIDDEN) if opts.game == "reco" else None
         sizes = N_FEATURES, opts.vocab_size, opts.max_len, HIDDEN
-        return DualRoleAgent(*sizes, opts.arch, sharing="embeddings", channel=opts.channel, head=head, temperature=2.0)
+        return DualRoleAgent(*sizes, opts.arch, sharing="embeddings", channel=opts.channel, head=head)
 
     def make_game(sender, receiver):
         if opts.channel == "gumbel":

@@ -18,8 +18,8 @@ Aux = dict[str, Tensor] | None
 
 # Chosen on validation items. An LSTM's state is much shorter than a layer-normed one, so it needs larger factors.
 _SCALES = {
-    "transformer": {"item_scale": 2.0, "logit_scale": 2.0, "score_scale": 0.5, "symbol_std": 1.0},
-    "rnn": {"item_scale": 2.0, "logit_scale": 12.0, "score_scale": 1.5, "symbol_std": 0.3},
+    "transformer": {"item_scale": 2.0, "logit_scale": 2.0, "score_scale": 1.0, "symbol_std": 1.0},
+    "rnn": {"item_scale": 2.0, "logit_scale": 8.0, "score_scale": 4.0, "symbol_std": 0.3},
 }
 
 
@@ -53,7 +53,7 @@ class DualRoleAgent(nn.Module):
         head: nn.Module | None = None,
         n_heads: int = 2,
         n_layers: int = 1,
-        temperature: float = 1.0,
+        temperature: float = 2.0,
         dropout: float = 0.0,
         input_dropout: float = 0.0,
         item_scale: float | None = None,
