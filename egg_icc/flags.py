@@ -10,7 +10,7 @@ import sys
 import types
 import typing
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Literal, NoReturn, TypeVar
 
 from egg_icc.errors import InputError, Interrupted, RunError
@@ -93,6 +93,15 @@ def from_mapping(settings: type[Settings], values: Mapping[str, Any]) -> Setting
             close = difflib.get_close_matches(name, known, n=1)
             raise InputError(f"there is no setting {name!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
     return settings(**values)
+
+
+def from_text(settings: Any, name: str, value: Any) -> Any:
+    """A number or a truth value that was written as text, for a setting of that type. Anything else stays as it is."""
+    kind = _types(settings).get(name, (str,))[0]
+    if isinstance(value, str):
+        with suppress(KeyError, ValueError):
+            return {"true": True, "false": False}[value.strip().lower()] if kind is bool else kind(value)
+    return value
 
 
 class Parser(argparse.ArgumentParser):

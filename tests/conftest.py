@@ -17,6 +17,11 @@ def pytest_runtest_setup(item):
         pytest.skip("needs EGG on the path")
 
 
+@pytest.fixture(autouse=True)
+def _seed():
+    torch.manual_seed(0)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

@@ -1,14 +1,24 @@
-"""A run that takes a moment, for every test that needs one."""
+"""Agents, items and runs that take a moment, for every test that needs them."""
 
 import torch
 
 from egg_icc import DualRoleAgent
+from egg_icc.data import Rounds, shapes
 
 TINY = {
     **{"n_train": 50, "n_attributes": 3, "n_values": 10, "hidden": 8, "vocab_size": 10, "max_len": 3},
     **{"batch_size": 32, "n_epochs": 4, "quiet": True, "no_cuda": True},
 }
 TINY_FLAGS = [f"--{name}" if value is True else f"--{name}={value}" for name, value in TINY.items()]
+ITEMS = shapes(60, 3, 5).vectors
+
+
+def agents(n=2, n_features=15, **options):
+    return [DualRoleAgent(n_features, **{"vocab_size": 10, "max_len": 3, "hidden": 16, **options}) for _ in range(n)]
+
+
+def batch():
+    return next(iter(Rounds(ITEMS, batch_size=16)))
 
 
 def same_weights(first, second):

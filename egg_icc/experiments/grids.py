@@ -12,7 +12,7 @@ from typing import Any
 from egg_icc.config import Config
 from egg_icc.data.text import read_text
 from egg_icc.errors import InputError
-from egg_icc.flags import from_mapping
+from egg_icc.flags import from_mapping, from_text
 from egg_icc.repeated_config import RepeatedConfig
 from egg_icc.storage import versioned
 
@@ -83,7 +83,7 @@ def configure(settings: Settings, parent: Path) -> Any:
     game = flags.pop("game", "reference")
     if game not in GAMES:
         raise InputError(f"game must be {' or '.join(GAMES)}, not {game!r}")
-    config = from_mapping(GAMES[game], flags)
+    config = from_mapping(GAMES[game], {name: from_text(GAMES[game], name, value) for name, value in flags.items()})
     if isinstance(config, Config):
         config = config.resolved()
     elif config.partner == "human":
@@ -97,14 +97,7 @@ def describe(settings: Settings) -> str:
 
 def parse_overrides(assignments: Sequence[str]) -> dict[str, list[Any]]:
     """`["lr=0.1,0.01", "arch=rnn"]` as a grid."""
-
-    def value(text: str) -> Any:
-        try:
-            return json.loads(text)
-        except ValueError:
-            return text
-
     if stray := [assignment for assignment in assignments if "=" not in assignment]:
         raise InputError(f"--set takes FLAG=VALUE or FLAG=VALUE,VALUE, not {stray[0]!r}")
     split = [assignment.split("=", 1) for assignment in assignments]
-    return {name: [value(text) for text in values.split(",")] for name, values in split}
+    return {name: values.split(",") for name, values in split}

@@ -40,7 +40,7 @@ def search(grid: Sequence[Settings], folder: Path, launcher: Launcher, n_draws: 
         ((name, config),) = checked_configs([cell], folder).items()
         if not isinstance(config, Config):
             raise InputError("the search is the reference game's; sweep a grid for the repeated game")
-        cells.setdefault(name, (cell, []))[1].append(settings.get("random_seed", Config().random_seed))
+        cells.setdefault(name, (cell, []))[1].append(configure(settings, folder).random_seed)
     if any(seed in seeds for _, seeds in cells.values()):
         raise InputError(f"seed {seed} is in the grid, so it must not tune; choose another --seed")
     with locked(folder):

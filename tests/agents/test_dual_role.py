@@ -10,11 +10,6 @@ every_arch = pytest.mark.parametrize("arch", ["transformer", "rnn"])
 every_channel = pytest.mark.parametrize("channel", ["gumbel", "reinforce"])
 
 
-@pytest.fixture(autouse=True)
-def _seed():
-    torch.manual_seed(0)
-
-
 def small(**options):
     return DualRoleAgent(**{"n_features": 6, "vocab_size": 9, "max_len": 3, "hidden": 8, **options})
 

@@ -58,6 +58,11 @@ def test_a_grid_reads_however_it_was_saved(grid, encoding):
     assert found == [{"max_len": 1, "eos": True, "lr": 0.5}, {"max_len": 2, "eos": True, "lr": 0.5}]
 
 
+def test_numbers_and_truth_values_may_be_text(tmp_path):
+    as_text = configure({"lr": "1e-2", "hidden": " 16", "eos": "True", "dataset": "12"}, tmp_path)
+    assert as_text == configure({"lr": 0.01, "hidden": 16, "eos": True, "dataset": "12"}, tmp_path)
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

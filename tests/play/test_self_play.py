@@ -8,29 +8,15 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from egg_icc import DualRoleAgent, InputError, SelfPlayGame
-from egg_icc.data import Rounds, shapes
+from egg_icc import InputError, SelfPlayGame
+from egg_icc.data import Rounds
 from egg_icc.engine import Callback, Interaction, fit
 from egg_icc.engine.stock import core
-from tests.tiny import taught
+from tests.tiny import ITEMS, agents, batch, taught
 
-ITEMS = shapes(60, 3, 5).vectors
 ENGINES = ["builtin", pytest.param("egg", marks=pytest.mark.egg)]
 every_arch = pytest.mark.parametrize("arch", ["transformer", "rnn"])
 every_channel = pytest.mark.parametrize("channel", ["gumbel", "reinforce"])
-
-
-@pytest.fixture(autouse=True)
-def _seed():
-    torch.manual_seed(0)
-
-
-def agents(n=2, n_features=15, **options):
-    return [DualRoleAgent(n_features, **{"vocab_size": 10, "max_len": 3, "hidden": 16, **options}) for _ in range(n)]
-
-
-def batch():
-    return next(iter(Rounds(ITEMS, batch_size=16)))
 
 
 def pointing(_input, _message, _context, scores, labels, _aux):

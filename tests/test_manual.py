@@ -1,0 +1,82 @@
+"""The README and the manual, followed as a new user would: each page's commands in order, at a small size."""
+
+import json
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+
+from egg_icc.engine import stock
+from tests.tiny import TINY, TINY_FLAGS
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+_ONE_CELL = ["random_seed=1", "arch=rnn", "constraint=symmetric", "dataset=shapes", "roles=one", "metrics=false"]
+_SMALL_GRID = ["--set", *_ONE_CELL, *(f"{name}={value}" for name, value in TINY.items())]
+SMALL = {
+    "egg_icc.games.reference": TINY_FLAGS,
+    "egg_icc.games.repeated": ["--n_games=1", "--pretrain_epochs=1", "--n_steps=1"],
+    "sweep": _SMALL_GRID,
+    "search": [*_SMALL_GRID, "--draws=2"],
+}
+# These need a network, a person or a cluster, or are placeholders. Tests of their own use local stand-ins.
+ELSEWHERE = re.compile(
+    r"download|--dataset concepts|--partner human|--launcher slurm|nest_local|FILE|benchmarks|pytest|results\."
+)
+
+
+def blocks(page):
+    return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+
+
+def commands(code):
+    return [command for line in code.splitlines() for command in line.split(" && ") if command.startswith("python -m ")]
+
+
+def runnable(page):
+    return [
+        (language, part)
+        for language, code in blocks(page)
+        for part in ([code] if language == "python" else [c for c in commands(code) if not ELSEWHERE.search(c)])
+    ]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(
+            page, id=page.name, marks=[pytest.mark.egg] if "from egg import" in page.read_text("utf-8") else []
+        )
+        for page in PAGES
+        if runnable(page)
+    ],
+)
+def test_the_commands_and_code_of_a_page_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    if stock.core is not None:
+        monkeypatch.setattr(stock.core.util, "common_opts", None)
+    for language, code in runnable(page):
+        if language == "python":
+            exec(compile(code, page.name, "exec"), {})
+            continue
+        module, *words = shlex.split(code)[2:]
+        runpy.run_module(f"{module}.__main__" if module == "egg_icc" else module)["main"](
+            words + SMALL.get(words[0] if module == "egg_icc" else module, [])
+        )
+        if "--out" in words:
+            assert any(Path(words[words.index("--out") + 1]).iterdir())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_extras_and_json_of_a_page_exist(page):
+    text = page.read_text(encoding="utf-8")
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]+)#?([^)]*)\)", text):
+        assert (page.parent / target).exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+    project = (ROOT / "pyproject.toml").read_text()
+    assert all(f"\n{extra} = [" in project for extra in re.findall(r'"\.\[(\w+)\]"', text))
+    assert all(json.loads(code) for language, code in blocks(page) if language == "json")
