@@ -78,9 +78,10 @@ def speaker(out: Path) -> None:
 
 def contrastive(out: Path) -> None:
     shared = {"role": "speaker", "always_adapt": True}
-    full = play(out / "pragmatic", **shared)("overlap")
     ablated = play(out / "pragmatic-no-contrastive", **shared, ablate="contrastive")("overlap")
-    print(f"  the contrastive term lowers the last overlap by {interval((ablated - full)[:, -1])}")
+    for name, weight in (("pragmatic", 0.1), ("pragmatic-stronger", 0.3)):
+        full = play(out / name, **shared, contrastive_weight=weight)("overlap")
+        print(f"  at weight {weight} the term lowers the last overlap by {interval((ablated - full)[:, -1])}")
 
 
 def replay(out: Path) -> None:

@@ -15,6 +15,8 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import psutil
+
 MESSAGES = ("a big blicket next to a red star", "the dax with two spotted moons", "a wug", "toma above a small boat")
 
 
@@ -44,13 +46,15 @@ def main() -> None:
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
                 address = server.stdout.readline().strip()
-                for n_players, pause in ((1, 3.0), (8, 3.0), (1, 0.0), (8, 0.0)):
+                for n_players, pause in ((1, 1.0), (8, 5.0), (8, 0.0)):
+                    before = sum(psutil.Process(server.pid).cpu_times()[:2])
                     with ThreadPoolExecutor(n_players) as pool:
                         times = sorted(sum(pool.map(partial(play, address, pause), range(n_players)), []))
+                    cpu = (sum(psutil.Process(server.pid).cpu_times()[:2]) - before) / len(times)
                     print(
                         f"{n_players} at once, {pause:g} s to type: median {statistics.median(times):.3f} s, "
                         f"95% {times[int(0.95 * len(times))]:.3f} s, slowest {times[-1]:.3f} s "
-                        f"(load average {os.getloadavg()[0]:.1f})",
+                        f"({cpu:.2f} s of CPU a trial, load average {os.getloadavg()[0]:.1f})",
                         flush=True,
                     )
             finally:

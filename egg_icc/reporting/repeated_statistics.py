@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import sparse, special, stats
+from scipy.sparse.linalg import spsolve
 
 from egg_icc.adaptation.trials import Trial
 
 MIN_GAMES = 3
 _N_RESAMPLES = 2000
+_PRIOR_SD = 5.0
 _Z = 1.959964
 
 
@@ -134,9 +136,15 @@ def accuracy_regression(conditions: Conditions) -> Regression:
         blocks += [by("game", design["repetition, linear"])] if frame["condition"].nunique() > 1 else []
         kinds = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
         effects = sparse.csr_matrix(sparse.hstack(blocks))
-        model = BinomialBayesMixedGLM(frame["outcome"].to_numpy(), design.to_numpy(), effects, kinds, fe_p=5)
+        model = BinomialBayesMixedGLM(frame["outcome"].to_numpy(), design.to_numpy(), effects, kinds, fe_p=_PRIOR_SD)
         size = design.shape[1] + len(blocks) + len(kinds)  # given, since statsmodels would start at random
         result = model.fit_vb(mean=np.zeros(size), sd=np.full(size, 0.5), fit_method="L-BFGS-B")
-        return result.fe_mean, result.fe_sd, bool(result.optim_retvals.success)
+        # The variational errors ignore every correlation and are far too small, so we take the joint curvature's.
+        columns, n_fixed = sparse.hstack([sparse.csr_matrix(design.to_numpy()), effects]).tocsr(), design.shape[1]
+        chance = special.expit(columns @ np.concatenate([result.fe_mean, result.vc_mean]))
+        priors = np.concatenate([np.full(n_fixed, _PRIOR_SD), np.exp(result.vcp_mean)[kinds]])
+        curvature = (columns.T @ sparse.diags(chance * (1 - chance)) @ columns + sparse.diags(priors**-2)).tocsc()
+        errors = spsolve(curvature, np.eye(len(priors), n_fixed)).diagonal() ** 0.5
+        return result.fe_mean, errors, bool(result.optim_retvals.success)
 
     return _regress(_frame(conditions, "correct"), fit)

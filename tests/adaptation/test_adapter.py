@@ -155,12 +155,12 @@ def test_a_dual_role_agent_learns_anothers_symbols(items, arch, eos, tmp_path):
     torch.manual_seed(0)
     agent = DualRoleAgent(5, vocab_size=9, max_len=3, hidden=16, arch=arch, eos=eos)
     weights = copy.deepcopy(agent.state_dict())
-    adapter = PartnerAdapter(agent, items[4:], lr=0.02, kl_items=4)
+    adapter = PartnerAdapter(agent, items[4:], lr=0.005, kl_items=4, kl_weight=0.01, contrastive_weight=1)
     messages = [torch.tensor([1, 2, 3]), [4, 0, 0], "5 5 6", (7, 8)]
     expected = agent.eval().log_prob(messages[0].expand(4, -1), items[:4]).softmax(dim=0)
     torch.testing.assert_close(adapter.listen(messages[0], items[:4]), expected)
 
-    learnt = teach(adapter, items[:4], messages, repetitions=2)
+    learnt = teach(adapter, items[:4], messages, repetitions=3)
     assert learnt.argmax(dim=1).tolist() == [0, 1, 2, 3]
     torch.testing.assert_close(agent.state_dict(), weights, atol=0, rtol=0)
     adapter.save(tmp_path / "adapter.pt")

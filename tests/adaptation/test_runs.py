@@ -130,12 +130,17 @@ def test_help_does_not_import_torch():
 
 
 def test_an_agent_adapts_to_a_stranger_from_another_run(tmp_path):
-    small = {"recipe": "plus", "n_train": 100, "n_attributes": 3, "n_values": 8, "max_len": 3, "hidden": 32}
-    for seed, more in [(1, {}), (2, {}), (3, {"max_len": 4})]:
-        train(Config(**small | more, n_epochs=20 if seed < 3 else 1, random_seed=seed, out=tmp_path / str(seed)))
-    result = play(
-        tmp_path / "game", agent=tmp_path / "1", stranger=tmp_path / "2", contexts="simple", n_steps=6, lr=0.003
-    )
-    assert result["accuracy"][-1] == 1 and result["baselines"]["frozen"][-1] < 1
+    small = {"arch": "rnn", "n_train": 100, "n_attributes": 4, "n_values": 10, "hidden": 32, "lr": 0.003}
+    for seed, max_len, n_epochs in [(1, 5, 15), (2, 5, 15), (3, 6, 1)]:
+        train(Config(**small, max_len=max_len, n_epochs=n_epochs, random_seed=seed, out=tmp_path / str(seed)))
+    settings = {"contexts": "simple", "n_steps": 6, "lr": 0.005, "kl_items": 10}
+    play(tmp_path / "game", agent=tmp_path / "1", stranger=tmp_path / "2", **settings)
+    with (tmp_path / "2" / "messages.csv").open(encoding="utf-8-sig") as file:
+        strangers = {row["item"]: row["alice"] for row in csv.DictReader(file) if row["split"] == "test"}
+    last = rows(tmp_path / "game")[-4:]
+    said = [row["message"] for row in last]
+    assert said == [strangers[row["target"]] for row in last]
+    # So small a run may give two items one message, which no listener can tell apart.
+    assert {row["correct"] for row in last if said.count(row["message"]) == 1} == {"1"}
     with pytest.raises(InputError, match="larger --max_len"):
         play(tmp_path / "longer", agent=tmp_path / "1", stranger=tmp_path / "3")

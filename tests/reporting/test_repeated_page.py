@@ -57,6 +57,16 @@ def test_the_regressions_recover_known_effects():
     assert words["repetition, linear"].p < 0.001 and abs(words["repetition, quadratic"].z) < 3
 
 
+def test_the_logistic_errors_are_near_those_of_an_ordinary_fit():
+    from statsmodels.api import Logit
+
+    trials = games(40, slope=5.0)
+    linear = np.array([LINEAR[trial.repetition - 1] for trial in trials])
+    plain = Logit([float(trial.correct) for trial in trials], np.vander(linear, 3)).fit(disp=False)
+    found = effects(accuracy_regression({"model": trials}))["repetition, linear"]
+    assert found.error == pytest.approx(plain.bse[1], rel=0.1)
+
+
 def test_the_recorded_speaker_shortens_as_the_supplement_says(shared_data):
     found = effects(words_regression({"model": read_trials(shared_data / "human_games" / "model_speaks.csv")}))
     assert found["repetition, linear"].z < -30 and found["repetition, quadratic"].z > 10
