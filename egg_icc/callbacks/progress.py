@@ -39,13 +39,13 @@ class History(Callback):
 class Progress(Callback):
     """A progress bar on stderr."""
 
-    def __init__(self, n_epochs: int) -> None:
-        self.n_epochs = n_epochs
+    def __init__(self, n_epochs: int, quiet: bool) -> None:
+        self.n_epochs, self.quiet = n_epochs, quiet
         self.bar: Any = None
 
     def on_epoch_begin(self, epoch: int) -> None:
         if self.bar is None:
-            self.bar = tqdm(total=self.n_epochs, initial=epoch - 1, unit="epoch", mininterval=1.0)
+            self.bar = tqdm(total=self.n_epochs, initial=epoch - 1, unit="epoch", mininterval=1.0, disable=self.quiet)
 
     def on_epoch_end(self, loss: float, logs: Interaction, epoch: int) -> None:
         self.bar.update()
@@ -54,7 +54,8 @@ class Progress(Callback):
         means = _means(loss, logs)
         self.bar.set_postfix_str(f"val trained {means['acc']:.0%}, swapped {means['acc_swapped']:.0%}", refresh=False)
 
-    def on_train_end(self) -> None:
+    def close(self) -> None:
+        """End the bar's line, so that a message after it starts on its own."""
         if self.bar is not None:
             self.bar.close()
 

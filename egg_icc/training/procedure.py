@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +78,7 @@ class _Plan:
             observers.append(Diagnosis(self.validation[0], self.history.note))
         if config.tensorboard:
             observers.append(Tensorboard(Path(config.tensorboard_dir or self.folder / "tensorboard")))
-        return observers if config.quiet else [*observers, Progress(config.n_epochs)]
+        return observers
 
     def fit(self, callbacks: Sequence[Callback]) -> dict[str, Any]:
         """Train, or go on training, until the final checkpoint is written. Returns facts for the result."""
@@ -106,14 +107,14 @@ class _Plan:
         if not config.quiet:
             print(*self.items.all.notes, self._introduction(checkpoints.epoch), sep="\n", file=sys.stderr)
         annealing = Annealing(config.temperature, config.temperature_decay, config.min_temperature)
-        with checkpoints.saving_on_signals():
+        with checkpoints.saving_on_signals(), closing(Progress(config.n_epochs, config.quiet)) as progress:
             fit(
                 self.game,
                 optimiser,
                 self.rounds,
                 self.validation,
                 n_epochs=config.n_epochs,
-                callbacks=[checkpoints, annealing, *steering.values(), *self.observers, *callbacks],
+                callbacks=[checkpoints, annealing, *steering.values(), *self.observers, progress, *callbacks],
                 engine=self.engine,
                 device=self.device,
                 validation_freq=config.validation_freq,
