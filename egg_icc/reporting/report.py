@@ -25,7 +25,9 @@ def _page(folder: Path) -> str:
         from egg_icc.reporting.reference import run_page
 
         return run_page(folder)
-    if any(folder.glob("trials.csv")) or any(folder.glob("*/trials.csv")):
+    # A sweep that mixes the two games gets the sweep's page, which shows both.
+    mixed = any(not result.with_name("trials.csv").exists() for result in folder.glob("*/result.json"))
+    if (folder / "trials.csv").is_file() or (any(folder.glob("*/trials.csv")) and not mixed):
         from egg_icc.reporting.repeated import repeated_page
 
         return repeated_page(folder)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from scipy import stats
 
-from egg_icc import Config
+from egg_icc import Config, load_run
 from egg_icc.__main__ import main
 from egg_icc.experiments.collecting import by_cell, collect, unfinished
 from egg_icc.experiments.statistics import effects
@@ -73,3 +73,4 @@ def test_a_stored_sweep_of_format_1_opens():
     (group,) = collect(stored)
     assert sorted(group.results) == [1, 2] and unfinished(stored) == []
     assert "n_train=50" in render_tables(stored, "text")
+    assert all(load_run(path.parent).result for path in stored.glob("*/config.json"))
