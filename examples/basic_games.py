@@ -27,7 +27,7 @@ def main(params):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--game", choices=["discri", "reco"], default="discri")
     parser.add_argument("--channel", choices=["gumbel", "reinforce"], default="gumbel")
-    parser.add_argument("--arch", choices=["transformer", "rnn"], default="transformer")
+    parser.add_argument("--arch", choices=["rnn", "transformer"], default="rnn")
     parser.add_argument("--weight", type=float, default=1.0, help="weight of self-play")
     defaults = ["--vocab_size=20", "--max_len=4", "--lr=0.002", "--n_epochs=400", "--random_seed=0"]
     opts = core.init(parser, defaults + params)
