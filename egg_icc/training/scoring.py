@@ -73,7 +73,7 @@ def _warning(run: Run, result: dict[str, Any]) -> str | None:
         return None
     return (
         f"This run is stuck at chance: {accuracy:.0%} on validation items, where guessing gets {result['chance']:.0%}. "
-        "Noise may be drowning the messages: try a larger --logit_scale or --item_scale, more --n_epochs, another --lr, "
-        "or --recipe plus. "
+        "Noise may be drowning the messages: try a larger --logit_scale or --item_scale, more --n_epochs, "
+        "another --lr, or --recipe plus. "
         "--diagnose logs whether the gradient reaches the speaker and whether the messages carry information."
     )
