@@ -2,8 +2,8 @@
 
 import json
 import re
-import runpy
 import shlex
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -62,7 +62,7 @@ def test_the_commands_and_code_of_a_page_run(page, tmp_path, monkeypatch):
             exec(compile(code, page.name, "exec"), {})
             continue
         module, *words = shlex.split(code)[2:]
-        runpy.run_module(f"{module}.__main__" if module == "egg_icc" else module)["main"](
+        import_module(f"{module}.__main__" if module == "egg_icc" else module).main(
             words + SMALL.get(words[0] if module == "egg_icc" else module, [])
         )
         if "--out" in words:

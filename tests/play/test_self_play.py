@@ -223,7 +223,7 @@ def test_a_dual_role_agent_and_a_stock_pair_can_be_partners_if_their_vocabularie
         sender = core.RnnSenderGS(Sender(16, 15), 10, 8, 16, max_len=3, temperature=1.0)
         return sender, core.RnnReceiverGS(DiscriReceiver(15, 16), vocab_size, 8, 16)
 
-    (alice,), bob = agents(1, eos=True), stock_pair(10)
+    (alice,), bob = agents(1, eos=True, temperature=1.0), stock_pair(10)
     game = SelfPlayGame(stock_game("gumbel"), [alice, bob])
     kept = learn(
         game, list(Rounds(ITEMS)) * 2, 2, Rounds(ITEMS), callbacks=[core.TemperatureUpdater(game.sender, decay=0.5)]
