@@ -2,7 +2,7 @@
 
     python examples/basic_games.py --game discri --channel reinforce --weight 1
 
-It also takes EGG's own flags, such as --n_epochs. With --weight 0 the swapped direction stays at chance.
+It also takes EGG's own flags, such as --n_epochs. With --weight 0 the LSTM's swapped direction stays near chance.
 """
 
 import argparse
