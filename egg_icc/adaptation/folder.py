@@ -1,18 +1,16 @@
 """The folder of a repeated game: `config.json`, `trials.csv`, and last `result.json`."""
 
 import dataclasses
-import platform
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import Any
 
-from egg_icc import __version__
 from egg_icc.adaptation.trials import Trial, read_trials, summarise
 from egg_icc.engine import choose_engine
 from egg_icc.errors import InputError
 from egg_icc.flags import science
 from egg_icc.repeated_config import RepeatedConfig
 from egg_icc.storage import read_json, write_json
+from egg_icc.training.run import versions
 
 CONFIG, TRIALS, RESULT = "config.json", "trials.csv", "result.json"
 _DATA_PATHS = ("replay", "captions", "images", "agent", "stranger")
@@ -41,9 +39,7 @@ def begin(config: RepeatedConfig, digest: str) -> list[Trial]:
     """Store the settings of a new run, or check that an old one had these data. Return the trials so far."""
     folder = config.folder()
     if not (folder / CONFIG).exists():
-        versions = {name: version(name) for name in ("torch", "numpy")}
-        versions |= {"egg_icc": __version__, "python": platform.python_version()}
-        content = {"game": "repeated", **dataclasses.asdict(config), "versions": versions, "data_digest": digest}
+        content = {"game": "repeated", **dataclasses.asdict(config), "versions": versions(), "data_digest": digest}
         write_json(folder / CONFIG, content)
     elif read_json(folder / CONFIG).get("data_digest") != digest:
         raise InputError(f"the data have changed since {folder} was begun; restore them, or choose another --out")

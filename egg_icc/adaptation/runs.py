@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, Protocol
 
-import torch
 from tqdm import tqdm
 
 from egg_icc.adaptation.folder import RESULT, TRIALS, begin, check_folder, finish
@@ -19,6 +18,7 @@ from egg_icc.engine import choose_engine
 from egg_icc.errors import InputError, Interrupted
 from egg_icc.repeated_config import RepeatedConfig
 from egg_icc.storage import locked, read_json
+from egg_icc.training.assembly import cpu_threads
 
 
 class _Games(Protocol):
@@ -37,9 +37,7 @@ def _games(config: RepeatedConfig) -> _Games:
 @contextmanager
 def running(config: RepeatedConfig) -> Iterator[None]:
     """Hold the folder, use the configured threads, and let SIGTERM stop the work as Ctrl-C does."""
-    with locked(config.folder()), ExitStack() as afterwards:
-        afterwards.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(config.threads)
+    with locked(config.folder()), cpu_threads(config.threads), ExitStack() as afterwards:
         if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
             afterwards.callback(
                 signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler)

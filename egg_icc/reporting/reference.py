@@ -24,8 +24,9 @@ from egg_icc.play.evaluation import N_DRAWS, accuracies, random_rounds
 from egg_icc.reporting.page import COLOURS, embed, figure, render
 from egg_icc.training.assembly import Stream, tested_pairs
 from egg_icc.training.run import LOG, RESULT, Run, agent_names, load_run
+from egg_icc.training.scoring import MOST_ITEMS
 
-_MOST_LISTENERS, _MOST_SPEAKERS, _MOST_ITEMS = 8, 4, 2000
+_MOST_LISTENERS, _MOST_SPEAKERS = 8, 4
 _MOST_ATTRIBUTES, _SAMPLES, _SHOWN_FEATURES = 20, 12, 10
 
 
@@ -62,7 +63,7 @@ def run_page(folder: Path) -> str:
 
 def _cross_play(run: Run) -> list[list[float]]:
     """On the very rounds that gave the result, so that the matrix agrees with the headline figures."""
-    agents, items = run.agents[:_MOST_LISTENERS], run.items.test[:_MOST_ITEMS]
+    agents, items = run.agents[:_MOST_LISTENERS], run.items.test[:MOST_ITEMS]
     rng, pairs = Stream.RESULT.numpy(run.config.random_seed), [(i, j) for i, j in np.ndindex(len(agents), len(agents))]
     draws = [random_rounds(items, run.config.context_size, rng) for _ in range(N_DRAWS)]
     return accuracies(agents, pairs, items, draws).mean(0).view(len(agents), -1).tolist()

@@ -92,10 +92,14 @@ def stored_items(items: Splits) -> dict[str, Any]:
     return {"items": fields, "sizes": list(items.sizes)}
 
 
+def versions() -> dict[str, str]:
+    """What either game's `config.json` records of the software that ran it."""
+    packages = {package: version(package) for package in ("torch", "numpy")}
+    return {"egg_icc": __version__, "python": platform.python_version(), **packages}
+
+
 def write_config(folder: Path, config: Config, items: Splits) -> None:
-    versions = {"egg_icc": __version__, "python": platform.python_version()}
-    versions |= {package: version(package) for package in ("torch", "numpy")}
-    write_json(folder / CONFIG, {**dataclasses.asdict(config), "versions": versions, "data_digest": items.digest()})
+    write_json(folder / CONFIG, {**dataclasses.asdict(config), "versions": versions(), "data_digest": items.digest()})
 
 
 def read_config(folder: Path) -> tuple[Config, str]:

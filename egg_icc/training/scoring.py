@@ -13,7 +13,7 @@ from egg_icc.training.assembly import Stream, tested_pairs
 from egg_icc.training.run import Run
 
 CONTEXT_SIZES = (5, 20, 100)
-_MOST_ITEMS = 2000  # of a split; beyond this, more items cost time and hardly narrow the interval
+MOST_ITEMS = 2000  # of a split; beyond this, more items cost time and hardly narrow the interval
 
 
 def mean_and_interval(values: Tensor) -> dict[str, float]:
@@ -24,7 +24,7 @@ def mean_and_interval(values: Tensor) -> dict[str, float]:
 def score(run: Run) -> dict[str, Any]:
     """`val` and `test`, each with `trained`, `swapped` and `own`, and the same in harder contexts."""
     result: dict[str, Any] = {"chance": 1 / run.config.context_size}
-    result |= {part: _score_part(run, getattr(run.items, part)[:_MOST_ITEMS]) for part in ("val", "test")}
+    result |= {part: _score_part(run, getattr(run.items, part)[:MOST_ITEMS]) for part in ("val", "test")}
     return result | {"warning": _warning(run, result)}
 
 
