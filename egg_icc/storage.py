@@ -7,6 +7,7 @@ import math
 import os
 import re
 import uuid
+import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +16,6 @@ from typing import Any
 from egg_icc.errors import InputError, RunError
 
 FORMAT = 1
-LOCK_NAME = ".lock"
 
 # A spreadsheet runs a cell that starts like a formula. Leading apostrophes count too, so the guard can be undone.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
@@ -23,6 +23,7 @@ _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 
 def write_bytes(path: Path, content: bytes | memoryview) -> None:
     """Write to a temporary name, flush and rename: a reader sees the old file or the new one, never a part."""
+    path = path.expanduser()
     temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
     try:
         with temporary.open("wb") as file:
@@ -64,16 +65,24 @@ def versioned(path: Path, content: Any) -> dict[str, Any]:
     return content
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: str | os.PathLike[str], max_bytes: int | None = None) -> bytes:
+    """A file's content. One that is too large is refused before it is read."""
     try:
-        return path.read_bytes()
+        with Path(path).expanduser().open("rb") as file:
+            if max_bytes is None:
+                return file.read()
+            size = os.fstat(file.fileno()).st_size
+            content = b"" if size > max_bytes else file.read(size or max_bytes + 1)  # a pipe has no size
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if max(size, len(content)) > max_bytes:
+        raise InputError(f"{path} is larger than the limit of {max_bytes / 2**20:g} MB")
+    return content
 
 
 def read_json(path: Path) -> dict[str, Any]:
     """Read what `write_json` stored."""
-    stored = _read_bytes(path)
+    stored = read_bytes(path)
     try:
         content = json.loads(stored)
     except (ValueError, RecursionError) as error:
@@ -94,21 +103,28 @@ def read_tensors(path: Path) -> dict[str, Any]:
     """Read what `write_tensors` stored, onto the CPU. No code in the file is run."""
     import torch
 
-    stored = _read_bytes(path)
+    stored = io.BytesIO(read_bytes(path))
     try:
-        content = torch.load(io.BytesIO(stored), map_location="cpu", weights_only=True)
-    except Exception as error:  # torch raises many kinds, depending on where the damage is
+        with zipfile.ZipFile(stored) as archive:
+            # torch writes a checksum for each part, unless told not to, but never reads them.
+            for part in (part for part in archive.infolist() if part.CRC):
+                with archive.open(part) as file:
+                    while file.read(2**20):
+                        pass
+        stored.seek(0)
+        content = torch.load(stored, map_location="cpu", weights_only=True)
+    except Exception as error:  # zipfile and torch raise many kinds, depending on where the damage is
         raise InputError(f"{path} is cut short, damaged, or holds more than tensors and plain values") from error
     return versioned(path, content)
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Store a table in which text that looks like a formula gets a leading apostrophe, and so stays text."""
-    write_bytes(path, to_csv(header, rows).encode())
+def write_csv(path: Path, text: str) -> None:
+    """Store what `to_csv` gave. Text beyond ASCII gets a byte-order mark, without which Excel garbles it."""
+    write_bytes(path, text.encode("ascii" if text.isascii() else "utf-8-sig", errors="replace"))
 
 
 def to_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    """The text that `write_csv` stores."""
+    """A table in which text that looks like a formula gets a leading apostrophe, and so stays text."""
     text = io.StringIO()
     csv.writer(text).writerows(
         [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
@@ -118,7 +134,7 @@ def to_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
 
 
 def unguard(cell: str) -> str:
-    """A cell's text without the apostrophe that `write_csv` added."""
+    """A cell's text without the apostrophe that `to_csv` added."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
@@ -127,7 +143,7 @@ def locked(folder: Path) -> Iterator[None]:
     """Create a folder and hold it for this process. The system frees the lock if the process dies."""
     from filelock import FileLock, Timeout
 
-    lock = FileLock(folder / LOCK_NAME)
+    lock = FileLock(folder / ".lock")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire(timeout=0)
@@ -147,4 +163,4 @@ def cache_folder() -> Path:
     """Where downloads and pretrained models are kept: `EGG_ICC_CACHE`, or the user's cache folder."""
     from platformdirs import user_cache_path
 
-    return Path(os.environ.get("EGG_ICC_CACHE") or user_cache_path("egg_icc"))
+    return Path(os.environ.get("EGG_ICC_CACHE") or user_cache_path("egg_icc")).expanduser()

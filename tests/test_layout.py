@@ -9,7 +9,8 @@ import egg_icc
 
 PACKAGE = Path(egg_icc.__file__).parent
 LAYERS = [
-    {"__init__", "errors", "flags", "storage", "naming", "recipes", "config", "repeated_config"},
+    {"__init__", "errors", "flags", "storage", "process", "naming", "recipes", "config", "repeated_config"},
+    {"folders"},
     *({name} for name in ("engine", "data", "agents", "metrics", "play", "callbacks", "training", "adaptation")),
     *({name} for name in ("experiments", "reporting", "live", "games", "__main__")),
 ]

@@ -1,48 +1,25 @@
-"""Many games with one setting, into one folder."""
+"""Many games with one setting, into one folder: `config.json`, `trials.csv`, and last `result.json`."""
 
-import signal
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any, Protocol
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from egg_icc.adaptation.folder import RESULT, TRIALS, begin, check_folder, finish
+from egg_icc.adaptation.captions import read_captions
 from egg_icc.adaptation.replay import Replay
-from egg_icc.adaptation.stage import captioner_stage
+from egg_icc.adaptation.stage import Stage, captioner_stage
 from egg_icc.adaptation.strangers import Strangers
-from egg_icc.adaptation.trials import Trial, write_trials
+from egg_icc.adaptation.trials import Trial, read_trials, summarise, write_trials
 from egg_icc.engine import choose_engine
-from egg_icc.errors import InputError, Interrupted
+from egg_icc.errors import InputError
+from egg_icc.folders import RESULT, TRIALS, check_folder, claimed
+from egg_icc.process import cpu_threads
 from egg_icc.repeated_config import RepeatedConfig
-from egg_icc.storage import locked, read_json
-from egg_icc.training.assembly import cpu_threads
+from egg_icc.storage import locked, read_json, write_json
 
-
-class _Games(Protocol):
-    games: list[str]
-    digest: str
-
-    def play(self, name: str) -> list[Trial]: ...
-
-
-def _games(config: RepeatedConfig) -> _Games:
-    if config.replay is not None:
-        return Replay(config)
-    return captioner_stage(config) if config.agent is None else Strangers(config)
-
-
-@contextmanager
-def running(config: RepeatedConfig) -> Iterator[None]:
-    """Hold the folder, use the configured threads, and let SIGTERM stop the work as Ctrl-C does."""
-    with locked(config.folder()), cpu_threads(config.threads), ExitStack() as afterwards:
-        if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-            afterwards.callback(
-                signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler)
-            )
-        yield
+Games = TypeVar("Games", bound=Stage | Replay)
 
 
 def play_repeated(config: RepeatedConfig) -> dict[str, Any]:
@@ -53,21 +30,52 @@ def play_repeated(config: RepeatedConfig) -> dict[str, Any]:
     """
     if config.partner == "human":
         raise InputError("a person plays in the browser: python -m egg_icc.games.repeated --partner human")
-    choose_engine(config.engine)
     folder, started = config.folder(), time.perf_counter()
-    with running(config):
-        check_folder(config, resume=config.resume or config.preemptable)
-        if (folder / RESULT).exists():
-            return read_json(folder / RESULT)
-        source = _games(config)
-        trials = begin(config, source.digest)
-        played = {trial.game for trial in trials}
-        left = [name for name in source.games if name not in played]
-        try:
+    with opened(config, _games) as source:
+        if not (folder / RESULT).exists():
+            trials = stored_trials(config)
+            played = {trial.game for trial in trials}
+            left = [name for name in source.games if name not in played]
             hidden = config.quiet or None  # None: shown only on a terminal
             for name in tqdm(left, initial=len(played), total=len(source.games), unit="game", disable=hidden):
                 trials += source.play(name)
                 write_trials(folder / TRIALS, trials)
-        except KeyboardInterrupt:
-            raise Interrupted(f"stopped; the finished games are in {folder}. Add --resume to go on") from None
-        return finish(config, trials, seconds=round(time.perf_counter() - started, 2))
+            write_result(config, trials, seconds=round(time.perf_counter() - started, 2))
+        return read_json(folder / RESULT)
+
+
+def check(config: RepeatedConfig) -> str | None:
+    """Find the mistakes that show without pretraining. Returns the data's digest, if that is known by then."""
+    choose_engine(config.engine)
+    if config.captions is not None:
+        read_captions(config.captions)
+    return None if config.replay is None and config.agent is None else _games(config).digest
+
+
+def _games(config: RepeatedConfig) -> Stage | Replay:
+    if config.replay is not None:
+        return Replay(config)
+    return captioner_stage(config) if config.agent is None else Strangers(config)
+
+
+@contextmanager
+def opened(config: RepeatedConfig, load: Callable[[RepeatedConfig], Games]) -> Iterator[Games]:
+    """The games that `load` sets up, while their folder is held. A mistake is found before anything is written."""
+    choose_engine(config.engine)
+    if config.folder().exists():  # pretraining is slow, so what can be refused already is
+        with locked(config.folder()):
+            check_folder(config, digest=None)
+    with cpu_threads(config.threads):
+        source = load(config)
+        with claimed(config, source.digest):
+            yield source
+
+
+def stored_trials(config: RepeatedConfig) -> list[Trial]:
+    path = config.folder() / TRIALS
+    return read_trials(path) if path.exists() else []
+
+
+def write_result(config: RepeatedConfig, trials: Sequence[Trial], **more: Any) -> None:
+    content = {"game": "repeated", "engine": choose_engine(config.engine), **more, **summarise(trials)}
+    write_json(config.folder() / RESULT, content)

@@ -9,7 +9,7 @@ from torch import Tensor
 from egg_icc.adaptation.describer import Describer, Symbols
 from egg_icc.adaptation.phrases import sub_spans
 from egg_icc.agents import DualRoleAgent
-from egg_icc.agents.channel import END
+from egg_icc.agents.channel import END, until_end
 from egg_icc.errors import InputError
 from egg_icc.repeated_config import AdapterSettings
 
@@ -40,7 +40,7 @@ class SymbolicDescriber(Describer):
         return torch.tensor(self.greedy(code[None])[0])
 
     def _cut(self, symbols: list[int]) -> Symbols:
-        return tuple(symbols[: symbols.index(END) + 1] if self.agent.eos and END in symbols else symbols)
+        return tuple(until_end(symbols, self.agent.eos))
 
     def read(self, message: Any) -> Symbols:
         try:

@@ -15,7 +15,7 @@ import numpy as np
 
 from egg_icc.adaptation.words import tokenise
 from egg_icc.data.tables import Table, read_table
-from egg_icc.storage import to_csv, write_bytes
+from egg_icc.storage import to_csv, write_csv
 
 MAX_REPETITIONS = 100
 BASELINES = ("frozen", "bag_of_words", "recorded")
@@ -59,8 +59,7 @@ def _line(trial: Trial) -> str:
 
 
 def write_trials(path: Path, trials: Iterable[Trial]) -> None:
-    text = "".join([to_csv(_COLUMNS, []), *map(_line, trials)])
-    write_bytes(path, text.encode("utf-8-sig"))  # without the mark, Excel garbles other scripts
+    write_csv(path, "".join([to_csv(_COLUMNS, []), *map(_line, trials)]))
 
 
 def _optional(table: Table, name: str, read: Callable[[Table, str], Sequence[Any]]) -> list[Any]:

@@ -69,6 +69,11 @@ def last_symbol(is_end: Tensor) -> Tensor:
     return still_speaking(is_end) * torch.cat([is_end[:, :-1], torch.ones_like(is_end[:, :1])], dim=1)
 
 
+def until_end(symbols: list[int], eos: bool) -> list[int]:
+    """One message, up to and including its end symbol if it has one."""
+    return symbols[: symbols.index(END) + 1] if eos and END in symbols else symbols
+
+
 def sum_rows_by_symbol(rows: Tensor, symbols: Tensor, vocab_size: int) -> Tensor:
     """The gradient of a table lookup: `[..., D]`, `[...]` -> `[V, D]`. Unlike `index_add_`, it repeats on CUDA."""
     return torch.ops.aten.embedding_dense_backward(rows, symbols, vocab_size, -1, False)

@@ -3,10 +3,8 @@
 import math
 import signal
 import sys
-import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from egg_icc.engine import Callback, Interaction
@@ -48,6 +46,15 @@ class Checkpoints(Callback):
         self.epoch = self.saved_epoch = stored["epoch"]
         self.earlier_seconds, self.done = stored["seconds"], stored["done"]
 
+    def request_stop(self, number: int, _frame: Any) -> None:
+        """A signal handler: finish the epoch and save. A second Ctrl-C stops at once.
+
+        A second SIGTERM does not, since a sweep's worker may get one from the system and one from its parent.
+        """
+        if self.stop_requested and number == signal.SIGINT:
+            raise KeyboardInterrupt
+        self.stop_requested = True
+
     def on_train_begin(self, trainer_instance: Any) -> None:
         super().on_train_begin(trainer_instance)
         self.started = self.saved_at = time.monotonic()
@@ -80,25 +87,3 @@ class Checkpoints(Callback):
         states = {name: part.state_dict() for name, part in self.parts.items()}
         self.write({"epoch": self.epoch, "done": done, "seconds": self.seconds, **states})
         self.saved_epoch, self.saved_at = self.epoch, time.monotonic()
-
-    @contextmanager
-    def saving_on_signals(self) -> Iterator[None]:
-        """Let Ctrl-C and SIGTERM finish the epoch and save. A second one stops at once."""
-        if threading.current_thread() is not threading.main_thread():
-            yield
-            return
-
-        def request_stop(*_: Any) -> None:
-            if self.stop_requested:
-                raise Interrupted(f"stopped; to go on from epoch {self.saved_epoch}, run it again with --resume")
-            self.stop_requested = True
-
-        # A signal that is ignored, or that a launcher such as submitit handles, is not ours to take.
-        defaults = (signal.SIG_DFL, signal.default_int_handler)
-        ours = [number for number in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(number) in defaults]
-        earlier = {number: signal.signal(number, request_stop) for number in ours}
-        try:
-            yield
-        finally:
-            for number, handler in earlier.items():
-                signal.signal(number, handler)

@@ -70,7 +70,8 @@ class Tensorboard(Callback):
     def on_train_begin(self, trainer_instance: Any) -> None:
         from torch.utils.tensorboard import SummaryWriter
 
-        self.writer = SummaryWriter(str(self.folder))
+        # A killed run may have logged epochs after its last checkpoint, and they are about to be logged again.
+        self.writer = SummaryWriter(str(self.folder), purge_step=trainer_instance.start_epoch + 1)
 
     def on_epoch_end(self, loss: float, logs: Interaction, epoch: int) -> None:
         self._write("train", loss, logs, epoch)

@@ -57,7 +57,7 @@ class LearningRate(Callback):
 class Annealing(Callback):
     """Sets `game.temperature` from the epoch alone, so that a resumed run follows the same schedule."""
 
-    def __init__(self, start: float = 1.0, decay: float = 0.9, minimum: float = 0.1) -> None:
+    def __init__(self, start: float, decay: float, minimum: float) -> None:
         self.start, self.decay, self.minimum = start, decay, min(minimum, start)
 
     def on_epoch_begin(self, epoch: int) -> None:

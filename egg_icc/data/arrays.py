@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from egg_icc.data.columns import listed
-from egg_icc.data.text import read_bytes
 from egg_icc.errors import InputError
+from egg_icc.storage import read_bytes
 
 MAX_ARRAY_BYTES = 1024 * 2**20
 

@@ -4,9 +4,9 @@ import codecs
 import os
 import re
 import unicodedata
-from pathlib import Path
 
 from egg_icc.errors import InputError
+from egg_icc.storage import read_bytes
 
 MAX_TEXT_BYTES = 256 * 2**20
 
@@ -40,19 +40,6 @@ def read_text(path: str | os.PathLike[str], max_bytes: int = MAX_TEXT_BYTES) -> 
         line = text.count("\n", 0, control.start()) + 1
         raise InputError(f"{path}, line {line}: holds the control character {control[0]!r}, so it is not a text file")
     return unicodedata.normalize("NFC", text)
-
-
-def read_bytes(path: str | os.PathLike[str], max_bytes: int) -> bytes:
-    """A file's content. One that is too large is refused before it is read."""
-    try:
-        with Path(path).expanduser().open("rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            content = b"" if size > max_bytes else file.read(size or max_bytes + 1)  # a pipe has no size
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    if max(size, len(content)) > max_bytes:
-        raise InputError(f"{path} is larger than the limit of {max_bytes / 2**20:g} MB")
-    return content
 
 
 def _decode(path: str | os.PathLike[str], content: bytes) -> str:

@@ -10,6 +10,7 @@ from egg_icc.config import Config
 from egg_icc.errors import InputError
 from egg_icc.experiments.paper import Cell, cell_of
 from egg_icc.flags import science
+from egg_icc.folders import RESULT, SWEEP, read_config
 from egg_icc.repeated_config import RepeatedConfig
 from egg_icc.storage import read_json
 
@@ -24,6 +25,8 @@ class Group:
     """Every setting that can change the result, but for the seed."""
     results: dict[int, dict[str, Any]]
     """Each seed's `result.json`."""
+    data: str = ""
+    """The start of the data's digest, where another group has the same settings but a file has changed."""
 
     def values(self, *keys: str | int) -> dict[int, float]:
         """One figure of the results, by seed: `values("test", "swapped", "mean")`. A seed without it is left out."""
@@ -60,33 +63,37 @@ class Group:
     @property
     def label(self) -> str:
         place = [self.settings[name] for name in (_COORDINATES if self.game == "reference" else ("role",))]
-        return " ".join([*place, *(f"{name}={value}" for name, value in self.own_settings.items() if name != "role")])
+        own = self.own_settings | ({"data_digest": self.data} if self.data else {})
+        return " ".join([*place, *(f"{name}={value}" for name, value in own.items() if name != "role")])
 
 
 def collect(folder: Path) -> list[Group]:
     """A sweep's folder, or a single run's. It needs only each run's `config.json` and `result.json`."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder; give the one that --out named")
-    groups: dict[Any, Group] = {}
-    for result in sorted([*folder.glob("result.json"), *folder.glob("*/result.json")]):
-        stored = read_json(result.with_name("config.json"))
-        game, kind = ("reference", Config) if "constraint" in stored else ("repeated", RepeatedConfig)
-        try:
-            settings = science(kind(**{f.name: stored[f.name] for f in dataclasses.fields(kind) if f.name in stored}))
-        except InputError as error:
-            raise InputError(f"{result.with_name('config.json')}: {error}") from error
+    groups: dict[Any, dict[str, Group]] = {}
+    for result in sorted([*folder.glob(RESULT), *folder.glob(f"*/{RESULT}")]):
+        game, config, digest = read_config(result.parent)
+        settings = {name: value for name, value in science(config).items() if name not in _ONLY_WATCH}
         seed = settings.pop("random_seed")
-        settings = {name: value for name, value in settings.items() if name not in _ONLY_WATCH}
-        groups.setdefault(tuple(settings.items()), Group(game, settings, {})).results[seed] = read_json(result)
+        by_data = groups.setdefault(tuple(settings.items()), {})
+        by_data.setdefault(digest, Group(game, settings, {})).results[seed] = read_json(result)
     if not groups:
         raise InputError(f"{folder} holds no finished run yet")
-    return list(groups.values())
+    return [
+        dataclasses.replace(group, data=digest[:8]) if len(by_data) > 1 else group
+        for by_data in groups.values()
+        for digest, group in by_data.items()
+    ]
+
+
+def planned(folder: Path) -> list[str]:
+    """The names of the runs that sweeps into this folder set out to do."""
+    return read_json(folder / SWEEP).get("runs", []) if (folder / SWEEP).exists() else []
 
 
 def unfinished(folder: Path) -> list[str]:
-    """The runs that a sweep planned and that have no result."""
-    planned = read_json(folder / "sweep.json").get("runs", []) if (folder / "sweep.json").exists() else []
-    return [name for name in planned if not (folder / name / "result.json").exists()]
+    return [name for name in planned(folder) if not (folder / name / RESULT).exists()]
 
 
 def by_cell(groups: Sequence[Group]) -> dict[Cell, Group]:

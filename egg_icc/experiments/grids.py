@@ -13,13 +13,12 @@ from egg_icc.config import Config
 from egg_icc.data.text import read_text
 from egg_icc.errors import InputError
 from egg_icc.flags import from_mapping, from_text
-from egg_icc.repeated_config import RepeatedConfig
+from egg_icc.folders import GAMES
 from egg_icc.storage import versioned
 
 MAX_RUNS = 10_000
 MAX_GRID_BYTES = 2**20
 BUILT_IN = ("paper", "plus", "ablations", "collapse")
-GAMES: dict[str, Any] = {"reference": Config, "repeated": RepeatedConfig}
 _SET_BY_THE_SWEEP = ("out", "checkpoint_dir", "resume", "preemptable")
 
 Settings = dict[str, Any]

@@ -8,11 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import torch
 
-from egg_icc.adaptation.folder import TRIALS, begin, finish
 from egg_icc.adaptation.game import N_REPETITIONS
+from egg_icc.adaptation.runs import stored_trials, write_result
 from egg_icc.adaptation.stage import Stage
 from egg_icc.adaptation.trials import Trial, by_game, write_trials
 from egg_icc.adaptation.world import CONTEXT_SIZE
+from egg_icc.folders import TRIALS
 from egg_icc.live.seat import Seat
 from egg_icc.storage import read_json, write_json
 
@@ -36,7 +37,7 @@ class Room:
 
     def __init__(self, stage: Stage) -> None:
         self.stage, self.config = stage, stage.config
-        self._trials = by_game(begin(stage.config, stage.digest))
+        self._trials = by_game(stored_trials(stage.config))
         path = self.config.folder() / _PLAYERS
         self._games: dict[str, str] = read_json(path).get("games", {}) if path.exists() else {}
         self.id = _key(str(self.config.folder().resolve()))[:8]
@@ -104,4 +105,5 @@ class Room:
             write_trials(self.config.folder() / TRIALS, (one for trials in games.values() for one in trials))
             self._trials = games
             if trial.trial == N_TRIALS:
-                finish(self.config, [one for trials in games.values() if len(trials) == N_TRIALS for one in trials])
+                finished = [one for trials in games.values() if len(trials) == N_TRIALS for one in trials]
+                write_result(self.config, finished)

@@ -1,5 +1,6 @@
 """Serving a room until Ctrl-C."""
 
+import dataclasses
 import ipaddress
 import logging
 import socket
@@ -10,10 +11,8 @@ from typing import Any
 
 import waitress
 
-from egg_icc.adaptation.folder import check_folder
-from egg_icc.adaptation.runs import running
+from egg_icc.adaptation.runs import opened
 from egg_icc.adaptation.stage import captioner_stage
-from egg_icc.engine import choose_engine
 from egg_icc.errors import InputError
 from egg_icc.live.pages import make_app
 from egg_icc.live.room import Room
@@ -35,10 +34,8 @@ def _bind(config: RepeatedConfig) -> socket.socket:
 @contextmanager
 def open_server(config: RepeatedConfig) -> Iterator[tuple[Any, str]]:
     """A server that is ready to `run`, and its address. It goes on with the games that are in the folder."""
-    choose_engine(config.engine)
-    with _bind(config) as listener, running(config):
-        check_folder(config, resume=True)
-        room = Room(captioner_stage(config))
+    with _bind(config) as listener, opened(dataclasses.replace(config, resume=True), captioner_stage) as stage:
+        room = Room(stage)
         app = make_app(room)
         host, port = listener.getsockname()[:2]
         if ipaddress.ip_address(host).is_loopback and ":" not in host:

@@ -2,7 +2,7 @@
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
-from rapidfuzz.process import cdist
+from rapidfuzz.process import cdist, cpdist
 
 from egg_icc.metrics.inputs import Messages
 
@@ -17,8 +17,11 @@ def mismatches(rows: np.ndarray) -> np.ndarray:
     return counts
 
 
-def edits(first: Messages, second: Messages) -> np.ndarray:
-    """`[n, m]`: the fewest insertions, deletions and substitutions that turn one message into another."""
+def edits(first: Messages, second: Messages, paired: bool = False) -> np.ndarray:
+    """The fewest insertions, deletions and substitutions that turn one message into another.
+
+    `[n, m]` for all pairs, or if `paired`, `[n]` for the messages in the same row.
+    """
     # rapidfuzz is fastest on strings of one-byte characters, so symbols are renumbered from 0.
     alphabet = np.union1d(first.symbols, second.symbols)
 
@@ -27,4 +30,5 @@ def edits(first: Messages, second: Messages) -> np.ndarray:
         return ["".join(map(chr, message)) for message in renumbered.lists()]
 
     width = max(first.symbols.shape[1], second.symbols.shape[1])
-    return cdist(strings(first), strings(second), scorer=Levenshtein.distance, dtype=np.min_scalar_type(width))
+    compare = cpdist if paired else cdist
+    return compare(strings(first), strings(second), scorer=Levenshtein.distance, dtype=np.min_scalar_type(width))

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import editdistance
 import numpy as np
 
 from egg_icc.errors import InputError
@@ -33,7 +32,7 @@ def agreement(
     rows = sample(len(ones), max_items, seed)
     ones, others = ones[rows], others[rows]
     if not shuffled:
-        counts = np.array([*map(editdistance.eval, ones.lists(), others.lists())])
+        counts = edits(ones, others, paired=True)
         return float(1 - np.mean(counts / np.maximum(ones.lengths, others.lengths).clip(min=1)))
     if len(ones) < 2:
         return undefined("shuffled agreement", "there is only one item")

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from egg_icc.data.messages import read_language
+from egg_icc.folders import CHECKPOINT, MESSAGES
 from egg_icc.metrics.summary import language_summary
 from egg_icc.storage import to_json
-from egg_icc.training.run import CHECKPOINT, MESSAGES, load_run
+from egg_icc.training.run import load_run
 
 
 def analyse(file: str, **options: Any) -> None:

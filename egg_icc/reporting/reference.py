@@ -1,7 +1,6 @@
 """The page of one run of the reference game."""
 
 import dataclasses
-import json
 import warnings
 from pathlib import Path
 from typing import Any
@@ -14,16 +13,17 @@ from torch import Tensor
 
 from egg_icc.data.columns import listed
 from egg_icc.data.items import Items
-from egg_icc.data.text import read_text
 from egg_icc.errors import InputError
+from egg_icc.folders import RESULT
 from egg_icc.metrics.disentanglement import position_map
 from egg_icc.metrics.information import column_entropies
 from egg_icc.metrics.inputs import as_messages
 from egg_icc.metrics.summary import TRE_ITEMS, language_summary
 from egg_icc.play.evaluation import N_DRAWS, accuracies, random_rounds
 from egg_icc.reporting.page import COLOURS, embed, figure, render
-from egg_icc.training.assembly import Stream, tested_pairs
-from egg_icc.training.run import LOG, RESULT, Run, agent_names, load_run
+from egg_icc.training.assembly import tested_pairs
+from egg_icc.training.randomness import Stream
+from egg_icc.training.run import Run, agent_names, end_symbol, load_run, read_log
 from egg_icc.training.scoring import MOST_ITEMS
 
 _MOST_LISTENERS, _MOST_SPEAKERS = 8, 4
@@ -34,8 +34,8 @@ def run_page(folder: Path) -> str:
     """A run that is still training gets the page of its last checkpoint."""
     run = load_run(folder)
     shown = dataclasses.replace(run, agents=run.agents[:_MOST_SPEAKERS])
-    messages, eos = shown.messages(), 0 if run.config.eos else None
-    attributes, log = run.items.all.attribute_values(), _read_log(folder / LOG)
+    messages, eos = shown.messages(), end_symbol(run.config)
+    attributes, log = run.items.all.attribute_values(), read_log(folder)
     cross_play = _cross_play(run)
     values = {
         "name": folder.resolve().name,
@@ -67,17 +67,6 @@ def _cross_play(run: Run) -> list[list[float]]:
     rng, pairs = Stream.RESULT.numpy(run.config.random_seed), [(i, j) for i, j in np.ndindex(len(agents), len(agents))]
     draws = [random_rounds(items, run.config.context_size, rng) for _ in range(N_DRAWS)]
     return accuracies(agents, pairs, items, draws).mean(0).view(len(agents), -1).tolist()
-
-
-def _read_log(path: Path) -> list[dict[str, float]]:
-    rows = []
-    for number, line in enumerate(read_text(path).splitlines() if path.exists() else [], 1):
-        try:
-            row = json.loads(line or "{}")
-            rows.append({key: float(value) for key, value in row.items() if isinstance(value, int | float)})
-        except (ValueError, AttributeError, RecursionError) as error:
-            raise InputError(f"{path}, line {number}: this is not a JSON object") from error
-    return [row for row in rows if "epoch" in row]
 
 
 def _curves(log: list[dict[str, float]], chance: float, best_epoch: int | None) -> str:

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from egg_icc.adaptation.folder import CONFIG, RESULT, TRIALS
 from egg_icc.adaptation.trials import BASELINES, Trial, by_game, measure, read_trials
+from egg_icc.flags import science
+from egg_icc.folders import CONFIG, RESULT, TRIALS, read_config
 from egg_icc.repeated_config import RepeatedConfig
 from egg_icc.reporting.page import embed, figure, render
 from egg_icc.reporting.repeated_statistics import accuracy_regression, bootstrap, words_regression
-from egg_icc.storage import read_json
 
 _N_DIALOGUES = 3
 _MOST_GAMES_TO_FIT = 300
@@ -25,7 +25,7 @@ _MEASURES = {
     "forgetting": "Accuracy lost on unseen contexts",
 }
 _BASELINE_NAMES = {"frozen": "frozen model", "bag_of_words": "bag of words", "recorded": "recorded listener"}
-_DEFAULTS = {field.name: field.default for field in dataclasses.fields(RepeatedConfig) if field.metadata["science"]}
+_DEFAULTS = science(RepeatedConfig())
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,8 @@ class _Line:
 
 
 def _load(folder: Path) -> _Run:
-    stored = read_json(folder / CONFIG) if (folder / CONFIG).is_file() else {}
-    settings = {name: stored.get(name, default) for name, default in _DEFAULTS.items()} if stored else {}
-    return _Run(settings, read_trials(folder / TRIALS), finished=not stored or (folder / RESULT).is_file())
+    settings = science(read_config(folder).config) if (folder / CONFIG).is_file() else {}
+    return _Run(settings, read_trials(folder / TRIALS), finished=not settings or (folder / RESULT).is_file())
 
 
 def _conditions(runs: Sequence[_Run]) -> dict[str, list[Trial]]:

@@ -1,8 +1,5 @@
 """The items, agents, game and loaders that a resolved `Config` describes."""
 
-import enum
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -19,27 +16,12 @@ from egg_icc.data.variants import Variants
 from egg_icc.errors import InputError
 from egg_icc.play import ReferenceGame
 from egg_icc.play.pairs import Pair, full, ring
+from egg_icc.training.randomness import Stream
 
 Resolved = Any
 """A `Config` after `resolved()`, in which no recipe field is None."""
 
 _VALIDATION_ROUNDS = 2000
-
-
-class Stream(enum.IntEnum):
-    """Each use of randomness has its own stream, so that a change in one leaves the others alone."""
-
-    WEIGHTS = 0
-    ROUNDS = 1
-    NOISE = 2
-    VALIDATION = 3
-    RESULT = 4
-
-    def numpy(self, seed: int) -> np.random.Generator:
-        return np.random.default_rng([seed, self.value])
-
-    def seed(self, seed: int) -> int:
-        return int(self.numpy(seed).integers(2**63))
 
 
 def load_items(config: Resolved) -> Splits:
@@ -158,27 +140,3 @@ def validation_rounds(config: Resolved, items: Splits) -> list[Batch]:
         return batches
     targets, places, contexts = (torch.cat([batch[part] for batch in batches]) for part in range(3))  # type: ignore[misc]
     return [(targets, places, contexts, batches[0][3])]
-
-
-class RandomState:
-    """The generators that training draws from."""
-
-    def __init__(self, rounds: np.random.Generator, noise: Any) -> None:
-        self.rounds, self.noise = rounds, noise
-
-    def state_dict(self) -> dict[str, Any]:
-        return {"rounds": self.rounds.bit_generator.state, "noise": self.noise.get_state()}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.rounds.bit_generator.state = state["rounds"]
-        self.noise.set_state(state["noise"])
-
-
-@contextmanager
-def cpu_threads(count: int) -> Iterator[None]:
-    earlier = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(earlier)

@@ -14,16 +14,17 @@ from egg_icc.callbacks.diagnosis import Diagnosis, diagnose
 from egg_icc.callbacks.progress import History, Progress, Tensorboard
 from egg_icc.callbacks.schedules import Annealing, LearningRate
 from egg_icc.config import Config
-from egg_icc.data.splits import Splits
 from egg_icc.engine import Callback, choose_engine, fit
 from egg_icc.errors import InputError
-from egg_icc.flags import science
+from egg_icc.folders import CHECKPOINT, LOG, RESULT, claimed
 from egg_icc.metrics.summary import language_summary
-from egg_icc.storage import locked, read_tensors, to_json, write_bytes, write_json, write_tensors
+from egg_icc.process import cpu_threads, on_stop
+from egg_icc.storage import read_tensors, to_json, write_bytes, write_json, write_tensors
 from egg_icc.training import assembly, run
-from egg_icc.training.assembly import Resolved, Stream
+from egg_icc.training.assembly import Resolved
 from egg_icc.training.optimiser import build_optimiser
-from egg_icc.training.run import CHECKPOINT, CONFIG, LOG, RESULT, Run, load_run
+from egg_icc.training.randomness import RandomState, Stream
+from egg_icc.training.run import Run, end_symbol, load_run
 from egg_icc.training.scoring import score
 
 _EPOCHS_BETWEEN_METRICS = 50
@@ -33,19 +34,18 @@ def train(config: Config | None = None, callbacks: Sequence[Callback] = ()) -> R
     """Train a run into its folder. `callbacks` are EGG callbacks, and are called after our own."""
     config = (config or Config()).resolved()
     folder = config.folder()
-    with assembly.cpu_threads(config.threads):
+    with cpu_threads(config.threads):
         plan = _Plan(config, folder)
-        with locked(folder):
-            _claim(folder, config, plan.items)
+        with claimed(config, plan.items.digest(), plan.items.all.notes):
             if not (folder / RESULT).exists():
                 facts = plan.fit(callbacks)
                 _finish(load_run(folder), facts)
         return load_run(folder)
 
 
-def check(config: Config) -> None:
-    """Raise the `InputError` that `train` would raise for these settings or their data. Nothing is written."""
-    _Plan(config.resolved(), config.folder())
+def check(config: Config) -> str:
+    """Raise the `InputError` that `train` would raise for these settings or their data, or return the data's digest."""
+    return _Plan(config.resolved(), config.folder()).items.digest()
 
 
 class _Plan:
@@ -72,12 +72,12 @@ class _Plan:
         config, observers = self.config, list[Callback]()
         if config.metrics and not config.quiet:
             every = -(-_EPOCHS_BETWEEN_METRICS // max(config.validation_freq, 1)) * max(config.validation_freq, 1)
-            widths, eos = list(self.items.all.attributes.values()), 0 if config.eos else None
+            widths, eos = list(self.items.all.attributes.values()), end_symbol(config)
             observers += [kind(widths, eos=eos, every=every) for kind in (TRE, TopSim, Disentanglement)]
         if config.diagnose:
             observers.append(Diagnosis(self.validation[0], self.history.note))
         if config.tensorboard:
-            observers.append(Tensorboard(Path(config.tensorboard_dir or self.folder / "tensorboard")))
+            observers.append(Tensorboard(Path(config.tensorboard_dir or self.folder / "tensorboard").expanduser()))
         return observers
 
     def fit(self, callbacks: Sequence[Callback]) -> dict[str, Any]:
@@ -93,21 +93,21 @@ class _Plan:
             **({"patience": Patience(config.patience)} if config.patience else {}),
         }
         parts = {"weights": self.game, "optimiser": optimiser, **steering}
-        parts["random"] = assembly.RandomState(self.rng, self.game.generator)
+        parts["random"] = RandomState(self.rng, self.game.generator)
         items = run.stored_items(self.items)
 
         def write(state: dict[str, Any]) -> None:
-            write_tensors(path, state | items)
+            # The log goes first, so that whatever a kill leaves, it covers the checkpoint's epochs.
             write_bytes(self.folder / LOG, "".join(to_json(row) + "\n" for row in self.history.rows).encode())
+            write_tensors(path, state | items | {"device": self.device.type})
 
         checkpoints = Checkpoints(parts, write, config.checkpoint_freq)
         if path.exists():
-            with run.reading_checkpoint(path):
-                checkpoints.restore(read_tensors(path))
+            self._resume(checkpoints, path)
         if not config.quiet:
             print(*self.items.all.notes, self._introduction(checkpoints.epoch), sep="\n", file=sys.stderr)
         annealing = Annealing(config.temperature, config.temperature_decay, config.min_temperature)
-        with checkpoints.saving_on_signals(), closing(Progress(config.n_epochs, config.quiet)) as progress:
+        with on_stop(checkpoints.request_stop), closing(Progress(config.n_epochs, config.quiet)) as progress:
             fit(
                 self.game,
                 optimiser,
@@ -125,37 +125,27 @@ class _Plan:
             facts["diagnosis"] = {"start": at_start, "end": {name: self.history.rows[-1][name] for name in at_start}}
         return facts | {"seconds": round(checkpoints.seconds, 2)}
 
+    def _resume(self, checkpoints: Checkpoints, path: Path) -> None:
+        stored = read_tensors(path)
+        if (device := stored.get("device", self.device.type)) != self.device.type:
+            way = "add --no_cuda" if device == "cpu" else "resume it with a GPU"
+            raise InputError(
+                f"{self.folder} began on the {device}, whose generators and optimiser state do not carry over to the "
+                f"{self.device.type}; {way}, or start a new run with --load_from_checkpoint {self.folder}"
+            )
+        with run.reading_checkpoint(path):
+            checkpoints.restore(stored)
+
     def _introduction(self, epoch: int) -> str:
         action = f"resuming after epoch {epoch}" if epoch else "training"
         sizes = "/".join(map(str, self.items.sizes))
         return f"{action} in {self.folder}: {self.engine} engine, {self.device}, {sizes} items"
 
 
-def _claim(folder: Path, config: Config, items: Splits) -> None:
-    """Start a new folder, or make sure that the one there is this very run."""
-    if not (folder / CONFIG).exists():
-        if any((folder / name).exists() for name in (LOG, CHECKPOINT, run.MESSAGES, RESULT)):
-            raise InputError(f"{folder} holds a run's files but no {CONFIG}; choose another --out")
-        run.write_config(folder, config, items)
-        return
-    if not (config.resume or config.preemptable):
-        raise InputError(f"{folder} already holds a run; add --resume to go on with it, or choose another --out")
-    earlier, digest = run.read_config(folder)
-    old, new = science(earlier), science(config)
-    if changes := [f"--{name} was {old[name]} and is now {new[name]}" for name in old if old[name] != new[name]]:
-        raise InputError(
-            f"cannot resume {folder} with other settings: {'; '.join(changes)}. Restore them, or choose another --out"
-        )
-    if digest != items.digest():
-        raise InputError(
-            f"cannot resume {folder}: the data has changed since it began. Restore it, or choose another --out"
-        )
-
-
 def _finish(trained: Run, facts: dict[str, Any]) -> None:
     result = facts | score(trained)
     if trained.config.metrics:
-        eos = 0 if trained.config.eos else None
+        eos = end_symbol(trained.config)
         result["language"] = language_summary(trained.items.all.attribute_values(), trained.messages(), eos)
     run.write_messages(trained)
     write_json(trained.folder / RESULT, result)

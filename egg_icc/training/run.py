@@ -1,30 +1,28 @@
 """A run, and the folder that stores it."""
 
 import dataclasses
+import json
 import os
-import platform
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import nn
 
-from egg_icc import __version__
 from egg_icc.agents import DualRoleAgent
+from egg_icc.agents.channel import END, until_end
 from egg_icc.config import Config
 from egg_icc.data import Items, read_items
 from egg_icc.data.splits import Splits
+from egg_icc.data.text import read_text
 from egg_icc.errors import InputError
-from egg_icc.flags import from_mapping
+from egg_icc.folders import CHECKPOINT, LOG, MESSAGES, RESULT, read_config
 from egg_icc.play.evaluation import name_items
-from egg_icc.storage import read_json, read_tensors, write_csv, write_json
+from egg_icc.storage import read_json, read_tensors, to_csv, write_csv
 from egg_icc.training.assembly import build_agents
-
-CONFIG, LOG, CHECKPOINT, MESSAGES, RESULT = "config.json", "log.jsonl", "checkpoint.pt", "messages.csv", "result.json"
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +47,11 @@ class Run:
         return {name: name_items(agent, vectors) for name, agent in zip(names, self.agents, strict=True)}
 
 
+def end_symbol(config: Config) -> int | None:
+    """The `eos` that the metrics take."""
+    return END if config.eos else None
+
+
 def agent_names(n_agents: int) -> list[str]:
     return ["alice", "bob"] if n_agents == 2 else [f"agent_{index}" for index in range(n_agents)]
 
@@ -56,18 +59,26 @@ def agent_names(n_agents: int) -> list[str]:
 def load_run(folder: str | os.PathLike[str]) -> Run:
     """Open a run folder. The agents have the run's best weights, or its latest if it kept no best."""
     folder = Path(folder).expanduser()
-    if not (folder / CONFIG).is_file():
-        raise InputError(f"{folder} is not a run folder: it has no {CONFIG}")
-    config = read_config(folder)[0]
+    game, config, _ = read_config(folder)
+    if game != "reference":
+        raise InputError(f"{folder} holds a run of the {game} game, which stores no agents; `report` opens it")
     if not (folder / CHECKPOINT).is_file():
         raise InputError(f"{folder} has no {CHECKPOINT} yet; train it with --resume")
     stored = read_tensors(folder / CHECKPOINT)
     with reading_checkpoint(folder / CHECKPOINT):
         items = Splits(Items(**stored["items"]), tuple(stored["sizes"]))
         items = dataclasses.replace(items, all=dataclasses.replace(items.all, vectors=items.all.vectors.float()))
-        agents = build_agents(config, items.all.vectors.shape[1])
-        nn.ModuleDict({"agents": nn.ModuleList(agents)}).eval().load_state_dict(final_weights(stored))
+        agents = _agents_with(final_weights(stored), config, items.all.vectors.shape[1])
     return Run(agents, config, read_json(folder / RESULT) if (folder / RESULT).exists() else {}, items, folder)
+
+
+def _agents_with(weights: Mapping[str, torch.Tensor], config: Config, n_features: int) -> list[DualRoleAgent]:
+    """They are built without memory and take over the weights, so an edited `config.json` cannot exhaust it."""
+    with torch.device("meta"):
+        agents = build_agents(config, n_features)
+    copies = {name: values.clone() for name, values in weights.items()}  # as stored, they are views of one tensor
+    nn.ModuleDict({"agents": nn.ModuleList(agents)}).eval().load_state_dict(copies, assign=True)
+    return agents
 
 
 def final_weights(stored: Mapping[str, Any]) -> dict[str, torch.Tensor]:
@@ -92,35 +103,20 @@ def stored_items(items: Splits) -> dict[str, Any]:
     return {"items": fields, "sizes": list(items.sizes)}
 
 
-def versions() -> dict[str, str]:
-    """What either game's `config.json` records of the software that ran it."""
-    packages = {package: version(package) for package in ("torch", "numpy")}
-    return {"egg_icc": __version__, "python": platform.python_version(), **packages}
-
-
-def write_config(folder: Path, config: Config, items: Splits) -> None:
-    write_json(folder / CONFIG, {**dataclasses.asdict(config), "versions": versions(), "data_digest": items.digest()})
-
-
-def read_config(folder: Path) -> tuple[Config, str]:
-    """The settings, and the digest of the data."""
-    stored = read_json(folder / CONFIG)
-    settings = {name: value for name, value in stored.items() if name not in ("format", "versions", "data_digest")}
-    try:
-        return from_mapping(Config, settings).resolved(), stored.get("data_digest", "")
-    except InputError as error:
-        raise InputError(f"{folder / CONFIG} does not describe a run of the reference game: {error}") from error
+def read_log(folder: Path) -> list[dict[str, float]]:
+    """A row for each epoch that the folder has a record of."""
+    path, rows = folder / LOG, []
+    for number, line in enumerate(read_text(path).splitlines() if path.exists() else [], 1):
+        try:
+            row = json.loads(line or "{}")
+            rows.append({key: float(value) for key, value in row.items() if isinstance(value, int | float)})
+        except (ValueError, AttributeError, RecursionError) as error:
+            raise InputError(f"{path}, line {number}: this is not a JSON object") from error
+    return [row for row in rows if "epoch" in row]
 
 
 def write_messages(run: Run) -> None:
-    said = run.messages()
-    columns = [[" ".join(map(str, _cut(row, run.config.eos))) for row in symbols.tolist()] for symbols in said.values()]
-    write_csv(
-        run.folder / MESSAGES,
-        ["item", "split", *said],
-        zip(run.items.all.names, run.items.parts, *columns, strict=True),
-    )
-
-
-def _cut(symbols: list[int], eos: bool) -> list[int]:
-    return symbols[: symbols.index(0) + 1] if eos and 0 in symbols else symbols
+    said, eos = run.messages(), run.config.eos
+    columns = [[" ".join(map(str, until_end(row, eos))) for row in symbols.tolist()] for symbols in said.values()]
+    rows = zip(run.items.all.names, run.items.parts, *columns, strict=True)
+    write_csv(run.folder / MESSAGES, to_csv(["item", "split", *said], rows))

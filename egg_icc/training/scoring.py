@@ -9,7 +9,8 @@ from egg_icc.data.variants import Variants
 from egg_icc.metrics.intervals import estimate
 from egg_icc.play.evaluation import N_DRAWS, Rounds, accuracies, near_rounds, random_rounds
 from egg_icc.play.pairs import Pair
-from egg_icc.training.assembly import Stream, tested_pairs
+from egg_icc.training.assembly import tested_pairs
+from egg_icc.training.randomness import Stream
 from egg_icc.training.run import Run
 
 CONTEXT_SIZES = (5, 20, 100)

@@ -72,9 +72,10 @@ def test_changed_data_are_refused_on_resume(tmp_path):
     config = replay(tmp_path / "games.csv", out=tmp_path / "out", resume=True)
     write_trials(tmp_path / "games.csv", recorded("1", 4))
     play_repeated(config)
-    (tmp_path / "out" / "result.json").unlink()
+    moved = (tmp_path / "games.csv").rename(tmp_path / "moved.csv")
+    assert play_repeated(replay(moved, out=tmp_path / "out", resume=True))["n_games"] == 1
     write_trials(tmp_path / "games.csv", recorded("1", 8))
-    with pytest.raises(InputError, match="data have changed"):
+    with pytest.raises(InputError, match="data has changed since it began with --replay .*games.csv"):
         play_repeated(config)
 
 

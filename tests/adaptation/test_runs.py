@@ -80,7 +80,7 @@ def test_a_stopped_run_resumes_to_the_same_trials_and_a_finished_one_is_kept(tmp
         patch.setattr(Stage, "play", terminated)
         play(stopped, n_games=2)
     assert len(rows(stopped)) == 24 and not (stopped / "result.json").exists()
-    with pytest.raises(InputError, match="--lr 0.0005, not 0.1"):
+    with pytest.raises(InputError, match="--lr was 0.0005 and is now 0.1"):
         play(stopped, n_games=2, resume=True, lr=0.1)
 
     resumed = play(stopped, n_games=2, resume=True)
@@ -98,7 +98,7 @@ def test_a_folder_that_is_in_use_or_holds_other_work_is_refused(tmp_path):
     with pytest.raises(InputError, match="would be overwritten"):
         play(tmp_path, resume=True)
     (tmp_path / "config.json").write_text('{"format": 1}')
-    with pytest.raises(InputError, match="another kind of run"):
+    with pytest.raises(InputError, match="a run of the reference game"):
         play(tmp_path, resume=True)
     assert (tmp_path / "trials.csv").read_text() == "mine"
 
@@ -119,8 +119,8 @@ def test_a_folder_that_is_in_use_or_holds_other_work_is_refused(tmp_path):
 )
 def test_a_mistake_ends_with_one_message(flags, cause, tmp_path, capsys):
     with pytest.raises(SystemExit) as stop:
-        main([*flags.split(), "--out", str(tmp_path)])
-    assert stop.value.code == 2 and cause in capsys.readouterr().err
+        main([*flags.split(), "--out", str(tmp_path / "out")])
+    assert stop.value.code == 2 and cause in capsys.readouterr().err and not (tmp_path / "out").exists()
 
 
 def test_help_does_not_import_torch():

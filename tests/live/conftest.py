@@ -3,6 +3,7 @@ import contextlib
 import pytest
 
 from egg_icc.adaptation import RepeatedConfig
+from egg_icc.adaptation.runs import opened
 from egg_icc.adaptation.stage import captioner_stage
 from egg_icc.live.pages import make_app
 from egg_icc.live.room import Room
@@ -17,9 +18,9 @@ def start_room(tmp_path):
     def start(folder="game", **settings):
         with contextlib.suppress(KeyError):
             rooms.pop(folder).close()
-        (tmp_path / folder).mkdir(exist_ok=True)
-        config = RepeatedConfig(**{**QUICK, "partner": "human", "out": tmp_path / folder, **settings})
-        rooms[folder] = room = Room(captioner_stage(config))
+        config = RepeatedConfig(**{**QUICK, "partner": "human", "resume": True, "out": tmp_path / folder, **settings})
+        with opened(config, captioner_stage) as stage:
+            rooms[folder] = room = Room(stage)
         return room, make_app(room)
 
     yield start

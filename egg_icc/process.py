@@ -1,0 +1,46 @@
+"""The state of the process that a run changes, and puts back: signal handlers and CPU threads."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from egg_icc.errors import Interrupted
+
+
+@contextmanager
+def on_stop(handler: Callable[[int, Any], Any]) -> Iterator[None]:
+    """Let Ctrl-C and SIGTERM call `handler`. A signal that is ignored, or that a launcher handles, is left alone."""
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    ours = [number for number in numbers if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler)]
+    earlier = {number: signal.signal(number, handler) for number in ours}
+    try:
+        yield
+    finally:
+        for number, theirs in earlier.items():
+            signal.signal(number, theirs)
+
+
+@contextmanager
+def stoppable(way_on: str) -> Iterator[None]:
+    """Let SIGTERM stop the work as Ctrl-C does, and let both say how to go on."""
+    try:
+        with on_stop(signal.default_int_handler):
+            yield
+    except Interrupted:
+        raise
+    except KeyboardInterrupt:
+        raise Interrupted(f"stopped; {way_on}") from None
+
+
+@contextmanager
+def cpu_threads(count: int) -> Iterator[None]:
+    import torch
+
+    earlier = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(earlier)
