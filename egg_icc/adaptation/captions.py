@@ -14,6 +14,7 @@ MAX_PICTURES = 200_000
 _MAX_BYTES = 2**30  # COCO's largest instances file has 450 MB
 _FILE_COLUMNS = ("file_name", "file", "filename", "image", "image_name", "path")
 _CAPTION_COLUMNS = ("caption", "captions", "description", "comment", "text")
+_COCO_KEYS = {"images", "annotations", "id", "file_name", "image_id", "caption", "category_id", "area"}
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,9 @@ def _read_table(path: Path, text: str) -> Captions:
     """A row for each caption, or several columns of them: `caption_1`, `caption_2`."""
     table = parse_table(text, str(path))
     files = next((name for name in _FILE_COLUMNS if name in table), None)
-    described = [name for name in table.columns if name.rstrip("_0123456789") in _CAPTION_COLUMNS]
+    kinds = {name: name.rstrip("_0123456789") for name in table.columns}
+    best = next((kind for kind in _CAPTION_COLUMNS if kind in kinds.values()), None)  # a caption before a comment
+    described = [name for name, kind in kinds.items() if kind == best]
     if files is None or not described:
         raise InputError(f"{path} needs the columns file_name and caption; it has {', '.join(table.columns)[:200]}")
     texts, categories = defaultdict(list), dict[str, str]()
@@ -58,9 +61,14 @@ def _read_table(path: Path, text: str) -> Captions:
     return Captions(dict(texts), categories)
 
 
+def _needed(entry: dict[str, Any]) -> dict[str, Any]:
+    """Outlines are nine tenths of an instances file, so each is dropped as soon as it is parsed."""
+    return {key: value for key, value in entry.items() if key in _COCO_KEYS}
+
+
 def _parse(path: Path, text: str) -> dict[str, Any]:
     try:
-        content = json.loads(text)
+        content = json.loads(text, object_hook=_needed)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from error
     if not isinstance(content, dict) or not all(

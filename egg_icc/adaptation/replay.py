@@ -33,7 +33,7 @@ _DOMAIN_SIZE = 500
 
 def _features(names: Iterable[str]) -> Tensor:
     """A vector that depends only on the name, and so holds no hint of the order of play."""
-    seeds = (int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], "big") for name in names)
+    seeds = (int.from_bytes(hashlib.sha256(name.casefold().encode()).digest()[:8], "big") for name in names)
     vectors = [np.random.default_rng(seed).standard_normal(_N_FEATURES, dtype=np.float32) for seed in seeds]
     return torch.from_numpy(np.array(vectors, dtype=np.float32).reshape(-1, _N_FEATURES))
 
@@ -84,8 +84,8 @@ class Replay:
 
     def play(self, name: str) -> list[Trial]:
         recorded = self._recorded[name]
-        names = sorted({trial.target for trial in recorded})
-        seed = int(streams(self.config, name)[0].integers(2**63))
+        names = sorted({trial.target for trial in recorded}, key=lambda target: (target.casefold(), target))
+        seed = int(streams(self.config, name.casefold())[0].integers(2**63))
         game = Game(name, names, _features(names), self._adapter(self._folds[name]), self.config, seed)
         for was in recorded:
             trial = game.record(names.index(was.target), was.message, game.listen(was.message))

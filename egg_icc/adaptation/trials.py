@@ -15,6 +15,7 @@ import numpy as np
 
 from egg_icc.adaptation.words import tokenise
 from egg_icc.data.tables import Table, read_table
+from egg_icc.data.text import usual_spellings
 from egg_icc.storage import to_csv, write_csv
 
 MAX_REPETITIONS = 100
@@ -87,6 +88,8 @@ def read_trials(path: str | Path) -> list[Trial]:
     for name in ("game", "target"):
         if "" in columns[name]:
             raise table.error(columns[name].index(""), f"column {name!r} is empty")
+        if "bag_of_words_correct" not in table:  # in a file of our own, `Bank` and `bank` may be two items
+            columns[name] = [*map(usual_spellings(columns[name]).get, columns[name])]
     first_repetition = 0 if 0 in columns["repetition"] else 1
 
     games: dict[str, dict[int, int]] = defaultdict(dict)
@@ -96,7 +99,7 @@ def read_trials(path: str | Path) -> list[Trial]:
                 row, f"game {game} has trial {number} already, on line {table.lines[games[game][number]]}"
             )
     trials = []
-    for game in sorted(games, key=lambda game: (len(game), game)):
+    for game in sorted(games, key=lambda game: (len(game), game.casefold())):
         times: dict[str, int] = defaultdict(int)
         for _, row in sorted(games[game].items()):
             cells = {name: column[row] for name, column in columns.items()}

@@ -9,23 +9,21 @@ from unicodedata import normalize
 import numpy as np
 import torch
 
+from egg_icc.data.headers import column_name
+from egg_icc.data.ids import NAME_COLUMNS, is_id, might_be_id, naming_column
 from egg_icc.data.items import Items
-from egg_icc.data.numbers import is_number
-from egg_icc.data.tables import Table, column_name, truth
+from egg_icc.data.numbers import is_number, is_quantity, whole_number
+from egg_icc.data.tables import Table, truth
 from egg_icc.errors import InputError
 
 MAX_LEVELS = 10
 """Whole numbers with more values than this are a quantity, not categories."""
 
-_MIN_ROWS_FOR_AN_ID = 10
-_NAME_COLUMNS = ("name", "item", "item_name", "concept", "word")
-_ID_COLUMNS = re.compile(r"|#|id|uuid|index|idx|row|unnamed:_\d+|\.\.\.1")
-_MAYBE_ID_COLUMNS = re.compile(r"id_.*|.*_id|(item|object|concept|image|row)id|key|no\.?|nr\.?")
-_TOTALS = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
+_TOTALS = re.compile(r"((grand )?totals?|sum|all|mean|average|median|sd|std):?", re.IGNORECASE)
 _KINDS = ("category", "number", "ignore")
-_MISSING = {"na", "n/a", "#n/a", "nan", "null", "?", "-", "–", "inf", "-inf"}
-_QUANTITY = re.compile(r"[-+]?[$€£]\s*[-+]?[\d.,]+|[-+]?[\d.,]+\s*[%$€£]")
-_SPLITS = {
+_MISSING = {"na", "n/a", "#n/a", "nan", "null", "?", ".", "-", "–", "inf", "-inf"}
+_YES_OR_NO = ({True}, {False}, {True, False})
+SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
@@ -55,6 +53,8 @@ def read_attributes(table: Table, max_levels: int = MAX_LEVELS) -> tuple[list[At
     readings: dict[str, list[str]] = {}
     for column in table.columns:
         attribute, reading = _read_column(table, column, max_levels)
+        if attribute and might_be_id(table, column) and not _declared(column)[1]:
+            reading += " (if it is an id, end its header in :ignore)"
         readings.setdefault(reading, []).append(column or "the unnamed first column")
         if attribute and attributes.setdefault(attribute.name, attribute) is not attribute:
             raise InputError(f"{table.path}: two columns are called {attribute.name!r}")
@@ -79,28 +79,39 @@ def read_attributes_like(table: Table, like: Items) -> tuple[list[Attribute], li
         elif binary[start]:
             values = np.array(table.booleans(column), dtype=np.float32)
         else:
-            values = np.array(table.numbers(column)) / float(features[0].removeprefix(name).removeprefix("/") or 1)
+            values = np.array(table.numbers(column)) / divisor(name, features[0])
         attributes.append(Attribute(name, features, values))
         start += width
-    unused = [column for column in columns.values() if column not in (_naming_column(table), "split", "")]
+    known = (naming_column(table), _split_column(table), "")
+    unused = [column for column in columns.values() if column not in known]
     return attributes, [f"{listed(unused)}: left out, as the known items have no such attribute"] if unused else []
 
 
 def read_names(table: Table) -> list[str]:
     """Each item's name: from the name column, else from an id column, else its number."""
-    column = _naming_column(table)
+    column = naming_column(table)
     cells = [""] * len(table) if column is None else table[column]
     return [cell or f"item {number}" for number, cell in enumerate(cells, 1)]
 
 
 def read_split(table: Table) -> list[str] | None:
-    """`train`, `val` or `test` for each item, if there is a `split` column."""
-    if "split" not in table:
+    """`train`, `val` or `test` for each item, if a column gives the split."""
+    column = _split_column(table)
+    if column is None:
         return None
-    for row, cell in enumerate(table["split"]):
-        if cell.casefold() not in _SPLITS:
+    for row, cell in enumerate(table[column]):
+        if cell.casefold() not in SPLITS:
             raise table.error(row, f"the split is {cell!r}; write train, val or test")
-    return [_SPLITS[cell.casefold()] for cell in table["split"]]
+    return [SPLITS[cell.casefold()] for cell in table[column]]
+
+
+def _split_column(table: Table) -> str | None:
+    return "split" if "split" in table else next((c for c in table.columns if _holds_a_split(table, c)), None)
+
+
+def _holds_a_split(table: Table, column: str) -> bool:
+    """Whatever it is called, a column of `train` and `test` is no attribute."""
+    return not _declared(column)[1] and all(cell.casefold() in SPLITS for cell in table[column])
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:
@@ -109,20 +120,21 @@ def listed(names: Sequence[str], most: int = 6) -> str:
 
 
 def _refuse_totals(table: Table) -> None:
-    first = next(iter(table.columns.values()), [""])
-    if _TOTALS.fullmatch(first[-1]) and first.count(first[-1]) == 1:
-        raise table.error(-1, f"{first[-1]!r} looks like a row of totals, not an item; remove it")
+    for cells in list(table.columns.values())[:2]:  # the first may be an index
+        if _TOTALS.fullmatch(cells[-1]) and cells.count(cells[-1]) == 1 and len(cells) > 1:
+            advice = "remove it, or if it is an item, move it up"
+            raise table.error(-1, f"{cells[-1]!r} looks like a row of totals; {advice}")
 
 
 def _read_column(table: Table, column: str, max_levels: int) -> tuple[Attribute | None, str]:
     name, kind = _declared(column)
     if kind == "ignore":
         return None, "left out"
-    if column == "split":
-        return None, "the split"
-    if column in _NAME_COLUMNS and column == _naming_column(table):
+    if column == "split" or _holds_a_split(table, column):
+        return None, "the split" if column == _split_column(table) else "another split, left out"
+    if column in NAME_COLUMNS and column == naming_column(table):
         return None, "the items' names"
-    if _is_id(table, column):
+    if is_id(table, column):
         return None, "an id, left out (to keep it, end its header in :category or :number)"
 
     cells = table[column]
@@ -131,7 +143,10 @@ def _read_column(table: Table, column: str, max_levels: int) -> tuple[Attribute 
         return None, "empty, left out"
     if "" in distinct:
         raise table.error(cells.index(""), f"column {name!r} is empty; fill it in, or call the column {name}:ignore")
-    if not kind and all(truth(cell) is not None for cell in distinct):
+    if not kind and {truth(cell) for cell in distinct if cell.casefold() not in _MISSING} in _YES_OR_NO:
+        if gap := next((cell for cell in distinct if truth(cell) is None), None):
+            advice = f"fill it in, or call the column {name}:category"
+            raise table.error(cells.index(gap), f"column {name!r} is yes or no, but holds {gap!r}; {advice}")
         return Attribute(name, [name], np.array(table.booleans(column), dtype=np.float32)), "0/1, one feature"
     if kind == "category" or not (kind or _is_numeric(table, column)):
         return _as_categories(table, column, sorted({*map(_category, distinct)}, key=_natural))
@@ -160,6 +175,11 @@ def _as_number(name: str, numbers: np.ndarray) -> tuple[Attribute, str]:
     return Attribute(name, [f"{name}/{scale:g}"], numbers / scale), f"a number, divided by {scale:g}"
 
 
+def divisor(name: str, feature: str) -> float:
+    """What `_as_number` divided an attribute by."""
+    return float(feature.removeprefix(name).removeprefix("/") or 1)
+
+
 def _is_numeric(table: Table, column: str) -> bool:
     """Whether a column holds numbers. One stray word must not turn a quantity into categories unnoticed."""
     cells = table[column]
@@ -168,7 +188,7 @@ def _is_numeric(table: Table, column: str) -> bool:
         return True
     n_words = sum(cell in words for cell in cells)
     gaps = n_words < len(cells) and all(word.casefold() in _MISSING for word in words)
-    if gaps or n_words <= len(cells) / 2 or all(map(_QUANTITY.fullmatch, words)):
+    if gaps or n_words <= len(cells) / 2 or all(map(is_quantity, words)):
         row = next(row for row, cell in enumerate(cells) if cell in words)
         advice = f"write a plain number, or call the column {column}:category"
         raise table.error(row, f"column {column!r} looks numeric but holds {cells[row][:60]!r}; {advice}")
@@ -186,8 +206,8 @@ def _indices(table: Table, column: str, levels: list[str]) -> np.ndarray:
 
 def _category(cell: str) -> str:
     """One spelling for each value: `Dark  Red` is `dark red`, and `3.0` is `3`."""
-    whole = re.fullmatch(r"([-+−]?[0-9]{1,15})(?:[.,]0{0,2})?", cell)
-    return str(int(whole[1].replace("−", "-"))) if whole else " ".join(normalize("NFKC", cell).casefold().split())
+    whole = whole_number(cell)
+    return " ".join(normalize("NFKC", cell).casefold().split()) if whole is None else str(whole)
 
 
 def _natural(level: str) -> tuple[float, str]:
@@ -198,30 +218,3 @@ def _declared(column: str) -> tuple[str, str]:
     """A column's name, and the kind that its header gives it, as in `legs:number`."""
     name, _, kind = (part.strip("_") for part in column.rpartition(":"))
     return (name, kind) if name and kind in _KINDS else (column, "")
-
-
-def _naming_column(table: Table) -> str | None:
-    named = (column for column in _NAME_COLUMNS if column in table and _can_name(column, table[column]))
-    ids = sorted((c for c in table.columns if _is_id(table, c)), key=lambda column: is_number(table[column][0]))
-    return next(named, ids[0] if ids else None)
-
-
-def _can_name(column: str, cells: list[str]) -> bool:
-    """A column `word` or `concept` with few values is an attribute like any other."""
-    return "name" in column or column == "item" or len(set(cells)) > len(cells) / 2
-
-
-def _is_id(table: Table, column: str) -> bool:
-    """An id is known by its header, by text that hardly ever repeats, or by counting up."""
-    cells = table[column]
-    if _ID_COLUMNS.fullmatch(column):
-        return True
-    if _declared(column)[1] or len(distinct := set(cells)) < 0.9 * len(cells):
-        return False
-    if _MAYBE_ID_COLUMNS.fullmatch(column):
-        return True
-    if len(cells) < _MIN_ROWS_FOR_AN_ID:
-        return False
-    if all(re.fullmatch(r"[0-9]{1,15}", cell) for cell in distinct):
-        return len(distinct) == len(cells) == max(map(int, distinct)) - min(map(int, distinct)) + 1
-    return not any(is_number(cell) or _QUANTITY.fullmatch(cell) for cell in cells[:_MIN_ROWS_FOR_AN_ID])

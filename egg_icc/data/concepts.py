@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from xml.etree.ElementTree import Element, ParseError
 
 import torch
@@ -10,7 +10,7 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from egg_icc.data.download import concepts_folder
 from egg_icc.data.items import Items
-from egg_icc.data.text import read_text
+from egg_icc.data.text import read_text, usual_spellings
 from egg_icc.errors import InputError
 
 MAX_XML_BYTES = 16 * 2**20
@@ -26,11 +26,17 @@ def concepts(path: str | os.PathLike[str] | None = None, reading: Literal["paper
     """
     if reading not in ("paper", "full"):
         raise InputError(f"the reading must be paper or full, not {reading!r}")
-    found = [
-        (concept.attrib["name"].strip(), _attributes(concept, reading))
+    read = [
+        (concept.attrib["name"].strip(), _attributes(concept, reading), file)
         for file in _files(path)
         for concept in _concept_elements(file)
     ]
+    spelling = usual_spellings(attribute for _, attributes, _ in read for attribute in attributes)
+    found, sources = [], dict[Any, Path]()
+    for name, attributes, file in read:
+        found.append((name, frozenset(spelling[attribute] for attribute in attributes)))
+        if (first := sources.setdefault(found[-1], file)) != file:
+            raise InputError(f"{first} and {file} both hold the concept {name!r}; is one a copy? Keep only one")
     found.sort(key=lambda concept: (concept[0], sorted(concept[1])))  # the split must not depend on file names
     features = sorted({attribute for _, attributes in found for attribute in attributes})
     if not 0 < len(found) * len(features) <= MAX_CELLS:
@@ -76,7 +82,7 @@ def _concept_elements(file: Path) -> list[Element]:
     return elements
 
 
-def _attributes(concept: Element, reading: str) -> set[str]:
+def _attributes(concept: Element, reading: str) -> frozenset[str]:
     groups = [group for group in concept if group.tag != "concept"]  # earmuffs is nested inside belt
     texts = [group.text or "" if reading == "paper" else " ".join(group.itertext()) for group in groups]
-    return {word for text in texts for word in text.split()}
+    return frozenset(word for text in texts for word in text.split())

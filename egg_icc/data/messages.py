@@ -9,8 +9,10 @@ import torch
 from torch import Tensor
 
 from egg_icc.data.columns import Attribute, listed, read_attributes
+from egg_icc.data.headers import column_name
 from egg_icc.data.items import Items
-from egg_icc.data.tables import Table, column_name, read_table
+from egg_icc.data.numbers import is_number
+from egg_icc.data.tables import Table, read_table
 from egg_icc.errors import InputError
 
 MAX_SYMBOLS = 1000
@@ -19,9 +21,11 @@ MAX_SYMBOLS = 1000
 _MAX_LEVELS = 1000
 _MESSAGE_COLUMN = re.compile(r"(?:(.+)_)?(?:message|msg|utterance)s?(?:_?(.+))?")
 _AGENT = re.compile(r"alice|bob|agent_\d+")
-_LIST = re.compile(r"(?:tensor|array)?[\[(]+[-\d.,\s]+[\])]+|\d+(?: +\d+)+")
+_BARE_LIST = re.compile(r"\d+(?: +\d+)+")
 _SEPARATORS = re.compile(r"[\s,;|]+")
-_BRACKETED = re.compile(r"(?:tensor|array)?[\[(]+(.*?)[\])]+", re.DOTALL)
+_BRACKETED = re.compile(r"(?:tensor|array)?[\[(]+(.*?)[\])]+(?:,\s*(?:device|dtype|grad_fn)=.*)?", re.DOTALL)
+_NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
+_NO_DECIMALS = re.compile(r"(?<=[0-9])\.0*$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +59,14 @@ def read_language(
         raise InputError(f"{table.path} has no column called message (it has {found}); name one with --messages")
 
     said, reading = _split_messages(table, speaking, symbols)
+    if _case_is_meant([message for column in speaking for message in said[column]]):
+        reading += "; capitals are symbols of their own"
+    else:
+        said = {column: [[symbol.casefold() for symbol in one] for one in said[column]] for column in speaking}
+        eos = eos and eos.casefold()
     vocabulary = {symbol for column in speaking for message in said[column] for symbol in message}
+    if eos is not None and eos not in vocabulary:
+        reading += f"; none holds the end symbol {eos!r}"
     number = {symbol: place for place, symbol in enumerate(sorted(vocabulary, key=lambda word: (len(word), word)))}
     spoken = {column: [[number[symbol] for symbol in _cut(one, eos)] for one in said[column]] for column in speaking}
     note = f"{listed(speaking)}: messages, {reading}"
@@ -73,7 +84,7 @@ def _spread(table: Table, columns: list[str]) -> Table:
     spread: dict[str, list[str]] = {}
     for column in columns:
         length = len(_words(table[column][0]))
-        if length > 1 and all(_LIST.fullmatch(cell) for cell in table[column]):
+        if length > 1 and all(map(_is_list, table[column])):
             lists = [_words(cell) for cell in table[column]]
             if uneven := [row for row, values in enumerate(lists) if len(values) != length]:
                 raise table.error(uneven[0], f"column {column!r} lists {len(lists[uneven[0]])} values, not {length}")
@@ -81,6 +92,10 @@ def _spread(table: Table, columns: list[str]) -> Table:
         else:
             spread[column] = table[column]
     return replace(table, columns=spread)
+
+
+def _is_list(cell: str) -> bool:
+    return bool(_BARE_LIST.fullmatch(cell) or (_BRACKETED.fullmatch(cell) and all(map(is_number, _words(cell)))))
 
 
 def _is_message(column: str) -> bool:
@@ -106,11 +121,18 @@ def _split_messages(table: Table, columns: list[str], symbols: str | None) -> tu
     return words, f"a symbol for each {'character' if symbols == 'characters' else 'word'}{hint}"
 
 
+def _case_is_meant(messages: list[list[str]]) -> bool:
+    """`aBc` uses an alphabet of both cases. `Abc`, `ABC` and `Red Star` are only typed differently."""
+    texts = ["".join(message) for message in messages]
+    single_letters = all(len(text) == len(message) for text, message in zip(texts, messages, strict=True))
+    return single_letters and any(text[1:] != text[1:].lower() and text != text.upper() for text in texts)
+
+
 def _words(cell: str) -> list[str]:
-    """The symbols of `3 14 2`, `3,14,2` or `[3, 14, 2]`."""
-    if bracketed := _BRACKETED.fullmatch(cell):
+    """The symbols of `3 14 2`, `3,14,2` or `[3., 14., 2.]`, also as torch and NumPy print them."""
+    if bracketed := _BRACKETED.fullmatch(_NUMPY_SCALAR.sub(r"\1", cell)):
         cell = re.sub("['\"]", "", bracketed[1])
-    return [word for word in _SEPARATORS.split(cell) if word]
+    return [_NO_DECIMALS.sub("", word) if "." in word else word for word in _SEPARATORS.split(cell) if word]
 
 
 def _cut(message: list[str], eos: str | None) -> list[str]:

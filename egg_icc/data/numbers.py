@@ -16,6 +16,9 @@ _PLAIN = {
     ".": str.maketrans("−", "-", ", '’\xa0\u202f"),
     ",": str.maketrans("−,", "-.", ". '’\xa0\u202f"),
 }
+_WHOLE = re.compile(r"([-+−]?[0-9]{1,15})(?:[.,]0{0,2})?")
+_UNITS = r"[%$€£°]|°[cf]|[kcmµ]?[gm]|ms|s|sec|min|h|m?l|lbs?|oz|in|ft|k?hz|px|db"
+_QUANTITY = re.compile(rf"[-+]?[$€£]\s*[-+]?[\d.,]+|[-+]?[\d.,]+\s*(?:{_UNITS})", re.IGNORECASE)
 
 
 def is_number(cell: str) -> bool:
@@ -38,3 +41,14 @@ def to_number(cell: str, mark: str) -> float:
     if mark == "." and cell.isascii() and "," not in cell and " " not in cell and "'" not in cell:
         return float(cell)  # the usual case, several times as fast
     return float(cell.translate(_PLAIN[mark]))
+
+
+def whole_number(cell: str) -> int | None:
+    """The value of `3` or `3.0`. None for anything else, and for `3.000`, which may be three thousand."""
+    found = _WHOLE.fullmatch(cell)
+    return int(found[1].replace("−", "-")) if found else None
+
+
+def is_quantity(cell: str) -> bool:
+    """Whether a cell is a number with a unit, such as `12 kg`, `5%` or `$3`."""
+    return bool(_QUANTITY.fullmatch(cell))

@@ -6,10 +6,13 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from egg_icc.data.arrays import Matrix, parse_lists, read_array
-from egg_icc.data.columns import Attribute, read_attributes, read_attributes_like, read_names, read_split
+from egg_icc.data.arrays import Matrix, read_array
+from egg_icc.data.columns import Attribute, divisor, read_attributes, read_attributes_like, read_names, read_split
+from egg_icc.data.headers import column_name
+from egg_icc.data.ids import counts_up
 from egg_icc.data.items import Items
-from egg_icc.data.tables import Table, column_name, parse_table
+from egg_icc.data.lists import parse_lists
+from egg_icc.data.tables import Table, parse_table
 from egg_icc.data.text import read_text
 from egg_icc.errors import InputError
 
@@ -32,7 +35,7 @@ def read_items(path: str | os.PathLike[str], like: Items | None = None) -> Items
         items = _from_matrix(read_array(path), path, like)
     else:
         text = read_text(path)
-        lists = None if path.lower().endswith((".csv", ".tsv")) else parse_lists(text, path)
+        lists = parse_lists(text, path)
         items = _from_table(parse_table(text, path), like) if lists is None else _from_matrix(lists, path, like)
     if repeats := len(items) - len({row.tobytes() for row in items.vectors.numpy()}):
         items.notes.append(f"{repeats:,} of {len(items):,} items have the same features as an earlier one")
@@ -57,32 +60,50 @@ def _assemble(table: Table, attributes: list[Attribute], notes: list[str]) -> It
 
 
 def _from_matrix(matrix: Matrix, path: str, like: Items | None) -> Items:
-    """Whole numbers are values of attributes, as in EGG. Real numbers are features as they are."""
-    values = matrix.values
-    n_items, width = values.shape
-    _check_size(path, n_items, width)
+    _check_size(path, *matrix.values.shape)
     unit = "row" if matrix.lines is None else "line"
-    table = Table(path, matrix.labels, matrix.lines or [*range(1, n_items + 1)], unit=unit)
-    names = [f"a{place}" for place in range(width)]
+    table = Table(path, matrix.labels, matrix.lines or [*range(1, len(matrix.values) + 1)], unit=unit)
+    items = _read_numbers(table, matrix.values) if like is None else _read_numbers_like(table, matrix.values, like)
+    return replace(items, notes=[*matrix.notes, *items.notes])
 
-    if like is None and values.dtype.kind in "iu" and not np.isin(values, (0, 1)).all():
-        levels = [np.unique(column) for column in values.T]
-        if max(map(len, levels)) <= _MAX_LIST_LEVELS:
-            headers = [n if {*found} <= {0, 1} else f"{n}:category" for n, found in zip(names, levels, strict=True)]
-            attributes, notes = read_attributes(_with_columns(table, headers, values))
-            return _assemble(table, attributes, [*matrix.notes, *(note.replace(":category", "") for note in notes)])
-    if like is not None and width != len(like.features):
-        if width != len(like.attributes):
+
+def _read_numbers(table: Table, values: np.ndarray) -> Items:
+    """Whole numbers are values of attributes, as in EGG. Real numbers are features as they are."""
+    names, notes, first = [f"a{place}" for place in range(values.shape[1])], [], values[:, 0].astype(np.float64)
+    if len(names) > 1 and np.isfinite(first).all() and (first % 1 == 0).all() and counts_up([*map(int, first)]):
+        table = replace(table, columns={"name": [str(int(number)) for number in first], **table.columns})
+        names, values, notes = names[1:], values[:, 1:], ["a0: it counts the items, so it is an id, left out"]
+    if values.dtype.kind in "iu" and not np.isin(values, (0, 1)).all() and len(np.unique(values)) <= _MAX_LIST_LEVELS:
+        binary = [np.isin(column, (0, 1)).all() for column in values.T]
+        headers = [name if is_binary else f"{name}:category" for name, is_binary in zip(names, binary, strict=True)]
+        attributes, readings = read_attributes(_with_columns(table, headers, values))
+        return _assemble(table, attributes, [*notes, *(note.replace(":category", "") for note in readings)])
+    notes.append(f"{len(names):,} features, used as they are")
+    return _as_they_are(table, values, names, dict.fromkeys(names, 1), notes)
+
+
+def _read_numbers_like(table: Table, values: np.ndarray, like: Items) -> Items:
+    """A row has a value for each attribute, or a number for each feature, or is laid out as the known array was."""
+    width, places = values.shape[1], {f"a{place}": place for place in range(values.shape[1])}
+    if width == len(like.features) > len(like.attributes):
+        return _as_they_are(table, values, like.features, like.attributes, [])
+    if width != len(like.attributes):
+        if f"a{width - 1}" not in like.attributes or not set(like.attributes) <= set(places):
             known = f"{len(like.attributes)} attributes in {len(like.features)} features"
-            raise InputError(f"{path} has {width} numbers for each item, but the known items have {known}")
-        headers = [*map(column_name, like.attributes)]
-        attributes, _ = read_attributes_like(_with_columns(table, headers, values), like)
-        return _assemble(table, attributes, matrix.notes)
+            raise InputError(f"{table.path} has {width} numbers for each item, but the known items have {known}")
+        values = values[:, [places[name] for name in like.attributes]]
+    if len(like.features) == len(like.attributes):
+        divisors = np.array([*map(divisor, like.attributes, like.features)])
+        return _as_they_are(table, values / divisors, like.features, like.attributes, [])
+    attributes, _ = read_attributes_like(_with_columns(table, [*map(column_name, like.attributes)], values), like)
+    return _assemble(table, attributes, [])
 
+
+def _as_they_are(
+    table: Table, values: np.ndarray, features: list[str], widths: dict[str, int], notes: list[str]
+) -> Items:
     with np.errstate(over="ignore"):
         vectors = torch.from_numpy(np.ascontiguousarray(values, dtype=np.float32))
-    features, widths = (names, dict.fromkeys(names, 1)) if like is None else (like.features, like.attributes)
-    notes = [*matrix.notes, f"{width:,} features, used as they are"]
     return _checked(table, Items(vectors, read_names(table), features, widths, read_split(table), notes))
 
 

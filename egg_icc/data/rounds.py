@@ -14,10 +14,8 @@ def check_context(size: int, n_items: int, where: str) -> None:
     if size < 2:
         raise InputError(f"a context needs at least 2 items, not {size}")
     if size > n_items:
-        raise InputError(
-            f"a context of {size} needs {size} items, but {where} has {n_items}; "
-            f"--context_size can be at most {n_items}"
-        )
+        way_out = f"--context_size can be at most {n_items}" if n_items > 1 else "give it more items"
+        raise InputError(f"a context of {size} needs {size} items, but {where} has {n_items}; {way_out}")
 
 
 def draw_distinct(n: int, k: int, excluded: np.ndarray, rng: np.random.Generator) -> np.ndarray:

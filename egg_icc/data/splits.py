@@ -47,17 +47,28 @@ class Splits:
         return digest.hexdigest()
 
 
-def split_items(items: Items, seed: int) -> Splits:
-    """Follow the items' own split if they have one; else shuffle them."""
-    if items.split is None:
-        n_val, n_test = (round(len(items) * share) for share in _SHARE_OF_ALL.values())
-        order = np.random.default_rng(seed).permutation(len(items)).tolist()
-    else:
-        n_val, n_test = items.split.count("val"), items.split.count("test")
-        order = np.argsort([PARTS.index(part) for part in items.split], kind="stable").tolist()
+def split_items(items: Items, seed: int, least: int = 0) -> Splits:
+    """Follow the items' own split. A part that it lacks is drawn from the training items, and has `least` or more."""
+    parts, notes = np.array(items.split or ["train"] * len(items), dtype="U5"), list(items.notes)
+    sizes = {part: max(round(len(items) * share), least) for part, share in _SHARE_OF_ALL.items() if part not in parts}
+    order = np.random.default_rng(seed).permutation(len(items)) if sizes else np.arange(len(items))
+    left = order[parts[order] == "train"]
+    if sizes and len(left) < sum(sizes.values()) + least:
+        wanted = " and ".join(f"{size} {part}" for part, size in sizes.items())
+        raise InputError(
+            f"{len(left)} items are too few to set aside {wanted} items and train on the rest; "
+            "add items, or lower --context_size"
+        )
+    for part, size in reversed(sizes.items()):
+        left, drawn = np.split(left, [len(left) - size])
+        parts[drawn] = part
+        if items.split:
+            notes.append(f"the split has no {part} items, so {size} were drawn from its training items")
+    n_train, n_val, n_test = (int((parts == part).sum()) for part in PARTS)
+    order = np.concatenate([order[parts[order] == part] for part in PARTS])
     names = [items.names[index] for index in order]
-    ordered = Items(items.vectors[torch.tensor(order)], names, items.features, items.attributes, notes=items.notes)
-    return Splits(ordered, (len(items) - n_val - n_test, n_val, n_test))
+    ordered = Items(items.vectors[torch.from_numpy(order)], names, items.features, items.attributes, notes=notes)
+    return Splits(ordered, (n_train, n_val, n_test))
 
 
 def split_shapes(n_train: int, n_attributes: int, n_values: int, seed: int, halves: bool = False) -> Splits:

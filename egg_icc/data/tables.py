@@ -4,13 +4,13 @@ import csv
 import math
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
+from egg_icc.data.headers import ROWS_TO_LOOK_AT, column_name, header_place, is_data
 from egg_icc.data.numbers import MARKS, fitting_marks, is_number, to_number
 from egg_icc.data.text import read_text
 from egg_icc.errors import InputError
@@ -19,7 +19,6 @@ from egg_icc.storage import unguard
 MAX_CELLS = 30_000_000
 
 _DELIMITERS = ("\t", ";", ",", "|")
-_ROWS_TO_FIND_HEADER = 100
 _EXCEL_HINT = re.compile(r'\A"?sep=(.)"?[,;\t]*(?=\n)', re.IGNORECASE)
 _CODE_FENCE = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
@@ -119,7 +118,7 @@ def truth(cell: str) -> bool | None:
 def read_table(path: str | os.PathLike[str], required: Sequence[str] = ()) -> Table:
     """Read a table that has a header, the `required` columns and at least one row.
 
-    The delimiter is a tab, semicolon, comma or bar. Title rows, empty rows and empty columns are skipped.
+    The delimiter is a tab, semicolon, comma, bar or space. Title rows, empty rows and empty columns are skipped.
     """
     return parse_table(read_text(path), os.fspath(path), required)
 
@@ -134,39 +133,41 @@ def parse_table(text: str, path: str, required: Sequence[str] = ()) -> Table:
         raise InputError(f"{path} is empty")
     layouts = [_find_header(text, delimiter, required) for delimiter in ([hint[1]] if hint else _DELIMITERS)]
     _, delimiter, start = max(layouts, key=lambda layout: layout[0])
+    if not hint and _is_spaced(text):
+        delimiter, start = " ", 0
     if text.count(delimiter) + text.count("\n") > MAX_CELLS:
         raise InputError(f"{path} has more than the limit of {MAX_CELLS:,} cells")
 
     rows = islice(_rows(text, delimiter, path), start, None)
     header_line, header = next(rows, (1, []))
+    first = list(islice(rows, ROWS_TO_LOOK_AT))
+    if delimiter != "," and _has_row_names(header, [cells for _, cells in first]):
+        header = ["", *header]
     names = [column_name(cell) for cell in header]
     if missing := [name for name in required if name not in names]:
         found = ", ".join(filter(None, names))[:200]
         raise InputError(f"{path}, line {header_line}: the header lacks {', '.join(missing)}; it has {found}")
     width = max((place + 1 for place, name in enumerate(names) if name), default=0)
     lines, body = [], []
-    for line, cells in rows:
+    for line, cells in chain(first, rows):
         if len(cells) < width or any(cells[width:]):
             advice = f"; put quotes around text that holds {delimiter!r}" if len(cells) > width else ""
             raise InputError(f"{path}, line {line}: the header has {width} cells, and this row {len(cells)}{advice}")
-        if cells != header:  # files that were joined repeat their header
+        # Files that were joined repeat their header.
+        if cells[width - 1].casefold() != header[width - 1].casefold() or [*map(column_name, cells)] != names:
             lines.append(line)
             body.append(cells[:width])
     if not body:
         raise InputError(f"{path} has a header but no rows")
-    if not required and _is_data(header[:width], body):
+    if not required and is_data(header[:width], body):
         raise InputError(f"{path}, line {header_line}: this looks like data; add a header that names the columns")
     return Table(path, _columns(names[:width], body, f"{path}, line {header_line}"), lines, delimiter)
 
 
-def _is_data(header: list[str], body: list[list[str]]) -> bool:
-    """Whether most of a header's cells are numbers, or recur in their own column. pandas's 0, 1, 2 is a header."""
-    cells = [cell for cell in header if cell]
-    if len(cells) > 2 and cells == [*map(str, range(len(cells)))]:
-        return False
-    below = [{cell.casefold() for cell in column} for column in zip(*body[:_ROWS_TO_FIND_HEADER], strict=True)]
-    recurs = [is_number(cell) or cell.casefold() in seen for cell, seen in zip(header, below, strict=True) if cell]
-    return sum(recurs) > len(cells) / 2
+def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:
+    """R's `write.table` starts each row with its name, and leaves that column out of the header."""
+    one_more = all(len(cells) == len(header) + 1 and cells[-1] for cells in rows)
+    return one_more and len(header) > 1 and len({cells[0] for cells in rows}) == len(rows) > 1
 
 
 def _columns(names: list[str], body: list[list[str]], where: str) -> dict[str, list[str]]:
@@ -182,9 +183,8 @@ def _columns(names: list[str], body: list[list[str]], where: str) -> dict[str, l
     return columns
 
 
-def column_name(cell: str) -> str:
-    """A header's cell as `Table` spells it."""
-    return re.sub(r"[\s\-]+", "_", cell.casefold().removeprefix("#").strip()) or cell
+def _lines(text: str) -> Iterator[str]:
+    return (line[0] for line in re.finditer(r".*\n|.+", text))
 
 
 def _rows(text: str, delimiter: str, path: str) -> Iterator[_Row]:
@@ -193,7 +193,7 @@ def _rows(text: str, delimiter: str, path: str) -> Iterator[_Row]:
 
     def source() -> Iterator[str]:
         nonlocal ended
-        yield from (line[0] for line in re.finditer(r".*\n|.+", text))
+        yield from _lines(text)
         ended = True
 
     reader = csv.reader(source(), delimiter=delimiter, skipinitialspace=True)
@@ -210,27 +210,25 @@ def _rows(text: str, delimiter: str, path: str) -> Iterator[_Row]:
         raise InputError(f"{path}, line {line}: {error}; is a closing quote missing?") from error
 
 
+def _is_spaced(text: str) -> bool:
+    """Whether only spaces separate the columns, as R's `write.table` has it."""
+    top = "".join(islice(_lines(text), ROWS_TO_LOOK_AT))
+    if not any(delimiter in top for delimiter in _DELIMITERS):
+        with suppress(InputError, ValueError):
+            first, *others = (len(cells) for _, cells in _rows(top, " ", ""))
+            return first > 1 and set(others) in ({first}, {first + 1})
+    return False
+
+
 def _find_header(text: str, delimiter: str, required: Sequence[str]) -> tuple[tuple[float, ...], str, int]:
     """How well a delimiter fits the first rows, the delimiter, and the number of rows above the header."""
-    rows: list[list[str]] = []
+    found: list[_Row] = []
     with suppress(InputError):  # reported when the file is read in full, if this is its delimiter
-        rows.extend(cells for _, cells in islice(_rows(text, delimiter, ""), _ROWS_TO_FIND_HEADER))
-    if not rows:
+        found.extend(islice(_rows(text, delimiter, ""), ROWS_TO_LOOK_AT))
+    if not found:
         return (), delimiter, 0
-    named = [len({*required} & {*map(column_name, cells)}) for cells in rows]
-    start = named.index(max(named)) if any(named) else _first_full_row(rows)
-    width = len(rows[start])
+    rows, lines = [cells for _, cells in found], [line.strip() for line in islice(_lines(text), found[-1][0])]
+    start = header_place(rows, [lines[line - 1] for line, _ in found], required)
+    n_required, width = len({*required} & {*map(column_name, rows[start])}), len(rows[start])
     regular = sum(len(cells) == width for cells in rows[start:]) / len(rows)
-    return (max(named), width > 1 and regular > 0, start == 0 or regular > 0.5, regular, width), delimiter, start
-
-
-def _first_full_row(rows: list[list[str]]) -> int:
-    """A title fills fewer cells than the rows below it. A header may leave only its first cell empty."""
-    filled = [sum(map(bool, cells)) for cells in rows]
-    usual = Counter(reversed(filled)).most_common(1)[0][0]
-    for place, cells in enumerate(rows):
-        below = rows[min(place + 1, len(rows) - 1)]
-        indexed = not cells[0] and bool(below[0]) and filled[place] == usual - 1
-        if filled[place] >= usual or indexed or filled[place] > max(2, usual / 2):
-            return place
-    return 0
+    return (n_required, width > 1 and regular > 0, start == 0 or regular > 0.5, regular, width), delimiter, start

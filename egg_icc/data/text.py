@@ -4,6 +4,8 @@ import codecs
 import os
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 
 from egg_icc.errors import InputError
 from egg_icc.storage import read_bytes
@@ -35,11 +37,20 @@ def read_text(path: str | os.PathLike[str], max_bytes: int = MAX_TEXT_BYTES) -> 
         if content.startswith(start):
             raise InputError(f"{path} is {what}")
     text = _decode(path, content).replace("\r\n", "\n").replace("\r", "\n")
-    text = text.lstrip("\ufeff").removesuffix("\x1a")  # a doubled byte-order mark, and DOS's end of file
+    # Files that were joined have a byte-order mark each, and DOS ends a file with Ctrl-Z.
+    text = text.lstrip("\ufeff").replace("\n\ufeff", "\n").removesuffix("\x1a")
     if control := _CONTROL.search(text):
         line = text.count("\n", 0, control.start()) + 1
         raise InputError(f"{path}, line {line}: holds the control character {control[0]!r}, so it is not a text file")
     return unicodedata.normalize("NFC", text)
+
+
+def usual_spellings(names: Iterable[str]) -> dict[str, str]:
+    """Each name, and the commonest of the names that differ from it only in letter case."""
+    counts, usual = Counter(names), dict[str, str]()
+    for name in sorted(counts, key=lambda name: (-counts[name], name.swapcase())):
+        usual.setdefault(name.casefold(), name)
+    return {name: usual[name.casefold()] for name in counts}
 
 
 def _decode(path: str | os.PathLike[str], content: bytes) -> str:

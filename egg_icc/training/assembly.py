@@ -39,7 +39,7 @@ def load_items(config: Resolved) -> Splits:
             concepts(config.data_path, config.reading) if config.dataset == "concepts" else read_items(config.dataset)
         )
         _check_memory(config, *found.vectors.shape)
-        items = split_items(found, config.data_seed)
+        items = split_items(found, config.data_seed, least=0 if config.dataset == "concepts" else config.context_size)
     size, part = min(zip(items.sizes, PARTS, strict=True))
     check_context(config.context_size, size, f"the {part} split")
     return items

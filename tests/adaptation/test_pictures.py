@@ -51,6 +51,7 @@ def test_coco_captions_take_the_largest_category_from_the_instances_file(tmp_pat
     "content",
     [
         "file_name,caption\na.jpg,A café.\nb.jpg,A dog\na.jpg,Tea\nsilent.jpg,\n",
+        "Captions, batch 1\nfile,caption,comment\na.jpg,A café.,blurry\nb.jpg,A dog,\na.jpg,Tea,\n",
         "My album\r\n\r\nImage;Caption 1;Caption 2\r\na.jpg ;A café.;Tea\r\nb.jpg;A dog;\r\n",
     ],
 )

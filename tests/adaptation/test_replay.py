@@ -79,6 +79,18 @@ def test_changed_data_are_refused_on_resume(tmp_path):
         play_repeated(config)
 
 
+def test_letter_case_changes_no_choice(tmp_path):
+    def choices(spell):
+        rows = [f"{spell('g', one)},{one.trial},{spell(one.target, one)},word{one.trial}\n" for one in recorded("g")]
+        (tmp_path / "games.csv").write_text(HEADER + "".join(rows))
+        games = Replay(replay(tmp_path / "games.csv"))
+        return [trial.choice.lower() for game in games.games for trial in games.play(game)]
+
+    clean = choices(lambda text, _: text)
+    assert choices(lambda text, _: text.upper()) == clean
+    assert choices(lambda text, one: text.upper() if one.trial == 5 else text) == clean
+
+
 def test_a_spreadsheets_copy_reads_the_same(tmp_path):
     with (tmp_path / "games.csv").open("w", encoding="utf-16", newline="") as file:
         writer = csv.writer(file, delimiter=";")

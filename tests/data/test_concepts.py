@@ -106,4 +106,12 @@ def test_a_download_that_fails_leaves_no_part_to_train_on_and_can_go_on(tmp_path
     main(command)
     (cache / "visa" / "b.xml").write_text("damaged")
     main(command)
-    assert len(concepts()) == 4
+    assert [path.read_text("utf-8") for path in (cache / "visa").glob("*.xml")] == [SAMPLE] * 2
+
+
+def test_letter_case_makes_no_new_attribute_and_a_copied_file_is_refused(tmp_path):
+    (tmp_path / "a.xml").write_text(SAMPLE.replace("has_sign", "has_sign Has_Rim"), encoding="utf-8")
+    assert attributes(concepts(tmp_path))["café"] == {"has_door", "has_sign", "has_rim"}
+    (tmp_path / "a (1).xml").write_bytes((tmp_path / "a.xml").read_bytes())
+    with pytest.raises(InputError, match=r"a \(1\).xml and .*a.xml both hold the concept 'café'"):
+        concepts(tmp_path)

@@ -20,6 +20,12 @@ def saved(tmp_path, text):
         ["tensor([3, 14, 3])", "tensor([14])", "tensor([])"],
         ["['ba', 'ku', 'ba']", "['ku']", "[]"],
         ["aba", "b", ""],
+        ["Aba", "B", ""],
+        ["AaA", "a", ""],
+        ["Ba Ku ba", "KU", ""],
+        ["[3. 14. 3.]", "[14.0]", "[]"],
+        ["[np.int64(3), np.int64(14), np.int64(3)]", "[np.int64(14)]", "[]"],
+        ["tensor([3, 14, 3], device='cuda:0')", "tensor([14], dtype=torch.int32)", "tensor([])"],
         ["010", "1", ""],
     ],
 )
@@ -41,6 +47,12 @@ def test_columns_can_be_chosen_and_messages_ended(tmp_path):
     assert (language.attributes.tolist(), language.messages) == ([[1], [0]], {"said": [[1], [1]]})
     with pytest.raises(InputError, match="no column called message .* --messages"):
         read_language(path)
+
+
+def test_the_end_symbol_is_found_among_floats_and_missed_aloud(tmp_path):
+    path = saved(tmp_path, "size,message\n1,[3. 0. 5.]\n2,[3. 0. 7.]\n")
+    assert read_language(path, eos="0").messages == {"message": [[1], [1]]}
+    assert "none holds the end symbol '9'" in read_language(path, eos="9").notes[-1]
 
 
 def test_an_overlong_message_is_refused(tmp_path):

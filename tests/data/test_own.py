@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import io
 
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from egg_icc.data import arrays, own, read_items
 from egg_icc.data.shapes import shapes
+from egg_icc.data.splits import split_items
 from egg_icc.errors import InputError
 
 ANIMALS = """\
@@ -89,13 +91,75 @@ def test_any_text_gives_items_or_a_plain_error(read, text, name):
 
 @pytest.mark.parametrize(
     ("header", "cell"),
-    [("ID", "{}"), ("", "{}"), ("image_id", "{}07"), ("serial", "{}"), ("animal", "beast {}"), ("Unnamed: 0", "{}")],
+    [
+        ("ID", "{}"),
+        ("", "{}"),
+        ("image_id", "{}07"),
+        ("serial", "{}"),
+        ("animal", "beast {}"),
+        ("Unnamed: 0", "{}"),
+        ("stim", "{}.0"),
+        ("X", "{}07"),
+    ],
 )
 def test_an_id_is_left_out_and_names_the_items(read, header, cell):
     items = read(f"{header},big,colour\n" + "".join(f"{cell.format(i)},{i % 2},c{i % 3}\n" for i in range(1, 13)))
     assert [*items.attributes] == ["big", "colour"]
     assert items.names[0] == cell.format(1)
     assert "an id, left out" in items.notes[0]
+
+
+@pytest.mark.parametrize(
+    "header", ["StimID", "Item.ID", "ID#", "Item #", "ItemNo", "Item Number", "Unnamed: 0.1", "item"]
+)
+def test_an_id_with_gaps_is_known_by_its_header(read, header):
+    items = read(f"name,big,{header}\n" + "".join(f"n{i},{i % 2},{i * 37 % 101}\n" for i in range(12)))
+    assert [*items.attributes] == ["big"]
+
+
+def test_what_may_be_an_id_is_left_out_or_pointed_out(read):
+    rows = "".join(f"{i % 2},{i // 2},{i * 37 % 101},{i % 3},s{min(i, 20)},{i / 7:.2f}\n" for i in range(30))
+    items = read("big,image_id,cost,shop_id,label,lipid\n" + rows)
+    doubted = [note.partition(":")[0] for note in items.notes if "if it is an id" in note]
+    assert [*items.attributes] == ["big", "cost", "shop_id", "label", "lipid"]
+    assert doubted == ["cost", "shop_id", "label"]
+
+
+def test_a_column_of_train_and_test_is_the_split_whatever_its_name(read):
+    items = read(ANIMALS.replace("split", "Partition"))
+    assert (items.split, items.features) == (read(ANIMALS).split, read(ANIMALS).features)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (",name,flies\n0,crow,1\n1,hen,1\n2,Total,2\n", "line 4: 'Total' looks like a row of totals"),
+        ("name,size\ncrow,1.5\nhen,2.5\nMean,2\n", "line 4: 'Mean' looks like a row of totals"),
+        ("name,flies\ncrow,TRUE\nhen,NA\ncat,FALSE\n", "line 3: column 'flies' is yes or no, but holds 'NA'"),
+        ("name,weight\n" + "".join(f"n{i},{i} kg\n" for i in range(12)), "line 2: .* holds '0 kg'"),
+        ("name,time\na,.\nb,.\nc,3.5\n", "line 2: .* holds '.'"),
+        ("crow,3.56\nhen,2.83\ncat,5.74\n", "line 1: this looks like data"),
+    ],
+    ids=range(6),
+)
+def test_what_would_be_misread_is_refused(read, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("parts", "sizes"),
+    [(None, (10, 5, 5)), (["train"] * 14 + ["test"] * 6, (9, 5, 6)), (["val"] * 6 + ["train"] * 14, (9, 6, 5))],
+)
+def test_a_part_that_the_split_lacks_is_drawn_large_enough_to_play(parts, sizes):
+    items = dataclasses.replace(shapes(20), split=parts)
+    split = split_items(items, seed=0, least=5)
+    assert split.sizes == sizes and sorted(split.all.names) == sorted(items.names)
+    now = dict(zip(split.all.names, split.parts, strict=True))
+    assert all(now[name] == part for name, part in zip(items.names, parts or [], strict=False) if part != "train")
+    assert split.all.names == split_items(items, 0, 5).all.names != split_items(items, 1, 5).all.names
+    with pytest.raises(InputError, match="too few .* lower --context_size"):
+        split_items(items, seed=0, least=8)
 
 
 def test_a_header_can_say_what_its_column_is(read):
@@ -166,7 +230,47 @@ def test_arrays(read):
     assert (named.names, named.split[2], named.notes[0]) == ([*"abcd"], "val", "y: left out")
     assert read({"test": real[:1], "train": real[1:3], "valid": real[3:]}).split == ["train", "train", "val", "test"]
     rounds = np.array([[[1, 2], [3, 4]], [[3, 4], [5, 6]]])
-    assert len(read({"train": rounds, "train_labels": np.zeros(2)})) == 3
+    assert len(read({"train": rounds, "train_labels": np.zeros(2), "n_distractors": 1})) == 3
+    assert read({"train": real, "train_labels": np.zeros(4)}).vectors.shape == (4, 6)
+    pixels = np.arange(256, dtype=np.uint8).reshape(4, 8, 8)
+    assert read(pixels).vectors.tolist() == pixels.reshape(4, 64).tolist()
+
+
+@pytest.mark.parametrize("train", [[2, 0], [True, False, True, False]])
+def test_an_archive_may_give_its_split_as_rows(read, train):
+    items = read({"embeddings": np.eye(4), "train": train, "validation": [3], "test": [1]})
+    assert items.vectors.tolist() == np.eye(4).tolist() and items.split == ["train", "test", "train", "val"]
+    with pytest.raises(InputError, match="each of the rows 0 to 3 once"):
+        read({"vectors": np.eye(4), "train": train, "test": [0, 1, 3]})
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("0.5 2\n1.5 -3\n", "a.csv"),
+        ("0,5\t2\n1,5\t-3\n", "a.txt"),
+        ("Norms, Smith and Lee\nx,y\n0.5,2\n1.5,-3", "a.txt"),
+    ],
+)
+def test_the_name_of_a_file_does_not_decide_what_it_holds(read, text, name):
+    assert read(text, name).vectors.tolist() == [[0.5, 2], [1.5, -3]]
+
+
+def test_the_header_that_pandas_gives_an_array_is_no_item(read):
+    assert read("0\t1\t2\n1\t0\t0\n0\t1\t1\n", "a.txt").vectors.tolist() == [[1, 0, 0], [0, 1, 1]]
+
+
+def test_a_first_column_that_counts_is_an_id_in_an_array_too(read):
+    values = np.array([[row + 1, row % 2, row % 3] for row in range(12)])
+    items = read(values)
+    assert (items.attributes, items.names[:2]) == ({"a1": 1, "a2": 3}, ["1", "2"]) and "id" in items.notes[0]
+    for new in (values[:2], values[:2, 1:]):
+        assert torch.equal(read(new, like=items).vectors, items.vectors[:2])
+
+
+def test_new_items_in_an_array_are_scaled_as_the_known_ones(read):
+    known = read("w,h\n450,2.5\n30,1.5\n")
+    assert read(np.array([[450, 2.5]]), like=known).vectors.tolist() == [[4.5, 2.5]]
 
 
 def test_repeated_items_are_pointed_out(read):

@@ -54,7 +54,11 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
         "sep=;\nname;shoe-size;hat\nann;1,50;a\nbo;1 200;b\n",
         'Survey, 2024\n\nname,shoe_size,hat\n\nann,"1,5",a\n,,\nbo,12e2,b\n',
         "Survey;;;;\n;;;;\n;name;shoe_size;hat;\n;ann;1.5;a;\n;bo;1200;b;\n",
-        "name,shoe_size,hat\nann,1.5,a\nname,shoe_size,hat\nbo,1200,b\n",
+        "name,shoe_size,hat\nann,1.5,a\nName,Shoe Size,HAT\nbo,1200,b\n",
+        "Sizes from Smith, Jones, and Lee\nname,shoe_size,hat\nann,1.5,a\nbo,1200,b\n",
+        "Sizes\nSmith, Jones, Lee, and Wu, 2020\n\nname,shoe_size,hat\nann,1.5,a\nbo,1200,b\n",
+        "name, shoe size, hat\nann,1.5,a\nbo,1200,b\n",
+        '"name" "shoe size" "hat"\n"ann" 1.5 "a"\n"bo" 1200 "b"\n',
     ],
 )
 def test_layouts_read_alike(text, required):
@@ -85,6 +89,21 @@ def test_layouts_read_alike(text, required):
 def test_errors_name_the_file_the_line_and_the_cause(text, cause):
     with pytest.raises(InputError, match=f"t.csv.*{cause}"):
         parse_table(text, "t.csv", required=["a"]).integers("a")
+
+
+@pytest.mark.parametrize("delimiter", ["\t", " "])
+def test_the_row_names_of_r_are_an_unnamed_first_column(delimiter):
+    table = parse_table("size,hat\nann,1.5,a\nbo,12,b\n".replace(",", delimiter), "t")
+    assert table.columns == {"": ["ann", "bo"], "size": ["1.5", "12"], "hat": ["a", "b"]}
+
+
+def test_a_header_may_hold_numbers():
+    assert [*parse_table("name,400,450\nann,1,2\nbo,3,4\n", "t").columns] == ["name", "400", "450"]
+
+
+def test_joined_files_may_each_have_a_byte_order_mark(tmp_path):
+    (tmp_path / "t").write_bytes("a,b\n1,2\n".encode("utf-8-sig") * 2)
+    assert read_table(tmp_path / "t").columns == {"a": ["1", "1"], "b": ["2", "2"]}
 
 
 def test_other_columns_settle_the_decimal_mark():
