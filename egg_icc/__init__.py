@@ -6,17 +6,28 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from egg_icc.agents import DualRoleAgent
     from egg_icc.config import Config
-    from egg_icc.errors import InputError
+    from egg_icc.errors import InputError, RunError
     from egg_icc.play import ReferenceGame, SelfPlayGame, cross_play
     from egg_icc.training import load_run, train
 
 __version__ = "0.1.0"
-__all__ = ["Config", "DualRoleAgent", "InputError", "ReferenceGame", "SelfPlayGame", "cross_play", "load_run", "train"]
+__all__ = [
+    "Config",
+    "DualRoleAgent",
+    "InputError",
+    "ReferenceGame",
+    "RunError",
+    "SelfPlayGame",
+    "cross_play",
+    "load_run",
+    "train",
+]
 
 # Names load on first use, so that `--help` answers without importing torch.
 _HOMES = {
     "Config": "config",
     "InputError": "errors",
+    "RunError": "errors",
     "DualRoleAgent": "agents",
     "ReferenceGame": "play",
     "SelfPlayGame": "play",

@@ -98,11 +98,13 @@ class Config:
     no_cuda: bool = _running(False, "use the CPU even if there is a GPU")
     threads: int = _running(1, "CPU threads; more pay only for large models", at_least=1, at_most=1024)
     tensorboard: bool = _running(False, "log to TensorBoard")
-    tensorboard_dir: str | None = _running(None, "where (default: tensorboard/ in the run folder)")
+    tensorboard_dir: str | None = _running(None, "a parent folder for that log (default: it is in the run folder)")
     quiet: bool = _running(False, "show no progress, and no metrics until the result")
 
     def __post_init__(self) -> None:
         check_fields(self)
+        if self.dataset.lower() in ("shapes", "concepts"):
+            object.__setattr__(self, "dataset", self.dataset.lower())
         if self.roles == "both" and self.dataset != "shapes":
             raise InputError(
                 "--roles both needs SHAPES: it halves each attribute's values and generates 1,000 items a half, "

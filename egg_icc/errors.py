@@ -12,6 +12,10 @@ class RunError(RuntimeError):
     """Work that started well and could not go on: a full disk, a loss that is not finite."""
 
 
+class Diverged(RunError):
+    """The loss or the weights stopped being finite."""
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM stopped the work after it was saved. The message says how to go on."""
 

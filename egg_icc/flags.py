@@ -72,6 +72,7 @@ def check_fields(settings: Any) -> None:
         if value is None and optional:
             continue
         value = _as_kind(name, value, kind)
+        value = value.strip().lower() if choices else value
         if choices and value not in choices:
             raise InputError(f"--{name} must be one of {', '.join(choices)}, not {value!r}")
         for relation, bound in field.metadata["bounds"].items():
@@ -130,7 +131,11 @@ def parse_settings(settings: type[Settings], params: Sequence[str], prog: str, d
         shown = "" if field.default is None or kind is bool else f" (default: {field.default})"
         options: dict[str, Any] = {"action": "store_true"} if kind is bool else {"type": kind}
         if kind is not bool:
-            options |= {"choices": choices} if choices else {"metavar": {int: "N", float: "X", str: "TEXT"}[kind]}
+            options |= (
+                {"choices": choices, "type": str.lower}
+                if choices
+                else {"metavar": {int: "N", float: "X", str: "TEXT"}[kind]}
+            )
         help = (field.metadata["help"] + shown).replace("%", "%%")
         group(field.metadata["group"]).add_argument(f"--{field.name}", default=field.default, help=help, **options)
     return settings(**vars(parser.parse(params)))

@@ -2,18 +2,9 @@
 
 from egg_icc.adaptation.adapter import PartnerAdapter
 from egg_icc.adaptation.captioner import Captioner
-from egg_icc.adaptation.pictures import export_coco
 from egg_icc.adaptation.pretraining import pretrain
 from egg_icc.adaptation.runs import play_repeated
 from egg_icc.adaptation.world import embedded_world
 from egg_icc.repeated_config import RepeatedConfig
 
-__all__ = [
-    "Captioner",
-    "PartnerAdapter",
-    "RepeatedConfig",
-    "embedded_world",
-    "export_coco",
-    "play_repeated",
-    "pretrain",
-]
+__all__ = ["Captioner", "PartnerAdapter", "RepeatedConfig", "embedded_world", "play_repeated", "pretrain"]

@@ -1,8 +1,9 @@
-"""A world of the user's own pictures, and a world's pictures as files."""
+"""A world of the user's own pictures."""
 
 import hashlib
-import io
+import os
 import sys
+import unicodedata
 from pathlib import Path, PureWindowsPath
 
 import torch
@@ -12,7 +13,6 @@ from egg_icc.adaptation.resnet import ResNet, open_picture
 from egg_icc.adaptation.world import CONTEXT_SIZE, World
 from egg_icc.errors import InputError
 from egg_icc.repeated_config import RepeatedConfig
-from egg_icc.storage import to_json, write_bytes
 
 MIN_PICTURES = 2 * CONTEXT_SIZE
 SHOWN_SIDE = 512
@@ -29,6 +29,17 @@ def _locate(folder: Path, name: str, source: str) -> Path:
     return Path(name) if parts.anchor else folder.joinpath(*parts.parts)
 
 
+def _as_on_disk(paths: dict[str, Path]) -> dict[str, Path]:
+    """Windows and macOS find `Café.JPG` under `café.jpg`, and a table made there must work elsewhere too."""
+
+    def plain(path: Path) -> tuple[Path, str]:
+        return path.parent, unicodedata.normalize("NFC", path.name).casefold()
+
+    missing = {name: path for name, path in paths.items() if not os.path.exists(path)}  # noqa: PTH110 (never raises)
+    there = {plain(file): file for folder in {path.parent for path in missing.values()} for file in folder.glob("*")}
+    return paths | {name: there.get(plain(path), path) for name, path in missing.items()}
+
+
 def picture_world(config: RepeatedConfig) -> World:
     """A quarter of the pictures, chosen by their names, are kept for games. The captioner pretrains on the rest."""
     source = str(config.captions)
@@ -37,7 +48,7 @@ def picture_world(config: RepeatedConfig) -> World:
     if not folder.is_dir():
         raise InputError(f"--images must be a folder, and {folder} is not one")
     ordered = sorted(captions.texts, key=lambda name: hashlib.sha256(name.encode(errors="replace")).digest())
-    paths = {name: _locate(folder, name, source) for name in ordered}
+    paths = _as_on_disk({name: _locate(folder, name, source) for name in ordered})
     if not any(path.is_file() for path in paths.values()):
         raise InputError(f"none of the pictures in {source}, such as {ordered[0]}, is in {folder}; check --images")
     features = ResNet(config.encoder, config.image_size, cuda=not config.no_cuda).features([*paths.values()])
@@ -59,25 +70,3 @@ def picture_world(config: RepeatedConfig) -> World:
         n_pretraining=len(names) - n_for_games,
         picture=lambda item: open_picture(paths[names[item]], SHOWN_SIDE),
     )
-
-
-def export_coco(world: World, folder: str | Path, n_pictures: int) -> Path:
-    """Write a world's first pictures, with captions and categories in COCO's format. Return the captions file."""
-    folder = Path(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    labels = world.categories[:n_pictures]
-    categories = {name: number for number, name in enumerate(sorted(set(labels)), 1)}
-    images, captions, instances = [], list[dict](), []
-    for item, label in enumerate(labels):
-        picture, content, name = world.picture(item), io.BytesIO(), f"{world.names[item]}.png"
-        picture.save(content, "PNG")
-        write_bytes(folder / name, content.getbuffer())
-        images.append({"id": item, "file_name": name, "width": picture.width, "height": picture.height})
-        for text in world.captions[item]:
-            captions.append({"id": len(captions), "image_id": item, "caption": text})
-        instances.append({"id": item, "image_id": item, "category_id": categories[label]})
-    listed = [{"id": number, "name": name} for name, number in categories.items()]
-    labelled = {"images": images, "annotations": instances, "categories": listed}
-    write_bytes(folder / "instances.json", to_json(labelled).encode())
-    write_bytes(folder / "captions.json", to_json({"images": images, "annotations": captions}).encode())
-    return folder / "captions.json"

@@ -44,6 +44,7 @@ class ResNet:
     """`name` is a hub id or a folder. The network is loaded only if a picture is not in the cache."""
 
     def __init__(self, name: str, side: int, cuda: bool = True) -> None:
+        name = str(Path(name).expanduser()) if name.startswith("~") else name
         self._name, self._side = name, side
         self._device = "cuda" if cuda and torch.cuda.is_available() else "cpu"
         local = sorted(_stamp(path) for path in Path(name).glob("*") if path.is_file()) if Path(name).is_dir() else []
@@ -53,16 +54,25 @@ class ResNet:
     @cached_property
     def _network(self) -> Any:
         transformers = import_extra("transformers", "images")
+        verbosity = transformers.logging.get_verbosity()
         try:
+            transformers.logging.set_verbosity_error()  # it would list the classifier's weights, which are not used
             kind = transformers.AutoConfig.from_pretrained(self._name, trust_remote_code=False).model_type
             if kind == "resnet":
-                network = transformers.ResNetForImageClassification.from_pretrained(self._name, use_safetensors=True)
+                network, loading = transformers.ResNetModel.from_pretrained(
+                    self._name, use_safetensors=True, output_loading_info=True
+                )
         except Exception as error:  # the hub's client raises many kinds
             cause = str(error).strip().partition("\n")[0]
             raise InputError(f"cannot load --encoder {self._name}, as a hub id or as a folder: {cause}") from error
+        finally:
+            transformers.logging.set_verbosity(verbosity)
         if kind != "resnet":
             raise InputError(f"--encoder must be a ResNet in the format of transformers, but {self._name} is a {kind}")
-        return network.resnet.eval().to(self._device, memory_format=torch.channels_last)
+        if missing := sorted(key for key in loading["missing_keys"] if not key.endswith("num_batches_tracked")):
+            # transformers would only warn, and leave them random.
+            raise InputError(f"--encoder {self._name} lacks {len(missing)} of a ResNet's weights, such as {missing[0]}")
+        return network.float().eval().to(self._device, memory_format=torch.channels_last)
 
     @torch.no_grad()
     def _encode(self, pictures: Sequence[Image.Image]) -> Tensor:

@@ -75,7 +75,7 @@ def until_end(symbols: list[int], eos: bool) -> list[int]:
 
 
 def sum_rows_by_symbol(rows: Tensor, symbols: Tensor, vocab_size: int) -> Tensor:
-    """The gradient of a table lookup: `[..., D]`, `[...]` -> `[V, D]`. Unlike `index_add_`, it repeats on CUDA."""
+    """The gradient of a table lookup: `[..., D]`, `[...]` -> `[V, D]`."""
     return torch.ops.aten.embedding_dense_backward(rows, symbols, vocab_size, -1, False)
 
 

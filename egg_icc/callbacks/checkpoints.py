@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from egg_icc.engine import Callback, Interaction
-from egg_icc.errors import Interrupted, RunError
+from egg_icc.errors import Diverged, Interrupted
 
 _SECONDS_BETWEEN_SAVES = 20.0
 
@@ -74,7 +74,10 @@ class Checkpoints(Callback):
         # The loss alone is not enough: the epoch's last step comes after it.
         if not (math.isfinite(loss) and all(p.detach().sum().isfinite() for p in self._trained_tensors())):
             kept = f"The checkpoint of epoch {self.saved_epoch} is kept" if self.saved_epoch else "Nothing was saved"
-            raise RunError(f"the loss or the weights became NaN or infinite in epoch {epoch}. {kept}; lower --lr")
+            raise Diverged(
+                f"the loss or the weights became NaN or infinite in epoch {epoch}. {kept}; "
+                "try a lower --lr, with another --out"
+            )
         self.epoch = epoch
 
     def on_train_end(self) -> None:

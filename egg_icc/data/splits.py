@@ -71,17 +71,22 @@ def split_items(items: Items, seed: int, least: int = 0) -> Splits:
     return Splits(ordered, (n_train, n_val, n_test))
 
 
+def shapes_sizes(n_train: int, halves: bool) -> tuple[int, int, int]:
+    n_val, n_test = (round(n_train * share) for share in _SHAPES_PER_TRAINING_ITEM.values())
+    return n_train * (2 if halves else 1), n_val, n_test
+
+
 def split_shapes(n_train: int, n_attributes: int, n_values: int, seed: int, halves: bool = False) -> Splits:
     """With `halves`, each attribute's values are halved, and each half has `n_train` training items (section 5.2.1).
 
     The first half's training items come first. Validation and test items are from the first half.
     """
-    n_val, n_test = (round(n_train * share) for share in _SHAPES_PER_TRAINING_ITEM.values())
+    sizes = shapes_sizes(n_train, halves)
     rng, first = np.random.default_rng(seed), n_values // 2 if halves else n_values
     if first < 2:
         raise InputError("--roles both halves each attribute's values, so --n_values must be at least 4")
-    values = distinct_values(n_train + n_val + n_test, n_attributes, first, rng)
+    values = distinct_values(n_train + sum(sizes[1:]), n_attributes, first, rng)
     if halves:
         second = first + distinct_values(n_train, n_attributes, n_values - first, rng)
         values = np.concatenate([values[:n_train], second, values[n_train:]])
-    return Splits(as_items(values, n_values), (len(values) - n_val - n_test, n_val, n_test))
+    return Splits(as_items(values, n_values), sizes)

@@ -13,7 +13,7 @@ if TYPE_CHECKING or stock.core is None:
 else:
     Callback, Interaction = stock.core.Callback, stock.core.Interaction
 
-__all__ = ["Callback", "Interaction", "choose_engine", "fit"]
+__all__ = ["Callback", "Interaction", "fit"]
 
 
 def choose_engine(wanted: str) -> str:

@@ -20,6 +20,8 @@ Jobs = Mapping[str, Callable[[], object]]
 Outcomes = Iterator[tuple[str, str | None]]
 """As each job ends: its name, and why it failed, or None."""
 
+_LARGEST_ARRAY = 1000  # Slurm's default MaxArraySize allows no more
+
 
 def _attempt(job: Callable[[], object]) -> str | None:
     try:
@@ -38,7 +40,7 @@ def _work(job: Callable[[], object], report: Any) -> None:
         multiprocessing.parent_process().join()  # type: ignore[union-attr]
         os.kill(os.getpid(), signal.SIGTERM)
 
-    # Ctrl-C reaches the parent, which tells each worker once; told twice, a worker would not stay to save.
+    # Ctrl-C reaches the parent, which tells each worker.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=stop_with_parent, daemon=True).start()
     failure = _attempt(job)
@@ -54,11 +56,11 @@ class Local:
 
     n_jobs: int = 1
 
-    def run(self, jobs: Jobs, folder: Path) -> Outcomes:
+    def run(self, jobs: Jobs, folder: Path, threads: int = 1) -> Outcomes:
         forks = "forkserver" in multiprocessing.get_all_start_methods()
         context: Any = multiprocessing.get_context("forkserver" if forks else "spawn")
         if forks:  # the slow imports are then paid once
-            context.set_forkserver_preload(["egg_icc.training", "torch._dynamo"])
+            context.set_forkserver_preload(["egg_icc.experiments.sweep", "torch._dynamo"])
         waiting, running = list(jobs.items())[::-1], dict[Any, tuple[str, Any]]()
         try:
             while waiting or running:
@@ -104,7 +106,7 @@ class _Requeued:
 
 @dataclass(frozen=True)
 class Slurm:
-    """One job array. `cluster="local"` runs the same path without Slurm."""
+    """Job arrays, one after the other. `cluster="local"` runs the same path without Slurm."""
 
     n_jobs: int = 1
     partition: str | None = None
@@ -117,10 +119,16 @@ class Slurm:
         if self.cluster == "slurm" and shutil.which("sbatch") is None:
             raise InputError("--launcher slurm needs Slurm's sbatch, which is not on the PATH; use --launcher local")
 
-    def run(self, jobs: Jobs, folder: Path) -> Outcomes:
+    def run(self, jobs: Jobs, folder: Path, threads: int = 1) -> Outcomes:
+        names = list(jobs)
+        for start in range(0, len(names), _LARGEST_ARRAY):
+            yield from self._run_array({name: jobs[name] for name in names[start:][:_LARGEST_ARRAY]}, folder, threads)
+
+    def _run_array(self, jobs: Jobs, folder: Path, threads: int) -> Outcomes:
         submitit = import_extra("submitit", "slurm")
         executor = submitit.AutoExecutor(folder / "slurm", cluster=self.cluster, slurm_max_num_timeout=100)
         executor.update_parameters(name="egg_icc", timeout_min=self.minutes, slurm_array_parallelism=self.n_jobs)
+        executor.update_parameters(cpus_per_task=threads)
         if self.partition:
             executor.update_parameters(slurm_partition=self.partition)
         if self.gpus:

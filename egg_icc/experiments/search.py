@@ -8,14 +8,16 @@ from typing import Any
 
 from egg_icc.config import Config
 from egg_icc.engine import Callback, Interaction
-from egg_icc.errors import InputError, RunError, import_extra
+from egg_icc.errors import Diverged, InputError, import_extra
 from egg_icc.experiments.grids import Settings, configure
 from egg_icc.experiments.launchers import Launcher
 from egg_icc.experiments.sweep import checked_configs, launch
-from egg_icc.storage import locked, write_json
+from egg_icc.storage import locked, read_json, write_json
 from egg_icc.training import train
+from egg_icc.training.procedure import check
+from egg_icc.training.run import read_log
 
-BEST = "best.json"
+BEST, DRAWS = "best.json", "draws.json"
 
 # Tables 5 and 6.
 _SPACE: dict[str, list[Any]] = {
@@ -27,83 +29,104 @@ _TRANSFORMER_SPACE = _SPACE | {"n_heads": [1, 2, 8], "dropout": [0.0, 0.2, 0.5]}
 _EPOCHS_BETWEEN_REPORTS = 10
 _WARM_UP_EPOCHS = 50  # the cyclic schedule takes about this long to rise
 
+Draw = dict[str, Any]
+"""The drawn `settings`, their `merit` (None if pruned), and the `reports` that pruning saw, as `[epoch, merit]`."""
+
 
 def search(grid: Sequence[Settings], folder: Path, launcher: Launcher, n_draws: int, prune: bool, seed: int) -> Path:
     """Search each combination of the grid, over the flags that it leaves open. Returns a grid of the winners.
 
     The draws train on `seed`. The winners keep the grid's own seeds, which therefore take no part in tuning.
     """
-    optuna = import_extra("optuna", "search")
-    cells: dict[str, tuple[Settings, list[int]]] = {}
-    for settings in grid:
-        cell = settings | {"random_seed": seed}
-        ((name, config),) = checked_configs([cell], folder).items()
-        if not isinstance(config, Config):
-            raise InputError("the search is the reference game's; sweep a grid for the repeated game")
-        cells.setdefault(name, (cell, []))[1].append(configure(settings, folder).random_seed)
-    if any(seed in seeds for _, seeds in cells.values()):
+    import_extra("optuna", "search")
+    configs = [configure(settings, folder) for settings in grid]
+    if not all(isinstance(config, Config) for config in configs):
+        raise InputError("the search is the reference game's; sweep a grid for the repeated game")
+    if any(config.random_seed == seed for config in configs):
         raise InputError(f"seed {seed} is in the grid, so it must not tune; choose another --seed")
+    cells: dict[str, tuple[Settings, list[int]]] = {}
+    for settings, config in zip(grid, configs, strict=True):
+        cell = settings | {"random_seed": seed}
+        cells.setdefault(configure(cell, folder).folder().name, (cell, []))[1].append(config.random_seed)
+    checked_configs([cell for cell, _ in cells.values()], folder)
     with locked(folder):
         jobs = {name: partial(_search_cell, cell, folder / name, n_draws, prune) for name, (cell, _) in cells.items()}
-        launch(jobs, folder, launcher, total=len(jobs), unit="cell")
-        winners = [
-            cell | _study(optuna, folder / name).best_params | {"random_seed": seeds}
-            for name, (cell, seeds) in cells.items()
-        ]
+        launch(jobs, folder, launcher, configs, total=len(jobs), unit="cell")
+        winners = [cell | _best(folder / name) | {"random_seed": seeds} for name, (cell, seeds) in cells.items()]
         write_json(folder / BEST, {"grids": winners})
     return folder / BEST
 
 
-def _study(optuna: Any, folder: Path, prune: bool = False) -> Any:
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(folder / "study.log")))
-    pruner = optuna.pruners.MedianPruner(n_warmup_steps=_WARM_UP_EPOCHS) if prune else optuna.pruners.NopPruner()
-    return optuna.create_study(
-        storage=storage, study_name="cell", direction="maximize", pruner=pruner, load_if_exists=True
-    )
+def _best(folder: Path) -> Settings:
+    completed = [draw for draw in read_json(folder / DRAWS)["draws"] if draw["merit"] is not None]
+    return max(completed, key=lambda draw: draw["merit"])["settings"]
 
 
 def _search_cell(cell: Settings, folder: Path, n_draws: int, prune: bool) -> None:
-    optuna = import_extra("optuna", "search")
-    states = optuna.trial.TrialState
-    space = _SPACE if cell.get("arch") == "rnn" else _TRANSFORMER_SPACE
+    """The draws so far are in a file of ours, since a kill can leave Optuna's journal locked or unreadable."""
+    config = configure(cell, folder)
+    space, digest = _SPACE if config.arch == "rnn" else _TRANSFORMER_SPACE, check(config)[0]
     with locked(folder):
-        study = _study(optuna, folder, prune)
-        for cut_off in study.get_trials(states=[states.RUNNING]):
-            study.tell(cut_off.number, state=states.FAIL)
-        for draw in range(len(study.get_trials(states=[states.COMPLETE, states.PRUNED])), n_draws):
+        record: dict[str, Any] = {"data_digest": digest, "draws": []}
+        record |= read_json(folder / DRAWS) if (folder / DRAWS).exists() else {}
+        if record["data_digest"] != digest:
+            raise InputError(f"the data has changed since the search in {folder} began; choose another --out")
+        while len(record["draws"]) < n_draws:
             # A draw depends on its number alone, so one that was cut off is drawn again and resumes its own folder.
-            study.sampler = optuna.samplers.RandomSampler(zlib.crc32(f"{folder.name} {draw}".encode()))
-            trial = study.ask()
+            seed = zlib.crc32(f"{folder.name} {len(record['draws'])}".encode())
+            trial = _study(record["draws"], seed, prune).ask()
             drawn = {
                 name: trial.suggest_categorical(name, values) for name, values in space.items() if name not in cell
             }
-            config = configure(cell | drawn, folder)
-            both_ways = bool(config.self_play or config.imitation)
-            try:
-                val = train(config, [_Pruning(optuna, trial, both_ways)] if prune else []).result["val"]
-            except optuna.TrialPruned:
-                study.tell(trial, state=states.PRUNED)
-            except RunError as error:
-                if isinstance(error.__cause__, OSError):
-                    raise
-                study.tell(trial, 0.0)  # a draw that diverges is simply a bad one
-            else:
-                study.tell(trial, _merit(val["trained"]["mean"], val["swapped"]["mean"], both_ways))
+            record["draws"].append({"settings": drawn, **_try(configure(cell | drawn, folder), trial)})
+            write_json(folder / DRAWS, record)
 
 
-def _merit(trained: float, swapped: float, both_ways: bool) -> float:
-    """Where agents never practise the other role, the swapped direction is a control, and must not be chosen on."""
-    return (trained + swapped) / 2 if both_ways else trained
+def _study(draws: list[Draw], seed: int, prune: bool) -> Any:
+    """A study in memory that knows how the earlier draws went."""
+    optuna = import_extra("optuna", "search")
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    pruner = optuna.pruners.MedianPruner(n_warmup_steps=_WARM_UP_EPOCHS) if prune else optuna.pruners.NopPruner()
+    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.RandomSampler(seed), pruner=pruner)
+    for draw in (draw for draw in draws if draw["merit"] is not None):  # the median is of those that completed
+        study.add_trial(optuna.trial.create_trial(value=draw["merit"], intermediate_values=dict(draw["reports"])))
+    return study
 
 
-class _Pruning(Callback):
-    def __init__(self, optuna: Any, trial: Any, both_ways: bool) -> None:
-        self.optuna, self.trial, self.both_ways = optuna, trial, both_ways
+def _try(config: Config, trial: Any) -> Draw:
+    judge = _Judge(trial, both_ways=bool(config.self_play or config.imitation))
+    merit: float | None
+    try:
+        for row in read_log(config.folder()):  # a run that resumes is judged as if it had never stopped
+            if "val_acc" in row:
+                judge.report(int(row["epoch"]), row["val_acc"], row["val_acc_swapped"])
+        val = train(config, [judge]).result["val"]
+        merit = judge.merit(val["trained"]["mean"], val["swapped"]["mean"])
+    except _Pruned:
+        merit = None
+    except Diverged:
+        merit = 0.0
+    return {"merit": merit, "reports": list(judge.reports.items())}
+
+
+class _Pruned(Exception):
+    pass
+
+
+class _Judge(Callback):
+    def __init__(self, trial: Any, both_ways: bool) -> None:
+        self.trial, self.both_ways, self.reports = trial, both_ways, dict[int, float]()
+
+    def merit(self, trained: float, swapped: float) -> float:
+        """Where agents never practise the other role, the swapped direction is a control, and is not chosen on."""
+        return (trained + swapped) / 2 if self.both_ways else trained
+
+    def report(self, epoch: int, trained: float, swapped: float) -> None:
+        if epoch % _EPOCHS_BETWEEN_REPORTS == 0 and epoch not in self.reports:
+            self.reports[epoch] = self.merit(trained, swapped)
+            self.trial.report(self.reports[epoch], epoch)
+            if self.trial.should_prune():
+                raise _Pruned
 
     def on_validation_end(self, loss: float, logs: Interaction, epoch: int) -> None:
-        if epoch % _EPOCHS_BETWEEN_REPORTS == 0:
-            trained, swapped = (logs.aux[name].mean().item() for name in ("acc", "acc_swapped"))
-            self.trial.report(_merit(trained, swapped, self.both_ways), epoch)
-            if self.trial.should_prune():
-                raise self.optuna.TrialPruned
+        self.report(epoch, logs.aux["acc"].mean().item(), logs.aux["acc_swapped"].mean().item())

@@ -2,7 +2,7 @@
 
 import dataclasses
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -29,7 +29,7 @@ def sweep(grid: Sequence[Settings], folder: Path, launcher: Launcher) -> None:
     with locked(folder):
         write_json(folder / SWEEP, {"runs": list(dict.fromkeys([*planned(folder), *configs]))})
         missing = {name: partial(_run, config) for name, config in configs.items() if not _finished(config)}
-        launch(missing, folder, launcher, total=len(configs), unit="run")
+        launch(missing, folder, launcher, configs.values(), total=len(configs), unit="run")
 
 
 def checked_configs(grid: Sequence[Settings], folder: Path) -> dict[str, Any]:
@@ -41,7 +41,7 @@ def checked_configs(grid: Sequence[Settings], folder: Path) -> dict[str, Any]:
             key = tuple(science(dataclasses.replace(config, random_seed=0)).items())
             with suppress(InputError) if _finished(config) else nullcontext():  # a finished run's data may be gone
                 if key not in digests:
-                    digests[key] = procedure.check(config) if isinstance(config, Config) else runs.check(config)
+                    digests[key] = _check(config, announced=set(digests.values()))
             check_folder(config, digests.get(key))
         except InputError as error:
             raise InputError(f"in the run with {describe(settings)}: {error}. No run was started") from error
@@ -53,6 +53,16 @@ def _finished(config: Any) -> bool:
     return (config.folder() / RESULT).exists()
 
 
+def _check(config: Any, announced: set[str | None]) -> str | None:
+    """The data's digest, if it is known before the run. The runs are quiet, so this says how a file was read."""
+    if not isinstance(config, Config):
+        return runs.check(config)
+    digest, notes = procedure.check(config)
+    if notes and digest not in announced:
+        print(f"{config.dataset}:", *notes, sep="\n  ", file=sys.stderr)
+    return digest
+
+
 def _run(config: Any) -> None:
     if isinstance(config, Config):
         procedure.train(config)
@@ -60,14 +70,14 @@ def _run(config: Any) -> None:
         runs.play_repeated(config)
 
 
-def launch(jobs: Jobs, folder: Path, launcher: Launcher, total: int, unit: str) -> None:
+def launch(jobs: Jobs, folder: Path, launcher: Launcher, configs: Iterable[Any], total: int, unit: str) -> None:
     """Run the jobs behind a progress bar that shows the time left, and name each one that fails."""
-    failed = []
+    failed, threads = [], max(config.threads for config in configs)
     with (
         stoppable(f"the same command goes on from what is in {folder}"),
         tqdm(total=total, initial=total - len(jobs), unit=unit, smoothing=0) as bar,
     ):
-        for name, failure in launcher.run(jobs, folder) if jobs else ():
+        for name, failure in launcher.run(jobs, folder, threads) if jobs else ():
             if failure is not None:
                 failed.append(name)
                 bar.write(f"{name} failed: {failure}", file=sys.stderr)

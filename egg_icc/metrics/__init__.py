@@ -11,6 +11,17 @@ from egg_icc.metrics.information import entropy
 from egg_icc.metrics.inputs import UndefinedMetricWarning
 from egg_icc.metrics.reconstruction import tre
 from egg_icc.metrics.speakers import agreement
+from egg_icc.metrics.summary import language_summary
 from egg_icc.metrics.topography import topsim
 
-__all__ = ["UndefinedMetricWarning", "agreement", "bosdis", "entropy", "posdis", "topsim", "tre", "tre_score"]
+__all__ = [
+    "UndefinedMetricWarning",
+    "agreement",
+    "bosdis",
+    "entropy",
+    "language_summary",
+    "posdis",
+    "topsim",
+    "tre",
+    "tre_score",
+]

@@ -31,4 +31,4 @@ def edits(first: Messages, second: Messages, paired: bool = False) -> np.ndarray
 
     width = max(first.symbols.shape[1], second.symbols.shape[1])
     compare = cpdist if paired else cdist
-    return compare(strings(first), strings(second), scorer=Levenshtein.distance, dtype=np.min_scalar_type(width))
+    return compare(strings(first), strings(second), scorer=Levenshtein.distance, dtype=np.min_scalar_type(width).type)

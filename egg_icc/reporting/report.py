@@ -16,6 +16,8 @@ def write_report(folder: str | os.PathLike[str], out: str | os.PathLike[str] | N
     path = folder / "report.html" if out is None else Path(out).expanduser()
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"cannot write the page to {path}; give a file name in a folder that exists")
+    if path.exists() and path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path} is not a page, and would be overwritten; give a name that ends in .html")
     write_bytes(path, _page(folder).encode(errors="replace"))
     return path
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import psutil
 import torch
 from torch import nn
 
@@ -11,59 +10,30 @@ from egg_icc.agents import DualRoleAgent
 from egg_icc.data import concepts, read_items
 from egg_icc.data.loaders import Rounds, TakingTurns
 from egg_icc.data.rounds import Batch, check_context
-from egg_icc.data.splits import PARTS, Splits, split_items, split_shapes
+from egg_icc.data.splits import PARTS, Splits, shapes_sizes, split_items, split_shapes
 from egg_icc.data.variants import Variants
-from egg_icc.errors import InputError
 from egg_icc.play import ReferenceGame
 from egg_icc.play.pairs import Pair, full, ring
+from egg_icc.training.memory import VALIDATION_ROUNDS, check_memory
 from egg_icc.training.randomness import Stream
 
 Resolved = Any
 """A `Config` after `resolved()`, in which no recipe field is None."""
 
-_VALIDATION_ROUNDS = 2000
-
 
 def load_items(config: Resolved) -> Splits:
+    n_pairs, halves = len(pairs_of(config)), config.roles == "both"
     if config.dataset == "shapes":
-        n_features, n_items = (
-            config.n_attributes * config.n_values,
-            config.n_train * (2.3 if config.roles == "both" else 1.3),
-        )
-        _check_memory(config, n_items, n_features)
-        items = split_shapes(
-            config.n_train, config.n_attributes, config.n_values, config.data_seed, config.roles == "both"
-        )
+        check_memory(config, shapes_sizes(config.n_train, halves), config.n_attributes * config.n_values, n_pairs)
+        items = split_shapes(config.n_train, config.n_attributes, config.n_values, config.data_seed, halves)
     else:
-        found = (
-            concepts(config.data_path, config.reading) if config.dataset == "concepts" else read_items(config.dataset)
-        )
-        _check_memory(config, *found.vectors.shape)
-        items = split_items(found, config.data_seed, least=0 if config.dataset == "concepts" else config.context_size)
+        own = config.dataset != "concepts"
+        found = read_items(config.dataset) if own else concepts(config.data_path, config.reading)
+        items = split_items(found, config.data_seed, least=config.context_size if own else 0)
+        check_memory(config, items.sizes, len(found.features), n_pairs)
     size, part = min(zip(items.sizes, PARTS, strict=True))
     check_context(config.context_size, size, f"the {part} split")
     return items
-
-
-def _check_memory(config: Resolved, n_items: float, n_features: int) -> None:
-    """Refuse settings that cannot fit. The estimate errs low, so nothing that would fit is refused."""
-    hidden, length, speakers = config.hidden, config.max_len, config.n_agents if config.self_play else 1
-    weights = config.n_agents * hidden * (n_features + config.vocab_size + 8 * hidden * config.n_layers)
-    batch = min(config.batch_size, n_items)
-    listeners = len(pairs_of(config)) + speakers
-    floats = {
-        "--hidden, --vocab_size, --n_layers or --n_agents": 5 * weights,  # with gradients, optimiser and best copy
-        "the number of items or features": 2 * n_items * n_features,
-        "--batch_size or --context_size": batch
-        * (config.context_size * n_features + batch * (config.in_batch == "on")),
-        "--batch_size, --max_len or --vocab_size": batch * length * listeners * (2 * config.vocab_size + 4 * hidden),
-    }
-    needed, memory = 4 * sum(floats.values()), psutil.virtual_memory().total
-    if needed > memory:
-        raise InputError(
-            f"these settings need over {needed / 2**30:,.0f} GB, but this machine has {memory / 2**30:.0f} GB; "
-            f"lower {max(floats, key=floats.__getitem__)}"
-        )
 
 
 def pairs_of(config: Resolved) -> list[Pair]:
@@ -134,7 +104,7 @@ def training_rounds(config: Resolved, items: Splits, rng: np.random.Generator) -
 def validation_rounds(config: Resolved, items: Splits) -> list[Batch]:
     """The same rounds every epoch, so that a change in accuracy comes from the agents. A small split is drawn often."""
     rng, speaker = Stream.VALIDATION.numpy(config.random_seed), 0 if config.roles == "both" else None
-    rounds = Rounds(items.val[:_VALIDATION_ROUNDS], config.context_size, 256, seed=rng, speaker=speaker)
+    rounds = Rounds(items.val[:VALIDATION_ROUNDS], config.context_size, 256, seed=rng, speaker=speaker)
     batches = [batch for _ in range(max(200 // len(items.val), 1)) for batch in rounds]
     if len(items.val) > 256:
         return batches

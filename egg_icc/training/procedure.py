@@ -22,6 +22,7 @@ from egg_icc.process import cpu_threads, on_stop
 from egg_icc.storage import read_tensors, to_json, write_bytes, write_json, write_tensors
 from egg_icc.training import assembly, run
 from egg_icc.training.assembly import Resolved
+from egg_icc.training.memory import explaining_shortage
 from egg_icc.training.optimiser import build_optimiser
 from egg_icc.training.randomness import RandomState, Stream
 from egg_icc.training.run import Run, end_symbol, load_run
@@ -34,7 +35,7 @@ def train(config: Config | None = None, callbacks: Sequence[Callback] = ()) -> R
     """Train a run into its folder. `callbacks` are EGG callbacks, and are called after our own."""
     config = (config or Config()).resolved()
     folder = config.folder()
-    with cpu_threads(config.threads):
+    with cpu_threads(config.threads), explaining_shortage():
         plan = _Plan(config, folder)
         with claimed(config, plan.items.digest(), plan.items.all.notes):
             if not (folder / RESULT).exists():
@@ -43,9 +44,10 @@ def train(config: Config | None = None, callbacks: Sequence[Callback] = ()) -> R
         return load_run(folder)
 
 
-def check(config: Config) -> str:
-    """Raise the `InputError` that `train` would raise for these settings or their data, or return the data's digest."""
-    return _Plan(config.resolved(), config.folder()).items.digest()
+def check(config: Config) -> tuple[str, list[str]]:
+    """Raise the `InputError` that `train` would for these settings or their data, or give its digest and notes."""
+    items = _Plan(config.resolved(), config.folder()).items
+    return items.digest(), items.all.notes
 
 
 class _Plan:
@@ -57,15 +59,24 @@ class _Plan:
         self.items = assembly.load_items(config)
         self.game = assembly.build_game(config, self.items.train.shape[1], self.device)
         if config.load_from_checkpoint is not None:
-            source = Path(config.load_from_checkpoint).expanduser()
-            source = source / CHECKPOINT if source.is_dir() else source
-            with run.reading_checkpoint(source):
-                self.game.load_state_dict(run.final_weights(read_tensors(source)))
+            self._start_from(Path(config.load_from_checkpoint).expanduser())
         self.rng = Stream.ROUNDS.numpy(config.random_seed)
         self.rounds = assembly.training_rounds(config, self.items, self.rng)
         self.validation = assembly.validation_rounds(config, self.items)
         self.history = History()
         self.observers = self._observers()
+
+    def _start_from(self, source: Path) -> None:
+        source = source / CHECKPOINT if source.is_dir() else source
+        stored = read_tensors(source)
+        with run.reading_checkpoint(source):
+            self.game.load_state_dict(run.final_weights(stored))
+            for theirs, ours in zip(stored["items"]["features"], self.items.all.features, strict=True):
+                if theirs != ours:
+                    raise InputError(
+                        f"{source} has the feature {theirs!r} where these items have {ours!r}; "
+                        "--load_from_checkpoint needs the same features in the same order"
+                    )
 
     def _observers(self) -> list[Callback]:
         """The callbacks that only watch."""
@@ -77,7 +88,9 @@ class _Plan:
         if config.diagnose:
             observers.append(Diagnosis(self.validation[0], self.history.note))
         if config.tensorboard:
-            observers.append(Tensorboard(Path(config.tensorboard_dir or self.folder / "tensorboard").expanduser()))
+            # The runs of a grid share a --tensorboard_dir, and each needs curves of its own.
+            shared = config.tensorboard_dir and Path(config.tensorboard_dir).expanduser() / self.folder.resolve().name
+            observers.append(Tensorboard(shared or self.folder / "tensorboard"))
         return observers
 
     def fit(self, callbacks: Sequence[Callback]) -> dict[str, Any]:

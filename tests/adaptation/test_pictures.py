@@ -6,9 +6,10 @@ import torch
 from PIL import Image
 
 from egg_icc import InputError
-from egg_icc.adaptation import RepeatedConfig, embedded_world, export_coco, play_repeated, resnet
+from egg_icc.adaptation import RepeatedConfig, embedded_world, play_repeated, resnet
 from egg_icc.adaptation.captions import read_captions
 from egg_icc.adaptation.pictures import picture_world
+from tests.adaptation.coco import export_coco
 
 IMAGES = [{"id": 7, "file_name": "a.jpg"}, {"id": 8, "file_name": "b.jpg"}, {"id": 9, "file_name": "silent.jpg"}]
 NOTES = [
@@ -89,6 +90,26 @@ def test_missing_unreadable_and_copied_pictures_are_named_and_skipped(album, sma
     assert "1.png: No such file" in said and "2.png: it cannot be read" in said and "it is a copy of" in said
     for kind in ("simple", "challenging"):
         assert sorted(world.draw_context(kind, np.random.default_rng(0))) == [5, 6, 7, 8]
+
+
+def test_a_picture_is_found_whatever_the_case_and_unicode_form_of_its_name(album, small_resnet):
+    (album.parent / "1.png").rename(album.parent / "Cafe\u0301.PNG")
+    album.write_text(album.read_text().replace("\n1.png", "\ncafé.png"), encoding="utf-8")
+    assert "café.png" in picture_world(RepeatedConfig(captions=album, encoder=small_resnet, image_size=32)).names
+
+
+def test_a_resnet_may_be_stored_in_half_precision_but_must_have_its_weights(album, small_resnet, tmp_path):
+    from safetensors.torch import load_file, save_file
+    from transformers import ResNetModel
+
+    paths, folder = [album.parent / "0.png"], tmp_path / "half"
+    ResNetModel.from_pretrained(small_resnet).half().save_pretrained(folder)
+    full, half = (resnet.ResNet(str(name), 32).features(paths)[paths[0]] for name in (small_resnet, folder))
+    assert torch.allclose(half, full, atol=0.05) and full.abs().max() > 0.5
+    renamed = {f"other.{name}": values.clone() for name, values in load_file(folder / "model.safetensors").items()}
+    save_file(renamed, folder / "model.safetensors", {"format": "pt"})
+    with pytest.raises(InputError, match="lacks .* weights"):
+        resnet.ResNet(str(folder), 32).features(paths)
 
 
 def test_extraction_is_batched_and_goes_on_where_it_stopped(album, small_resnet, monkeypatch):

@@ -14,6 +14,7 @@ from egg_icc.errors import Interrupted
 from egg_icc.games.repeated import main
 from egg_icc.storage import locked
 from tests.adaptation.quick import QUICK
+from tests.killing import killed_at_each_moment
 
 
 def play(folder, **settings):
@@ -89,6 +90,17 @@ def test_a_stopped_run_resumes_to_the_same_trials_and_a_finished_one_is_kept(tmp
     assert play(stopped, n_games=2, resume=True) == resumed
     with pytest.raises(InputError, match="add --resume"):
         play(stopped, n_games=2)
+
+
+def test_killed_at_any_moment_a_run_resumes_to_the_same_trials(tmp_path):
+    def config(name):
+        return RepeatedConfig(**QUICK, n_games=2, resume=True, out=tmp_path / name)
+
+    alone = play_repeated(config("alone")) | {"seconds": 0}
+    killed = list(killed_at_each_moment(play_repeated, config))
+    assert len(killed) == 2 * 4  # the settings, two games and the result
+    for one in killed:
+        assert play_repeated(one) | {"seconds": 0} == alone and rows(one.folder()) == rows(tmp_path / "alone")
 
 
 def test_a_folder_that_is_in_use_or_holds_other_work_is_refused(tmp_path):

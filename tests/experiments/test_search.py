@@ -1,10 +1,10 @@
 import json
 
-import optuna
 import pytest
 
-from egg_icc import InputError, load_run
+from egg_icc import InputError, load_run, train
 from egg_icc.__main__ import main
+from egg_icc.engine import Callback
 from egg_icc.experiments import search
 from egg_icc.experiments.grids import read_grid
 from egg_icc.experiments.launchers import Local
@@ -13,8 +13,8 @@ from tests.tiny import TINY
 CELL = {**TINY, "arch": "rnn", "random_seed": 100}
 
 
-def trials(folder, *states):
-    return search._study(optuna, folder).get_trials(states=[optuna.trial.TrialState[state] for state in states])
+def draws(folder):
+    return json.loads((folder / "draws.json").read_text())["draws"]
 
 
 def test_the_winner_is_best_on_validation_and_its_grid_can_be_swept(tmp_path, capsys):
@@ -31,24 +31,42 @@ def test_the_winner_is_best_on_validation_and_its_grid_can_be_swept(tmp_path, ca
     assert merit[winners[0]["lr"], winners[0]["scheduler"]] == max(merit.values())
 
 
-def test_a_search_that_is_cut_off_makes_the_same_draws(tmp_path, monkeypatch):
-    search._search_cell(CELL, tmp_path / "alone" / "cell", 4, prune=False)
-    search._search_cell(CELL, tmp_path / "cut" / "cell", 2, prune=False)
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(search, "train", lambda *_: 1 / 0)
-        search._search_cell(CELL, tmp_path / "cut" / "cell", 4, prune=False)
-    search._search_cell(CELL, tmp_path / "cut" / "cell", 4, prune=False)
-    cut, alone = (
-        [(t.params, t.value) for t in trials(tmp_path / name / "cell", "COMPLETE")] for name in ("cut", "alone")
-    )
-    assert cut == alone and len(cut) == 4
-
-
-def test_pruning_stops_a_poor_draw(tmp_path, monkeypatch):
+def test_poor_draws_are_pruned_and_a_search_that_is_cut_off_ends_like_one_left_alone(tmp_path, monkeypatch):
     monkeypatch.setattr(search, "_WARM_UP_EPOCHS", 0)
-    cell = {name: value for name, value in CELL.items() if name != "hidden"} | {"n_epochs": 11}
-    search._search_cell(cell, tmp_path / "cell", 14, prune=True)
-    assert trials(tmp_path / "cell", "PRUNED") and len(trials(tmp_path / "cell", "PRUNED", "COMPLETE")) == 14
+    monkeypatch.setattr(search, "_EPOCHS_BETWEEN_REPORTS", 2)
+    cell = {name: value for name, value in CELL.items() if name != "hidden"} | {"n_epochs": 6, "checkpoint_freq": 1}
+    search._search_cell(cell, tmp_path / "alone" / "cell", 12, prune=True)
+    alone = draws(tmp_path / "alone" / "cell")
+    assert len(alone) == 12 and None not in [draw["merit"] for draw in alone[:5]]
+    assert None in [draw["merit"] for draw in alone[5:]]
+
+    class CutOff(Callback):
+        def on_epoch_end(self, loss, logs, epoch):
+            if epoch == self.trainer.start_epoch + 4:
+                raise ZeroDivisionError
+
+    monkeypatch.setattr(search, "train", lambda config, callbacks: train(config, [*callbacks, CutOff()]))
+    n_cuts = 0
+    while not (tmp_path / "cut" / "cell" / "draws.json").exists() or len(draws(tmp_path / "cut" / "cell")) < 12:
+        try:
+            search._search_cell(cell, tmp_path / "cut" / "cell", 12, prune=True)
+        except ZeroDivisionError:
+            n_cuts += 1
+    assert draws(tmp_path / "cut" / "cell") == alone and n_cuts >= 5
+
+
+def test_a_draw_that_diverges_is_a_bad_one(tmp_path):
+    search._search_cell(CELL | {"lr": 1e30, "optimizer": "sgd"}, tmp_path, 1, prune=False)
+    assert draws(tmp_path)[0]["merit"] == 0
+
+
+def test_a_search_does_not_go_on_with_other_data(tmp_path):
+    table = tmp_path / "items.csv"
+    table.write_text("a,b\n" + "".join(f"{i / 4},{i % 2}\n" for i in range(20)))
+    search._search_cell(CELL | {"dataset": str(table)}, tmp_path / "cell", 1, prune=False)
+    table.write_text(table.read_text() + "9.5,1\n")
+    with pytest.raises(InputError, match="data has changed"):
+        search._search_cell(CELL | {"dataset": str(table)}, tmp_path / "cell", 2, prune=False)
 
 
 def test_a_seed_of_the_grid_may_not_tune(tmp_path):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -100,22 +101,39 @@ def test_a_failure_stops_no_other_run_and_a_second_sweep_does_only_what_is_missi
     assert "1 planned runs have no result" in capsys.readouterr().out
 
 
+def test_runs_on_a_file_that_has_changed_are_neither_continued_nor_pooled(grid, tmp_path, capsys):
+    table = tmp_path / "items.csv"
+    table.write_text("id,size\n" + "".join(f"{i},{i / 4}\n" for i in range(20)))
+    command = ["sweep", grid({"dataset": str(table), "arch": "RNN"}), "--out", str(tmp_path / "out"), "--set"]
+    main([*command, "random_seed=1,2"])
+    assert capsys.readouterr().err.count("id: an id, left out") == 1
+    table.write_text(table.read_text() + "20,9.5\n")
+    with pytest.raises(SystemExit):
+        main([*command, "random_seed=2,3"])
+    assert "the data has changed" in capsys.readouterr().err and len(runs(tmp_path / "out")) == 2
+    main([*command, "random_seed=3"])
+    assert capsys.readouterr().out.count("data_digest=") == 2
+    table.unlink()
+    main([*command, "random_seed=1,2"])
+    assert len(runs(tmp_path / "out")) == 3
+
+
 def test_a_worker_that_dies_takes_no_other_with_it(tmp_path):
     outcomes = dict(Local(2).run({"dies": partial(os._exit, 3), "raises": partial(int, "x"), "lives": int}, tmp_path))
     assert "status 3" in outcomes["dies"] and "ValueError" in outcomes["raises"] and outcomes["lives"] is None
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs process groups")
-@pytest.mark.parametrize("how", ["kill all", "kill the parent", "ctrl-c"])
+@pytest.mark.parametrize("how", ["kill all", "kill the parent", "ctrl-c", "terminate"])
 def test_a_sweep_killed_halfway_ends_like_one_left_alone(grid, tmp_path, how):
     source, out = grid({"random_seed": [1, 2, 3], "n_epochs": 40, "checkpoint_freq": 2}), tmp_path / "killed"
     command = [sys.executable, "-m", "egg_icc", "sweep", source, "--out", str(out)]
     with subprocess.Popen(command, start_new_session=True, stderr=subprocess.PIPE, text=True) as process:
         wait_until(lambda: len(list(out.glob("*/checkpoint.pt"))) == 2)
         kill = os.kill if how == "kill the parent" else os.killpg
-        kill(process.pid, signal.SIGINT if how == "ctrl-c" else signal.SIGKILL)
+        kill(process.pid, {"ctrl-c": signal.SIGINT, "terminate": signal.SIGTERM}.get(how, signal.SIGKILL))
         said = process.stderr.read()  # ends when the workers have gone too
-    assert len(runs(out)) < 3 and "Traceback" not in said and ("the same command" in said) == (how == "ctrl-c")
+    assert len(runs(out)) < 3 and "Traceback" not in said and ("the same command" in said) == ("kill" not in how)
     for folder in (out, tmp_path / "alone"):
         sweep(read_grid(source), folder, Local(2))
     for resumed, alone in zip(runs(out), runs(tmp_path / "alone"), strict=True):
@@ -141,6 +159,18 @@ def test_a_sweep_runs_the_repeated_game(grid, tmp_path, capsys, monkeypatch):
 def test_the_slurm_path_runs_on_submitits_local_executor(grid, tmp_path):
     sweep(read_grid(grid({})), tmp_path / "out", Slurm(cluster="local"))
     assert len(runs(tmp_path / "out")) == 1
+
+
+def test_slurm_gets_arrays_that_it_allows_and_a_cpu_for_each_thread(tmp_path, monkeypatch):
+    arrays = []
+
+    def submit_array(executor, jobs):
+        arrays.append((len(jobs), executor._executor.parameters["cpus_per_task"]))
+        return [SimpleNamespace(done=lambda: True, result=lambda: None) for _ in jobs]
+
+    monkeypatch.setattr("submitit.AutoExecutor.submit_array", submit_array)
+    outcomes = dict(Slurm(cluster="local").run(dict.fromkeys(map(str, range(1200)), int), tmp_path, threads=4))
+    assert len(outcomes) == 1200 and arrays == [(1000, 4), (200, 4)]
 
 
 def test_a_pre_empted_job_asks_to_be_queued_again():

@@ -68,6 +68,13 @@ def test_a_users_text_stays_text_in_every_format(folder, capsys):
     assert "<script>" not in page and html.escape("<script>|a_b") in page and "data:image/svg+xml" in page
 
 
+def test_a_report_overwrites_nothing_but_a_page(folder, capsys):
+    result = next(folder.glob("*/result.json"))
+    with pytest.raises(SystemExit):
+        main(["report", str(folder), "--out", str(result)])
+    assert "would be overwritten" in capsys.readouterr().err and result.read_text().startswith("{")
+
+
 def test_a_stored_sweep_of_format_1_opens():
     stored = Path(__file__).parents[1] / "fixtures" / "sweep-format-1"
     (group,) = collect(stored)

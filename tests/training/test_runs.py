@@ -14,6 +14,7 @@ from egg_icc import Config, InputError, load_run, train
 from egg_icc.engine import Callback
 from egg_icc.errors import Interrupted, RunError
 from egg_icc.storage import locked
+from tests.killing import killed_at_each_moment
 from tests.tiny import TINY, assert_same_run, same_weights
 
 ENGINES = ["builtin", pytest.param("egg", marks=pytest.mark.egg)]
@@ -125,6 +126,17 @@ def test_a_crashed_run_resumes_to_the_same_weights_and_log(tiny, engine, setting
     assert_same_run(resumed, train(tiny("alone", engine=engine, n_epochs=6, **settings)))
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+def test_killed_at_any_moment_a_run_resumes_to_the_same_weights_and_log(tiny, engine):
+    settings = {"engine": engine, "n_epochs": 3, "checkpoint_freq": 1, "resume": True, "scheduler": "cyclic"}
+    alone = train(tiny("alone", **settings))
+    resumed = [train(config) for config in killed_at_each_moment(train, lambda name: tiny(name, **settings))]
+    assert len(resumed) == 2 * 9  # the settings, three logs and checkpoints, the messages and the result
+    for run in resumed:
+        assert_same_run(run, alone)
+        assert not list(run.folder.glob("*.tmp"))
+
+
 @pytest.mark.parametrize("n_writes", range(9))
 def test_a_full_disk_at_any_write_loses_nothing(tiny, monkeypatch, n_writes):
     config, writes, fsync = tiny(n_epochs=3, checkpoint_freq=1, resume=True), itertools.count(), os.fsync
@@ -157,6 +169,45 @@ def test_a_signal_saves_and_says_how_to_resume(tiny, engine, number):
         train(config, [After(2, lambda _: signal.raise_signal(number))])
     assert signal.getsignal(number) == handler
     assert_same_run(train(config), train(tiny("alone", engine=engine)))
+
+
+def test_a_second_ctrl_c_stops_at_once_but_a_second_sigterm_still_saves(tiny):
+    def twice(number):
+        return [After(2, lambda _: signal.raise_signal(number))] * 2
+
+    with pytest.raises(Interrupted, match="what was saved is in .*--resume"):
+        train(tiny("hurried"), twice(signal.SIGINT))
+    with pytest.raises(Interrupted, match="saved after epoch 2"):
+        train(tiny("patient"), twice(signal.SIGTERM))
+
+
+def test_sigterm_during_the_final_tests_says_how_to_resume(tiny, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(Interrupted, match="--resume"):
+        patch.setattr("egg_icc.training.procedure.score", lambda _: signal.raise_signal(signal.SIGTERM))
+        train(tiny())
+    assert_same_run(train(tiny(resume=True)), train(tiny("alone")))
+
+
+def test_a_run_from_another_kind_of_device_is_not_resumed(tiny):
+    config = tiny(checkpoint_freq=1, resume=True)
+    with pytest.raises(SystemError):
+        train(config, [After(2, crash)])
+    path = config.folder() / "checkpoint.pt"
+    torch.save(torch.load(path) | {"device": "cuda"}, path)
+    with pytest.raises(InputError, match="began on the cuda.*--load_from_checkpoint"):
+        train(config)
+
+
+def test_runs_that_share_a_tensorboard_folder_or_resume_have_one_clean_curve_each(tiny, tmp_path):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    settings = {"tensorboard": True, "tensorboard_dir": tmp_path / "boards", "checkpoint_freq": 2, "resume": True}
+    with pytest.raises(SystemError):
+        train(tiny("first", **settings), [After(4, crash)])
+    for name in ("first", "second"):
+        train(tiny(name, **settings))
+        curve = EventAccumulator(str(tmp_path / "boards" / name)).Reload().Scalars("train/loss")
+        assert [point.step for point in curve] == [1, 2, 3, 4]
 
 
 def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(tiny):
@@ -196,9 +247,33 @@ def test_own_items_train_name_new_ones_and_must_not_change(tiny, tmp_path):
         run.name(tmp_path / "new.csv")["bob"][0], run.messages()["bob"][run.items.all.names.index("=t3")]
     )
     assert "'=t3," in (run.folder / "messages.csv").read_text()
+    assert "colour: 7 categories" in json.loads((run.folder / "config.json").read_text())["data_notes"][1]
+    table = table.rename(tmp_path / "moved.csv")
+    assert train(tiny(dataset=table, recipe="plus", resume=True)).result == run.result
     table.write_text(table.read_text().replace("0.75", "0.8"))
     with pytest.raises(InputError, match="the data has changed"):
         train(tiny(dataset=table, recipe="plus", resume=True))
+
+
+def test_weights_are_not_carried_over_to_other_features(tiny, tmp_path):
+    for header in ("big,red", "red,big"):
+        (tmp_path / f"{header}.csv").write_text(f"{header}\n" + "0,1\n1,0\n" * 10)
+    first = train(tiny(dataset=tmp_path / "big,red.csv"))
+    with pytest.raises(InputError, match="has the feature 'big' where these items have 'red'"):
+        train(tiny("again", dataset=tmp_path / "red,big.csv", load_from_checkpoint=first.folder))
+
+
+@pytest.mark.parametrize(("name", "start"), [("plain", b"item,"), ("café", b"\xef\xbb\xbfitem,")])
+def test_only_names_beyond_ascii_give_the_messages_a_byte_order_mark(tiny, tmp_path, name, start):
+    (tmp_path / "t.csv").write_text("name,size\n" + "".join(f"{name}{i},{i / 4}\n" for i in range(15)), "utf-8")
+    assert (train(tiny(dataset=tmp_path / "t.csv")).folder / "messages.csv").read_bytes().startswith(start)
+
+
+def test_an_edited_config_cannot_make_a_run_exhaust_memory_as_it_loads(tiny):
+    path = train(tiny()).folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"hidden": 2**20}))
+    with pytest.raises(InputError, match="does not fit these settings.*size mismatch"):
+        load_run(path.parent)
 
 
 def test_training_can_start_from_another_runs_weights(tiny):
@@ -221,7 +296,9 @@ def test_a_damaged_newer_or_pickled_checkpoint_is_refused(tiny, tmp_path):
     config = tiny(resume=True)
     path = train(config).folder / "checkpoint.pt"
     (config.folder() / "result.json").unlink()
+    whole, weights = path.read_bytes(), load_run(config.folder()).agents[0].encoder.positions.detach().numpy().tobytes()
     damages = {
+        "damaged": lambda: path.write_bytes(whole.replace(weights, bytes(len(weights)))),
         "cut short": lambda: path.write_bytes(path.read_bytes()[:1000]),
         "has format 2": lambda: torch.save({"format": 2}, path),
         "more than tensors": lambda: torch.save({"format": 1, "weights": Payload(tmp_path / "ran")}, path),

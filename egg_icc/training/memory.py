@@ -1,0 +1,83 @@
+"""Refusing settings that cannot fit in memory."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+
+from egg_icc.errors import InputError, RunError
+
+_CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+_EVALUATION_BATCH = 256
+VALIDATION_ROUNDS = 2000
+"""The most that a run holds."""
+
+
+def check_memory(config: Any, sizes: tuple[int, int, int], n_features: int, n_pairs: int) -> None:
+    """Refuse a resolved `Config` that cannot fit. The estimate errs low, so nothing that would fit is refused."""
+    floats = _floats(config, sizes, n_features, n_pairs)
+    needed, memory = 4 * sum(floats.values()), available_bytes()
+    if torch.cuda.is_available() and not config.no_cuda:
+        memory += torch.cuda.get_device_properties(torch.cuda.current_device()).total_memory
+    if needed > memory:
+        raise InputError(
+            f"these settings need over {needed / 2**30:,.1f} GB of memory, but this process may use "
+            f"{memory / 2**30:,.1f} GB; lower {max(floats, key=floats.__getitem__)}"
+        )
+
+
+def _floats(config: Any, sizes: tuple[int, int, int], n_features: int, n_pairs: int) -> dict[str, float]:
+    """How many numbers a run holds at its peak, by the settings that they grow with."""
+    hidden, length, vocabulary = config.hidden, config.max_len, config.vocab_size
+    batch, evaluated = min(config.batch_size, sizes[0]), min(_EVALUATION_BATCH, sum(sizes))
+    speakers = config.n_agents if config.self_play else 1
+    heard = n_pairs + (config.n_agents if config.self_play else 0)
+
+    # For one round: what a speaker keeps for the backward pass, and what it needs only while it speaks.
+    kept, passing = length * (2 * vocabulary + 6 * hidden), 2 * length * vocabulary
+    if config.arch == "transformer" and config.n_layers > 1:  # every symbol recomputes its whole prefix
+        kept += length**2 * 5 * hidden * config.n_layers
+    elif config.arch == "transformer":  # every symbol has a score for every step
+        kept, passing = kept + 1.5 * length**2 * config.n_heads, passing + length**2 * config.n_heads
+    training = batch * (speakers * kept + passing + heard * length * 2 * hidden)
+
+    weights = config.n_agents * hidden * (n_features + vocabulary + 8 * hidden * config.n_layers)
+    contexts = config.context_size * (n_features + 2 * hidden * heard) + batch * heard * (config.in_batch == "on")
+    copies = 2 if config.validation_freq else 1  # the rounds are kept, and joined again for each epoch's log
+    validation = copies * min(sizes[1], VALIDATION_ROUNDS) * config.context_size * n_features
+    return {
+        "--hidden, --vocab_size, --n_layers or --n_agents": 5 * weights,  # with gradients, optimiser and a saved copy
+        "the number of items or features": 2 * sum(sizes) * n_features,
+        "--context_size or --batch_size": batch * contexts + validation,
+        "--max_len, --vocab_size or --batch_size": max(training, evaluated * passing),
+    }
+
+
+def available_bytes() -> int:
+    """The machine's memory, or less where Slurm or a container limits the process through a Linux control group."""
+    limits = [psutil.virtual_memory().total]
+    for line in _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else []:
+        _, controller, group = line.split(":", 2)
+        name = {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controller)  # version 2, and version 1
+        inner = Path(group.lstrip("/"))
+        for folder in (inner, *inner.parents) if name else ():
+            with suppress(OSError, ValueError):  # no such file, or "max"
+                limits.append(int((_CGROUPS / controller / folder / str(name)).read_text()))
+    return min(limits)
+
+
+@contextmanager
+def explaining_shortage() -> Iterator[None]:
+    """Turn a failed allocation, which the estimate did not foresee, into a plain error."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "DefaultCPUAllocator" not in str(error):
+            raise
+        raise RunError(
+            "memory ran out; any checkpoint is kept. Resume it with more memory, or lower --batch_size, --max_len, "
+            "--vocab_size or --hidden and choose another --out"
+        ) from error
