@@ -41,6 +41,8 @@ def _features(names: Iterable[str]) -> Tensor:
 def _playable(path: str) -> dict[str, list[Trial]]:
     """A game's context is its distinct targets, so a game that was left before all had come up cannot be replayed."""
     games = by_game(read_trials(path))
+    if not any(trial.message for trials in games.values() for trial in trials):
+        raise InputError(f"{path}: the column 'message' is empty, so there is nothing to listen to")
     sizes = {name: len({trial.target for trial in trials}) for name, trials in games.items()}
     for name, trials in games.items():
         if sizes[name] > MAX_CONTEXT_SIZE:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ from egg_icc.storage import to_csv, write_csv
 
 MAX_REPETITIONS = 100
 BASELINES = ("frozen", "bag_of_words", "recorded")
-_MISSING = ("", "na", "n/a", "nan")
+_MISSING = ("", "na", "n/a", "#n/a", "nan")
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,9 @@ def read_trials(path: str | Path) -> list[Trial]:
     columns["forgetting"] = _optional(table, "forgetting", Table.numbers)
     columns["trial"] = table.integers("trial")
     columns["repetition"] = table.integers("repetition") if "repetition" in table else [None] * len(table)
+    columns["game"] = [re.sub(r"^(\d+)[.,]0$", r"\1", game) for game in columns["game"]]  # as pandas may write it
+    if gap := next((game for game in columns["game"] if game and game.casefold() in _MISSING), None):
+        raise table.error(columns["game"].index(gap), f"column 'game' holds {gap!r}; say which game this trial is of")
     for name in ("game", "target"):
         if "" in columns[name]:
             raise table.error(columns[name].index(""), f"column {name!r} is empty")

@@ -205,9 +205,10 @@ def _indices(table: Table, column: str, levels: list[str]) -> np.ndarray:
 
 
 def _category(cell: str) -> str:
-    """One spelling for each value: `Dark  Red` is `dark red`, and `3.0` is `3`."""
+    """One spelling for each value: `Dark  Red.` is `dark red`, and `3.0` is `3`."""
     whole = whole_number(cell)
-    return " ".join(normalize("NFKC", cell).casefold().split()) if whole is None else str(whole)
+    text = " ".join(normalize("NFKC", cell).casefold().split())
+    return re.sub(r"(?<=[^\W\d])\.$", "", text) if whole is None else str(whole)
 
 
 def _natural(level: str) -> tuple[float, str]:

@@ -12,7 +12,7 @@ def main(params: Sequence[str]) -> None:
     with plain_errors():
         config = parse_settings(RepeatedConfig, params, "python -m egg_icc.games.repeated", __doc__)
         if config.partner == "human":
-            from egg_icc.live import serve
+            from egg_icc.live.server import serve
 
             serve(config)
             return

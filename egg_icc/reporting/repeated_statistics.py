@@ -18,14 +18,14 @@ _PRIOR_SD = 5.0
 _Z = 1.959964
 
 
-def bootstrap(per_game: np.ndarray, seed: int = 0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def bootstrap(per_game: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The mean of each column of `[games, n]` and its 95% percentile interval. NaNs are left out.
 
     A column with fewer than two games has no interval.
     """
     known, n_games = ~np.isnan(per_game), len(per_game)
     values = np.where(known, per_game, 0.0)
-    counts = np.random.default_rng(seed).multinomial(n_games, np.full(n_games, 1 / n_games), _N_RESAMPLES)
+    counts = np.random.default_rng(0).multinomial(n_games, np.full(n_games, 1 / n_games), _N_RESAMPLES)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # about empty columns
         mean = values.sum(axis=0) / known.sum(axis=0)

@@ -114,13 +114,16 @@ def test_any_message_survives_the_file_and_is_no_formula(tmp_path_factory, text,
         ("game,trial,target\n1,1,a\n", "lacks message"),
         (HEADER + "1,1,a,x\n1,1,b,y\n", "line 3: game 1 has trial 1 already, on line 2"),
         (HEADER + "1,first,a,x\n", "line 2: column 'trial' holds 'first'"),
+        (HEADER + "1,1,a,x\n1.0,1,b,y\n", "line 3: game 1 has trial 1 already"),
+        (HEADER + "1,1,a,x\nNaN,2,b,y\n", "line 3: column 'game' holds 'NaN'"),
+        (HEADER + "1,1,a,\n1,2,b,\n", "nothing to listen to"),
         (HEADER + "1,1,,x\n", "line 2: column 'target' is empty"),
         (HEADER + "1,1,a,x\n1,2,a,x\n", "two or more different targets"),
         (HEADER + "1,1,a," + "word " * 201 + "\n1,2,b,x\n", "trial 1 of game 1 is over the limit of 200 words"),
         (HEADER + "".join(f"1,{n},{n},x\n" for n in range(51)), "51 targets, but the limit is 50"),
         ("game,trial,target,message,correct\n1,1,a,x,\n1,2,b,x,maybe\n", "line 3: column 'correct' holds 'maybe'"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, content, cause):
     (tmp_path / "games.csv").write_text(content)

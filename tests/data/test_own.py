@@ -273,6 +273,10 @@ def test_new_items_in_an_array_are_scaled_as_the_known_ones(read):
     assert read(np.array([[450, 2.5]]), like=known).vectors.tolist() == [[4.5, 2.5]]
 
 
+def test_a_full_stop_makes_no_new_category(read):
+    assert read("colour,big\nred,1\nRed.,0\nblue,0\n").features == ["colour=blue", "colour=red", "big"]
+
+
 def test_repeated_items_are_pointed_out(read):
     assert read("a,b\nx,1\ny,0\nx,1\n").notes[-1] == "1 of 3 items have the same features as an earlier one"
 
