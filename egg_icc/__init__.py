@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from egg_icc.config import Config
     from egg_icc.errors import InputError, RunError
     from egg_icc.play import ReferenceGame, SelfPlayGame, cross_play
-    from egg_icc.training import load_run, train
+    from egg_icc.training import Run, load_run, train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "DualRoleAgent",
     "InputError",
     "ReferenceGame",
+    "Run",
     "RunError",
     "SelfPlayGame",
     "cross_play",
@@ -32,6 +33,7 @@ _HOMES = {
     "ReferenceGame": "play",
     "SelfPlayGame": "play",
     "cross_play": "play",
+    "Run": "training",
     "load_run": "training",
     "train": "training",
 }

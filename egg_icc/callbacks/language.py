@@ -17,6 +17,8 @@ from egg_icc.metrics.inputs import as_messages, undefined_reasons
 from egg_icc.metrics.topography import Distance
 from egg_icc.storage import to_json
 
+_Attributes = Callable[[Tensor], Any] | Iterable[int] | None
+
 
 class _Reservoir:
     """A uniform sample of at most `size` rounds. Each round draws a key, and those with the lowest keys are kept."""
@@ -52,7 +54,7 @@ class _LanguageCallback(Callback):
 
     def __init__(
         self,
-        attributes: Callable[[Tensor], Any] | Iterable[int] | None = None,
+        attributes: _Attributes = None,
         *,
         eos: int | None = None,
         every: int = 1,
@@ -130,10 +132,15 @@ def _by_blocks(widths: list[int]) -> Callable[[Tensor], Tensor]:
 
 
 class TRE(_LanguageCallback):
-    """Prints `tre`, fitted for `steps` steps on at most `tre_rows` of the sampled rounds, and `tre_score`."""
+    """Prints `tre`, fitted for `steps` steps on at most `tre_rows` of the sampled rounds, and `tre_score`.
 
-    def __init__(self, *args: Any, steps: int = 1000, tre_rows: int = 100, **options: Any) -> None:
-        super().__init__(*args, **options)
+    `attributes` and the `options` are those of `Disentanglement`.
+    """
+
+    def __init__(
+        self, attributes: _Attributes = None, *, steps: int = 1000, tre_rows: int = 100, **options: Any
+    ) -> None:
+        super().__init__(attributes, **options)
         self.steps, self.tre_rows = steps, tre_rows
 
     def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
@@ -144,12 +151,20 @@ class TRE(_LanguageCallback):
 
 
 class TopSim(_LanguageCallback):
-    """Prints `topsim`, with the distances that `egg_icc.metrics.topsim` takes."""
+    """Prints `topsim`, with the distances that `egg_icc.metrics.topsim` takes.
+
+    `attributes` and the `options` are those of `Disentanglement`.
+    """
 
     def __init__(
-        self, *args: Any, attribute_distance: Distance = "hamming", message_distance: Distance = "edit", **options: Any
+        self,
+        attributes: _Attributes = None,
+        *,
+        attribute_distance: Distance = "hamming",
+        message_distance: Distance = "edit",
+        **options: Any,
     ) -> None:
-        super().__init__(*args, **options)
+        super().__init__(attributes, **options)
         self._topsim = partial(metrics.topsim, attribute_distance=attribute_distance, message_distance=message_distance)
 
     def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
@@ -157,7 +172,7 @@ class TopSim(_LanguageCallback):
 
 
 class Disentanglement(_LanguageCallback):
-    """Prints `posdis` and `bosdis`."""
+    __doc__ = f"Prints `posdis` and `bosdis`.\n\n    {_LanguageCallback.__doc__}"
 
     def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
         return {"posdis": metrics.posdis(attributes, messages), "bosdis": metrics.bosdis(attributes, messages)}

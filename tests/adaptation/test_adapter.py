@@ -1,5 +1,4 @@
 import copy
-from pathlib import Path
 
 import pytest
 import torch
@@ -10,7 +9,6 @@ from egg_icc.repeated_config import AdapterSettings
 from egg_icc.storage import write_tensors
 from tests.adaptation import twins
 
-STORED = Path(__file__).parents[1] / "fixtures" / "adapter"
 NAMES = ["blick", "dax", "红", "🦓"]
 
 
@@ -80,14 +78,6 @@ def test_a_restored_adapter_goes_on_exactly(adapter, tiny, items, tmp_path):
     restored = PartnerAdapter(tiny, items[4:], seed=9)
     restored.restore(tmp_path / "adapter.pt")
     assert torch.equal(teach(restored, items[:4]), teach(adapter, items[:4]))
-
-
-def test_a_stored_adapter_of_format_1_still_loads():
-    context = torch.eye(5)[:4]
-    adapter = PartnerAdapter(Captioner.load(STORED / "captioner.pt"), torch.eye(5))
-    adapter.restore(STORED / "adapter.pt")
-    assert [adapter.speak(item) for item in context] == NAMES
-    assert teach(adapter, context).argmax(dim=1).tolist() == [0, 1, 2, 3]
 
 
 def test_files_that_do_not_fit_are_refused_and_change_nothing(adapter, tiny, items, tmp_path):

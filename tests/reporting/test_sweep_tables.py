@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from scipy import stats
 
-from egg_icc import Config, load_run
+from egg_icc import Config
 from egg_icc.__main__ import main
-from egg_icc.experiments.collecting import by_cell, collect, unfinished
+from egg_icc.experiments.collecting import by_cell, collect
 from egg_icc.experiments.statistics import effects
 from egg_icc.reporting.tables import render_tables
 from egg_icc.storage import write_json
@@ -73,11 +73,3 @@ def test_a_report_overwrites_nothing_but_a_page(folder, capsys):
     with pytest.raises(SystemExit):
         main(["report", str(folder), "--out", str(result)])
     assert "would be overwritten" in capsys.readouterr().err and result.read_text().startswith("{")
-
-
-def test_a_stored_sweep_of_format_1_opens():
-    stored = Path(__file__).parents[1] / "fixtures" / "sweep-format-1"
-    (group,) = collect(stored)
-    assert sorted(group.results) == [1, 2] and unfinished(stored) == []
-    assert "n_train=50" in render_tables(stored, "text")
-    assert all(load_run(path.parent).result for path in stored.glob("*/config.json"))

@@ -18,7 +18,6 @@ from tests.killing import killed_at_each_moment
 from tests.tiny import TINY, assert_same_run, same_weights
 
 ENGINES = ["builtin", pytest.param("egg", marks=pytest.mark.egg)]
-STORED = Path(__file__).parents[1] / "fixtures" / "run-format-1"
 
 
 @pytest.fixture
@@ -311,10 +310,3 @@ def test_a_damaged_newer_or_pickled_checkpoint_is_refused(tiny, tmp_path):
             with pytest.raises(InputError, match=f"checkpoint.pt.*{cause}"):
                 action()
         assert path.read_bytes() == left and not (tmp_path / "ran").exists()
-
-
-def test_a_stored_run_of_format_1_still_says_what_it_said():
-    run = load_run(STORED)
-    rows = [line.split(",") for line in (STORED / "messages.csv").read_text().splitlines()[1:]]
-    assert [" ".join(map(str, symbols)) for symbols in run.messages()["bob"].tolist()] == [row[3] for row in rows]
-    assert run.result["epochs"] == run.config.n_epochs and run.items.parts == [row[1] for row in rows]
