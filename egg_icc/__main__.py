@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from egg_icc import __version__
-from egg_icc.flags import Parser, plain_errors
+from egg_icc.errors import plain_errors
+from egg_icc.flags import Parser
 
 
 def _download(args: argparse.Namespace) -> None:

@@ -1,7 +1,11 @@
 """The errors that a command shows as one plain message."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
+from typing import NoReturn
 
 
 class InputError(ValueError):
@@ -26,3 +30,21 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise InputError(f'this needs the {extra} extra ({error}); install it: pip install ".[{extra}]"') from error
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """End a command with one message and no traceback: status 2 for a mistake, 1 for a fault, 130 when stopped."""
+    try:
+        yield
+    except InputError as error:
+        _leave(f"error: {error}", 2)
+    except (RunError, OSError) as error:
+        _leave(f"error: {error}", 1)
+    except KeyboardInterrupt as stop:
+        _leave(str(stop) if isinstance(stop, Interrupted) else "stopped", 130)
+
+
+def _leave(message: str, status: int) -> NoReturn:
+    print(message, file=sys.stderr)
+    raise SystemExit(status) from None

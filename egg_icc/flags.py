@@ -9,11 +9,11 @@ import os
 import sys
 import types
 import typing
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Literal, NoReturn, TypeVar
 
-from egg_icc.errors import InputError, Interrupted, RunError
+from egg_icc.errors import InputError
 
 Settings = TypeVar("Settings")
 
@@ -139,21 +139,3 @@ def parse_settings(settings: type[Settings], params: Sequence[str], prog: str, d
         help = (field.metadata["help"] + shown).replace("%", "%%")
         group(field.metadata["group"]).add_argument(f"--{field.name}", default=field.default, help=help, **options)
     return settings(**vars(parser.parse(params)))
-
-
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    """End a command with one message and no traceback: status 2 for a mistake, 1 for a fault, 130 when stopped."""
-    try:
-        yield
-    except InputError as error:
-        _leave(f"error: {error}", 2)
-    except (RunError, OSError) as error:
-        _leave(f"error: {error}", 1)
-    except KeyboardInterrupt as stop:
-        _leave(str(stop) if isinstance(stop, Interrupted) else "stopped", 130)
-
-
-def _leave(message: str, status: int) -> NoReturn:
-    print(message, file=sys.stderr)
-    raise SystemExit(status) from None

@@ -40,17 +40,7 @@ class _Reservoir:
 
 
 class _LanguageCallback(Callback):
-    """Samples an epoch's rounds, measures them, and prints one JSON line as EGG's callbacks do.
-
-    - `attributes` turns `sender_input` into one integer per attribute. Give a function of the sampled rows, or the
-      width of each attribute's block of one-hot features (`[5] * 10`). By default the input is used as it is.
-    - `eos` is the end symbol: 0 in EGG's variable-length games, None for messages of a fixed length.
-    - `every` is the number of epochs between measures, and `max_rows` the most rounds that are held.
-    - `train` and `test` choose training rounds and validation rounds.
-
-    `latest` holds the last line that was printed. The sample depends only on `seed` and the epoch.
-    An undefined value is printed as null, and its reason goes to stderr once.
-    """
+    """Samples an epoch's rounds, measures them, and prints one JSON line as EGG's callbacks do."""
 
     def __init__(
         self,
@@ -63,6 +53,16 @@ class _LanguageCallback(Callback):
         test: bool = True,
         seed: int = 0,
     ) -> None:
+        """
+        - `attributes` turns `sender_input` into one integer per attribute. Give a function of the sampled rows, or
+          the width of each attribute's block of one-hot features (`[5] * 10`). By default the input is used as it is.
+        - `eos` is the end symbol: 0 in EGG's variable-length games, None for messages of a fixed length.
+        - `every` is the number of epochs between measures, and `max_rows` the most rounds that are held.
+        - `train` and `test` choose training rounds and validation rounds.
+
+        `latest` holds the last line that was printed. The sample depends only on `seed` and the epoch.
+        An undefined value is printed as null, and its reason goes to stderr once.
+        """
         if every < 1 or max_rows < 2 or seed < 0:
             raise InputError(f"need every >= 1, max_rows >= 2 and seed >= 0, not {every}, {max_rows} and {seed}")
         if not (train or test):
@@ -172,7 +172,7 @@ class TopSim(_LanguageCallback):
 
 
 class Disentanglement(_LanguageCallback):
-    __doc__ = f"Prints `posdis` and `bosdis`.\n\n    {_LanguageCallback.__doc__}"
+    """Prints `posdis` and `bosdis`."""
 
     def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
         return {"posdis": metrics.posdis(attributes, messages), "bosdis": metrics.bosdis(attributes, messages)}

@@ -4,7 +4,8 @@ import sys
 from collections.abc import Sequence
 
 from egg_icc.config import Config
-from egg_icc.flags import parse_settings, plain_errors
+from egg_icc.errors import plain_errors
+from egg_icc.flags import parse_settings
 
 
 def main(params: Sequence[str]) -> None:

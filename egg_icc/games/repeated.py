@@ -3,7 +3,8 @@
 import sys
 from collections.abc import Sequence
 
-from egg_icc.flags import parse_settings, plain_errors
+from egg_icc.errors import plain_errors
+from egg_icc.flags import parse_settings
 from egg_icc.repeated_config import RepeatedConfig
 from egg_icc.storage import to_json
 
