@@ -15,13 +15,12 @@ from typing import Any
 import numpy as np
 
 from egg_icc.adaptation.words import tokenise
-from egg_icc.data.tables import Table, read_table
+from egg_icc.data.tables import MISSING, Table, read_table
 from egg_icc.data.text import usual_spellings
 from egg_icc.storage import to_csv, write_csv
 
 MAX_REPETITIONS = 100
 BASELINES = ("frozen", "bag_of_words", "recorded")
-_MISSING = ("", "na", "n/a", "#n/a", "nan")
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ def write_trials(path: Path, trials: Iterable[Trial]) -> None:
 
 
 def _optional(table: Table, name: str, read: Callable[[Table, str], Sequence[Any]]) -> list[Any]:
-    rows = [row for row, cell in enumerate(table.columns.get(name, [])) if cell.casefold() not in _MISSING]
+    rows = [row for row, cell in enumerate(table.columns.get(name, [])) if cell and cell.casefold() not in MISSING]
     filled = Table(table.path, {name: [table[name][row] for row in rows]}, [table.lines[row] for row in rows])
     values = dict(zip(rows, read(filled, name), strict=True)) if rows else {}
     return [values.get(row) for row in range(len(table))]
@@ -87,7 +86,7 @@ def read_trials(path: str | Path) -> list[Trial]:
     columns["trial"] = table.integers("trial")
     columns["repetition"] = table.integers("repetition") if "repetition" in table else [None] * len(table)
     columns["game"] = [re.sub(r"^(\d+)[.,]0$", r"\1", game) for game in columns["game"]]  # as pandas may write it
-    if gap := next((game for game in columns["game"] if game and game.casefold() in _MISSING), None):
+    if gap := next((game for game in columns["game"] if game.casefold() in MISSING), None):
         raise table.error(columns["game"].index(gap), f"column 'game' holds {gap!r}; say which game this trial is of")
     for name in ("game", "target"):
         if "" in columns[name]:

@@ -10,18 +10,17 @@ import numpy as np
 import torch
 
 from egg_icc.data.headers import column_name
-from egg_icc.data.ids import NAME_COLUMNS, is_id, might_be_id, naming_column
+from egg_icc.data.ids import NAME_COLUMNS, holds_codes, is_id, might_be_id, naming_column
 from egg_icc.data.items import Items
 from egg_icc.data.numbers import is_number, is_quantity, whole_number
-from egg_icc.data.tables import Table, truth
+from egg_icc.data.tables import MISSING, Table, truth
 from egg_icc.errors import InputError
 
 MAX_LEVELS = 10
 """Whole numbers with more values than this are a quantity, not categories."""
 
-_TOTALS = re.compile(r"((grand )?totals?|sum|all|mean|average|median|sd|std):?", re.IGNORECASE)
+_TOTALS = re.compile(r"((grand )?totals?|(?P<word>sum|all|mean|average|median|sd|std)):?", re.IGNORECASE)
 _KINDS = ("category", "number", "ignore")
-_MISSING = {"na", "n/a", "#n/a", "nan", "null", "?", ".", "-", "–", "inf", "-inf"}
 _YES_OR_NO = ({True}, {False}, {True, False})
 SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -46,14 +45,17 @@ class Attribute:
         return torch.zeros(len(column), len(self.features)).scatter_(1, column, 1.0)
 
 
-def read_attributes(table: Table, max_levels: int = MAX_LEVELS) -> tuple[list[Attribute], list[str]]:
-    """A table's attributes, and a note on how each column was read."""
+def read_attributes(
+    table: Table, max_levels: int = MAX_LEVELS, chosen: bool = False
+) -> tuple[list[Attribute], list[str]]:
+    """A table's attributes, and a note on how each column was read. Columns that the user has `chosen` are all kept."""
     _refuse_totals(table)
     attributes: dict[str, Attribute] = {}
     readings: dict[str, list[str]] = {}
     for column in table.columns:
-        attribute, reading = _read_column(table, column, max_levels)
-        if attribute and might_be_id(table, column) and not _declared(column)[1]:
+        other_use = None if chosen else _other_use(table, column)
+        attribute, reading = (None, other_use) if other_use else _read_column(table, column, max_levels)
+        if attribute and not (chosen or _declared(column)[1]) and might_be_id(table, column):
             reading += " (if it is an id, end its header in :ignore)"
         readings.setdefault(reading, []).append(column or "the unnamed first column")
         if attribute and attributes.setdefault(attribute.name, attribute) is not attribute:
@@ -111,7 +113,10 @@ def _split_column(table: Table) -> str | None:
 
 def _holds_a_split(table: Table, column: str) -> bool:
     """Whatever it is called, a column of `train` and `test` is no attribute."""
-    return not _declared(column)[1] and all(cell.casefold() in SPLITS for cell in table[column])
+    if _declared(column)[1] or table[column][0].casefold() not in SPLITS:
+        return False
+    parts = {SPLITS.get(cell.casefold()) for cell in {*table[column]}}
+    return "train" in parts and len(parts) > 1 and None not in parts
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:
@@ -121,34 +126,41 @@ def listed(names: Sequence[str], most: int = 6) -> str:
 
 def _refuse_totals(table: Table) -> None:
     for cells in list(table.columns.values())[:2]:  # the first may be an index
-        if _TOTALS.fullmatch(cells[-1]) and cells.count(cells[-1]) == 1 and len(cells) > 1:
+        found = _TOTALS.fullmatch(cells[-1]) if cells.count(cells[-1]) == 1 < len(cells) else None
+        if found and not (found["word"] and _ends_like_an_item(table)):
             advice = "remove it, or if it is an item, move it up"
             raise table.error(-1, f"{cells[-1]!r} looks like a row of totals; {advice}")
 
 
-def _read_column(table: Table, column: str, max_levels: int) -> tuple[Attribute | None, str]:
-    name, kind = _declared(column)
-    if kind == "ignore":
-        return None, "left out"
-    if column == "split" or _holds_a_split(table, column):
-        return None, "the split" if column == _split_column(table) else "another split, left out"
-    if column in NAME_COLUMNS and column == naming_column(table):
-        return None, "the items' names"
-    if is_id(table, column):
-        return None, "an id, left out (to keep it, end its header in :category or :number)"
+def _ends_like_an_item(table: Table) -> bool:
+    """`mean` may be a word in a list of words. Then its row shares a category with another."""
+    return any(cells[-1] and not is_number(cells[-1]) and cells[-1] in cells[:-1] for cells in table.columns.values())
 
-    cells = table[column]
+
+def _other_use(table: Table, column: str) -> str | None:
+    """What a column is, if it is no attribute."""
+    if _declared(column)[1] == "ignore":
+        return "left out"
+    if column == "split" or _holds_a_split(table, column):
+        return "the split" if column == _split_column(table) else "another split, left out"
+    if column in NAME_COLUMNS and column == naming_column(table):
+        return "the items' names"
+    return "an id, left out (to keep it, end its header in :category or :number)" if is_id(table, column) else None
+
+
+def _read_column(table: Table, column: str, max_levels: int) -> tuple[Attribute | None, str]:
+    (name, kind), cells = _declared(column), table[column]
     distinct = dict.fromkeys(cells)
     if not any(distinct):
         return None, "empty, left out"
     if "" in distinct:
         raise table.error(cells.index(""), f"column {name!r} is empty; fill it in, or call the column {name}:ignore")
-    if not kind and {truth(cell) for cell in distinct if cell.casefold() not in _MISSING} in _YES_OR_NO:
+    if not kind and {truth(cell) for cell in distinct if cell.casefold() not in MISSING} in _YES_OR_NO:
         if gap := next((cell for cell in distinct if truth(cell) is None), None):
             advice = f"fill it in, or call the column {name}:category"
             raise table.error(cells.index(gap), f"column {name!r} is yes or no, but holds {gap!r}; {advice}")
         return Attribute(name, [name], np.array(table.booleans(column), dtype=np.float32)), "0/1, one feature"
-    if kind == "category" or not (kind or _is_numeric(table, column)):
+    if kind == "category" or (not kind and (holds_codes(column) or not _is_numeric(table, column))):
         return _as_categories(table, column, sorted({*map(_category, distinct)}, key=_natural))
     numbers = np.array(table.numbers(column))
     levels = np.unique(numbers)
@@ -187,7 +199,7 @@ def _is_numeric(table: Table, column: str) -> bool:
     if not words:
         return True
     n_words = sum(cell in words for cell in cells)
-    gaps = n_words < len(cells) and all(word.casefold() in _MISSING for word in words)
+    gaps = n_words < len(cells) and all(word.casefold() in MISSING for word in words)
     if gaps or n_words <= len(cells) / 2 or all(map(is_quantity, words)):
         row = next(row for row, cell in enumerate(cells) if cell in words)
         advice = f"write a plain number, or call the column {column}:category"

@@ -8,8 +8,9 @@ from egg_icc.data.numbers import is_number
 
 ROWS_TO_LOOK_AT = 100
 
-_PROSE = re.compile(r'[^,"]*(?:, [^,"]+)+,*')
-_FIRST_HEADINGS = ("", "id", "name", "item", "concept", "word")
+_MOST_TITLES = 10
+_PROSE = re.compile(r'[^,"\t]*(?:, [^,"\t]+)+,*')
+_FIRST_HEADINGS = ("", "id", "name", "item", "concept", "word", "file", "file_name", "filename")
 
 
 def column_name(cell: str) -> str:
@@ -37,12 +38,18 @@ def header_place(rows: list[list[str]], lines: list[str], required: Sequence[str
 
 
 def _sentences(rows: list[list[str]], lines: list[str]) -> int:
-    """How many rows at the top are titles with commas, such as `Smith, Jones and Lee, 2020`, which look like cells."""
-    count = 0
-    while count < len(rows) and (_PROSE.fullmatch(lines[count]) or sum(map(bool, rows[count])) == 1):
-        count += 1
-    is_prose = any(" " in cell for cells in rows[:count] for cell in cells)
-    return count if is_prose and count < len(rows) and _heads(rows[count], rows[count + 1 :]) else 0
+    """How many rows at the top are titles with commas, such as `Smith, Jones and Lee, 2020`, which look like cells.
+
+    A table may be written with `, ` too, so the row after them must plainly be a header.
+    """
+    for count, (cells, line) in enumerate(zip(rows[:_MOST_TITLES], lines, strict=False)):
+        alone = sum(map(bool, cells)) == 1
+        if not alone and (column_name(cells[0]) in _FIRST_HEADINGS or not _PROSE.fullmatch(line)):
+            below = rows[count + 1 :]
+            over_numbers = any(all(map(is_number, column)) for column in zip(*below, strict=False))
+            plainly = over_numbers or column_name(cells[0]) in _FIRST_HEADINGS
+            return count if plainly and _heads(cells, below) else 0
+    return 0
 
 
 def _likeness(row: list[str], below: list[list[str]]) -> list[bool]:
@@ -62,10 +69,10 @@ def _heads(row: list[str], below: list[list[str]]) -> bool:
 
 def is_data(header: list[str], body: list[list[str]]) -> bool:
     """Whether what stands in the header's place is an item. `name,400,450` is a header, as is pandas's `0,1,2`."""
-    if header[0].casefold() in _FIRST_HEADINGS or is_numbering(header):
+    if column_name(header[0]) in _FIRST_HEADINGS or is_numbering(header):
         return False
     likeness = _likeness(header, body)
-    return sum(likeness) > len(likeness) / 2
+    return sum(likeness) > sum(map(bool, header)) / 2 or set(likeness) == {True}
 
 
 def is_numbering(cells: list[str]) -> bool:

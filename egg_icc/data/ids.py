@@ -1,7 +1,6 @@
 """Which columns of a table name its items, and so must not be taken as attributes."""
 
 import re
-from itertools import pairwise
 
 from egg_icc.data.numbers import is_number, is_quantity, whole_number
 from egg_icc.data.tables import Table
@@ -14,7 +13,9 @@ _ID = re.compile(r"|#|id|uuid|index|idx|unnamed:_[\d.]+|\.\.\.1")
 _ID_OF_SOMETHING = re.compile(
     r"id[_.#].*|.*[_.]id|(item|object|concept|image|row|stim|stimulus|word)id|row|file_?(name)?|path|url"
 )
-_MAYBE_ID = re.compile(r".*(id|no|nr|num|number|code|key|index|idx|#)\.?|item|stim|stimulus|sample|trial|level_0")
+_MAYBE_ID = re.compile(
+    r"(item|stim|stimulus|sample|trial|image|word|object|row)?[_.]?(id|no|nr|num|number|code|key|index|#)?\.?|level_0"
+)
 
 
 def naming_column(table: Table) -> str | None:
@@ -35,11 +36,11 @@ def is_id(table: Table, column: str) -> bool:
     if re.search(r":_?(category|number)$", column):
         return False
     distinct = dict.fromkeys(cells)
-    if _ID_OF_SOMETHING.fullmatch(column) and len(distinct) > _MOST_GROUPS:
+    if holds_codes(column) and len(distinct) > max(_MOST_GROUPS, len(cells) / 3):
         return True
     if len(distinct) < 0.9 * len(cells):
         return False
-    if _ID_OF_SOMETHING.fullmatch(column):
+    if holds_codes(column):
         return True
     if len(cells) < _MIN_ROWS:
         return False
@@ -47,14 +48,17 @@ def is_id(table: Table, column: str) -> bool:
         return True
     if any(whole_number(cell) is None for cell in distinct):
         return False
-    numbers = [whole_number(cell) or 0 for cell in cells]
-    rising = column == next(iter(table.columns)) and all(a < b for a, b in pairwise(numbers))
-    return rising or counts_up(numbers) or bool(_MAYBE_ID.fullmatch(column))
+    return counts_up([whole_number(cell) or 0 for cell in cells]) or bool(_MAYBE_ID.fullmatch(column))
+
+
+def holds_codes(column: str) -> bool:
+    """Whether a header such as `shape_id` says that its numbers stand for categories."""
+    return bool(_ID_OF_SOMETHING.fullmatch(column))
 
 
 def might_be_id(table: Table, column: str) -> bool:
     """Whether a column that is kept as an attribute deserves a second look."""
-    if _ID_OF_SOMETHING.fullmatch(column):
+    if holds_codes(column):
         return True
     cells = table[column]
     distinct = dict.fromkeys(cells)

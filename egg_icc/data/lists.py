@@ -20,17 +20,24 @@ def _lines(text: str) -> list[tuple[int, str]]:
     return [(number, line) for number, line in enumerate(stripped, 1) if line]
 
 
+def _has_numbered_columns(top: list[str]) -> bool:
+    """Whether the first line is pandas's `0 1 2`, with tabs, and could not be an item like those below it."""
+    first, values = top[0].split("\t"), {word for line in top[1:] for word in line.split()}
+    indexed = len(top[-1].split()) == len(first) + 1
+    return is_numbering(first) and (indexed or first[-1] not in values or not all(map(str.isdecimal, values)))
+
+
 def parse_lists(text: str, path: str) -> Matrix | None:
     """Read lines such as `2 1 0`, or rounds such as `2 1 0 . 1 1 2 . 0`. None if the text is not of that kind."""
     top = [line for _, line in _lines(text[: 2**20])[:_LINES_TO_LOOK_AT]]
     commas = False
     if top and all(len(line.split()) > 1 and all(word.count(",") < 2 for word in line.split()) for line in top):
         top, commas = [_DECIMAL_COMMA.sub(".", line) for line in top], True  # as spaces separate the numbers
-    if sum(bool(_LIST.fullmatch(line)) for line in top) <= len(top) / 2 or is_numbering(top[0].split("\t")):
+    if sum(bool(_LIST.fullmatch(line)) for line in top) <= len(top) / 2 or _has_numbered_columns(top):
         return None
     named_table = path.lower().endswith((".csv", ".tsv"))
     if not _LIST.fullmatch(top[0]):
-        if named_table or "\t" in "".join(top) or len(top[-1].split()) == 1:
+        if named_table or "\t" in "".join(top) or len(top[-1].split()) in (1, len(top[0].split())):
             return None  # a table's header
         advice = "start a title with #, or separate a header and its columns with commas"
         raise InputError(f"{path}, line {_lines(text)[0][0]}: an attribute list holds only numbers; {advice}")

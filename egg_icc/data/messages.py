@@ -59,12 +59,13 @@ def read_language(
         raise InputError(f"{table.path} has no column called message (it has {found}); name one with --messages")
 
     said, reading = _split_messages(table, speaking, symbols)
-    if _case_is_meant([message for column in speaking for message in said[column]]):
-        reading += "; capitals are symbols of their own"
-    else:
-        said = {column: [[symbol.casefold() for symbol in one] for one in said[column]] for column in speaking}
-        eos = eos and eos.casefold()
     vocabulary = {symbol for column in speaking for message in said[column] for symbol in message}
+    if len(folded := {symbol.casefold() for symbol in vocabulary}) < len(vocabulary):
+        if max(map(len, vocabulary)) == 1:  # an alphabet may well have both cases
+            reading += "; capitals are symbols of their own"
+        else:
+            said = {column: [[symbol.casefold() for symbol in one] for one in said[column]] for column in speaking}
+            vocabulary, eos, reading = folded, eos and eos.casefold(), f"{reading}; letter case is ignored"
     if eos is not None and eos not in vocabulary:
         reading += f"; none holds the end symbol {eos!r}"
     number = {symbol: place for place, symbol in enumerate(sorted(vocabulary, key=lambda word: (len(word), word)))}
@@ -75,7 +76,7 @@ def read_language(
             raise InputError(f"{table.path} no longer lists the run's items in order; add attribute columns to a copy")
         return Language(items.attribute_values(), spoken, ["item: the run's items", note])
     rest = attributes or [column for column in table.columns if column not in speaking]
-    found_attributes, notes = read_attributes(_spread(table, rest), _MAX_LEVELS)
+    found_attributes, notes = read_attributes(_spread(table, rest), _MAX_LEVELS, chosen=bool(attributes))
     return Language(torch.stack([*map(_values, found_attributes)], dim=1), spoken, [*notes, note])
 
 
@@ -119,13 +120,6 @@ def _split_messages(table: Table, columns: list[str], symbols: str | None) -> tu
             if len(message) > MAX_SYMBOLS:
                 raise table.error(row, f"a message of {len(message):,} symbols is over the limit of {MAX_SYMBOLS:,}")
     return words, f"a symbol for each {'character' if symbols == 'characters' else 'word'}{hint}"
-
-
-def _case_is_meant(messages: list[list[str]]) -> bool:
-    """`aBc` uses an alphabet of both cases. `Abc`, `ABC` and `Red Star` are only typed differently."""
-    texts = ["".join(message) for message in messages]
-    single_letters = all(len(text) == len(message) for text, message in zip(texts, messages, strict=True))
-    return single_letters and any(text[1:] != text[1:].lower() and text != text.upper() for text in texts)
 
 
 def _words(cell: str) -> list[str]:

@@ -17,6 +17,8 @@ from egg_icc.errors import InputError
 from egg_icc.storage import unguard
 
 MAX_CELLS = 30_000_000
+MISSING = {"na", "n/a", "#n/a", "nan", "null", "?", ".", "-", "–", "inf", "-inf"}
+"""What programs and people write for a value that they do not have, in lower case."""
 
 _DELIMITERS = ("\t", ";", ",", "|")
 _EXCEL_HINT = re.compile(r'\A"?sep=(.)"?[,;\t]*(?=\n)', re.IGNORECASE)
@@ -133,7 +135,8 @@ def parse_table(text: str, path: str, required: Sequence[str] = ()) -> Table:
         raise InputError(f"{path} is empty")
     layouts = [_find_header(text, delimiter, required) for delimiter in ([hint[1]] if hint else _DELIMITERS)]
     _, delimiter, start = max(layouts, key=lambda layout: layout[0])
-    if not hint and _is_spaced(text):
+    spaces_may_separate = text.startswith('"') or not path.lower().endswith((".csv", ".tsv"))
+    if not hint and spaces_may_separate and _is_spaced(text):
         delimiter, start = " ", 0
     if text.count(delimiter) + text.count("\n") > MAX_CELLS:
         raise InputError(f"{path} has more than the limit of {MAX_CELLS:,} cells")

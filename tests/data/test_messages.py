@@ -20,7 +20,6 @@ def saved(tmp_path, text):
         ["tensor([3, 14, 3])", "tensor([14])", "tensor([])"],
         ["['ba', 'ku', 'ba']", "['ku']", "[]"],
         ["aba", "b", ""],
-        ["Aba", "B", ""],
         ["AaA", "a", ""],
         ["Ba Ku ba", "KU", ""],
         ["[3. 14. 3.]", "[14.0]", "[]"],
@@ -53,6 +52,12 @@ def test_the_end_symbol_is_found_among_floats_and_missed_aloud(tmp_path):
     path = saved(tmp_path, "size,message\n1,[3. 0. 5.]\n2,[3. 0. 7.]\n")
     assert read_language(path, eos="0").messages == {"message": [[1], [1]]}
     assert "none holds the end symbol '9'" in read_language(path, eos="9").notes[-1]
+
+
+def test_an_attribute_that_is_asked_for_is_kept_though_it_looks_like_an_id(tmp_path):
+    path = saved(tmp_path, "size,big,message\n" + "".join(f"{i},{i % 2},{i} 1\n" for i in range(12)))
+    assert read_language(path).attributes.shape == (12, 1)
+    assert read_language(path, attributes=["size", "big"]).attributes.shape == (12, 2)
 
 
 def test_an_overlong_message_is_refused(tmp_path):

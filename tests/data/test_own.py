@@ -99,7 +99,6 @@ def test_any_text_gives_items_or_a_plain_error(read, text, name):
         ("animal", "beast {}"),
         ("Unnamed: 0", "{}"),
         ("stim", "{}.0"),
-        ("X", "{}07"),
     ],
 )
 def test_an_id_is_left_out_and_names_the_items(read, header, cell):
@@ -118,11 +117,18 @@ def test_an_id_with_gaps_is_known_by_its_header(read, header):
 
 
 def test_what_may_be_an_id_is_left_out_or_pointed_out(read):
-    rows = "".join(f"{i % 2},{i // 2},{i * 37 % 101},{i % 3},s{min(i, 20)},{i / 7:.2f}\n" for i in range(30))
+    rows = "".join(f"{i % 2},{i // 2},{i * 37 % 101},{i % 3},s{min(i, 20)},{i * 37 % 103}\n" for i in range(30))
     items = read("big,image_id,cost,shop_id,label,lipid\n" + rows)
     doubted = [note.partition(":")[0] for note in items.notes if "if it is an id" in note]
     assert [*items.attributes] == ["big", "cost", "shop_id", "label", "lipid"]
-    assert doubted == ["cost", "shop_id", "label"]
+    assert doubted == ["cost", "shop_id", "label", "lipid"]
+
+
+def test_a_sorted_column_and_the_codes_of_a_factorial_design_are_attributes(read):
+    items = read("size,colour\n" + "".join(f"{10 * i},c{i % 2}\n" for i in range(1, 13)))
+    assert [*items.attributes] == ["size", "colour"]
+    items = read("shape_id,colour_id\n" + "".join(f"{i // 4},{i % 4}\n" for i in range(48)))
+    assert items.attributes == {"shape_id": 12, "colour_id": 4}
 
 
 def test_a_column_of_train_and_test_is_the_split_whatever_its_name(read):
@@ -248,6 +254,7 @@ def test_an_archive_may_give_its_split_as_rows(read, train):
     ("text", "name"),
     [
         ("0.5 2\n1.5 -3\n", "a.csv"),
+        ('"x" "y"\n0.5 2\n1.5 -3\n', "a.txt"),
         ("0,5\t2\n1,5\t-3\n", "a.txt"),
         ("Norms, Smith and Lee\nx,y\n0.5,2\n1.5,-3", "a.txt"),
     ],
@@ -258,6 +265,8 @@ def test_the_name_of_a_file_does_not_decide_what_it_holds(read, text, name):
 
 def test_the_header_that_pandas_gives_an_array_is_no_item(read):
     assert read("0\t1\t2\n1\t0\t0\n0\t1\t1\n", "a.txt").vectors.tolist() == [[1, 0, 0], [0, 1, 1]]
+    assert len(read("0\t1\t2\n2\t0\t1\n0\t1\t2\n", "a.txt")) == 3
+    assert read("\t0\t1\t2\n0\t1\t0\t0\n2\t0\t1\t1\n", "a.txt").vectors.tolist() == [[1, 0, 0], [0, 1, 1]]
 
 
 def test_a_first_column_that_counts_is_an_id_in_an_array_too(read):
@@ -271,6 +280,11 @@ def test_a_first_column_that_counts_is_an_id_in_an_array_too(read):
 def test_new_items_in_an_array_are_scaled_as_the_known_ones(read):
     known = read("w,h\n450,2.5\n30,1.5\n")
     assert read(np.array([[450, 2.5]]), like=known).vectors.tolist() == [[4.5, 2.5]]
+
+
+def test_words_that_only_sound_like_totals_or_splits_are_kept(read):
+    items = read("word,stage\nkind,dev\ncruel,test\nmean,test\n")
+    assert (items.names, items.attributes, items.split) == (["kind", "cruel", "mean"], {"stage": 2}, None)
 
 
 def test_a_full_stop_makes_no_new_category(read):

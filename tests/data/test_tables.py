@@ -2,7 +2,7 @@ import csv
 import io
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from egg_icc.data import tables
@@ -97,7 +97,23 @@ def test_the_row_names_of_r_are_an_unnamed_first_column(delimiter):
     assert table.columns == {"": ["ann", "bo"], "size": ["1.5", "12"], "hat": ["a", "b"]}
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'animal, main colour\ndog, dark brown\ncat, black\n"hen, wild", red\nelk, grey\n',
+        "animal, main colour\ndog,dark brown\ncat,black\nhen,black\nelk,grey\n",
+        "animal\tcolour, main\ndog\tdark brown\ncat\tblack\nhen\tred\nelk\tgrey\n",
+        "animal colour\ndark brown\nlight grey\npale red\ndeep blue\n",
+    ],
+)
+def test_spaces_and_commas_in_a_header_lose_no_row(text):
+    table = parse_table(text, "t.csv")
+    assert table.lines == [2, 3, 4, 5]
+    assert next(iter(table.columns.values()))[0] in ("dog", "dark brown")
+
+
 def test_a_header_may_hold_numbers():
+    assert len(parse_table("land,region,2019,2020\nPeru,south,1,2\nChile,south,3,4\n", "t").columns) == 4
     assert [*parse_table("name,400,450\nann,1,2\nbo,3,4\n", "t").columns] == ["name", "400", "450"]
 
 
@@ -125,3 +141,25 @@ def test_any_text_that_we_write_reads_back(cells, delimiter):
     table = parse_table(saved.getvalue(), "t", required=["trial", "message"])
     assert table["message"] == [cell.strip() for cell in cells]
     assert table.integers("trial") == [*range(len(cells))]
+
+
+@settings(max_examples=300)
+@given(
+    columns=st.lists(
+        st.sampled_from(["red|dark blue|green", "0|1", "0.5|12.25|7", "dog|cat|sea lion|elk|hen|yak"]),
+        min_size=2,
+        max_size=5,
+    ),
+    n_rows=st.integers(3, 12),
+    delimiter=st.sampled_from([",", ", ", ";", "; ", "\t", " | "]),
+    header_delimiter=st.sampled_from(["{}", "{} "]),
+    title=st.sampled_from(["", "Norms\n", "Our norms of 2020\n\n"]),
+    random=st.randoms(),
+)
+def test_an_ordinary_table_keeps_its_header_and_every_row(columns, n_rows, delimiter, header_delimiter, title, random):
+    header = ["kind", "main colour", "size", "body shape", "age"][: len(columns)]
+    rows = [[random.choice(values.split("|")) for values in columns] for _ in range(n_rows)]
+    lines = [header_delimiter.format(delimiter).join(header), *map(delimiter.join, rows)]
+    table = parse_table(title + "\n".join(lines), "t.csv")
+    assert [*table.columns] == [name.replace(" ", "_") for name in header]
+    assert [[*row] for row in zip(*table.columns.values(), strict=True)] == rows
