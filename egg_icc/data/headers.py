@@ -75,6 +75,13 @@ def is_data(header: list[str], body: list[list[str]]) -> bool:
     return sum(likeness) > sum(map(bool, header)) / 2 or set(likeness) == {True}
 
 
+def is_second_header(body: list[list[str]]) -> bool:
+    """Whether the first row is like no other, and stands out in two columns in which every other value recurs."""
+    below = body[1:ROWS_TO_LOOK_AT]
+    n_regular = sum(min(Counter(column).values()) > 2 for column in zip(*below, strict=True))
+    return n_regular > 1 and all(body[0]) and _heads(body[0], below)
+
+
 def is_numbering(cells: list[str]) -> bool:
     """Whether these are the names that pandas gives to the columns of an array."""
     return len(cells) > 2 and cells == [*map(str, range(len(cells)))]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 
-from egg_icc.data.headers import ROWS_TO_LOOK_AT, column_name, header_place, is_data
+from egg_icc.data.headers import ROWS_TO_LOOK_AT, column_name, header_place, is_data, is_second_header
 from egg_icc.data.numbers import MARKS, fitting_marks, is_number, to_number
 from egg_icc.data.text import read_text
 from egg_icc.errors import InputError
@@ -164,6 +164,9 @@ def parse_table(text: str, path: str, required: Sequence[str] = ()) -> Table:
         raise InputError(f"{path} has a header but no rows")
     if not required and is_data(header[:width], body):
         raise InputError(f"{path}, line {header_line}: this looks like data; add a header that names the columns")
+    if not required and is_second_header(body):
+        advice = f"remove it or line {header_line}, or if it is an item, move it down"
+        raise InputError(f"{path}, line {lines[0]}: this looks like a second header; {advice}")
     return Table(path, _columns(names[:width], body, f"{path}, line {header_line}"), lines, delimiter)
 
 

@@ -145,8 +145,9 @@ def test_a_column_of_train_and_test_is_the_split_whatever_its_name(read):
         ("name,weight\n" + "".join(f"n{i},{i} kg\n" for i in range(12)), "line 2: .* holds '0 kg'"),
         ("name,time\na,.\nb,.\nc,3.5\n", "line 2: .* holds '.'"),
         ("crow,3.56\nhen,2.83\ncat,5.74\n", "line 1: this looks like data"),
+        ("Norms, 2020\nsize,hue\n" + "big,red\nsmall,blue\n" * 3, "line 2: this looks like a second header"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_what_would_be_misread_is_refused(read, text, cause):
     with pytest.raises(InputError, match=cause):
