@@ -75,8 +75,10 @@ def is_data(header: list[str], body: list[list[str]]) -> bool:
     return sum(likeness) > sum(map(bool, header)) / 2 or set(likeness) == {True}
 
 
-def is_second_header(body: list[list[str]]) -> bool:
+def is_second_header(header: list[str], body: list[list[str]]) -> bool:
     """Whether the first row is like no other, and stands out in two columns in which every other value recurs."""
+    if column_name(header[0]) in _FIRST_HEADINGS:
+        return False
     below = body[1:ROWS_TO_LOOK_AT]
     n_regular = sum(min(Counter(column).values()) > 2 for column in zip(*below, strict=True))
     return n_regular > 1 and all(body[0]) and _heads(body[0], below)

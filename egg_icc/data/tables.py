@@ -164,7 +164,7 @@ def parse_table(text: str, path: str, required: Sequence[str] = ()) -> Table:
         raise InputError(f"{path} has a header but no rows")
     if not required and is_data(header[:width], body):
         raise InputError(f"{path}, line {header_line}: this looks like data; add a header that names the columns")
-    if not required and is_second_header(body):
+    if not required and is_second_header(header, body):
         advice = f"remove it or line {header_line}, or if it is an item, move it down"
         raise InputError(f"{path}, line {lines[0]}: this looks like a second header; {advice}")
     return Table(path, _columns(names[:width], body, f"{path}, line {header_line}"), lines, delimiter)
