@@ -30,7 +30,7 @@ def open_picture(path: Path, side: int) -> Image.Image:
             raise ValueError(f"it has more than {_MAX_PIXELS:,} pixels")
         stored.draft("RGB", (side, side))
         upright = ImageOps.exif_transpose(stored)
-    if upright.mode.startswith("I;16"):  # converting would clip it to white
+    if upright.mode.startswith("I"):  # 16 bits, which converting would clip to white
         upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
     return Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright.convert("RGBA")).convert("RGB")
 
@@ -54,6 +54,8 @@ class ResNet:
     @cached_property
     def _network(self) -> Any:
         transformers = import_extra("transformers", "images")
+        if Path(self._name).is_dir() and not Path(self._name, "config.json").is_file():  # it would guess from the name
+            raise InputError(f"cannot load --encoder {self._name}: the folder has no config.json")
         verbosity = transformers.logging.get_verbosity()
         try:
             transformers.logging.set_verbosity_error()  # it would list the classifier's weights, which are not used

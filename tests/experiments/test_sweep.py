@@ -67,7 +67,7 @@ def test_numbers_and_truth_values_may_be_text(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ('{"lr": [0.1,\n]}', "line 2: this is not JSON"),
+        ('{"lr": [0.1,\n0.2 0.3]}', "line 2: this is not JSON"),
         ('{"lr": 1, "lr": 2}', "given twice"),
         ("[1]", "must map flags"),
         ("[" * 100_000, "grid.json"),
