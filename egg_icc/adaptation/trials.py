@@ -11,6 +11,7 @@ from itertools import combinations
 from pathlib import Path
 from statistics import fmean
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -85,7 +86,7 @@ def read_trials(path: str | Path) -> list[Trial]:
     columns["forgetting"] = _optional(table, "forgetting", Table.numbers)
     columns["trial"] = table.integers("trial")
     columns["repetition"] = table.integers("repetition") if "repetition" in table else [None] * len(table)
-    columns["game"] = [re.sub(r"^(\d+)[.,]0$", r"\1", game) for game in columns["game"]]  # as pandas may write it
+    columns["game"] = [re.sub(r"^(\d+)[.,]0$", r"\1", normalize("NFKC", game)) for game in columns["game"]]
     if gap := next((game for game in columns["game"] if game.casefold() in MISSING), None):
         raise table.error(columns["game"].index(gap), f"column 'game' holds {gap!r}; say which game this trial is of")
     for name in ("game", "target"):

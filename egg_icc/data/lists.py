@@ -6,6 +6,7 @@ import numpy as np
 
 from egg_icc.data.arrays import Matrix
 from egg_icc.data.headers import is_numbering
+from egg_icc.data.tables import MAX_CELLS
 from egg_icc.errors import InputError
 
 _NUMBER = r"[-+]?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"
@@ -44,6 +45,8 @@ def parse_lists(text: str, path: str) -> Matrix | None:
     if named_table and " " not in top[0]:
         return None  # a table that lacks its header, or that has numbers for one
 
+    if len(top[0].split()) * text.count("\n") > MAX_CELLS:
+        raise InputError(f"{path} has more than the limit of {MAX_CELLS:,} cells")
     lines = _lines(_DECIMAL_COMMA.sub(".", text) if commas else text)
     rounds = "." in lines[0][1].split()
     rows: list[tuple[int, tuple[str, ...]]] = []

@@ -1,6 +1,7 @@
 """Items from a user's own file."""
 
 import os
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import torch
 
 from egg_icc.data.arrays import Matrix, read_array
 from egg_icc.data.columns import Attribute, divisor, read_attributes, read_attributes_like, read_names, read_split
-from egg_icc.data.headers import column_name
+from egg_icc.data.headers import ROWS_TO_LOOK_AT, column_name
 from egg_icc.data.ids import counts_up
 from egg_icc.data.items import Items
 from egg_icc.data.lists import parse_lists
@@ -22,6 +23,7 @@ MAX_NUMBERS = 250_000_000
 """Items times features: 1 GB as floats."""
 
 _MAX_LIST_LEVELS = 100
+_OTHER_COLUMNS = 3  # a name, an id and a split are no features
 
 
 def read_items(path: str | os.PathLike[str], like: Items | None = None) -> Items:
@@ -35,6 +37,7 @@ def read_items(path: str | os.PathLike[str], like: Items | None = None) -> Items
         items = _from_matrix(read_array(path), path, like)
     else:
         text = read_text(path)
+        _check_outline(text, path)
         lists = parse_lists(text, path)
         items = _from_table(parse_table(text, path), like) if lists is None else _from_matrix(lists, path, like)
     if repeats := len(items) - len({row.tobytes() for row in items.vectors.numpy()}):
@@ -43,7 +46,7 @@ def read_items(path: str | os.PathLike[str], like: Items | None = None) -> Items
 
 
 def _from_table(table: Table, like: Items | None) -> Items:
-    _check_size(table.path, len(table), len(table.columns) - 3)  # a name, an id and a split are no features
+    _check_size(table.path, len(table), len(table.columns) - _OTHER_COLUMNS)
     return _assemble(table, *(read_attributes(table) if like is None else read_attributes_like(table, like)))
 
 
@@ -121,6 +124,20 @@ def _checked(table: Table, items: Items) -> Items:
         row, column = divmod(int(finite.argmin()), finite.shape[1])
         raise table.error(row, f"{items.features[column]} is NaN, infinite or too large")
     return items
+
+
+def _check_outline(text: str, path: str) -> None:
+    """Refuse what is plainly too long or too wide before it is parsed, which would take far longer."""
+    unquoted = re.sub(r'"[^"]*"', "x", text)
+    if unquoted.count("\n") > MAX_ITEMS:
+        n_rows = len(re.findall(r"^[^\w\n#]*\w", unquoted, re.MULTILINE))
+        if n_rows > MAX_ITEMS + ROWS_TO_LOOK_AT:  # a header and titles are no items
+            raise InputError(f"{path} has {n_rows:,} rows, and the limit is {MAX_ITEMS:,} items")
+    last = unquoted.rstrip().rpartition("\n")[2]
+    delimiter = next((delimiter for delimiter in "\t;|," if delimiter in last), None)
+    width = sum(bool(cell.strip()) for cell in last.split(delimiter))
+    if width > MAX_FEATURES + _OTHER_COLUMNS:
+        raise InputError(f"{path} has {width:,} columns, and the limit is {MAX_FEATURES:,} features")
 
 
 def _check_size(path: str, n_items: int, n_features: int, cause: str = "") -> None:

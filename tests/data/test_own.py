@@ -324,6 +324,28 @@ def test_limits(read, monkeypatch, limit, cause):
         read(ANIMALS)
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1 2\n" * 200, "200 rows"),
+        ("a;b\n" + "1;2\n" * 200, "201 rows"),
+        ("1 " * 20, "20 columns"),
+        ("1,5;" * 20, "20 columns"),
+    ],
+    ids=range(4),
+)
+def test_text_far_past_a_limit_is_refused_unparsed(read, monkeypatch, text, cause):
+    for name, value in {"MAX_ITEMS": 10, "MAX_FEATURES": 10, "parse_lists": None, "parse_table": None}.items():
+        monkeypatch.setattr(own, name, value)
+    with pytest.raises(InputError, match=f"{cause}, and the limit is 10"):
+        read(text)
+
+
+def test_empty_rows_and_line_breaks_in_quotes_count_toward_no_limit(read, monkeypatch):
+    monkeypatch.setattr(own, "MAX_ITEMS", 10)
+    assert len(read('name,big\n"' + "long\n" * 200 + '",1\nshort,0\n' + ",\n" * 200)) == 2
+
+
 def test_an_archive_is_measured_before_it_is_unpacked(tmp_path, monkeypatch):
     monkeypatch.setattr(arrays, "MAX_ARRAY_BYTES", 10_000)
     np.savez_compressed(tmp_path / "a.npz", np.zeros((100, 100)))
