@@ -14,6 +14,7 @@ from egg_icc.adaptation import Captioner, PartnerAdapter, RepeatedConfig, play_r
 from egg_icc.adaptation.runs import opened
 from egg_icc.adaptation.stage import captioner_stage
 from egg_icc.adaptation.trials import read_trials, write_trials
+from egg_icc.experiments.collecting import collect, unfinished
 from egg_icc.experiments.grids import read_grid
 from egg_icc.games import reference
 from egg_icc.live.room import Room
@@ -51,6 +52,8 @@ def test_a_sweep_finds_its_runs_again(capsys):
     results = {path: path.read_bytes() for path in Path("sweep-format-1").glob("*/result.json")}
     main(["sweep", "grid.json", "--out", "sweep-format-1"])
     assert {path: path.read_bytes() for path in Path("sweep-format-1").glob("*/result.json")} == results
+    (group,) = collect(Path("sweep-format-1"))
+    assert sorted(group.results) == [1, 2] and unfinished(Path("sweep-format-1")) == []
     assert "n_train=50" in capsys.readouterr().out
     assert [load_run(path.parent).config.random_seed for path in sorted(results)] == [1, 2]
 

@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 import torch
 
-from egg_icc.adaptation.captions import read_captions
+from egg_icc.adaptation.captions import Captions, read_captions
 from egg_icc.adaptation.resnet import ResNet, open_picture
 from egg_icc.adaptation.world import CONTEXT_SIZE, World
 from egg_icc.errors import InputError
@@ -40,8 +40,8 @@ def _as_on_disk(paths: dict[str, Path]) -> dict[str, Path]:
     return paths | {name: there.get(plain(path), path) for name, path in missing.items()}
 
 
-def picture_world(config: RepeatedConfig) -> World:
-    """A quarter of the pictures, chosen by their names, are kept for games. The captioner pretrains on the rest."""
+def find_pictures(config: RepeatedConfig) -> tuple[Captions, dict[str, Path]]:
+    """The captions, and each picture's file, in an order that depends only on their names."""
     source = str(config.captions)
     captions = read_captions(source)
     folder = Path(config.images or Path(source).parent).expanduser()
@@ -51,16 +51,24 @@ def picture_world(config: RepeatedConfig) -> World:
     paths = _as_on_disk({name: _locate(folder, name, source) for name in ordered})
     if not any(path.is_file() for path in paths.values()):
         raise InputError(f"none of the pictures in {source}, such as {ordered[0]}, is in {folder}; check --images")
+    return captions, paths
+
+
+def picture_world(config: RepeatedConfig) -> World:
+    """A quarter of the pictures, chosen by their names, are kept for games. The captioner pretrains on the rest."""
+    captions, paths = find_pictures(config)
     features = ResNet(config.encoder, config.image_size, cuda=not config.no_cuda).features([*paths.values()])
 
     distinct: dict[bytes, str] = {}
-    for name in (name for name in ordered if paths[name] in features):
+    for name in (name for name in paths if paths[name] in features):
         first = distinct.setdefault(hashlib.sha256(paths[name].read_bytes()).digest(), name)
         if first != name:  # nobody could tell the two apart in a context
             print(f"skipped {paths[name]}: it is a copy of {first}", file=sys.stderr)
     names = list(distinct.values())
     if len(names) < MIN_PICTURES:
-        raise InputError(f"a game needs {MIN_PICTURES} pictures with captions, but {source} gives {len(names)}")
+        raise InputError(
+            f"a game needs {MIN_PICTURES} pictures with captions, but {config.captions} gives {len(names)}"
+        )
     n_for_games = max(CONTEXT_SIZE, min(round(len(names) * _SHARE_FOR_GAMES), _MOST_FOR_GAMES))
     return World(
         names=names,

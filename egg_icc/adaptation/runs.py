@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from egg_icc.adaptation.captions import read_captions
+from egg_icc.adaptation.pictures import find_pictures
 from egg_icc.adaptation.replay import Replay
 from egg_icc.adaptation.stage import Stage, captioner_stage
 from egg_icc.adaptation.strangers import Strangers
@@ -48,7 +48,7 @@ def check(config: RepeatedConfig) -> str | None:
     """Find the mistakes that show without pretraining. Returns the data's digest, if that is known by then."""
     choose_engine(config.engine)
     if config.captions is not None:
-        read_captions(config.captions)
+        find_pictures(config)
     return None if config.replay is None and config.agent is None else _games(config).digest
 
 

@@ -66,12 +66,14 @@ class Tensorboard(Callback):
     def __init__(self, folder: Path) -> None:
         import_extra("tensorboard", "tensorboard")
         self.folder = folder
+        self.writer: Any = None
 
-    def on_train_begin(self, trainer_instance: Any) -> None:
+    def on_epoch_begin(self, epoch: int) -> None:
         from torch.utils.tensorboard import SummaryWriter
 
-        # A killed run may have logged epochs after its last checkpoint, and they are about to be logged again.
-        self.writer = SummaryWriter(str(self.folder), purge_step=trainer_instance.start_epoch + 1)
+        if self.writer is None:
+            # A killed run may have logged epochs after its last checkpoint, and they are about to be logged again.
+            self.writer = SummaryWriter(str(self.folder), purge_step=epoch)
 
     def on_epoch_end(self, loss: float, logs: Interaction, epoch: int) -> None:
         self._write("train", loss, logs, epoch)
@@ -80,7 +82,8 @@ class Tensorboard(Callback):
         self._write("test", loss, logs, epoch)
 
     def on_train_end(self) -> None:
-        self.writer.close()
+        if self.writer is not None:
+            self.writer.close()
 
     def _write(self, mode: str, loss: float, logs: Interaction, epoch: int) -> None:
         for name, value in _means(loss, logs).items():

@@ -9,7 +9,7 @@ from unicodedata import normalize
 import numpy as np
 import torch
 
-from egg_icc.data.headers import column_name
+from egg_icc.data.headers import column_name, declared
 from egg_icc.data.ids import NAME_COLUMNS, holds_codes, is_id, might_be_id, naming_column
 from egg_icc.data.items import Items
 from egg_icc.data.numbers import is_number, is_quantity, whole_number
@@ -20,7 +20,6 @@ MAX_LEVELS = 10
 """Whole numbers with more values than this are a quantity, not categories."""
 
 _TOTALS = re.compile(r"((grand )?totals?|(?P<word>sum|all|mean|average|median|sd|std)):?", re.IGNORECASE)
-_KINDS = ("category", "number", "ignore")
 _YES_OR_NO = ({True}, {False}, {True, False})
 SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -55,7 +54,7 @@ def read_attributes(
     for column in table.columns:
         other_use = None if chosen else _other_use(table, column)
         attribute, reading = (None, other_use) if other_use else _read_column(table, column, max_levels)
-        if attribute and not (chosen or _declared(column)[1]) and might_be_id(table, column):
+        if attribute and not (chosen or declared(column)[1]) and might_be_id(table, column):
             reading += " (if it is an id, end its header in :ignore)"
         readings.setdefault(reading, []).append(column or "the unnamed first column")
         if attribute and attributes.setdefault(attribute.name, attribute) is not attribute:
@@ -69,7 +68,7 @@ def read_attributes(
 def read_attributes_like(table: Table, like: Items) -> tuple[list[Attribute], list[str]]:
     """The attributes of `like`, found by name and encoded as they were. Their features' names say how."""
     _refuse_totals(table)
-    columns = {_declared(column)[0]: column for column in table.columns}
+    columns = {declared(column)[0]: column for column in table.columns}
     if missing := [name for name in like.attributes if column_name(name) not in columns]:
         raise InputError(f"{table.path} lacks columns that the known items have: {listed(missing)}")
     binary = ((like.vectors == 0) | (like.vectors == 1)).all(dim=0).tolist()
@@ -113,7 +112,7 @@ def _split_column(table: Table) -> str | None:
 
 def _holds_a_split(table: Table, column: str) -> bool:
     """Whatever it is called, a column of `train` and `test` is no attribute."""
-    if _declared(column)[1] or table[column][0].casefold() not in SPLITS:
+    if declared(column)[1] or table[column][0].casefold() not in SPLITS:
         return False
     parts = {SPLITS.get(cell.casefold()) for cell in {*table[column]}}
     return "train" in parts and len(parts) > 1 and None not in parts
@@ -139,7 +138,7 @@ def _ends_like_an_item(table: Table) -> bool:
 
 def _other_use(table: Table, column: str) -> str | None:
     """What a column is, if it is no attribute."""
-    if _declared(column)[1] == "ignore":
+    if declared(column)[1] == "ignore":
         return "left out"
     if column == "split" or _holds_a_split(table, column):
         return "the split" if column == _split_column(table) else "another split, left out"
@@ -149,7 +148,7 @@ def _other_use(table: Table, column: str) -> str | None:
 
 
 def _read_column(table: Table, column: str, max_levels: int) -> tuple[Attribute | None, str]:
-    (name, kind), cells = _declared(column), table[column]
+    (name, kind), cells = declared(column), table[column]
     distinct = dict.fromkeys(cells)
     if not any(distinct):
         return None, "empty, left out"
@@ -171,7 +170,7 @@ def _read_column(table: Table, column: str, max_levels: int) -> tuple[Attribute 
 
 
 def _as_categories(table: Table, column: str, levels: list[str]) -> tuple[Attribute | None, str]:
-    name = _declared(column)[0]
+    name = declared(column)[0]
     if len(levels) == 1:
         return None, "the same for every item, left out"
     attribute = Attribute(name, [f"{name}={level}" for level in levels], _indices(table, column, levels))
@@ -225,9 +224,3 @@ def _category(cell: str) -> str:
 
 def _natural(level: str) -> tuple[float, str]:
     return (int(level) if re.fullmatch(r"-?[0-9]{1,15}", level) else math.inf, level)
-
-
-def _declared(column: str) -> tuple[str, str]:
-    """A column's name, and the kind that its header gives it, as in `legs:number`."""
-    name, _, kind = (part.strip("_") for part in column.rpartition(":"))
-    return (name, kind) if name and kind in _KINDS else (column, "")

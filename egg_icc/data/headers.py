@@ -8,6 +8,7 @@ from egg_icc.data.numbers import is_number
 
 ROWS_TO_LOOK_AT = 100
 
+_KINDS = ("category", "number", "ignore")
 _MOST_TITLES = 10
 _PROSE = re.compile(r'[^,"\t]*(?:, [^,"\t]+)+,*')
 _FIRST_HEADINGS = ("", "id", "name", "item", "concept", "word", "file", "file_name", "filename")
@@ -16,6 +17,12 @@ _FIRST_HEADINGS = ("", "id", "name", "item", "concept", "word", "file", "file_na
 def column_name(cell: str) -> str:
     """A header's cell as `Table` spells it."""
     return re.sub(r"[\s\-]+", "_", cell.casefold().removeprefix("#").strip()) or cell
+
+
+def declared(column: str) -> tuple[str, str]:
+    """A column's name, and the kind that its header gives it, as in `legs:number`."""
+    name, _, kind = (part.strip("_") for part in column.rpartition(":"))
+    return (name, kind) if name and kind in _KINDS else (column, "")
 
 
 def header_place(rows: list[list[str]], lines: list[str], required: Sequence[str]) -> int:

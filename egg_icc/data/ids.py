@@ -2,6 +2,7 @@
 
 import re
 
+from egg_icc.data.headers import declared
 from egg_icc.data.numbers import is_number, is_quantity, whole_number
 from egg_icc.data.tables import Table
 
@@ -33,7 +34,7 @@ def is_id(table: Table, column: str) -> bool:
     cells = table[column]
     if _ID.fullmatch(column):
         return True
-    if re.search(r":_?(category|number)$", column):
+    if declared(column)[1]:
         return False
     distinct = dict.fromkeys(cells)
     if holds_codes(column) and len(distinct) > max(_MOST_GROUPS, len(cells) / 3):

@@ -77,6 +77,9 @@ def test_changed_data_are_refused_on_resume(tmp_path):
     write_trials(tmp_path / "games.csv", recorded("1", 8))
     with pytest.raises(InputError, match="data has changed since it began with --replay .*games.csv"):
         play_repeated(config)
+    (tmp_path / "out" / "result.json").unlink()
+    with pytest.raises(InputError, match="data has changed"):
+        play_repeated(config)
 
 
 def test_letter_case_changes_no_choice(tmp_path):

@@ -288,6 +288,10 @@ def test_words_that_only_sound_like_totals_or_splits_are_kept(read):
     assert (items.names, items.attributes, items.split) == (["kind", "cruel", "mean"], {"stage": 2}, None)
 
 
+def test_a_column_that_is_ignored_does_not_name_the_items(read):
+    assert read("remark:ignore,big\n" + "".join(f"note {i},{i % 2}\n" for i in range(12))).names[0] == "item 1"
+
+
 def test_a_full_stop_makes_no_new_category(read):
     assert read("colour,big\nred,1\nRed.,0\nblue,0\n").features == ["colour=blue", "colour=red", "big"]
 

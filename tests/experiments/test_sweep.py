@@ -89,6 +89,13 @@ def test_the_whole_grid_is_checked_before_any_run(grid, tmp_path, capsys, conten
     assert stop.value.code == 2 and cause in capsys.readouterr().err and not (tmp_path / "out").exists()
 
 
+def test_a_missing_folder_of_pictures_is_found_before_any_run(grid, tmp_path):
+    (tmp_path / "captions.csv").write_text("file_name,caption\na.jpg,a dog\n")
+    source = grid(json.dumps({"game": "repeated", "captions": str(tmp_path / "captions.csv"), "images": "nowhere"}))
+    with pytest.raises(InputError, match="nowhere.*No run was started"):
+        sweep(read_grid(source), tmp_path / "out", Local())
+
+
 def test_a_failure_stops_no_other_run_and_a_second_sweep_does_only_what_is_missing(grid, tmp_path, capsys):
     out = tmp_path / "out"
     with pytest.raises(SystemExit) as stop:

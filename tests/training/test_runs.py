@@ -209,6 +209,12 @@ def test_runs_that_share_a_tensorboard_folder_or_resume_have_one_clean_curve_eac
         assert [point.step for point in curve] == [1, 2, 3, 4]
 
 
+def test_a_run_that_was_killed_after_its_last_epoch_resumes_with_tensorboard(tiny):
+    config = tiny(tensorboard=True, resume=True)
+    (train(config).folder / "result.json").unlink()
+    assert train(config).result["epochs"] == 4
+
+
 def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(tiny):
     config = tiny(checkpoint_freq=1, patience=0)
     with pytest.raises(RunError, match="NaN or infinite in epoch 3.*epoch 2 is kept"):
