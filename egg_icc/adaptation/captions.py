@@ -62,7 +62,7 @@ def _read_table(path: Path, text: str) -> Captions:
 
 
 def _needed(entry: dict[str, Any]) -> dict[str, Any]:
-    """Outlines are nine tenths of an instances file, so each is dropped as soon as it is parsed."""
+    """Outlines are most of an instances file, so each is dropped as soon as it is parsed."""
     return {key: value for key, value in entry.items() if key in _COCO_KEYS}
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from egg_icc.data.arrays import Matrix
 from egg_icc.data.headers import is_numbering
-from egg_icc.data.tables import MAX_CELLS
+from egg_icc.data.tables import check_cells, named_as_table
 from egg_icc.errors import InputError
 
 _NUMBER = r"[-+]?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"
@@ -36,7 +36,7 @@ def parse_lists(text: str, path: str) -> Matrix | None:
         top, commas = [_DECIMAL_COMMA.sub(".", line) for line in top], True  # as spaces separate the numbers
     if sum(bool(_LIST.fullmatch(line)) for line in top) <= len(top) / 2 or _has_numbered_columns(top):
         return None
-    named_table = path.lower().endswith((".csv", ".tsv"))
+    named_table = named_as_table(path)
     if not _LIST.fullmatch(top[0]):
         if named_table or "\t" in "".join(top) or len(top[-1].split()) in (1, len(top[0].split())):
             return None  # a table's header
@@ -45,8 +45,7 @@ def parse_lists(text: str, path: str) -> Matrix | None:
     if named_table and " " not in top[0]:
         return None  # a table that lacks its header, or that has numbers for one
 
-    if len(top[0].split()) * text.count("\n") > MAX_CELLS:
-        raise InputError(f"{path} has more than the limit of {MAX_CELLS:,} cells")
+    check_cells(path, len(top[0].split()) * text.count("\n"))
     lines = _lines(_DECIMAL_COMMA.sub(".", text) if commas else text)
     rounds = "." in lines[0][1].split()
     rows: list[tuple[int, tuple[str, ...]]] = []

@@ -135,11 +135,10 @@ def parse_table(text: str, path: str, required: Sequence[str] = ()) -> Table:
         raise InputError(f"{path} is empty")
     layouts = [_find_header(text, delimiter, required) for delimiter in ([hint[1]] if hint else _DELIMITERS)]
     _, delimiter, start = max(layouts, key=lambda layout: layout[0])
-    spaces_may_separate = text.startswith('"') or not path.lower().endswith((".csv", ".tsv"))
+    spaces_may_separate = text.startswith('"') or not named_as_table(path)
     if not hint and spaces_may_separate and _is_spaced(text):
         delimiter, start = " ", 0
-    if text.count(delimiter) + text.count("\n") > MAX_CELLS:
-        raise InputError(f"{path} has more than the limit of {MAX_CELLS:,} cells")
+    check_cells(path, text.count(delimiter) + text.count("\n"))
 
     rows = islice(_rows(text, delimiter, path), start, None)
     header_line, header = next(rows, (1, []))
@@ -168,6 +167,15 @@ def parse_table(text: str, path: str, required: Sequence[str] = ()) -> Table:
         advice = f"remove it or line {header_line}, or if it is an item, move it down"
         raise InputError(f"{path}, line {lines[0]}: this looks like a second header; {advice}")
     return Table(path, _columns(names[:width], body, f"{path}, line {header_line}"), lines, delimiter)
+
+
+def named_as_table(path: str) -> bool:
+    return path.lower().endswith((".csv", ".tsv"))
+
+
+def check_cells(path: str, n_cells: int) -> None:
+    if n_cells > MAX_CELLS:
+        raise InputError(f"{path} has more than the limit of {MAX_CELLS:,} cells")
 
 
 def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -41,7 +41,7 @@ def checked_configs(grid: Sequence[Settings], folder: Path) -> dict[str, Any]:
             key = tuple(science(dataclasses.replace(config, random_seed=0)).items())
             with suppress(InputError) if _finished(config) else nullcontext():  # a finished run's data may be gone
                 if key not in digests:
-                    digests[key] = _check(config, announced=set(digests.values()))
+                    digests[key] = _check(config, announced=digests.values())
             check_folder(config, digests.get(key))
         except InputError as error:
             raise InputError(f"in the run with {describe(settings)}: {error}. No run was started") from error
@@ -53,7 +53,7 @@ def _finished(config: Any) -> bool:
     return (config.folder() / RESULT).exists()
 
 
-def _check(config: Any, announced: set[str | None]) -> str | None:
+def _check(config: Any, announced: Collection[str | None]) -> str | None:
     """The data's digest, if it is known before the run. The runs are quiet, so this says how a file was read."""
     if not isinstance(config, Config):
         return runs.check(config)

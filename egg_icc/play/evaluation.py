@@ -15,6 +15,8 @@ from egg_icc.play.reference import check_pointing_agents
 
 N_DRAWS = 5
 """The paper's intervals are over five draws of distractors."""
+ITEMS_AT_ONCE = 256
+"""How many an agent names, or hears about, in one pass."""
 _VALUES_AT_ONCE = 2**21  # bounds the memory that contexts take
 
 Rounds = Iterable[tuple[Tensor, Tensor, Tensor]]
@@ -41,7 +43,7 @@ def _device(agent: nn.Module) -> torch.device:
 def name_items(agent: DualRoleAgent, items: Tensor) -> Tensor:
     """The agent's greedy message for each item: long `[n, L]`."""
     with evaluating([agent]):
-        return torch.cat([agent.speak(some.to(_device(agent))).symbols.cpu() for some in items.split(256)])
+        return torch.cat([agent.speak(some.to(_device(agent))).symbols.cpu() for some in items.split(ITEMS_AT_ONCE)])
 
 
 def _batches(items: Tensor, context_size: int) -> tuple[Tensor, ...]:
@@ -72,7 +74,10 @@ def accuracies(
         # What a listener makes of a message does not depend on the context, so it is found once for all draws.
         encoded = [
             torch.cat(
-                [agents[listener]._encode(some.to(_device(agents[listener]))) for some in said[speaker].split(256)]
+                [
+                    agents[listener]._encode(some.to(_device(agents[listener])))
+                    for some in said[speaker].split(ITEMS_AT_ONCE)
+                ]
             )
             for speaker, listener in pairs
         ]

@@ -9,9 +9,9 @@ import psutil
 import torch
 
 from egg_icc.errors import InputError, RunError
+from egg_icc.play.evaluation import ITEMS_AT_ONCE
 
 _CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
-_EVALUATION_BATCH = 256
 VALIDATION_ROUNDS = 2000
 """The most that a run holds."""
 
@@ -32,7 +32,7 @@ def check_memory(config: Any, sizes: tuple[int, int, int], n_features: int, n_pa
 def _floats(config: Any, sizes: tuple[int, int, int], n_features: int, n_pairs: int) -> dict[str, float]:
     """How many numbers a run holds at its peak, by the settings that they grow with."""
     hidden, length, vocabulary = config.hidden, config.max_len, config.vocab_size
-    batch, evaluated = min(config.batch_size, sizes[0]), min(_EVALUATION_BATCH, sum(sizes))
+    batch, evaluated = min(config.batch_size, sizes[0]), min(ITEMS_AT_ONCE, sum(sizes))
     speakers = config.n_agents if config.self_play else 1
     heard = n_pairs + (config.n_agents if config.self_play else 0)
 
@@ -44,7 +44,7 @@ def _floats(config: Any, sizes: tuple[int, int, int], n_features: int, n_pairs: 
         kept, passing = kept + 1.5 * length**2 * config.n_heads, passing + length**2 * config.n_heads
     training = batch * (speakers * kept + passing + heard * length * 2 * hidden)
 
-    weights = config.n_agents * hidden * (n_features + vocabulary + 8 * hidden * config.n_layers)
+    weights = fewest_weights(config, n_features)
     contexts = config.context_size * (n_features + 2 * hidden * heard) + batch * heard * (config.in_batch == "on")
     copies = 2 if config.validation_freq else 1  # the rounds are kept, and joined again for each epoch's log
     validation = copies * min(sizes[1], VALIDATION_ROUNDS) * config.context_size * n_features
@@ -54,6 +54,11 @@ def _floats(config: Any, sizes: tuple[int, int, int], n_features: int, n_pairs: 
         "--context_size or --batch_size": batch * contexts + validation,
         "--max_len, --vocab_size or --batch_size": max(training, evaluated * passing),
     }
+
+
+def fewest_weights(config: Any, n_features: int) -> int:
+    """The agents have at least this many, whatever their architecture and sharing."""
+    return config.n_agents * config.hidden * (n_features + config.vocab_size + 8 * config.hidden * config.n_layers)
 
 
 def available_bytes() -> int:

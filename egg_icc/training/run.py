@@ -23,6 +23,7 @@ from egg_icc.folders import CHECKPOINT, LOG, MESSAGES, RESULT, read_config
 from egg_icc.play.evaluation import name_items
 from egg_icc.storage import read_json, read_tensors, to_csv, write_csv
 from egg_icc.training.assembly import build_agents
+from egg_icc.training.memory import fewest_weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,11 +74,11 @@ def load_run(folder: str | os.PathLike[str]) -> Run:
 
 
 def _agents_with(weights: Mapping[str, torch.Tensor], config: Config, n_features: int) -> list[DualRoleAgent]:
-    """They are built without memory and take over the weights, so an edited `config.json` cannot exhaust it."""
-    with torch.device("meta"):
-        agents = build_agents(config, n_features)
-    copies = {name: values.clone() for name, values in weights.items()}  # as stored, they are views of one tensor
-    nn.ModuleDict({"agents": nn.ModuleList(agents)}).eval().load_state_dict(copies, assign=True)
+    """The sizes are compared first, so that an edited `config.json` cannot exhaust the memory."""
+    if fewest_weights(config, n_features) > sum(values.numel() for values in weights.values()):
+        raise ValueError("size mismatch, as they describe more weights than it holds")
+    agents = build_agents(config, n_features)
+    nn.ModuleDict({"agents": nn.ModuleList(agents)}).eval().load_state_dict(weights)
     return agents
 
 
