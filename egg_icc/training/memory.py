@@ -17,7 +17,7 @@ VALIDATION_ROUNDS = 2000
 
 
 def check_memory(config: Any, sizes: tuple[int, int, int], n_features: int, n_pairs: int) -> None:
-    """Refuse a resolved `Config` that cannot fit. The estimate errs low, so nothing that would fit is refused."""
+    """Refuse a resolved `Config` that cannot fit. The estimate aims low, so as not to refuse what would."""
     floats = _floats(config, sizes, n_features, n_pairs)
     needed, memory = 4 * sum(floats.values()), available_bytes()
     if torch.cuda.is_available() and not config.no_cuda:
