@@ -15,10 +15,10 @@ import torch
 
 from egg_icc import Config, train
 from egg_icc.adaptation import PartnerAdapter, RepeatedConfig, embedded_world, play_repeated
-from egg_icc.adaptation.partners import SimulatedSpeaker
-from egg_icc.adaptation.pretraining import N_EPOCHS, pretrain_once
-from egg_icc.adaptation.trials import measure, read_trials
-from egg_icc.reporting.repeated_statistics import bootstrap
+from egg_icc.adaptation.models.pretraining import N_EPOCHS, pretrain_once
+from egg_icc.adaptation.repeated.partners import SimulatedSpeaker
+from egg_icc.adaptation.repeated.regressions import bootstrap
+from egg_icc.adaptation.repeated.trials import measure, read_trials
 from tests.adaptation.coco import export_coco
 from tests.adaptation.twins import PlainAdapter
 

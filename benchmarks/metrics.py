@@ -14,8 +14,8 @@ from egg_icc import metrics
 from egg_icc.data.shapes import shapes
 from egg_icc.engine import stock
 from egg_icc.metrics.inputs import as_messages
-from egg_icc.metrics.reconstruction import leaves, one_hot
 from egg_icc.metrics.summary import language_summary
+from egg_icc.metrics.tre import leaves, one_hot
 from tests.metrics.twins import plain_tre
 
 VOCAB_SIZE, MAX_LEN = 100, 10

@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from tabulate import tabulate
 
-from egg_icc.adaptation.captions import read_captions
-from egg_icc.adaptation.trials import read_trials
+from egg_icc.adaptation.repeated.trials import recorded_trials
 from egg_icc.data import concepts, read_items
-from egg_icc.data.messages import read_language
+from egg_icc.data.readers.captions import read_captions
+from egg_icc.data.readers.messages import read_language
 from egg_icc.experiments.grids import read_grid
 from egg_icc.experiments.sweep import checked_configs
 
@@ -85,7 +85,7 @@ CASES = {
     "512 real numbers.npy": (1000, numbers(lambda n: rng.normal(size=(n, 512)).astype(np.float32)), read_items),
     "concepts.xml": (510, visa, concepts),
     "messages of two speakers.csv": (1300, messages, read_language),
-    "recorded games.csv": (57, games, read_trials),
+    "recorded games.csv": (57, games, recorded_trials),
     "captions.json": (5000, coco, read_captions),
     "grid.json": (78, grid, check_grid),
 }

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from egg_icc.agents import DualRoleAgent
-    from egg_icc.config import Config
     from egg_icc.errors import InputError, RunError
     from egg_icc.play import ReferenceGame, SelfPlayGame, cross_play
+    from egg_icc.settings.reference import Config
     from egg_icc.training import Run, load_run, train
 
 __version__ = "0.1.0"
@@ -26,7 +26,7 @@ __all__ = [
 
 # Names load on first use, so that `--help` answers without importing torch.
 _HOMES = {
-    "Config": "config",
+    "Config": "settings.reference",
     "InputError": "errors",
     "RunError": "errors",
     "DualRoleAgent": "agents",

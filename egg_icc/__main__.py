@@ -8,7 +8,10 @@ from typing import Any
 
 from egg_icc import __version__
 from egg_icc.errors import plain_errors
-from egg_icc.flags import Parser
+from egg_icc.experiments.editions import Edition
+from egg_icc.experiments.launchers import Launcher, Local, Slurm
+from egg_icc.games.catalogue import GAMES
+from egg_icc.settings.flags import Parser
 
 
 def _download(args: argparse.Namespace) -> None:
@@ -26,22 +29,23 @@ def _analyse(args: argparse.Namespace) -> None:
 def _report(args: argparse.Namespace) -> None:
     from egg_icc.reporting.report import write_report
 
-    print(write_report(args.folder, args.out))
+    print(write_report(args.folder, GAMES, args.out))
 
 
-def _grid_and_launcher(args: argparse.Namespace) -> tuple[Any, Path, Any]:
-    from egg_icc.experiments.grids import parse_overrides, read_grid
-    from egg_icc.experiments.launchers import Local, Slurm
+def _work(args: argparse.Namespace) -> tuple[list[dict[str, Any]], Edition, Path, Launcher]:
+    from egg_icc.experiments.grids import open_grid, parse_overrides
 
-    grid = read_grid(args.grid, parse_overrides(args.set) | ({"data_path": args.data_path} if args.data_path else {}))
+    overrides = parse_overrides(args.set) | ({"data_path": args.data_path} if args.data_path else {})
+    folder = Path(args.out).expanduser()
+    grid, edition = open_grid(args.grid, overrides, folder, GAMES)
     launcher = (
         Slurm(args.jobs, args.partition, args.minutes, args.gpus) if args.launcher == "slurm" else Local(args.jobs)
     )
-    return grid, Path(args.out).expanduser(), launcher
+    return grid, edition, folder, launcher
 
 
 def _sweep(args: argparse.Namespace) -> None:
-    work = _grid_and_launcher(args)
+    work = _work(args)
     from egg_icc.experiments.sweep import sweep
 
     sweep(*work)
@@ -49,7 +53,7 @@ def _sweep(args: argparse.Namespace) -> None:
 
 
 def _search(args: argparse.Namespace) -> None:
-    work = _grid_and_launcher(args)
+    work = _work(args)
     from egg_icc.experiments.search import search
 
     print(search(*work, args.draws, args.prune, args.seed))
@@ -58,7 +62,7 @@ def _search(args: argparse.Namespace) -> None:
 def _table(args: argparse.Namespace) -> None:
     from egg_icc.reporting.tables import render_tables
 
-    print(render_tables(Path(args.folder).expanduser(), args.format))
+    print(render_tables(Path(args.folder).expanduser(), args.format, GAMES))
 
 
 def _positive(text: str) -> int:

@@ -5,15 +5,23 @@ from pathlib import Path
 
 import jinja2
 
-from egg_icc.experiments.collecting import Group, by_cell, collect
-from egg_icc.experiments.paper import figures
+from egg_icc import Config
+from egg_icc.experiments.collecting import Group, collect
+from egg_icc.experiments.description import ResultTable
+from egg_icc.experiments.paper import by_cell, cell_of, figures
 from egg_icc.experiments.statistics import effects
-from egg_icc.reporting import tables
-from egg_icc.reporting.tables import ARCHS, Table, markdown, spread
+from egg_icc.games.reference import Reference
+from egg_icc.reporting import paper_tables, tables
+from egg_icc.reporting.paper_tables import ARCHS
+from egg_icc.reporting.tables import markdown, spread
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "results.md"
 WAYS = ("trained", "swapped")
+
+
+def stored(grid: str) -> list[Group]:
+    return collect(HERE / grid, {Config.GAME: Config})
 
 
 def setting(group: Group) -> str:
@@ -25,21 +33,25 @@ def accuracy(group: Group, *keys: str) -> list[float]:
     return list(group.values("test", *keys, "mean").values())
 
 
-def gaps(cells: dict) -> tuple[int, Table]:
+def gaps(cells: dict) -> tuple[int, ResultTable]:
     """How many cells of Tables 3 and 4 are compared, and those whose mean is below the paper's figure."""
     compared = [figure for figure in figures() if figure.table > 2 and not figure.is_control]
-    means = {figure: statistics.mean(tables.ours(figure, cells)) for figure in compared}
+    means = {figure: statistics.mean(paper_tables.ours(figure, cells)) for figure in compared}
     rows = [
-        [str(f.table), *tables.place(f), *(f"{100 * share:.1f}" for share in (mean, f.accuracy, f.accuracy - mean))]
+        [
+            str(f.table),
+            *paper_tables.place(f),
+            *(f"{100 * share:.1f}" for share in (mean, f.accuracy, f.accuracy - mean)),
+        ]
         for f, mean in means.items()
         if mean < f.accuracy
     ]
-    return len(compared), Table("", ["table", "row", "constraint", "ours", "paper", "gap"], rows)
+    return len(compared), ResultTable("", ["table", "row", "constraint", "ours", "paper", "gap"], rows)
 
 
 def side_by_side(pairs: list[tuple[Group, Group]], header: list[str], row) -> str:
     rows = [[setting(group), group.settings["recipe"], *row(group)] for pair in pairs for group in pair]
-    return markdown(Table("", ["setting", "recipe", *header], rows))
+    return markdown(ResultTable("", ["setting", "recipe", *header], rows))
 
 
 def usual(group: Group) -> list[str]:
@@ -81,7 +93,7 @@ def collapse(groups: list[Group]) -> str:
         "information, bits",
         "saturation",
     ]
-    return markdown(Table("", header, rows))
+    return markdown(ResultTable("", header, rows))
 
 
 def ablations(groups: list[Group], plus: list[Group]) -> str:
@@ -90,23 +102,23 @@ def ablations(groups: list[Group], plus: list[Group]) -> str:
         f"{setting(g)}: " + (" ".join(f"--{name} {value}" for name, value in g.own_settings.items()) or "plus"): g
         for g in sorted([*whole, *groups], key=lambda group: (setting(group), list(group.own_settings)))
     }
-    return markdown(tables.settings_table("", named))
+    return markdown(tables.settings_table("", named, Reference.measures))
 
 
 def page() -> str:
-    cells, plus = by_cell(collect(HERE / "paper")), sorted(collect(HERE / "plus"), key=setting, reverse=True)
-    pairs = [(cells[group.cell], group) for group in plus]
+    cells, plus = by_cell(stored("paper")), sorted(stored("plus"), key=setting, reverse=True)
+    pairs = [(cells[cell_of(group.config)], group) for group in plus]
     n_compared, missed = gaps(cells)
     template = jinja2.Template((HERE / "page.md.jinja").read_text("utf-8"), undefined=jinja2.StrictUndefined)
     tests = [f"{test}, {way}" for test in ("among 20", "among 100", "near") for way in WAYS]
     return template.render(
         legend=tables.LEGEND,
-        paper_tables=[(table.title, markdown(table)) for table in tables.paper_tables(cells)],
+        paper_tables=[(table.title, markdown(table)) for table in paper_tables.paper_tables(cells)],
         n_compared=n_compared,
         n_missed=len(missed.rows),
         missed=markdown(missed),
-        controls=[100 * statistics.mean(tables.ours(figure, cells)) for figure in figures() if figure.is_control],
-        hypotheses=markdown(tables.hypothesis_table(cells)),
+        controls=[100 * statistics.mean(paper_tables.ours(figure, cells)) for figure in figures() if figure.is_control],
+        hypotheses=markdown(paper_tables.hypothesis_table(cells)),
         effect={(effect.direction, effect.constraint): effect for effect in effects(cells)},
         plus=side_by_side(pairs, [*WAYS, "lowest seed"], usual),
         harder=side_by_side(pairs, tests, harder),
@@ -115,8 +127,8 @@ def page() -> str:
             ["tre_score", "topsim", "agreement", "agreement, shuffled"],
             language,
         ),
-        ablations=ablations(collect(HERE / "ablations"), plus),
-        collapse=collapse(collect(HERE / "collapse")),
+        ablations=ablations(stored("ablations"), plus),
+        collapse=collapse(stored("collapse")),
     )
 
 

@@ -1,6 +1,8 @@
 import ast
+import graphlib
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -9,12 +11,10 @@ import egg_icc
 
 PACKAGE = Path(egg_icc.__file__).parent
 LAYERS = [
-    {"__init__", "errors", "flags", "storage", "process", "naming", "recipes", "config", "repeated_config"},
-    {"folders"},
-    *({name} for name in ("engine", "data", "agents", "metrics", "play", "callbacks", "training", "adaptation")),
-    *({name} for name in ("experiments", "reporting", "live", "games", "__main__")),
+    *("errors", "settings", "store", "engine", "data", "agents", "metrics", "play", "callbacks", "training"),
+    *("adaptation", "live", "experiments", "reporting", "games", "__main__"),
 ]
-RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}
+RANK = {name: rank for rank, name in enumerate(LAYERS)}
 SOURCES = [path for path in sorted(PACKAGE.rglob("*.py")) if path != PACKAGE / "__init__.py"]
 
 
@@ -41,6 +41,40 @@ def test_each_layer_imports_only_from_those_above_it():
         if name[0] == "egg_icc" and name[1] != "__version__" and RANK[name[1]] > RANK[layer(path)]
     ]
     assert upward == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    modules = {path.relative_to(PACKAGE.parent).with_suffix("").parts: path for path in SOURCES}
+    modules = {parts[:-1] if parts[-1] == "__init__" else parts: path for parts, path in modules.items()}
+    graph = {
+        parts: {tuple(name) if tuple(name) in modules else tuple(name[:-1]) for name in imports(path)} & set(modules)
+        for parts, path in modules.items()
+    }
+    assert ("egg_icc", "agents", "roles") in graph["egg_icc", "agents", "dual_role"]
+    graphlib.TopologicalSorter(graph).prepare()  # raises CycleError, and names the circle
+
+
+def test_play_calls_nothing_private_of_an_agent():
+    private = {name for name in vars(egg_icc.DualRoleAgent) if name.startswith("_") and not name.endswith("__")}
+    used = {
+        node.attr
+        for path in (PACKAGE / "play").glob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Attribute)
+    }
+    assert private and not private & used
+
+
+def test_a_type_has_one_meaning():
+    def types(node):
+        if isinstance(node, ast.ClassDef):
+            return [node.name]
+        names = [getattr(target, "id", "") for target in node.targets] if isinstance(node, ast.Assign) else []
+        return [name for name in names if name[:1].isupper() and not name.isupper()]
+
+    trees = [ast.parse(path.read_text(encoding="utf-8")) for path in SOURCES]
+    counts = Counter(name for tree in trees for node in tree.body for name in types(node) if name[0] != "_")
+    assert [name for name, count in counts.items() if count > 1] == []
 
 
 def test_only_the_engine_imports_egg():

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import nn
 
 from egg_icc.agents.embeddings import _GAIN
-from egg_icc.agents.recurrent import Recurrent
+from egg_icc.agents.lstm import Recurrent
 
 
 def embed_items(embeddings, items):

@@ -10,15 +10,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from egg_icc.adaptation.describer import Describer, Symbols
-from egg_icc.adaptation.objectives import Batch, adaptation_loss
+from egg_icc.adaptation.models.describer import Describer, Symbols
+from egg_icc.adaptation.models.symbolic import SymbolicDescriber
+from egg_icc.adaptation.objectives import Lesson, adaptation_loss
 from egg_icc.adaptation.prior import Prior
-from egg_icc.adaptation.symbolic import SymbolicDescriber
 from egg_icc.agents import DualRoleAgent
 from egg_icc.errors import InputError, RunError
-from egg_icc.flags import from_mapping
-from egg_icc.repeated_config import AdapterSettings
-from egg_icc.storage import read_tensors, write_tensors
+from egg_icc.settings.flags import from_mapping
+from egg_icc.settings.repeated import AdapterSettings
+from egg_icc.store.files import read_tensors, write_tensors
 
 MAX_SYMBOLS = 200
 
@@ -97,7 +97,7 @@ class PartnerAdapter:
             optimizer.zero_grad()
         self._history.append((parts, rows[target]))
 
-    def _draw(self, parts: list[Symbols], context: list[int], target: int, generator: np.random.Generator) -> Batch:
+    def _draw(self, parts: list[Symbols], context: list[int], target: int, generator: np.random.Generator) -> Lesson:
         def sample(options: Sequence[Any], n: int) -> list[Any]:
             return [options[index] for index in generator.integers(len(options), size=n)]
 
@@ -106,7 +106,7 @@ class PartnerAdapter:
         earlier = sample(self._history, settings.rehearsal_size) if "rehearsal" in weights else []
         rehearsed = [(sample(their_parts, 1)[0], item) for their_parts, item in earlier]
         anchors = self._prior.anchors(settings.kl_items, generator) if "kl" in weights else None
-        return Batch(torch.stack(self._codes), context, target, phrases, rehearsed, anchors)
+        return Lesson(torch.stack(self._codes), context, target, phrases, rehearsed, anchors)
 
     @torch.no_grad()
     def _meet(self, context: Tensor) -> list[int]:

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from egg_icc.adaptation.describer import Describer, Symbols, message_log_probs
+from egg_icc.adaptation.models.describer import Describer, Symbols, message_log_probs
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Anchors:
 
 
 @dataclass(frozen=True)
-class Batch:
+class Lesson:
     """What one gradient step learns from."""
 
     codes: Tensor
@@ -40,7 +40,7 @@ def incremental_kl(initial: Tensor, adapted: Tensor) -> Tensor:
     return F.kl_div(adapted[:, : initial.shape[1]], initial, reduction="sum", log_target=True)
 
 
-def adaptation_loss(model: Describer, batch: Batch, weights: Mapping[str, float]) -> Tensor:
+def adaptation_loss(model: Describer, batch: Lesson, weights: Mapping[str, float]) -> Tensor:
     """The weighted sum of the terms in `weights`. A pair of message and item that terms share is scored once."""
     rivals = batch.context if "contrastive" in weights else [batch.target]
     pairs = [(phrase, item) for phrase in batch.phrases for item in rivals]

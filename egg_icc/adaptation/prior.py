@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from egg_icc.adaptation.describer import Describer
+from egg_icc.adaptation.models.describer import Describer
 from egg_icc.adaptation.objectives import Anchors
 
 _TABLE_BYTES = 256 * 2**20

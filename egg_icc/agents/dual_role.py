@@ -6,15 +6,13 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from egg_icc.agents.calling import Aux, call_like_egg
 from egg_icc.agents.channel import END, Lookup, Message, gumbel_noise, last_symbol, still_speaking
 from egg_icc.agents.checks import check_candidates, check_items, check_settings, check_symbols
 from egg_icc.agents.embeddings import Embeddings
-from egg_icc.agents.recurrent import Recurrent
-from egg_icc.agents.roles import Receiver, Sender, call_like_egg
+from egg_icc.agents.lstm import Recurrent
+from egg_icc.agents.roles import Receiver, Sender
 from egg_icc.agents.transformer import OneLayerTransformer, Transformer
-
-Aux = dict[str, Tensor] | None
-
 
 # Chosen on validation items. An LSTM's state is much shorter than a layer-normed one, so it needs larger factors.
 _SCALES = {
@@ -106,7 +104,7 @@ class DualRoleAgent(nn.Module):
 
     def listen(self, message: Message | Tensor, candidates: Tensor | None = None, aux_input: Aux = None) -> Tensor:
         """Score each candidate `[B, K, F]` as the message's referent: `[B, K]`. With a `head`, return its output."""
-        return self._respond(self._encode(message).unsqueeze(1), candidates, aux_input).squeeze(1)
+        return self.respond(self.encode(message).unsqueeze(1), candidates, aux_input).squeeze(1)
 
     def next_symbol_log_probs(
         self, symbols: Tensor, items: Tensor, *, generator: torch.Generator | None = None
@@ -148,7 +146,7 @@ class DualRoleAgent(nn.Module):
         states = self.decoder.follow(item, torch.embedding(table, symbols.T))
         return (states @ self._readout(table).T).log_softmax(-1).transpose(0, 1)
 
-    def _encode(self, message: Message | Tensor, generator: torch.Generator | None = None) -> Tensor:
+    def encode(self, message: Message | Tensor, generator: torch.Generator | None = None) -> Tensor:
         """`[B, D]`: the listener's picture of the referent."""
         embedded, is_end = self._hear(message)
         if self.eos:
@@ -157,7 +155,7 @@ class DualRoleAgent(nn.Module):
             encoded = self.encoder.encode(embedded)
         return self._drop(encoded, self.dropout, generator)
 
-    def _encode_prefixes(self, message: Tensor) -> Tensor:
+    def encode_prefixes(self, message: Tensor) -> Tensor:
         """`[L, B, D]`: the same, had the message ended at each symbol."""
         return self._drop(self.encoder.encode_prefixes(self._hear(message)[0]), self.dropout, None)
 
@@ -174,7 +172,7 @@ class DualRoleAgent(nn.Module):
             return Lookup.apply(heard.transpose(0, 1), message.symbols.T, table), heard[..., END]
         return heard.transpose(0, 1) @ table, heard[..., END]
 
-    def _respond(self, encoded: Tensor, candidates: Tensor | None, aux_input: Aux) -> Tensor:
+    def respond(self, encoded: Tensor, candidates: Tensor | None, aux_input: Aux) -> Tensor:
         """The response to each of `N` messages a round: `[B, N, D]` -> `[B, N, K]`, or the head's outputs."""
         if self.head is not None:
             return torch.stack([call_like_egg(self.head, one, candidates, aux_input) for one in encoded.unbind(1)], 1)
@@ -184,7 +182,7 @@ class DualRoleAgent(nn.Module):
         )
         return self._point(encoded, embedded)
 
-    def _score_all(self, encoded: Tensor, items: Tensor) -> Tensor:
+    def score_all(self, encoded: Tensor, items: Tensor) -> Tensor:
         """Scores against one set of items that all rounds share: `[..., D]`, `[n, F]` -> `[..., n]`."""
         return self._point(encoded, self.listening_embeddings.embed(items))
 

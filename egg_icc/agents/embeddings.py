@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from egg_icc.agents.roles import call_like_egg
+from egg_icc.agents.calling import call_like_egg
 from egg_icc.errors import InputError
 
 # An embedding is stored at 1 / _GAIN of its size, so RMSProp and Adam move it that much faster than other weights.

@@ -3,37 +3,39 @@
 A view holds its agent and no parameters of its own. The agent never holds a view, which would make a module cycle.
 """
 
-import functools
-import inspect
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from egg_icc.agents.channel import END, as_one_hot
+from egg_icc.agents.calling import Aux
+from egg_icc.agents.channel import END, Message, as_one_hot
 from egg_icc.errors import InputError
 
-if TYPE_CHECKING:
-    from egg_icc.agents.dual_role import DualRoleAgent
 
+class Playing(Protocol):
+    """What the views need of their agent."""
 
-@functools.cache
-def _n_inputs(forward: Callable[..., Any]) -> int:
-    parameters = list(inspect.signature(forward).parameters.values())[1:]
-    return sum(p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in parameters)
+    vocab_size: int
+    max_len: int
+    eos: bool
+    channel: Any
+    temperature: float
 
+    def speak(self, items: Tensor, aux_input: Aux = None) -> Message: ...
 
-def call_like_egg(module: nn.Module, x: Tensor, *extras: Any) -> Tensor:
-    """Call a module with as many of EGG's extra arguments as its `forward` takes."""
-    return module(x, *extras[: max(_n_inputs(type(module).forward) - 1, 0)])
+    def listen(self, message: Tensor, candidates: Tensor | None = None, aux_input: Aux = None) -> Tensor: ...
+
+    def encode_prefixes(self, message: Tensor) -> Tensor: ...
+
+    def respond(self, encoded: Tensor, candidates: Tensor | None, aux_input: Aux) -> Tensor: ...
 
 
 class Sender(nn.Module):
     """Returns what EGG's sequence games expect: `max_len` symbols and then an end symbol."""
 
-    def __init__(self, agent: "DualRoleAgent", one_symbol: bool) -> None:
+    def __init__(self, agent: Playing, one_symbol: bool) -> None:
         super().__init__()
         if one_symbol and agent.max_len != 1:
             raise InputError(f"a one-symbol game expects an agent with max_len=1, not {agent.max_len}")
@@ -67,7 +69,7 @@ class Sender(nn.Module):
 class Receiver(nn.Module):
     """Tells the kind of game from the message: one-hot or symbols, a sequence or a single one."""
 
-    def __init__(self, agent: "DualRoleAgent") -> None:
+    def __init__(self, agent: Playing) -> None:
         super().__init__()
         self.agent, self.vocab_size = agent, agent.vocab_size
 
@@ -95,8 +97,8 @@ class Receiver(nn.Module):
 
         # EGG's Gumbel game scores the step at which symbol 0 is said. A fixed-length listener always hears it all.
         if agent.eos:
-            encoded = agent._encode_prefixes(heard).transpose(0, 1)
-            steps = agent._respond(encoded, input, aux_input).transpose(0, 1)
+            encoded = agent.encode_prefixes(heard).transpose(0, 1)
+            steps = agent.respond(encoded, input, aux_input).transpose(0, 1)
         else:
             steps = agent.listen(heard, input, aux_input).unsqueeze(0)
         rest = steps[-1:].expand(message.shape[1] - len(steps), *steps.shape[1:])

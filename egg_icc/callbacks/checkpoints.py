@@ -34,6 +34,7 @@ class Checkpoints(Callback):
         self.parts, self.write, self.frequency = parts, write, frequency
         self.epoch = self.saved_epoch = 0
         self.earlier_seconds, self.done, self.stop_requested = 0.0, False, False
+        self.started = self.saved_at = time.monotonic()
 
     @property
     def seconds(self) -> float:
@@ -66,7 +67,7 @@ class Checkpoints(Callback):
         else:
             due = time.monotonic() - self.saved_at > _SECONDS_BETWEEN_SAVES
         if (due or self.stop_requested) and self.epoch > self.saved_epoch:
-            self._save(done=False)
+            self.save()
         if self.stop_requested:
             raise Interrupted(f"stopped and saved after epoch {self.epoch}; to go on, run it again with --resume")
 
@@ -81,12 +82,12 @@ class Checkpoints(Callback):
         self.epoch = epoch
 
     def on_train_end(self) -> None:
-        self._save(done=True)
+        self.save(done=True)
 
     def _trained_tensors(self) -> list[Any]:
         return [tensor for group in self.trainer.optimizer.param_groups for tensor in group["params"]]
 
-    def _save(self, done: bool) -> None:
+    def save(self, done: bool = False) -> None:
         states = {name: part.state_dict() for name, part in self.parts.items()}
         self.write({"epoch": self.epoch, "done": done, "seconds": self.seconds, **states})
         self.saved_epoch, self.saved_at = self.epoch, time.monotonic()

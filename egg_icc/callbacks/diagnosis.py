@@ -11,6 +11,8 @@ from egg_icc.data.rounds import Batch
 from egg_icc.engine import Callback, Interaction
 from egg_icc.play import ReferenceGame
 
+DIAGNOSED = ("speaker_gradient", "information", "saturation")
+
 
 def diagnose(game: ReferenceGame, batch: Batch) -> dict[str, float]:
     """Measures of the first pair on one batch. They work on a copy, so training is not disturbed.

@@ -14,8 +14,8 @@ from egg_icc.data.items import Items
 from egg_icc.engine import Callback, Interaction
 from egg_icc.errors import InputError
 from egg_icc.metrics.inputs import as_messages, undefined_reasons
-from egg_icc.metrics.topography import Distance
-from egg_icc.storage import to_json
+from egg_icc.metrics.topsim import Distance
+from egg_icc.store.files import to_json
 
 _Attributes = Callable[[Tensor], Any] | Iterable[int] | None
 

@@ -9,7 +9,9 @@ from pathlib import Path
 from tqdm import tqdm
 
 from egg_icc.errors import InputError, RunError
-from egg_icc.storage import cache_folder, locked, write_bytes
+from egg_icc.store.cache import cache_folder
+from egg_icc.store.files import write_bytes
+from egg_icc.store.locks import locked
 
 _PINNED = (
     "https://raw.githubusercontent.com/NickLeoMartin/emergent_comm_rl/"

@@ -1,28 +1,29 @@
 """The finished runs in a folder, in groups that differ only in their seed."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from egg_icc.config import Config
 from egg_icc.errors import InputError
-from egg_icc.experiments.paper import Cell, cell_of
-from egg_icc.flags import science
-from egg_icc.folders import RESULT, SWEEP, read_config
-from egg_icc.repeated_config import RepeatedConfig
-from egg_icc.storage import read_json
+from egg_icc.settings.flags import science
+from egg_icc.settings.game import GameConfig
+from egg_icc.store.files import read_json
+from egg_icc.store.folders import CONFIG, RESULT, game_of, read_config
 
-_COORDINATES = ("recipe", "arch", "dataset", "constraint", "roles")
-_ONLY_WATCH = ("metrics", "diagnose")
+SWEEP = "sweep.json"
+
+Keys = tuple[str | int, ...]
+"""The way to one figure in a `result.json`."""
+
+_NOT_COMPARED = ("random_seed", "metrics", "diagnose")
 
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    game: str
-    settings: dict[str, Any]
-    """Every setting that can change the result, but for the seed."""
+    config: GameConfig
+    """That of one of its runs."""
     results: dict[int, dict[str, Any]]
     """Each seed's `result.json`."""
     data: str = ""
@@ -48,36 +49,40 @@ class Group:
         return len(self.values("warning"))
 
     @property
-    def cell(self) -> Cell | None:
-        return cell_of(self.settings) if self.game == "reference" else None
+    def settings(self) -> dict[str, Any]:
+        """What its runs have in common: every setting that can change the result, but for the seed."""
+        return {name: value for name, value in science(self.config).items() if name not in _NOT_COMPARED}
 
     @property
     def own_settings(self) -> dict[str, Any]:
         """The settings that are not the default or the recipe's."""
-        if self.game == "repeated":
-            usual = science(RepeatedConfig())
-        else:
-            usual = science(Config(**{name: self.settings[name] for name in _COORDINATES}).resolved())
-        return {name: value for name, value in self.settings.items() if value != usual[name]}
+        kind, settings = type(self.config), self.settings
+        usual = kind.defaults().complete(kind, {name: settings[name] for name in kind.COORDINATES})
+        return {name: value for name, value in settings.items() if value != usual[name]}
 
     @property
     def label(self) -> str:
-        place = [self.settings[name] for name in (_COORDINATES if self.game == "reference" else ("role",))]
         own = self.own_settings | ({"data_digest": self.data} if self.data else {})
-        return " ".join([*place, *(f"{name}={value}" for name, value in own.items() if name != "role")])
+        place = [str(self.settings[name]) for name in self.config.COORDINATES]
+        return " ".join([*place, *(f"{name}={value}" for name, value in own.items())])
 
 
-def collect(folder: Path) -> list[Group]:
+def kind_of(folder: Path, kinds: Mapping[str, type[GameConfig]]) -> type[GameConfig]:
+    if (game := game_of(folder)) not in kinds:
+        raise InputError(f"{folder / CONFIG} is of the game {game!r}, which this egg_icc does not know")
+    return kinds[game]
+
+
+def collect(folder: Path, kinds: Mapping[str, type[GameConfig]]) -> list[Group]:
     """A sweep's folder, or a single run's. It needs only each run's `config.json` and `result.json`."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder; give the one that --out named")
     groups: dict[Any, dict[str, Group]] = {}
     for result in sorted([*folder.glob(RESULT), *folder.glob(f"*/{RESULT}")]):
-        game, config, digest = read_config(result.parent)
-        settings = {name: value for name, value in science(config).items() if name not in _ONLY_WATCH}
-        seed = settings.pop("random_seed")
-        by_data = groups.setdefault(tuple(settings.items()), {})
-        by_data.setdefault(digest, Group(game, settings, {})).results[seed] = read_json(result)
+        config, digest = read_config(result.parent, kind_of(result.parent, kinds))
+        group = Group(config, {})
+        by_data = groups.setdefault(tuple(group.settings.items()), {})
+        by_data.setdefault(digest, group).results[config.random_seed] = read_json(result)
     if not groups:
         raise InputError(f"{folder} holds no finished run yet")
     return [
@@ -94,15 +99,3 @@ def planned(folder: Path) -> list[str]:
 
 def unfinished(folder: Path) -> list[str]:
     return [name for name in planned(folder) if not (folder / name / RESULT).exists()]
-
-
-def by_cell(groups: Sequence[Group]) -> dict[Cell, Group]:
-    """The groups that can stand in the paper's tables: the paper's recipe and game, and no rival for their cell."""
-    cells: dict[Cell, list[Group]] = {}
-    for group in groups:
-        settings = group.settings
-        if group.cell is not None and settings["recipe"] == "paper":
-            additions = [settings[name] for name in ("imitation", "recombine", "input_dropout", "near_distractors")]
-            if not any(additions) and settings["in_batch"] == "off":
-                cells.setdefault(group.cell, []).append(group)
-    return {cell: rivals[0] for cell, rivals in cells.items() if len(rivals) == 1}

@@ -1,40 +1,50 @@
 """Grids: flags mapped to lists of values, as in EGG's nest. A file holds one grid or a list of them."""
 
-import dataclasses
 import itertools
 import json
 import math
 from collections.abc import Mapping, Sequence
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from egg_icc.config import Config
-from egg_icc.data.text import read_text
+from egg_icc.data.readers.text import read_text
 from egg_icc.errors import InputError
-from egg_icc.flags import from_mapping, from_text
-from egg_icc.folders import GAMES
-from egg_icc.storage import versioned
+from egg_icc.experiments.description import Games
+from egg_icc.experiments.editions import Edition, edition_of, recorded, today
+from egg_icc.settings.flags import from_mapping, from_text
+from egg_icc.settings.game import GameConfig
+from egg_icc.store.files import versioned
 
 MAX_RUNS = 10_000
 MAX_GRID_BYTES = 2**20
-BUILT_IN = ("paper", "plus", "ablations", "collapse")
 _SET_BY_THE_SWEEP = ("out", "checkpoint_dir", "resume", "preemptable")
 
 Settings = dict[str, Any]
 
 
-def read_grid(source: str, overrides: Mapping[str, Any] | None = None) -> list[Settings]:
-    """Every combination in a grid file or a built-in grid. `overrides` replace the grid's values for those flags."""
-    if source in BUILT_IN:
-        text = files("egg_icc.experiments").joinpath(f"builtin/{source}.json").read_text()
-    elif Path(source).expanduser().exists():
-        text = read_text(source, MAX_GRID_BYTES)
-    else:
-        raise InputError(f"{source} is neither a file nor a built-in grid ({', '.join(BUILT_IN)})")
-    grids = [
-        _as_lists(grid, source) | _as_lists(_flags((overrides or {}).items()), "--set") for grid in _parse(text, source)
-    ]
+def open_grid(source: str, overrides: Mapping[str, Any], folder: Path, games: Games) -> tuple[list[Settings], Edition]:
+    """Every combination in a grid file or a built-in grid, and the edition under which it runs in a folder.
+
+    `overrides` replace the grid's values for those flags.
+    """
+    edition = today(games)
+    if source in edition.grids:
+        edition = edition_of(folder, edition)
+        return combinations(edition.grids[source], overrides, source), edition
+    if not Path(source).expanduser().exists():
+        raise InputError(f"{source} is neither a file nor a built-in grid ({', '.join(edition.grids)})")
+    content = _parse(read_text(source, MAX_GRID_BYTES), source)
+    if isinstance(content, dict) and "format" in content:  # a search's winners, which need the presets they won under
+        edition = recorded(games, versioned(Path(source), content).get("edition"), Path(source))
+        content = content.get("grids")
+    return combinations(content, overrides, source), edition_of(folder, edition)
+
+
+def combinations(content: Any, overrides: Mapping[str, Any], source: str) -> list[Settings]:
+    grids = content if isinstance(content, list) else [content]
+    if not grids or not all(isinstance(grid, dict) for grid in grids):
+        raise InputError(f'{source} must map flags to values, like {{"lr": [0.001, 0.01]}}, or list such maps')
+    grids = [_as_lists(grid, source) | _as_lists(_flags(overrides.items()), "--set") for grid in grids]
     if (size := sum(math.prod(map(len, grid.values())) for grid in grids)) > MAX_RUNS:
         raise InputError(f"{source} describes {size:,} runs, but the limit is {MAX_RUNS:,}")
     return [dict(zip(grid, values, strict=True)) for grid in grids for values in itertools.product(*grid.values())]
@@ -51,19 +61,13 @@ def _flags(pairs: Any) -> dict[str, Any]:
     return named
 
 
-def _parse(text: str, source: str) -> list[dict[str, Any]]:
+def _parse(text: str, source: str) -> Any:
     try:
-        content = json.loads(text, object_pairs_hook=_flags)
+        return json.loads(text, object_pairs_hook=_flags)
     except json.JSONDecodeError as error:
         raise InputError(f"{source}, line {error.lineno}: this is not JSON ({error.msg})") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{source}: {error}") from error
-    if isinstance(content, dict) and "format" in content:  # as a search writes it
-        content = versioned(Path(source), content).get("grids")
-    grids = content if isinstance(content, list) else [content]
-    if not grids or not all(isinstance(grid, dict) for grid in grids):
-        raise InputError(f'{source} must map flags to values, like {{"lr": [0.001, 0.01]}}, or list such maps')
-    return grids
 
 
 def _as_lists(grid: Mapping[str, Any], source: str) -> dict[str, list[Any]]:
@@ -76,22 +80,18 @@ def _as_lists(grid: Mapping[str, Any], source: str) -> dict[str, list[Any]]:
     return lists
 
 
-def configure(settings: Settings, parent: Path) -> Any:
-    """The `Config` or `RepeatedConfig` of one combination, with its own folder in `parent`."""
+def configure(settings: Settings, parent: Path, edition: Edition) -> GameConfig:
+    """The completed settings of one combination, with their own folder in `parent`."""
     flags = dict(settings)
     game = flags.pop("game", "reference")
-    if game not in GAMES:
-        raise InputError(f"game must be {' or '.join(GAMES)}, not {game!r}")
-    config = from_mapping(GAMES[game], {name: from_text(GAMES[game], name, value) for name, value in flags.items()})
-    if isinstance(config, Config):
-        config = config.resolved()
-    elif config.partner == "human":
-        raise InputError("a sweep cannot wait for a person; play that game with egg_icc.games.repeated")
-    return dataclasses.replace(config, out=str(parent / config.folder().name), resume=True, quiet=True)
-
-
-def describe(settings: Settings) -> str:
-    return " ".join(f"--{name} {value}" for name, value in settings.items()) or "the default settings"
+    if game not in edition.games:
+        raise InputError(f"game must be {' or '.join(edition.games)}, not {game!r}")
+    kind = edition.games[game].config
+    typed = {name: from_text(kind, name, value) for name, value in flags.items()}
+    checked = from_mapping(kind, typed)  # which also spells each value as the presets do
+    given = {name: getattr(checked, name) for name in typed}
+    config = from_mapping(kind, edition.defaults[game].complete(kind, given))
+    return config.changed(out=str(parent / config.name()), resume=True, quiet=True)
 
 
 def parse_overrides(assignments: Sequence[str]) -> dict[str, list[Any]]:

@@ -60,7 +60,7 @@ class Local:
         forks = "forkserver" in multiprocessing.get_all_start_methods()
         context: Any = multiprocessing.get_context("forkserver" if forks else "spawn")
         if forks:  # the slow imports are then paid once
-            context.set_forkserver_preload(["egg_icc.experiments.sweep", "torch._dynamo"])
+            context.set_forkserver_preload(["egg_icc.training", "egg_icc.adaptation", "torch._dynamo"])
         waiting, running = list(jobs.items())[::-1], dict[Any, tuple[str, Any]]()
         try:
             while waiting or running:

@@ -2,20 +2,18 @@
 
 import csv
 import functools
-from collections.abc import Mapping
+from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from egg_icc.recipes import CONSTRAINTS
+from egg_icc.experiments.collecting import Group
+from egg_icc.settings.flags import departures, marks
+from egg_icc.settings.game import GameConfig
+from egg_icc.settings.recipes import CONSTRAINTS
+from egg_icc.settings.reference import Config
 
 NO_SELF_PLAY = "symmetric-without-self-play"
 """Table 2's symmetric Transformer."""
-
-# A run with another value for one of these plays another game than the paper's.
-_PAPERS_GAME = {
-    **{"context_size": 5, "vocab_size": 100, "max_len": 10, "n_agents": 2, "graph": "ring", "channel": "gumbel"},
-    **{"eos": False, "n_train": 1000, "n_attributes": 10, "n_values": 50, "reading": "paper"},
-}
 
 
 class Cell(NamedTuple):
@@ -62,13 +60,24 @@ def cells() -> list[Cell]:
     return list(dict.fromkeys(figure.cell for figure in figures()))
 
 
-def cell_of(settings: Mapping[str, Any]) -> Cell | None:
-    """The cell that a run with these resolved settings belongs to, if it plays the paper's game."""
-    tied = {"self_play": settings["self_play"], "sharing": settings["sharing"]}
+def cell_of(config: GameConfig) -> Cell | None:
+    """The cell whose task a run with these resolved settings has. Its method may still depart from the paper's."""
+    if not isinstance(config, Config) or any(marks(config, "task")[name] for name in departures(config)):
+        return None
+    tied = {"self_play": config.self_play, "sharing": config.sharing}
     conditions = CONSTRAINTS | {NO_SELF_PLAY: {"self_play": 0.0, "sharing": "all"}}
     constraint = next((name for name, values in conditions.items() if values == tied), "")
-    cell = Cell(settings["arch"], settings["dataset"], constraint, settings["roles"])
-    return cell if cell in cells() and all(settings[name] == value for name, value in _PAPERS_GAME.items()) else None
+    cell = Cell(config.arch, config.dataset, constraint, config.roles)
+    return cell if cell in cells() else None
+
+
+def by_cell(groups: Sequence[Group]) -> dict[Cell, Group]:
+    """The groups that can stand in the paper's tables: no setting departs from it, and no rival has their cell."""
+    found: dict[Cell, list[Group]] = {}
+    for group in groups:
+        if (cell := cell_of(group.config)) is not None and not departures(group.config):
+            found.setdefault(cell, []).append(group)
+    return {cell: rivals[0] for cell, rivals in found.items() if len(rivals) == 1}
 
 
 def paper_accuracy(cell: Cell | None, direction: str, split: str = "test") -> float | None:

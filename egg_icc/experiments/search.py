@@ -6,13 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from egg_icc.config import Config
 from egg_icc.engine import Callback, Interaction
 from egg_icc.errors import Diverged, InputError, import_extra
+from egg_icc.experiments.editions import Edition
 from egg_icc.experiments.grids import Settings, configure
 from egg_icc.experiments.launchers import Launcher
 from egg_icc.experiments.sweep import checked_configs, launch
-from egg_icc.storage import locked, read_json, write_json
+from egg_icc.settings.reference import Config
+from egg_icc.store.files import read_json, write_json
+from egg_icc.store.locks import locked
 from egg_icc.training import train
 from egg_icc.training.procedure import check
 from egg_icc.training.run import read_log
@@ -33,28 +35,39 @@ Draw = dict[str, Any]
 """The drawn `settings`, their `merit` (None if pruned), and the `reports` that pruning saw, as `[epoch, merit]`."""
 
 
-def search(grid: Sequence[Settings], folder: Path, launcher: Launcher, n_draws: int, prune: bool, seed: int) -> Path:
+def search(
+    grid: Sequence[Settings], edition: Edition, folder: Path, launcher: Launcher, n_draws: int, prune: bool, seed: int
+) -> Path:
     """Search each combination of the grid, over the flags that it leaves open. Returns a grid of the winners.
 
     The draws train on `seed`. The winners keep the grid's own seeds, which therefore take no part in tuning.
     """
     import_extra("optuna", "search")
-    configs = [configure(settings, folder) for settings in grid]
-    if not all(isinstance(config, Config) for config in configs):
-        raise InputError("the search is the reference game's; sweep a grid for the repeated game")
+    configs = [_reference(settings, folder, edition) for settings in grid]
     if any(config.random_seed == seed for config in configs):
         raise InputError(f"seed {seed} is in the grid, so it must not tune; choose another --seed")
     cells: dict[str, tuple[Settings, list[int]]] = {}
     for settings, config in zip(grid, configs, strict=True):
         cell = settings | {"random_seed": seed}
-        cells.setdefault(configure(cell, folder).folder().name, (cell, []))[1].append(config.random_seed)
-    checked_configs([cell for cell, _ in cells.values()], folder)
+        cells.setdefault(configure(cell, folder, edition).name(), (cell, []))[1].append(config.random_seed)
+    checked_configs([cell for cell, _ in cells.values()], edition, folder)
     with locked(folder):
-        jobs = {name: partial(_search_cell, cell, folder / name, n_draws, prune) for name, (cell, _) in cells.items()}
+        edition.store(folder)
+        jobs = {
+            name: partial(_search_cell, cell, edition, folder / name, n_draws, prune)
+            for name, (cell, _) in cells.items()
+        }
         launch(jobs, folder, launcher, configs, total=len(jobs), unit="cell")
         winners = [cell | _best(folder / name) | {"random_seed": seeds} for name, (cell, seeds) in cells.items()]
-        write_json(folder / BEST, {"grids": winners})
+        write_json(folder / BEST, {"grids": winners, "edition": edition.record()})
     return folder / BEST
+
+
+def _reference(settings: Settings, parent: Path, edition: Edition) -> Config:
+    config = configure(settings, parent, edition)
+    if not isinstance(config, Config):
+        raise InputError(f"the search is the reference game's; sweep a grid for the {config.GAME} game")
+    return config
 
 
 def _best(folder: Path) -> Settings:
@@ -62,9 +75,9 @@ def _best(folder: Path) -> Settings:
     return max(completed, key=lambda draw: draw["merit"])["settings"]
 
 
-def _search_cell(cell: Settings, folder: Path, n_draws: int, prune: bool) -> None:
+def _search_cell(cell: Settings, edition: Edition, folder: Path, n_draws: int, prune: bool) -> None:
     """The draws so far are in a file of ours, since a kill can leave Optuna's journal locked or unreadable."""
-    config = configure(cell, folder)
+    config = _reference(cell, folder, edition)
     space, digest = _SPACE if config.arch == "rnn" else _TRANSFORMER_SPACE, check(config)[0]
     with locked(folder):
         record: dict[str, Any] = {"data_digest": digest, "draws": []}
@@ -78,7 +91,7 @@ def _search_cell(cell: Settings, folder: Path, n_draws: int, prune: bool) -> Non
             drawn = {
                 name: trial.suggest_categorical(name, values) for name, values in space.items() if name not in cell
             }
-            record["draws"].append({"settings": drawn, **_try(configure(cell | drawn, folder), trial)})
+            record["draws"].append({"settings": drawn, **_try(_reference(cell | drawn, folder, edition), trial)})
             write_json(folder / DRAWS, record)
 
 

@@ -1,8 +1,7 @@
 """Every run of a grid, into one folder."""
 
-import dataclasses
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -10,67 +9,55 @@ from typing import Any
 
 from tqdm import tqdm
 
-from egg_icc.adaptation import runs
-from egg_icc.config import Config
 from egg_icc.errors import InputError, RunError
-from egg_icc.experiments.collecting import planned
-from egg_icc.experiments.grids import Settings, configure, describe
+from egg_icc.experiments.collecting import SWEEP, planned
+from egg_icc.experiments.editions import Edition
+from egg_icc.experiments.grids import Settings, configure
 from egg_icc.experiments.launchers import Jobs, Launcher
-from egg_icc.flags import science
-from egg_icc.folders import RESULT, SWEEP, check_folder
-from egg_icc.process import stoppable
-from egg_icc.storage import locked, write_json
-from egg_icc.training import procedure
+from egg_icc.settings.flags import as_flags, science
+from egg_icc.settings.game import GameConfig
+from egg_icc.store.files import write_json
+from egg_icc.store.folders import RESULT, check_folder
+from egg_icc.store.locks import locked
+from egg_icc.store.process import stoppable
 
 
-def sweep(grid: Sequence[Settings], folder: Path, launcher: Launcher) -> None:
+def sweep(grid: Sequence[Settings], edition: Edition, folder: Path, launcher: Launcher) -> None:
     """Do the runs that have no result yet. A failure stops no other run, and is raised when all have ended."""
-    configs = checked_configs(grid, folder)
+    configs = checked_configs(grid, edition, folder)
     with locked(folder):
+        edition.store(folder)
         write_json(folder / SWEEP, {"runs": list(dict.fromkeys([*planned(folder), *configs]))})
-        missing = {name: partial(_run, config) for name, config in configs.items() if not _finished(config)}
+        missing = {name: partial(edition.games[c.GAME].run, c) for name, c in configs.items() if not _finished(c)}
         launch(missing, folder, launcher, configs.values(), total=len(configs), unit="run")
 
 
-def checked_configs(grid: Sequence[Settings], folder: Path) -> dict[str, Any]:
+def checked_configs(grid: Sequence[Settings], edition: Edition, folder: Path) -> dict[str, GameConfig]:
     """Each run's settings by its name. They are all tried first, with their data and against what the folder holds."""
     configs, digests = {}, dict[Any, str | None]()
     for settings in grid:
         try:
-            config = configure(settings, folder)
-            key = tuple(science(dataclasses.replace(config, random_seed=0)).items())
+            config = configure(settings, folder, edition)
+            key = tuple(science(config.changed(random_seed=0)).items())
             with suppress(InputError) if _finished(config) else nullcontext():  # a finished run's data may be gone
                 if key not in digests:
-                    digests[key] = _check(config, announced=digests.values())
+                    digest, notes = edition.games[config.GAME].check(config)
+                    if notes and digest not in digests.values():  # the runs are quiet, so this says how a file was read
+                        print(*notes, sep="\n  ", file=sys.stderr)
+                    digests[key] = digest
             check_folder(config, digests.get(key))
         except InputError as error:
-            raise InputError(f"in the run with {describe(settings)}: {error}. No run was started") from error
-        configs[config.folder().name] = config
+            flags = as_flags(settings) or "the default settings"
+            raise InputError(f"in the run with {flags}: {error}. No run was started") from error
+        configs[config.name()] = config
     return configs
 
 
-def _finished(config: Any) -> bool:
+def _finished(config: GameConfig) -> bool:
     return (config.folder() / RESULT).exists()
 
 
-def _check(config: Any, announced: Collection[str | None]) -> str | None:
-    """The data's digest, if it is known before the run. The runs are quiet, so this says how a file was read."""
-    if not isinstance(config, Config):
-        return runs.check(config)
-    digest, notes = procedure.check(config)
-    if notes and digest not in announced:
-        print(f"{config.dataset}:", *notes, sep="\n  ", file=sys.stderr)
-    return digest
-
-
-def _run(config: Any) -> None:
-    if isinstance(config, Config):
-        procedure.train(config)
-    else:
-        runs.play_repeated(config)
-
-
-def launch(jobs: Jobs, folder: Path, launcher: Launcher, configs: Iterable[Any], total: int, unit: str) -> None:
+def launch(jobs: Jobs, folder: Path, launcher: Launcher, configs: Iterable[GameConfig], total: int, unit: str) -> None:
     """Run the jobs behind a progress bar that shows the time left, and name each one that fails."""
     failed, threads = [], max(config.threads for config in configs)
     with (

@@ -2,11 +2,36 @@
 
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from egg_icc.errors import plain_errors
-from egg_icc.flags import parse_settings
-from egg_icc.repeated_config import RepeatedConfig
-from egg_icc.storage import to_json
+from egg_icc.experiments.description import Checked, GameDescription
+from egg_icc.settings.flags import as_flags, departures, parse_settings
+from egg_icc.settings.repeated import RepeatedConfig
+from egg_icc.store.files import to_json
+
+
+class Repeated(GameDescription[RepeatedConfig]):
+    config = RepeatedConfig
+    measures = {"first repetition": ("accuracy", 0), "last repetition": ("accuracy", -1), "forgetting": ("forgetting",)}
+
+    def check(self, config: RepeatedConfig) -> Checked:
+        from egg_icc.adaptation.repeated.runs import check
+
+        return Checked(check(config))
+
+    def run(self, config: RepeatedConfig) -> None:
+        from egg_icc.adaptation import play_repeated
+
+        play_repeated(config)
+
+    def page(self, folder: Path) -> str:
+        from egg_icc.reporting.repeated import repeated_page
+
+        return repeated_page(folder)
+
+    def comparison_page(self, folder: Path) -> str:
+        return self.page(folder)
 
 
 def main(params: Sequence[str]) -> None:
@@ -20,6 +45,8 @@ def main(params: Sequence[str]) -> None:
         from egg_icc.adaptation import play_repeated
 
         print(to_json(play_repeated(config)))
+        if found := departures(config):
+            print(f"It departs from the paper in {as_flags(found)}.", file=sys.stderr)
         print(f"The trials are in {config.folder()}", file=sys.stderr)
 
 

@@ -8,8 +8,8 @@ import flask
 from flask import abort, redirect, render_template, request, url_for
 from werkzeug.exceptions import HTTPException
 
-from egg_icc.adaptation.pictures import SHOWN_SIDE
-from egg_icc.adaptation.trials import measure
+from egg_icc.adaptation.repeated.trials import measure
+from egg_icc.adaptation.worlds.pictures import SHOWN_SIDE
 from egg_icc.errors import InputError, RunError
 from egg_icc.live.room import N_TRIALS, Full, Room
 from egg_icc.live.seat import MAX_CHARACTERS, Seat

@@ -8,14 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import torch
 
-from egg_icc.adaptation.game import N_REPETITIONS
-from egg_icc.adaptation.runs import stored_trials, write_result
-from egg_icc.adaptation.stage import Stage
-from egg_icc.adaptation.trials import Trial, by_game, write_trials
-from egg_icc.adaptation.world import CONTEXT_SIZE
-from egg_icc.folders import TRIALS
+from egg_icc.adaptation.repeated.game import N_REPETITIONS
+from egg_icc.adaptation.repeated.runs import stored_trials, write_result
+from egg_icc.adaptation.repeated.stage import Stage
+from egg_icc.adaptation.repeated.trials import Trial, by_game, write_trials
+from egg_icc.adaptation.worlds.world import CONTEXT_SIZE
 from egg_icc.live.seat import Seat
-from egg_icc.storage import read_json, write_json
+from egg_icc.settings.repeated import TRIALS
+from egg_icc.store.files import read_json, write_json
 
 N_TRIALS = N_REPETITIONS * CONTEXT_SIZE
 IDLE_MINUTES = 20

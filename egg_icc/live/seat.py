@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 
-from egg_icc.adaptation.stage import Stage, streams
-from egg_icc.adaptation.trials import Trial
+from egg_icc.adaptation.repeated.stage import Stage, streams
+from egg_icc.adaptation.repeated.trials import Trial
 from egg_icc.errors import InputError, RunError
 
 MAX_CHARACTERS = 200

@@ -1,6 +1,5 @@
 """Serving a room until Ctrl-C."""
 
-import dataclasses
 import ipaddress
 import logging
 import socket
@@ -11,12 +10,13 @@ from typing import Any
 
 import waitress
 
-from egg_icc.adaptation.runs import opened
-from egg_icc.adaptation.stage import captioner_stage
+from egg_icc.adaptation.repeated.runs import opened
+from egg_icc.adaptation.repeated.stage import captioner_stage
 from egg_icc.errors import InputError
 from egg_icc.live.pages import make_app
 from egg_icc.live.room import Room
-from egg_icc.repeated_config import RepeatedConfig
+from egg_icc.settings.repeated import RepeatedConfig
+from egg_icc.store.folders import as_begun
 
 _SPARE_THREADS = 8
 _CONNECTIONS_PER_BROWSER = 6
@@ -34,7 +34,8 @@ def _bind(config: RepeatedConfig) -> socket.socket:
 @contextmanager
 def open_server(config: RepeatedConfig) -> Iterator[tuple[Any, str]]:
     """A server that is ready to `run`, and its address. It goes on with the games that are in the folder."""
-    with _bind(config) as listener, opened(dataclasses.replace(config, resume=True), captioner_stage) as stage:
+    config = as_begun(config.changed(resume=True))
+    with _bind(config) as listener, opened(config, captioner_stage) as stage:
         room = Room(stage)
         app = make_app(room)
         host, port = listener.getsockname()[:2]

@@ -5,14 +5,15 @@ one-hot `[n, L, V]`, or lists of unequal length. With `eos`, a message stops bef
 No function touches a global random generator.
 """
 
-from egg_icc.metrics.disentanglement import bosdis, posdis
-from egg_icc.metrics.held_out import tre_score
-from egg_icc.metrics.information import entropy
+from egg_icc.metrics.agreement import agreement
+from egg_icc.metrics.bosdis import bosdis
+from egg_icc.metrics.entropy import entropy
 from egg_icc.metrics.inputs import UndefinedMetricWarning
-from egg_icc.metrics.reconstruction import tre
-from egg_icc.metrics.speakers import agreement
+from egg_icc.metrics.posdis import posdis
 from egg_icc.metrics.summary import language_summary
-from egg_icc.metrics.topography import topsim
+from egg_icc.metrics.topsim import topsim
+from egg_icc.metrics.tre import tre
+from egg_icc.metrics.tre_score import tre_score
 
 __all__ = [
     "UndefinedMetricWarning",

@@ -1,47 +1,15 @@
-"""Disentanglement (Chaabouni et al., 2020): does each part of a message speak of one attribute only?"""
+"""What posdis and bosdis share: does each part of a message speak of one attribute only?"""
 
 from typing import Any
 
 import numpy as np
 
 from egg_icc.metrics.information import column_entropies, mutual_information
-from egg_icc.metrics.inputs import as_language, categories, undefined
+from egg_icc.metrics.inputs import as_language, categories
 
 MAX_ITEMS = 20_000
 
 _SHUFFLES = 5
-
-
-def posdis(
-    attributes: Any, messages: Any, eos: int | None = None, *, max_items: int | None = MAX_ITEMS, seed: int = 0
-) -> float:
-    """1 if each position tells of one attribute and no other. "Ended" counts as one more symbol.
-
-    >>> posdis([[0, 0], [0, 1], [1, 0], [1, 1]], [[5, 7], [5, 8], [6, 7], [6, 8]])
-    1.0
-    """
-    meanings, said = as_language(attributes, messages, eos, max_items, seed)
-    if reason := _why_undefined(meanings, said.symbols, "all messages are the same"):
-        return undefined("posdis", reason)
-    return _information_gap(said.symbols, categories(meanings))
-
-
-def bosdis(
-    attributes: Any, messages: Any, eos: int | None = None, *, max_items: int | None = MAX_ITEMS, seed: int = 0
-) -> float:
-    """1 if how often each symbol occurs, wherever it stands, tells of one attribute and no other.
-
-    >>> bosdis([[0, 0], [0, 1], [1, 0], [1, 1]], [[5, 7], [8, 5], [7, 6], [6, 8]])
-    1.0
-    """
-    meanings, said = as_language(attributes, messages, eos, max_items, seed)
-    spoken = said.spoken()
-    vocabulary, symbols = np.unique(said.symbols[spoken], return_inverse=True)
-    bags = np.zeros((len(said), len(vocabulary)), dtype=np.min_scalar_type(spoken.shape[1]))
-    np.add.at(bags, (spoken.nonzero()[0], symbols), 1)
-    if reason := _why_undefined(meanings, bags, "all messages hold the same symbols"):
-        return undefined("bosdis", reason)
-    return _information_gap(bags, categories(meanings))
 
 
 def position_map(attributes: Any, messages: Any, eos: int | None = None) -> np.ndarray:
@@ -56,13 +24,13 @@ def position_map(attributes: Any, messages: Any, eos: int | None = None) -> np.n
     return ((mutual_information(said.symbols, values) - chance) / np.where(room > 1e-9, room, np.inf)).clip(0, 1)
 
 
-def _why_undefined(meanings: np.ndarray, parts: np.ndarray, if_constant: str) -> str | None:
+def why_undefined(meanings: np.ndarray, parts: np.ndarray, if_constant: str) -> str | None:
     if meanings.shape[1] < 2:
         return "it compares attributes, and there is only one"
     return if_constant if (parts == parts[0]).all() else None
 
 
-def _information_gap(parts: np.ndarray, attributes: np.ndarray) -> float:
+def information_gap(parts: np.ndarray, attributes: np.ndarray) -> float:
     """Over parts that vary, the mean lead of the best attribute over the second, as a share of the part's entropy."""
     parts = parts[:, (parts != parts[0]).any(axis=0)]
     information = np.sort(mutual_information(parts, attributes), axis=1)

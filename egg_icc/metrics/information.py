@@ -1,20 +1,9 @@
 """Entropy and mutual information, in bits, from counts."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
-from egg_icc.metrics.inputs import as_messages, codes, row_codes
-
-
-def entropy(messages: Any, eos: int | None = None) -> float:
-    """The entropy of whole messages: 0 if all are the same, `log2(n)` if all differ.
-
-    >>> entropy([[0, 5, 6], [0, 7, 8]]), entropy([[0, 5, 6], [0, 7, 8]], eos=0)
-    (1.0, 0.0)
-    """
-    return float(column_entropies(row_codes(as_messages(messages, eos).symbols)[:, None])[0])
+from egg_icc.metrics.inputs import codes
 
 
 def column_entropies(columns: np.ndarray) -> np.ndarray:

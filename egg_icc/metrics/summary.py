@@ -7,13 +7,14 @@ from itertools import combinations
 from typing import Any
 
 from egg_icc.errors import InputError
-from egg_icc.metrics.disentanglement import bosdis, posdis
-from egg_icc.metrics.held_out import tre_score
-from egg_icc.metrics.information import entropy
+from egg_icc.metrics.agreement import agreement
+from egg_icc.metrics.bosdis import bosdis
+from egg_icc.metrics.entropy import entropy
 from egg_icc.metrics.inputs import as_language, as_messages, undefined_reasons
-from egg_icc.metrics.reconstruction import tre
-from egg_icc.metrics.speakers import agreement
-from egg_icc.metrics.topography import topsim
+from egg_icc.metrics.posdis import posdis
+from egg_icc.metrics.topsim import topsim
+from egg_icc.metrics.tre import tre
+from egg_icc.metrics.tre_score import tre_score
 
 TRE_ITEMS = 100
 

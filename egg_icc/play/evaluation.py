@@ -19,7 +19,7 @@ ITEMS_AT_ONCE = 256
 """How many an agent names, or hears about, in one pass."""
 _VALUES_AT_ONCE = 2**21  # bounds the memory that contexts take
 
-Rounds = Iterable[tuple[Tensor, Tensor, Tensor]]
+RoundBatches = Iterable[tuple[Tensor, Tensor, Tensor]]
 """Batches of: which items are the targets `[B]`, their contexts `[B, K, ...]`, and their places `[B]`."""
 
 
@@ -50,13 +50,13 @@ def _batches(items: Tensor, context_size: int) -> tuple[Tensor, ...]:
     return torch.arange(len(items)).split(max(_VALUES_AT_ONCE // (context_size * items[0].numel()), 1))
 
 
-def random_rounds(items: Tensor, context_size: int, rng: np.random.Generator) -> Rounds:
+def random_rounds(items: Tensor, context_size: int, rng: np.random.Generator) -> RoundBatches:
     for targets in _batches(items, context_size):
         contexts, places = draw_contexts(targets.numpy(), len(items), context_size, rng)
         yield targets, items[contexts], places
 
 
-def near_rounds(items: Tensor, variants: Variants, context_size: int, rng: np.random.Generator) -> Rounds:
+def near_rounds(items: Tensor, variants: Variants, context_size: int, rng: np.random.Generator) -> RoundBatches:
     for targets in _batches(items, context_size):
         n, last = len(targets), context_size - 1
         contexts = torch.cat([variants.near(items[targets], last, rng), items[targets].unsqueeze(1)], dim=1)
@@ -65,7 +65,7 @@ def near_rounds(items: Tensor, variants: Variants, context_size: int, rng: np.ra
 
 
 def accuracies(
-    agents: Sequence[DualRoleAgent], pairs: Sequence[Pair], items: Tensor, draws: Iterable[Rounds]
+    agents: Sequence[DualRoleAgent], pairs: Sequence[Pair], items: Tensor, draws: Iterable[RoundBatches]
 ) -> Tensor:
     """`[draws, pairs]`: the share of rounds that each pair wins. All pairs play the same rounds."""
     said = {speaker: name_items(agents[speaker], items) for speaker in {speaker for speaker, _ in pairs}}
@@ -75,7 +75,7 @@ def accuracies(
         encoded = [
             torch.cat(
                 [
-                    agents[listener]._encode(some.to(_device(agents[listener])))
+                    agents[listener].encode(some.to(_device(agents[listener])))
                     for some in said[speaker].split(ITEMS_AT_ONCE)
                 ]
             )
@@ -85,7 +85,7 @@ def accuracies(
             wins = torch.zeros(len(pairs), dtype=torch.float64)
             for targets, contexts, places in rounds:
                 for index, ((_, listener), understood) in enumerate(zip(pairs, encoded, strict=True)):
-                    scores = agents[listener]._respond(understood[targets, None], contexts.to(understood.device), None)
+                    scores = agents[listener].respond(understood[targets, None], contexts.to(understood.device), None)
                     wins[index] += (scores[:, 0].argmax(1).cpu() == places).sum()
             rows.append(wins / len(items))
     return torch.stack(rows)

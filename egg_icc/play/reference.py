@@ -4,27 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from egg_icc.agents import DualRoleAgent, Message
 from egg_icc.data.rounds import fingerprints
 from egg_icc.engine import Interaction
 from egg_icc.errors import InputError
+from egg_icc.play.losses import (
+    eq1_communication_loss,
+    eq2_self_play_loss,
+    imitation_loss,
+    pointing_loss,
+    reinforce_loss,
+)
 from egg_icc.play.pairs import Pair, check_alike, check_separate, checked_pairs
-
-
-def pointing_loss(scores: Tensor, target: Tensor) -> Tensor:
-    """Negative log-likelihood of picking the target (Eq. 1 and 2): `[B, K]`, `[B]` -> `[B]`."""
-    return F.cross_entropy(scores, target, reduction="none")
-
-
-def reinforce_loss(cost: Tensor, said: Message, entropy_bonus: float) -> Tensor:
-    """A surrogate `[B]` whose gradient is REINFORCE's, with the batch's mean cost as the baseline."""
-    assert said.log_probs is not None and said.entropies is not None
-    advantage = (cost - cost.mean()).detach()
-    surrogate = advantage * said.log_probs.sum(1) - entropy_bonus * said.entropies.sum(1) / said.lengths
-    return surrogate - surrogate.detach()  # the logged loss stays the game's own
 
 
 class ReferenceGame(nn.Module):
@@ -87,10 +80,8 @@ class ReferenceGame(nn.Module):
         if places.shape != (len(targets),) or places.dtype != torch.long:
             raise InputError(f"expected labels as long [{len(targets)}], the targets' places, not {list(places.shape)}")
         pairs = self._pairs_to_play(aux_input)
-        weights = dict.fromkeys(pairs, 1.0)
         if self.training:
             others = [(agent, agent) for agent in range(len(self.agents))] if self.self_play else []
-            weights |= {pair: weights.get(pair, 0.0) + self.self_play for pair in others}
         else:
             others = [(listener, speaker) for speaker, listener in pairs]
 
@@ -100,9 +91,14 @@ class ReferenceGame(nn.Module):
         said = {s: self.agents[s].speak(targets, aux_input, generator=self.generator) for s in speakers}
         scores = self._listen(played, said, targets, receiver_input, aux_input)
 
-        loss = torch.stack([self._loss(said[pair[0]], scores[pair], places) * w for pair, w in weights.items()]).sum(0)
+        costs = {pair: self._cost(said[pair[0]], scores[pair], places) for pair in (played if self.training else pairs)}
+        loss = eq1_communication_loss(costs, pairs)
+        if self.training and self.self_play:
+            loss = loss + self.self_play * eq2_self_play_loss(costs, len(self.agents))
         if self.training and self.imitation:
-            loss = loss + self.imitation * self._imitation_loss(pairs, said, targets)
+            for speaker, listener in pairs:
+                imitation = imitation_loss(self.agents[listener], said[speaker], targets, self.generator)
+                loss = loss + self.imitation * imitation
 
         def accuracy(among: list[Pair]) -> Tensor:
             choices = torch.stack([scores[pair].detach()[:, :context_size].argmax(1) for pair in among])
@@ -148,28 +144,19 @@ class ReferenceGame(nn.Module):
         scores: dict[Pair, Tensor] = {}
         for listener, speakers in heard.items():
             agent = self.agents[listener]
-            encoded = agent._encode(Message.join([said[speaker] for speaker in speakers]), self.generator)
+            encoded = agent.encode(Message.join([said[speaker] for speaker in speakers]), self.generator)
             encoded = encoded.view(len(speakers), len(targets), -1).transpose(0, 1)
-            pointed = agent._respond(encoded, contexts, aux_input)
+            pointed = agent.respond(encoded, contexts, aux_input)
             if in_batch:
-                pointed = torch.cat([pointed, agent._score_all(encoded, targets).masked_fill(is_target, -torch.inf)], 2)
+                pointed = torch.cat([pointed, agent.score_all(encoded, targets).masked_fill(is_target, -torch.inf)], 2)
             scores |= dict(zip([(speaker, listener) for speaker in speakers], pointed.unbind(1), strict=True))
         return scores
 
-    def _loss(self, said: Message, scores: Tensor, places: Tensor) -> Tensor:
+    def _cost(self, said: Message, scores: Tensor, places: Tensor) -> Tensor:
         cost = pointing_loss(scores, places)
         if self.length_cost:
             cost = cost + self.length_cost * said.lengths
         return cost if said.log_probs is None else cost + reinforce_loss(cost, said, self.entropy_bonus)
-
-    def _imitation_loss(self, pairs: list[Pair], said: dict[int, Message], targets: Tensor) -> Tensor:
-        """After a round the listener knows the target and the symbols. No gradient reaches the speaker."""
-        per_symbol = [
-            self.agents[listener].log_prob(said[speaker].symbols, targets, generator=self.generator)
-            / said[speaker].lengths.detach()
-            for speaker, listener in pairs
-        ]
-        return -torch.stack(per_symbol).sum(0)
 
 
 def check_pointing_agents(agents: Sequence[DualRoleAgent]) -> None:

@@ -4,10 +4,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from egg_icc.data.messages import read_language
-from egg_icc.folders import CHECKPOINT, MESSAGES
+from egg_icc.data.readers.messages import read_language
 from egg_icc.metrics.summary import language_summary
-from egg_icc.storage import to_json
+from egg_icc.settings.reference import CHECKPOINT, MESSAGES
+from egg_icc.store.files import to_json
 from egg_icc.training.run import load_run
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from tabulate import tabulate
 
 from egg_icc.experiments.paper import cell_of, paper_accuracy
+from egg_icc.settings.flags import as_flags, departures
 from egg_icc.training import Run
 
 
@@ -26,14 +27,15 @@ def closing_table(run: Run) -> str:
     harder |= {"near": test["near"]} if test["near"] else {}
     rows = []
     for direction, name in names.items():
-        paper = paper_accuracy(cell_of(vars(config)), direction)
+        paper = paper_accuracy(cell_of(config), direction)
         beside = [f"{100 * result['chance']:.1f}", "-" if paper is None else f"{100 * paper:.1f}"]
         rows.append(
             [name, _percent(test[direction]), *beside, *(f"{100 * h[direction]['mean']:.1f}" for h in harder.values())]
         )
     headers = ["test accuracy, %", f"among {config.context_size}", "chance", "paper", *harder]
     table = tabulate(rows, headers, disable_numparse=True, colalign=["left"] + ["right"] * (len(headers) - 1))
+    departs = f"It departs from the paper in {as_flags(found)}.\n" if (found := departures(config)) else ""
     return (
         f"{table}\n\n95% intervals over five draws of distractors. Weights of epoch {result['best_epoch']} of "
-        f"{result['epochs']}, {result['seconds']:.0f} s, {result['engine']} engine.\nSaved in {run.folder}"
+        f"{result['epochs']}, {result['seconds']:.0f} s, {result['engine']} engine.\n{departs}Saved in {run.folder}"
     )

@@ -11,16 +11,16 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from torch import Tensor
 
-from egg_icc.data.columns import listed
 from egg_icc.data.items import Items
+from egg_icc.data.readers.columns import listed
 from egg_icc.errors import InputError
-from egg_icc.folders import RESULT
 from egg_icc.metrics.disentanglement import position_map
 from egg_icc.metrics.information import column_entropies
 from egg_icc.metrics.inputs import as_messages
 from egg_icc.metrics.summary import TRE_ITEMS, language_summary
 from egg_icc.play.evaluation import N_DRAWS, accuracies, random_rounds
 from egg_icc.reporting.page import COLOURS, embed, figure, render
+from egg_icc.store.folders import RESULT
 from egg_icc.training.assembly import tested_pairs
 from egg_icc.training.randomness import Stream
 from egg_icc.training.run import Run, agent_names, end_symbol, load_run, read_log

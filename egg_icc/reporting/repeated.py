@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from egg_icc.adaptation.trials import BASELINES, Trial, by_game, measure, read_trials
-from egg_icc.flags import science
-from egg_icc.folders import CONFIG, RESULT, TRIALS, read_config
-from egg_icc.repeated_config import RepeatedConfig
+from egg_icc.adaptation.repeated.regressions import accuracy_regression, bootstrap, words_regression
+from egg_icc.adaptation.repeated.trials import BASELINES, Trial, by_game, measure, read_trials, recorded_trials
 from egg_icc.reporting.page import embed, figure, render
-from egg_icc.reporting.repeated_statistics import accuracy_regression, bootstrap, words_regression
+from egg_icc.settings.flags import science
+from egg_icc.settings.repeated import TRIALS, RepeatedConfig
+from egg_icc.store.folders import CONFIG, RESULT, read_config
 
 _N_DIALOGUES = 3
 _MOST_GAMES_TO_FIT = 300
@@ -45,8 +45,11 @@ class _Line:
 
 
 def _load(folder: Path) -> _Run:
-    settings = science(read_config(folder).config) if (folder / CONFIG).is_file() else {}
-    return _Run(settings, read_trials(folder / TRIALS), finished=not settings or (folder / RESULT).is_file())
+    """A table with no `config.json` beside it is the user's own."""
+    if not (folder / CONFIG).is_file():
+        return _Run({}, recorded_trials(folder / TRIALS), finished=True)
+    settings = science(read_config(folder, RepeatedConfig)[0])
+    return _Run(settings, read_trials(folder / TRIALS), finished=(folder / RESULT).is_file())
 
 
 def _conditions(runs: Sequence[_Run]) -> dict[str, list[Trial]]:

@@ -4,11 +4,14 @@ import os
 from pathlib import Path
 
 from egg_icc.errors import InputError
-from egg_icc.folders import CHECKPOINT, LOG, RESULT, SWEEP, TRIALS
-from egg_icc.storage import write_bytes
+from egg_icc.experiments.collecting import SWEEP, kind_of
+from egg_icc.experiments.description import Games, kinds
+from egg_icc.reporting.sweep import sweep_page
+from egg_icc.store.files import write_bytes
+from egg_icc.store.folders import CONFIG, RESULT
 
 
-def write_report(folder: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
+def write_report(folder: str | os.PathLike[str], games: Games, out: str | os.PathLike[str] | None = None) -> Path:
     """Write one self-contained HTML page, by default `report.html` in the folder, and return its path."""
     folder = Path(folder).expanduser()
     if not folder.is_dir():
@@ -18,24 +21,25 @@ def write_report(folder: str | os.PathLike[str], out: str | os.PathLike[str] | N
         raise InputError(f"cannot write the page to {path}; give a file name in a folder that exists")
     if path.exists() and path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path} is not a page, and would be overwritten; give a name that ends in .html")
-    write_bytes(path, _page(folder).encode(errors="replace"))
+    write_bytes(path, _page(folder, games).encode(errors="replace"))
     return path
 
 
-def _page(folder: Path) -> str:
-    """Each kind of page imports what it needs, so none pays for another's."""
-    if (folder / CHECKPOINT).is_file() or (folder / LOG).is_file():
-        from egg_icc.reporting.reference import run_page
-
-        return run_page(folder)
-    # A sweep that mixes the two games gets the sweep's page, which shows both.
-    mixed = any(not result.with_name(TRIALS).exists() for result in folder.glob(f"*/{RESULT}"))
-    if (folder / TRIALS).is_file() or (any(folder.glob(f"*/{TRIALS}")) and not mixed):
-        from egg_icc.reporting.repeated import repeated_page
-
-        return repeated_page(folder)
+def _page(folder: Path, games: Games) -> str:
+    if (game := _game_in(folder, games)) is not None:
+        return games[game].page(folder)
+    found = {_game_in(inner, games) for inner in folder.iterdir() if inner.is_dir()}
+    inside = [games[name] for name in found if name is not None]
+    if len(inside) == 1 and (page := inside[0].comparison_page(folder)) is not None:
+        return page
     if (folder / SWEEP).is_file() or any(folder.glob(f"*/{RESULT}")):
-        from egg_icc.reporting.sweep import sweep_page
-
-        return sweep_page(folder)
+        return sweep_page(folder, games)
     raise InputError(f"{folder} holds no results of egg_icc; give the folder that --out named")
+
+
+def _game_in(folder: Path, games: Games) -> str | None:
+    """The game that has results in a folder. Its files alone may tell, as with a table of recorded games."""
+    having = [name for name, game in games.items() if any((folder / file).is_file() for file in game.config.FILES)]
+    if having and (folder / CONFIG).is_file():
+        return kind_of(folder, kinds(games)).GAME
+    return having[0] if having else None

@@ -1,49 +1,21 @@
-"""A sweep as tables: the paper's own, its hypotheses, and one row for any other setting."""
+"""A sweep as tables: each game's own, and one row for any other setting."""
 
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from tabulate import tabulate
 
-from egg_icc.experiments.collecting import Group, by_cell, collect, unfinished
-from egg_icc.experiments.paper import NO_SELF_PLAY, Cell, Figure, figures
-from egg_icc.experiments.statistics import HYPOTHESES, effects
-from egg_icc.metrics.intervals import estimate
-from egg_icc.storage import to_csv
+from egg_icc.experiments.collecting import Group, Keys, collect, unfinished
+from egg_icc.experiments.description import Games, ResultTable, kinds
+from egg_icc.metrics.intervals import Estimate, estimate
+from egg_icc.store.tables import to_csv
 
-ARCHS = {"rnn": "LSTM", "transformer": "Transformer"}
 LEGEND = (
     "Accuracy in percent: the mean and 95% interval over seeds, then [collapsed seeds/seeds] and (the paper's figure)."
 )
-_TITLES = {
-    2: "Table 2: architectures, without self-play",
-    3: "Table 3: new items, trained direction",
-    4: "Table 4: new roles, swapped direction",
-}
-_MEASURES: dict[str, dict[str, tuple[str | int, ...]]] = {
-    "reference": {
-        "trained": ("test", "trained", "mean"),
-        "swapped": ("test", "swapped", "mean"),
-        "trained, among 100": ("test", "contexts", "100", "trained", "mean"),
-        "swapped, among 100": ("test", "contexts", "100", "swapped", "mean"),
-        "trained, near": ("test", "near", "trained", "mean"),
-        "swapped, near": ("test", "near", "swapped", "mean"),
-    },
-    "repeated": {
-        "first repetition": ("accuracy", 0),
-        "last repetition": ("accuracy", -1),
-        "forgetting": ("forgetting",),
-    },
-}
-
-
-class Table(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
 
 
 def spread(values: Iterable[float], scale: float = 100, digits: int = 1) -> str:
@@ -53,49 +25,17 @@ def spread(values: Iterable[float], scale: float = 100, digits: int = 1) -> str:
     return f"{scale * mean:.{digits}f}{interval}" if n else "-"
 
 
-def ours(figure: Figure, cells: Mapping[Cell, Group]) -> list[float]:
-    """Our accuracy for one of the paper's figures, for each seed."""
-    group = cells.get(figure.cell)
-    return [] if group is None else list(group.values(figure.split, figure.direction, "mean").values())
+def record(
+    table: object, row: str, column: str, found: Estimate, collapsed: object = "", paper: object = ""
+) -> list[Any]:
+    """A row of the CSV format: one figure, with numbers as numbers."""
+    numbers = ["" if math.isnan(share) else round(100 * share, 2) for share in (found.mean, found.ci95)]
+    return [table, row, column, *numbers, found.n, collapsed, paper]
 
 
-def place(figure: Figure) -> tuple[str, str]:
-    """A figure's row and column in its table."""
-    arch, dataset, constraint, roles = figure.cell
-    if figure.table == 2:
-        return ("Symmetric " if constraint == NO_SELF_PLAY else "") + ARCHS[arch], f"{dataset.upper()} {figure.split}"
-    return f"{ARCHS[arch]}, {dataset.upper()}" + (", both roles" if roles == "both" else ""), constraint
-
-
-def paper_tables(cells: Mapping[Cell, Group]) -> list[Table]:
-    tables = []
-    for number, title in _TITLES.items():
-        shown, rows = [figure for figure in figures() if figure.table == number], dict[str, dict[str, str]]()
-        for figure in shown:
-            (row, column), values = place(figure), ours(figure, cells)
-            seeds = f" [{cells[figure.cell].collapsed}/{len(values)}]" if values else ""
-            rows.setdefault(row, {})[column] = f"{spread(values)}{seeds} ({100 * figure.accuracy:.1f})"
-        if any(figure.cell in cells for figure in shown):
-            columns = list(next(iter(rows.values())))
-            tables.append(Table(title, ["", *columns], [[row, *texts.values()] for row, texts in rows.items()]))
-    return tables
-
-
-def hypothesis_table(cells: Mapping[Cell, Group]) -> Table:
-    rows = [
-        [HYPOTHESES[e.direction], e.constraint, str(e.n_settings), str(e.gain.n), f"{100 * e.gain.mean:+.1f}"]
-        + ["-" if e.gain.n < 2 else " to ".join(f"{100 * (e.gain.mean + side * e.gain.ci95):+.1f}" for side in (-1, 1))]
-        + [e.verdict]
-        for e in effects(cells)
-    ]
-    header = ["hypothesis", "constraint", "cells", "seeds", "gain", "95% interval", "verdict"]
-    return Table("The hypotheses: points of test accuracy gained over the baseline", header, rows)
-
-
-def settings_table(title: str, groups: Mapping[str, Group]) -> Table:
-    """One row for each named group. All must be of one game."""
-    game = next(iter(groups.values())).game
-    measures = {name: keys for name, keys in _MEASURES[game].items() if any(g.values(*keys) for g in groups.values())}
+def settings_table(title: str, groups: Mapping[str, Group], measures: Mapping[str, Keys]) -> ResultTable:
+    """One row for each named group, and a column for each measure that any of them has."""
+    measures = {name: keys for name, keys in measures.items() if any(g.values(*keys) for g in groups.values())}
     rows = [
         [
             name,
@@ -104,25 +44,25 @@ def settings_table(title: str, groups: Mapping[str, Group]) -> Table:
         ]
         for name, group in groups.items()
     ]
-    return Table(title, ["settings", "collapsed/seeds", *measures], rows)
+    return ResultTable(title, ["settings", "collapsed/seeds", *measures], rows)
 
 
-def sweep_tables(groups: Sequence[Group]) -> list[Table]:
-    cells = by_cell(groups)
-    tables = [*paper_tables(cells), hypothesis_table(cells)]
-    # A run that stands in the paper's tables with the recipe's own settings needs no row of its own.
-    usual = [
-        g
-        for cell, g in cells.items()
-        if set(g.own_settings) <= ({"self_play"} if cell.constraint == NO_SELF_PLAY else set())
-    ]
-    for game in _MEASURES:
-        if others := {group.label: group for group in groups if group.game == game and group not in usual}:
-            tables.append(settings_table(f"The {game} game, by settings", dict(sorted(others.items()))))
+def by_game(groups: Sequence[Group], games: Games) -> dict[str, list[Group]]:
+    return {name: some for name in games if (some := [group for group in groups if name == group.config.GAME])}
+
+
+def sweep_tables(groups: Sequence[Group], games: Games) -> list[ResultTable]:
+    """Each game's own tables, then a row for each group that they do not show in full."""
+    tables = []
+    for name, some in by_game(groups, games).items():
+        own = games[name].tables(some)
+        others = {group.label: group for group in some if not any(group in table.covers for table in own)}
+        title = f"The {name} game, by settings"
+        tables += [*own, settings_table(title, dict(sorted(others.items())), games[name].measures)]
     return [table for table in tables if table.rows]
 
 
-def markdown(table: Table) -> str:
+def markdown(table: ResultTable) -> str:
     def plain(text: str) -> str:
         return "".join(f"\\{letter}" if letter in "\\|<>*`!" else letter for letter in text).replace("](", "]\\(")
 
@@ -130,7 +70,7 @@ def markdown(table: Table) -> str:
     return tabulate(rows, table.header, "github", disable_numparse=True)
 
 
-def _formatted(table: Table, format: str) -> str:
+def _formatted(table: ResultTable, format: str) -> str:
     if format == "markdown":
         return f"### {table.title}\n\n{markdown(table)}"
     body = tabulate(
@@ -142,31 +82,20 @@ def _formatted(table: Table, format: str) -> str:
     return f"{table.title}\n{body}"
 
 
-def _tidy(groups: Sequence[Group]) -> str:
-    """One row a figure, with numbers as numbers."""
-    cells, rows = by_cell(groups), list[list[Any]]()
-
-    def add(table: object, row: str, column: str, found: Any, collapsed: object = "", paper: object = "") -> None:
-        if found.n:
-            numbers = ["" if math.isnan(share) else round(100 * share, 2) for share in (found.mean, found.ci95)]
-            rows.append([table, row, column, *numbers, found.n, collapsed, paper])
-
-    for figure in (figure for figure in figures() if figure.cell in cells):
-        collapsed = cells[figure.cell].collapsed
-        add(figure.table, *place(figure), estimate(ours(figure, cells)), collapsed, round(100 * figure.accuracy, 1))
-    for effect in effects(cells):
-        add("hypotheses", HYPOTHESES[effect.direction], effect.constraint, effect.gain)
+def _tidy(groups: Sequence[Group], games: Games) -> str:
+    rows = [row for table in sweep_tables(groups, games) for row in table.records]
     for group in groups:
-        for name, keys in _MEASURES[group.game].items():
-            add(group.game, group.label, name, estimate(group.values(*keys).values()), group.collapsed)
+        for name, keys in games[group.config.GAME].measures.items():
+            if values := group.values(*keys).values():
+                rows.append(record(group.config.GAME, group.label, name, estimate(values), group.collapsed))
     return to_csv(["table", "row", "column", "mean", "ci95", "seeds", "collapsed", "paper"], rows)
 
 
-def render_tables(folder: Path, format: str) -> str:
+def render_tables(folder: Path, format: str, games: Games) -> str:
     """The `table` command's output, as `text`, `markdown`, `latex` or `csv`."""
-    groups = collect(folder)
+    groups = collect(folder, kinds(games))
     if format == "csv":
-        return _tidy(groups).replace("\r\n", "\n").removesuffix("\n")
+        return _tidy(groups, games).replace("\r\n", "\n").removesuffix("\n")
     notes = [LEGEND] + ([f"{len(waiting)} planned runs have no result yet."] if (waiting := unfinished(folder)) else [])
     notes = [f"% {note}" if format == "latex" else note for note in notes]
-    return "\n\n".join([*(_formatted(table, format) for table in sweep_tables(groups)), *notes])
+    return "\n\n".join([*(_formatted(table, format) for table in sweep_tables(groups, games)), *notes])

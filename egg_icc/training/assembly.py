@@ -1,7 +1,5 @@
 """The items, agents, game and loaders that a resolved `Config` describes."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch import nn
@@ -14,11 +12,9 @@ from egg_icc.data.splits import PARTS, Splits, shapes_sizes, split_items, split_
 from egg_icc.data.variants import Variants
 from egg_icc.play import ReferenceGame
 from egg_icc.play.pairs import Pair, full, ring
+from egg_icc.settings.reference import Resolved
 from egg_icc.training.memory import VALIDATION_ROUNDS, check_memory
 from egg_icc.training.randomness import Stream
-
-Resolved = Any
-"""A `Config` after `resolved()`, in which no recipe field is None."""
 
 
 def load_items(config: Resolved) -> Splits:

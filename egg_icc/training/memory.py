@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import psutil
 import torch
 
 from egg_icc.errors import InputError, RunError
 from egg_icc.play.evaluation import ITEMS_AT_ONCE
+from egg_icc.settings.reference import Resolved
 
 _CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 VALIDATION_ROUNDS = 2000
 """The most that a run holds."""
 
 
-def check_memory(config: Any, sizes: tuple[int, int, int], n_features: int, n_pairs: int) -> None:
+def check_memory(config: Resolved, sizes: tuple[int, int, int], n_features: int, n_pairs: int) -> None:
     """Refuse a resolved `Config` that cannot fit. The estimate aims low, so as not to refuse what would."""
     floats = _floats(config, sizes, n_features, n_pairs)
     needed, memory = 4 * sum(floats.values()), available_bytes()
@@ -29,7 +29,7 @@ def check_memory(config: Any, sizes: tuple[int, int, int], n_features: int, n_pa
         )
 
 
-def _floats(config: Any, sizes: tuple[int, int, int], n_features: int, n_pairs: int) -> dict[str, float]:
+def _floats(config: Resolved, sizes: tuple[int, int, int], n_features: int, n_pairs: int) -> dict[str, float]:
     """How many numbers a run holds at its peak, by the settings that they grow with."""
     hidden, length, vocabulary = config.hidden, config.max_len, config.vocab_size
     batch, evaluated = min(config.batch_size, sizes[0]), min(ITEMS_AT_ONCE, sum(sizes))
@@ -37,7 +37,7 @@ def _floats(config: Any, sizes: tuple[int, int, int], n_features: int, n_pairs: 
     heard = n_pairs + (config.n_agents if config.self_play else 0)
 
     # For one round: what a speaker keeps for the backward pass, and what it needs only while it speaks.
-    kept, passing = length * (2 * vocabulary + 6 * hidden), 2 * length * vocabulary
+    kept, passing = length * (2.0 * vocabulary + 6 * hidden), 2.0 * length * vocabulary
     if config.arch == "transformer" and config.n_layers > 1:  # every symbol recomputes its whole prefix
         kept += length**2 * 5 * hidden * config.n_layers
     elif config.arch == "transformer":  # every symbol has a score for every step
@@ -56,7 +56,7 @@ def _floats(config: Any, sizes: tuple[int, int, int], n_features: int, n_pairs: 
     }
 
 
-def fewest_weights(config: Any, n_features: int) -> int:
+def fewest_weights(config: Resolved, n_features: int) -> int:
     """The agents have at least this many, whatever their architecture and sharing."""
     return config.n_agents * config.hidden * (n_features + config.vocab_size + 8 * config.hidden * config.n_layers)
 

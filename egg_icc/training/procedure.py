@@ -10,18 +10,17 @@ import torch
 
 from egg_icc.callbacks import TRE, Disentanglement, Patience, TopSim
 from egg_icc.callbacks.checkpoints import Checkpoints
-from egg_icc.callbacks.diagnosis import Diagnosis, diagnose
+from egg_icc.callbacks.diagnosis import DIAGNOSED, Diagnosis, diagnose
 from egg_icc.callbacks.progress import History, Progress, Tensorboard
 from egg_icc.callbacks.schedules import Annealing, LearningRate
-from egg_icc.config import Config
 from egg_icc.engine import Callback, choose_engine, fit
 from egg_icc.errors import InputError
-from egg_icc.folders import CHECKPOINT, LOG, RESULT, claimed
 from egg_icc.metrics.summary import language_summary
-from egg_icc.process import cpu_threads, on_stop
-from egg_icc.storage import read_tensors, to_json, write_bytes, write_json, write_tensors
+from egg_icc.settings.reference import CHECKPOINT, LOG, Config, Resolved
+from egg_icc.store.files import read_tensors, to_json, write_bytes, write_json, write_tensors
+from egg_icc.store.folders import RESULT, as_begun, claimed
+from egg_icc.store.process import cpu_threads, on_stop
 from egg_icc.training import assembly, run
-from egg_icc.training.assembly import Resolved
 from egg_icc.training.memory import explaining_shortage
 from egg_icc.training.optimiser import build_optimiser
 from egg_icc.training.randomness import RandomState, Stream
@@ -33,7 +32,7 @@ _EPOCHS_BETWEEN_METRICS = 50
 
 def train(config: Config | None = None, callbacks: Sequence[Callback] = ()) -> Run:
     """Train a run into its folder. `callbacks` are EGG callbacks, and are called after our own."""
-    config = (config or Config()).resolved()
+    config = as_begun(config or Config()).resolved()
     folder = config.folder()
     with cpu_threads(config.threads), explaining_shortage():
         plan = _Plan(config, folder)
@@ -58,8 +57,11 @@ class _Plan:
         self.device = torch.device("cuda" if torch.cuda.is_available() and not config.no_cuda else "cpu")
         self.items = assembly.load_items(config)
         self.game = assembly.build_game(config, self.items.train.shape[1], self.device)
-        if config.load_from_checkpoint is not None:
+        self.knows_its_start = config.load_from_checkpoint is None
+        # A run with a checkpoint of its own does without its source, which may have moved or changed.
+        if config.load_from_checkpoint is not None and not (folder / CHECKPOINT).exists():
             self._start_from(Path(config.load_from_checkpoint).expanduser())
+            self.knows_its_start = True
         self.rng = Stream.ROUNDS.numpy(config.random_seed)
         self.rounds = assembly.training_rounds(config, self.items, self.rng)
         self.validation = assembly.validation_rounds(config, self.items)
@@ -96,7 +98,10 @@ class _Plan:
     def fit(self, callbacks: Sequence[Callback]) -> dict[str, Any]:
         """Train, or go on training, until the final checkpoint is written. Returns facts for the result."""
         config, path = self.config, self.folder / CHECKPOINT
-        at_start = diagnose(self.game, self.validation[0]) if config.diagnose else None
+        stored = read_tensors(path) if path.exists() else {}
+        at_start = stored.get("diagnosis")
+        if config.diagnose and self.knows_its_start:
+            at_start = diagnose(self.game, self.validation[0])
         optimiser = build_optimiser(
             assembly.trained_parameters(self.game), config.optimizer, config.lr, config.weight_decay
         )
@@ -112,11 +117,14 @@ class _Plan:
         def write(state: dict[str, Any]) -> None:
             # The log goes first, so that whatever a kill leaves, it covers the checkpoint's epochs.
             write_bytes(self.folder / LOG, "".join(to_json(row) + "\n" for row in self.history.rows).encode())
-            write_tensors(path, state | items | {"device": self.device.type})
+            write_tensors(path, state | items | {"device": self.device.type, "diagnosis": at_start})
 
         checkpoints = Checkpoints(parts, write, config.checkpoint_freq)
-        if path.exists():
-            self._resume(checkpoints, path)
+        if stored:
+            self._resume(checkpoints, stored, path)
+        elif config.load_from_checkpoint is not None:
+            checkpoints.save()
+        del stored
         if not config.quiet:
             print(*self.items.all.notes, self._introduction(checkpoints.epoch), sep="\n", file=sys.stderr)
         annealing = Annealing(config.temperature, config.temperature_decay, config.min_temperature)
@@ -134,12 +142,11 @@ class _Plan:
             )
         best_epoch = getattr(steering.get("patience"), "best_epoch", 0) or checkpoints.epoch
         facts = {"engine": self.engine, "epochs": checkpoints.epoch, "best_epoch": best_epoch}
-        if at_start is not None:
-            facts["diagnosis"] = {"start": at_start, "end": {name: self.history.rows[-1][name] for name in at_start}}
+        if config.diagnose:
+            facts["diagnosis"] = {"start": at_start, "end": {name: self.history.rows[-1][name] for name in DIAGNOSED}}
         return facts | {"seconds": round(checkpoints.seconds, 2)}
 
-    def _resume(self, checkpoints: Checkpoints, path: Path) -> None:
-        stored = read_tensors(path)
+    def _resume(self, checkpoints: Checkpoints, stored: dict[str, Any], path: Path) -> None:
         if (device := stored.get("device", self.device.type)) != self.device.type:
             way = "add --no_cuda" if device == "cpu" else "resume it with a GPU"
             raise InputError(

@@ -14,14 +14,14 @@ from torch import nn
 
 from egg_icc.agents import DualRoleAgent
 from egg_icc.agents.channel import END, until_end
-from egg_icc.config import Config
 from egg_icc.data import Items, read_items
 from egg_icc.data.splits import Splits
-from egg_icc.data.text import read_text
 from egg_icc.errors import InputError
-from egg_icc.folders import CHECKPOINT, LOG, MESSAGES, RESULT, read_config
 from egg_icc.play.evaluation import name_items
-from egg_icc.storage import read_json, read_tensors, to_csv, write_csv
+from egg_icc.settings.reference import CHECKPOINT, LOG, MESSAGES, Config, Resolved
+from egg_icc.store.files import read_json, read_tensors, read_utf8
+from egg_icc.store.folders import RESULT, game_of, read_config
+from egg_icc.store.tables import to_csv, write_csv
 from egg_icc.training.assembly import build_agents
 from egg_icc.training.memory import fewest_weights
 
@@ -31,7 +31,7 @@ class Run:
     """Trained agents, on the CPU and in evaluation mode, with what they were trained on and how well they did."""
 
     agents: list[DualRoleAgent]
-    config: Config
+    config: Resolved
     result: dict[str, Any]
     """The contents of `result.json`; empty while the run is unfinished."""
     items: Splits
@@ -60,9 +60,9 @@ def agent_names(n_agents: int) -> list[str]:
 def load_run(folder: str | os.PathLike[str]) -> Run:
     """Open a run folder. The agents have the run's best weights, or its latest if it kept no best."""
     folder = Path(folder).expanduser()
-    game, config, _ = read_config(folder)
-    if game != "reference":
+    if (game := game_of(folder)) != Config.GAME:
         raise InputError(f"{folder} holds a run of the {game} game, which stores no agents; `report` opens it")
+    config = read_config(folder, Config)[0].resolved()
     if not (folder / CHECKPOINT).is_file():
         raise InputError(f"{folder} has no {CHECKPOINT} yet; train it with --resume")
     stored = read_tensors(folder / CHECKPOINT)
@@ -73,7 +73,7 @@ def load_run(folder: str | os.PathLike[str]) -> Run:
     return Run(agents, config, read_json(folder / RESULT) if (folder / RESULT).exists() else {}, items, folder)
 
 
-def _agents_with(weights: Mapping[str, torch.Tensor], config: Config, n_features: int) -> list[DualRoleAgent]:
+def _agents_with(weights: Mapping[str, torch.Tensor], config: Resolved, n_features: int) -> list[DualRoleAgent]:
     """The sizes are compared first, so that an edited `config.json` cannot exhaust the memory."""
     if fewest_weights(config, n_features) > sum(values.numel() for values in weights.values()):
         raise ValueError("size mismatch, as they describe more weights than it holds")
@@ -107,7 +107,7 @@ def stored_items(items: Splits) -> dict[str, Any]:
 def read_log(folder: Path) -> list[dict[str, float]]:
     """A row for each epoch that the folder has a record of."""
     path, rows = folder / LOG, []
-    for number, line in enumerate(read_text(path).splitlines() if path.exists() else [], 1):
+    for number, line in enumerate(read_utf8(path).splitlines() if path.exists() else [], 1):
         try:
             row = json.loads(line or "{}")
             rows.append({key: float(value) for key, value in row.items() if isinstance(value, int | float)})

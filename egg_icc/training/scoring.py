@@ -7,7 +7,7 @@ from torch import Tensor
 
 from egg_icc.data.variants import Variants
 from egg_icc.metrics.intervals import estimate
-from egg_icc.play.evaluation import N_DRAWS, Rounds, accuracies, near_rounds, random_rounds
+from egg_icc.play.evaluation import N_DRAWS, RoundBatches, accuracies, near_rounds, random_rounds
 from egg_icc.play.pairs import Pair
 from egg_icc.training.assembly import tested_pairs
 from egg_icc.training.randomness import Stream
@@ -38,7 +38,7 @@ def _score_part(run: Run, items: Tensor) -> dict[str, Any]:
     }
     pairs = list(dict.fromkeys(pair for some in directions.values() for pair in some))
     rng = Stream.RESULT.numpy(run.config.random_seed)
-    tests: dict[str, list[Rounds]] = {
+    tests: dict[str, list[RoundBatches]] = {
         str(k): [random_rounds(items, k, rng) for _ in range(N_DRAWS)]
         for k in dict.fromkeys((size, *CONTEXT_SIZES))
         if k <= len(items)
@@ -59,7 +59,7 @@ def _score_part(run: Run, items: Tensor) -> dict[str, Any]:
     return {**figures[str(size)], "contexts": figures, "near": near and {"context_size": near_size, **near}}
 
 
-def _all(tests: Iterable[list[Rounds]]) -> list[Rounds]:
+def _all(tests: Iterable[list[RoundBatches]]) -> list[RoundBatches]:
     return [draw for draws in tests for draw in draws]
 
 

@@ -5,8 +5,8 @@ import torch
 
 from egg_icc import DualRoleAgent, InputError
 from egg_icc.adaptation import Captioner, PartnerAdapter
-from egg_icc.repeated_config import AdapterSettings
-from egg_icc.storage import write_tensors
+from egg_icc.settings.repeated import AdapterSettings
+from egg_icc.store.files import write_tensors
 from tests.adaptation import twins
 
 NAMES = ["blick", "dax", "红", "🦓"]

@@ -3,9 +3,9 @@ from itertools import product
 import pytest
 import torch
 
-from egg_icc.adaptation import captioner
-from egg_icc.adaptation.decoding import END
-from egg_icc.repeated_config import AdapterSettings
+from egg_icc.adaptation.models import captioner
+from egg_icc.adaptation.models.decoding import END
+from egg_icc.settings.repeated import AdapterSettings
 from tests.adaptation import twins
 
 MAX_WORDS = 4

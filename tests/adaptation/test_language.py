@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from egg_icc.adaptation import phrases, trials, words
-from egg_icc.adaptation.partners import BagOfWords, SimulatedListener, SimulatedSpeaker, best
+from egg_icc.adaptation import phrases, words
+from egg_icc.adaptation.repeated import trials
+from egg_icc.adaptation.repeated.partners import BagOfWords, SimulatedListener, SimulatedSpeaker, best
 
 CAPTIONS = [
     ["a red star", "a large red star next to a moon"],

@@ -6,9 +6,10 @@ import torch
 from PIL import Image
 
 from egg_icc import InputError
-from egg_icc.adaptation import RepeatedConfig, embedded_world, play_repeated, resnet
-from egg_icc.adaptation.captions import read_captions
-from egg_icc.adaptation.pictures import picture_world
+from egg_icc.adaptation import RepeatedConfig, embedded_world, play_repeated
+from egg_icc.adaptation.models import resnet
+from egg_icc.adaptation.worlds.pictures import picture_world
+from egg_icc.data.readers.captions import read_captions
 from tests.adaptation.coco import export_coco
 
 IMAGES = [{"id": 7, "file_name": "a.jpg"}, {"id": 8, "file_name": "b.jpg"}, {"id": 9, "file_name": "silent.jpg"}]

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from egg_icc import InputError
 from egg_icc.adaptation import RepeatedConfig, play_repeated
-from egg_icc.adaptation.replay import Replay
-from egg_icc.adaptation.trials import Trial, read_trials, summarise, write_trials
+from egg_icc.adaptation.repeated.replay import Replay
+from egg_icc.adaptation.repeated.trials import Trial, read_trials, recorded_trials, summarise, write_trials
 from tests.adaptation.quick import QUICK
 
 NAMES = {"b.jpg": "the zebra", "a.jpg": "=blue truck", "d.jpg": "42", "c.jpg": "café, at night"}
@@ -33,7 +33,7 @@ def replay(path, **settings):
     ],
 )
 def test_the_analysis_reproduces_the_recorded_games(shared_data, name, n_games, words):
-    summary = summarise(read_trials(shared_data / "human_games" / f"{name}.csv"))
+    summary = summarise(recorded_trials(shared_data / "human_games" / f"{name}.csv"))
     assert summary["n_games"] == n_games
     assert summary["words"] == pytest.approx(words, abs=0.00051)
     if name == "model_listens":
@@ -99,14 +99,14 @@ def test_a_spreadsheets_copy_reads_the_same(tmp_path):
         writer = csv.writer(file, delimiter=";")
         writer.writerows([["My games"], [], ["Message ", "TARGET", "Trial", "Game", "Correct", "Context"]])
         writer.writerows([one.message, one.target, one.trial, one.game, "TRUE", 7] for one in recorded("1")[::-1])
-    assert read_trials(tmp_path / "games.csv") == recorded("1")
+    assert recorded_trials(tmp_path / "games.csv") == recorded("1")
 
 
 @given(st.text(st.characters(exclude_categories=["Cc", "Cs", "M", "Z"]), max_size=20), st.sampled_from("=+-@' "))
 def test_any_message_survives_the_file_and_is_no_formula(tmp_path_factory, text, start):
     path, message = tmp_path_factory.mktemp("any") / "trials.csv", unicodedata.normalize("NFC", start + text).strip()
     write_trials(path, [Trial("1", 1, 1, "c", "t", message, forgetting=-0.01)])
-    assert read_trials(path) == [Trial("1", 1, 1, "c", "t", message, forgetting=-0.01)]
+    assert read_trials(path) == recorded_trials(path) == [Trial("1", 1, 1, "c", "t", message, forgetting=-0.01)]
     with path.open(encoding="utf-8-sig", newline="") as file:
         assert not next(csv.DictReader(file))["message"].startswith(tuple("=+-@"))
 
@@ -132,3 +132,15 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, content, cause):
     (tmp_path / "games.csv").write_text(content)
     with pytest.raises(InputError, match=cause):
         Replay(replay(tmp_path / "games.csv"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [(",", ";", "line 1: .*the header is not"), (",1,,", ",TRUE,,", "line 2: .*'TRUE'"), ("1,2,", "1,1,", "already")],
+)
+def test_our_own_file_is_read_strictly(tmp_path, old, new, cause):
+    path = tmp_path / "trials.csv"
+    write_trials(path, [Trial("1", number, 1, "c", "t", "a wug", True) for number in (1, 2)])
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(InputError, match=cause):
+        read_trials(path)

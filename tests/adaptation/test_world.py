@@ -7,9 +7,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from egg_icc.adaptation import PartnerAdapter, embedded_world, pretrain, pretraining, scenes
-from egg_icc.adaptation.drawing import draw_scene
-from egg_icc.adaptation.game import schedule
+from egg_icc.adaptation import PartnerAdapter, embedded_world, pretrain
+from egg_icc.adaptation.models import pretraining
+from egg_icc.adaptation.repeated.game import schedule
+from egg_icc.adaptation.worlds import scenes
+from egg_icc.adaptation.worlds.drawing import draw_scene
 
 CAPTIONS = [[f"a {name} here"] * 8 for name in ("star", "moon", "boat", "ring")]
 

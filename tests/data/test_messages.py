@@ -3,7 +3,7 @@ import json
 import pytest
 
 from egg_icc.__main__ import main
-from egg_icc.data.messages import read_language
+from egg_icc.data.readers.messages import read_language
 from egg_icc.errors import InputError
 
 

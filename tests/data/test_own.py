@@ -8,7 +8,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from egg_icc.data import arrays, own, read_items
+from egg_icc.data import read_items
+from egg_icc.data.readers import arrays, own
 from egg_icc.data.shapes import shapes
 from egg_icc.data.splits import split_items
 from egg_icc.errors import InputError

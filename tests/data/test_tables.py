@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from egg_icc.data import tables
-from egg_icc.data.tables import parse_table, read_table
-from egg_icc.data.text import read_text
+from egg_icc.data.readers import tables
+from egg_icc.data.readers.tables import parse_table, read_table
+from egg_icc.data.readers.text import read_text
 from egg_icc.errors import InputError
-from egg_icc.storage import to_csv
+from egg_icc.store.tables import to_csv
 
 TEXT = "name,note\ncafé,“thé”\n"
 

@@ -6,8 +6,8 @@ from egg_icc import InputError, load_run, train
 from egg_icc.__main__ import main
 from egg_icc.engine import Callback
 from egg_icc.experiments import search
-from egg_icc.experiments.grids import read_grid
 from egg_icc.experiments.launchers import Local
+from tests.sweeping import TODAY, read_grid
 from tests.tiny import TINY
 
 CELL = {**TINY, "arch": "rnn", "random_seed": 100}
@@ -35,7 +35,7 @@ def test_poor_draws_are_pruned_and_a_search_that_is_cut_off_ends_like_one_left_a
     monkeypatch.setattr(search, "_WARM_UP_EPOCHS", 0)
     monkeypatch.setattr(search, "_EPOCHS_BETWEEN_REPORTS", 2)
     cell = {name: value for name, value in CELL.items() if name != "hidden"} | {"n_epochs": 6, "checkpoint_freq": 1}
-    search._search_cell(cell, tmp_path / "alone" / "cell", 12, prune=True)
+    search._search_cell(cell, TODAY, tmp_path / "alone" / "cell", 12, prune=True)
     alone = draws(tmp_path / "alone" / "cell")
     assert len(alone) == 12 and None not in [draw["merit"] for draw in alone[:5]]
     assert None in [draw["merit"] for draw in alone[5:]]
@@ -49,26 +49,26 @@ def test_poor_draws_are_pruned_and_a_search_that_is_cut_off_ends_like_one_left_a
     n_cuts = 0
     while not (tmp_path / "cut" / "cell" / "draws.json").exists() or len(draws(tmp_path / "cut" / "cell")) < 12:
         try:
-            search._search_cell(cell, tmp_path / "cut" / "cell", 12, prune=True)
+            search._search_cell(cell, TODAY, tmp_path / "cut" / "cell", 12, prune=True)
         except ZeroDivisionError:
             n_cuts += 1
     assert draws(tmp_path / "cut" / "cell") == alone and n_cuts >= 5
 
 
 def test_a_draw_that_diverges_is_a_bad_one(tmp_path):
-    search._search_cell(CELL | {"lr": 1e30, "optimizer": "sgd"}, tmp_path, 1, prune=False)
+    search._search_cell(CELL | {"lr": 1e30, "optimizer": "sgd"}, TODAY, tmp_path, 1, prune=False)
     assert draws(tmp_path)[0]["merit"] == 0
 
 
 def test_a_search_does_not_go_on_with_other_data(tmp_path):
     table = tmp_path / "items.csv"
     table.write_text("a,b\n" + "".join(f"{i / 4},{i % 2}\n" for i in range(20)))
-    search._search_cell(CELL | {"dataset": str(table)}, tmp_path / "cell", 1, prune=False)
+    search._search_cell(CELL | {"dataset": str(table)}, TODAY, tmp_path / "cell", 1, prune=False)
     table.write_text(table.read_text() + "9.5,1\n")
     with pytest.raises(InputError, match="data has changed"):
-        search._search_cell(CELL | {"dataset": str(table)}, tmp_path / "cell", 2, prune=False)
+        search._search_cell(CELL | {"dataset": str(table)}, TODAY, tmp_path / "cell", 2, prune=False)
 
 
 def test_a_seed_of_the_grid_may_not_tune(tmp_path):
     with pytest.raises(InputError, match="must not tune"):
-        search.search([CELL], tmp_path, Local(), 1, False, seed=100)
+        search.search([CELL], TODAY, tmp_path, Local(), 1, False, seed=100)

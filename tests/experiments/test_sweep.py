@@ -12,10 +12,10 @@ import pytest
 
 from egg_icc import InputError, load_run
 from egg_icc.__main__ import main
-from egg_icc.experiments.grids import BUILT_IN, configure, read_grid
 from egg_icc.experiments.launchers import Local, Slurm, _Requeued
 from egg_icc.experiments.paper import cell_of, cells
 from egg_icc.experiments.sweep import sweep
+from tests.sweeping import TODAY, configure, read_grid
 from tests.tiny import TINY, assert_same_run
 
 
@@ -44,10 +44,10 @@ def wait_until(condition):
 def test_the_paper_grid_is_the_papers_26_runs_on_three_seeds(tmp_path):
     configs = [configure(settings, tmp_path) for settings in read_grid("paper")]
     assert len(cells()) == 26 and len({config.folder() for config in configs}) == 78
-    assert {(cell_of(vars(c)), c.random_seed) for c in configs} == {(cell, s) for cell in cells() for s in (1, 2, 3)}
+    assert {(cell_of(c), c.random_seed) for c in configs} == {(cell, s) for cell in cells() for s in (1, 2, 3)}
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", TODAY.grids)
 def test_a_built_in_grid_has_no_run_twice(tmp_path, name):
     folders = [configure(settings, tmp_path).folder() for settings in read_grid(name)]
     assert len(set(folders)) == len(folders) > 0
@@ -93,7 +93,7 @@ def test_a_missing_folder_of_pictures_is_found_before_any_run(grid, tmp_path):
     (tmp_path / "captions.csv").write_text("file_name,caption\na.jpg,a dog\n")
     source = grid(json.dumps({"game": "repeated", "captions": str(tmp_path / "captions.csv"), "images": "nowhere"}))
     with pytest.raises(InputError, match="nowhere.*No run was started"):
-        sweep(read_grid(source), tmp_path / "out", Local())
+        sweep(read_grid(source), TODAY, tmp_path / "out", Local())
 
 
 def test_a_failure_stops_no_other_run_and_a_second_sweep_does_only_what_is_missing(grid, tmp_path, capsys):
@@ -142,7 +142,7 @@ def test_a_sweep_killed_halfway_ends_like_one_left_alone(grid, tmp_path, how):
         said = process.stderr.read()  # ends when the workers have gone too
     assert len(runs(out)) < 3 and "Traceback" not in said and ("the same command" in said) == ("kill" not in how)
     for folder in (out, tmp_path / "alone"):
-        sweep(read_grid(source), folder, Local(2))
+        sweep(read_grid(source), TODAY, folder, Local(2))
     for resumed, alone in zip(runs(out), runs(tmp_path / "alone"), strict=True):
         assert_same_run(resumed, alone)
 
@@ -164,7 +164,7 @@ def test_a_sweep_runs_the_repeated_game(grid, tmp_path, capsys, monkeypatch):
 
 
 def test_the_slurm_path_runs_on_submitits_local_executor(grid, tmp_path):
-    sweep(read_grid(grid({})), tmp_path / "out", Slurm(cluster="local"))
+    sweep(read_grid(grid({})), TODAY, tmp_path / "out", Slurm(cluster="local"))
     assert len(runs(tmp_path / "out")) == 1
 
 

@@ -3,8 +3,8 @@ import contextlib
 import pytest
 
 from egg_icc.adaptation import RepeatedConfig
-from egg_icc.adaptation.runs import opened
-from egg_icc.adaptation.stage import captioner_stage
+from egg_icc.adaptation.repeated.runs import opened
+from egg_icc.adaptation.repeated.stage import captioner_stage
 from egg_icc.live.pages import make_app
 from egg_icc.live.room import Room
 from tests.adaptation.quick import QUICK

@@ -12,7 +12,7 @@ import pytest
 
 from egg_icc import InputError
 from egg_icc.adaptation import RepeatedConfig, play_repeated
-from egg_icc.adaptation.trials import read_trials
+from egg_icc.adaptation.repeated.trials import read_trials
 from egg_icc.live.server import serve
 from egg_icc.reporting.report import write_report
 

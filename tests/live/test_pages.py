@@ -4,14 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from egg_icc.adaptation.trials import read_trials
+from egg_icc.adaptation.repeated.trials import read_trials
 from egg_icc.errors import RunError
 from egg_icc.live import room as rooms
 
 
 @pytest.fixture(autouse=True)
 def _few_probes(monkeypatch):
-    monkeypatch.setattr("egg_icc.adaptation.stage.N_PROBES", 5)
+    monkeypatch.setattr("egg_icc.adaptation.repeated.stage.N_PROBES", 5)
 
 
 def join(app):
@@ -92,7 +92,7 @@ def test_a_listeners_page_does_not_depend_on_the_answer(start_room, monkeypatch)
     room, app = start_room(role="speaker")
     visitor = join(app)
     seat = room.seat(token(visitor))
-    monkeypatch.setattr("egg_icc.adaptation.game.Game.speak", lambda *_: "a star")
+    monkeypatch.setattr("egg_icc.adaptation.repeated.game.Game.speak", lambda *_: "a star")
     seen = set()
     for seat.targets[0] in range(4):
         replies = [visitor.get("/trial/1"), visitor.post("/trial/1", data={"place": 9})]

@@ -59,8 +59,8 @@ def test_imitation_teaches_the_listener_to_speak_and_sends_nothing_back():
 
 def test_bob_never_speaks_to_alice_in_one_role_training(monkeypatch):
     (alice, bob), inputs = agents(), batch()
-    heard, encode = [], alice._encode
-    monkeypatch.setattr(alice, "_encode", lambda message, *rest: heard.append(message) or encode(message, *rest))
+    heard, encode = [], alice.encode
+    monkeypatch.setattr(alice, "encode", lambda message, *rest: heard.append(message) or encode(message, *rest))
     loss_with_fixed_noise([alice, bob], inputs, imitation=1.0, in_batch=True)
     own = alice.speak(inputs[0], generator=torch.Generator().manual_seed(0)).symbols
     assert len(heard) == 1 and torch.equal(heard[0].symbols, own)
@@ -83,8 +83,8 @@ def test_the_speaker_in_aux_input_picks_the_pairs():
 
 @pytest.mark.parametrize(("graph", "self_play", "n_heard"), [(ring, 0, 6), (ring, 1, 12), (full, 0, 30)])
 def test_a_step_costs_what_its_pairs_cost(graph, self_play, n_heard, monkeypatch):
-    population, heard, encode = agents(6), [], DualRoleAgent._encode
-    monkeypatch.setattr(DualRoleAgent, "_encode", lambda a, m, g: heard.append(len(m.symbols)) or encode(a, m, g))
+    population, heard, encode = agents(6), [], DualRoleAgent.encode
+    monkeypatch.setattr(DualRoleAgent, "encode", lambda a, m, g: heard.append(len(m.symbols)) or encode(a, m, g))
     ReferenceGame(population, graph(6), self_play)(*batch())
     assert sum(heard) == 16 * n_heard
 

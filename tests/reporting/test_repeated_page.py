@@ -5,10 +5,11 @@ import pytest
 from scipy import special, stats
 
 from egg_icc.adaptation import RepeatedConfig
-from egg_icc.adaptation.trials import Trial, read_trials, write_trials
-from egg_icc.reporting.repeated_statistics import accuracy_regression, bootstrap, words_regression
+from egg_icc.adaptation.repeated.regressions import accuracy_regression, bootstrap, words_regression
+from egg_icc.adaptation.repeated.trials import Trial, recorded_trials, write_trials
+from egg_icc.games.catalogue import GAMES
 from egg_icc.reporting.report import write_report
-from egg_icc.storage import write_json
+from egg_icc.store.files import write_json
 
 LINEAR = (np.arange(1, 7) - 3.5) / np.sqrt(17.5)
 
@@ -68,14 +69,14 @@ def test_the_logistic_errors_are_near_those_of_an_ordinary_fit():
 
 
 def test_the_recorded_speaker_shortens_as_the_supplement_says(shared_data):
-    found = effects(words_regression({"model": read_trials(shared_data / "human_games" / "model_speaks.csv")}))
+    found = effects(words_regression({"model": recorded_trials(shared_data / "human_games" / "model_speaks.csv")}))
     assert found["repetition, linear"].z < -30 and found["repetition, quadratic"].z > 10
 
 
 def test_the_page_has_every_measure_and_keeps_messages_as_text(tmp_path):
     trials = [dataclasses.replace(one, frozen_correct=False, forgetting=0.015) for one in games(4)]
     store(tmp_path, trials)
-    page = write_report(tmp_path).read_text()
+    page = write_report(tmp_path, GAMES).read_text()
     assert page.count("data:image/svg+xml") == 4
     for text in ("frozen model × repetition", "1.5%", "Word overlap", "Unlike the paper's", "has not finished"):
         assert text in page
@@ -85,7 +86,7 @@ def test_the_page_has_every_measure_and_keeps_messages_as_text(tmp_path):
 @pytest.mark.parametrize("n_trials", [1, 5, 24])
 def test_a_game_that_has_just_begun_has_a_page(tmp_path, n_trials):
     write_trials(tmp_path / "trials.csv", games(1)[:n_trials])
-    assert "needs at least 3 games" in write_report(tmp_path).read_text()
+    assert "needs at least 3 games" in write_report(tmp_path, GAMES).read_text()
 
 
 def test_trials_that_never_vary_are_not_fitted():
@@ -96,5 +97,5 @@ def test_trials_that_never_vary_are_not_fitted():
 def test_a_folder_of_runs_pools_seeds_and_compares_conditions(tmp_path):
     for seed, ablate in enumerate(["kl", "kl", "none"]):
         store(tmp_path / str(seed), games(3, seed=seed), random_seed=seed, ablate=ablate)
-    page = " ".join(write_report(tmp_path).read_text().split())
+    page = " ".join(write_report(tmp_path, GAMES).read_text().split())
     assert "3 games with ablate none; 6 games with ablate kl." in page and "ablate kl × repetition, linear" in page

@@ -8,10 +8,12 @@ from scipy import stats
 
 from egg_icc import Config
 from egg_icc.__main__ import main
-from egg_icc.experiments.collecting import by_cell, collect
+from egg_icc.experiments.paper import by_cell
 from egg_icc.experiments.statistics import effects
+from egg_icc.games.catalogue import GAMES
 from egg_icc.reporting.tables import render_tables
-from egg_icc.storage import write_json
+from egg_icc.store.files import write_json
+from tests.sweeping import collect
 
 
 def store(folder, trained, swapped, **settings):
@@ -39,8 +41,8 @@ def folder(tmp_path):
 
 def test_a_cell_has_our_mean_interval_and_collapsed_seeds_beside_the_papers_figure(folder):
     low, high = stats.ttest_1samp([90, 20, 70], 0).confidence_interval()
-    assert f"60.0 ± {(high - low) / 2:.1f} [1/3] (87.4)" in render_tables(folder, "text")
-    rows = csv.DictReader(render_tables(folder, "csv").splitlines())
+    assert f"60.0 ± {(high - low) / 2:.1f} [1/3] (87.4)" in render_tables(folder, "text", GAMES)
+    rows = csv.DictReader(render_tables(folder, "csv", GAMES).splitlines())
     (row,) = (row for row in rows if (row["table"], row["column"]) == ("3", "symmetric"))
     assert (row["mean"], row["seeds"], row["collapsed"], row["paper"]) == ("60.0", "3", "1", "87.4")
 
@@ -54,14 +56,24 @@ def test_an_effect_is_the_paired_difference_over_seeds(folder):
 
 def test_runs_with_other_settings_are_never_pooled(folder):
     store(folder, [0.5] * 3, [0.5] * 3, lr=0.5)
-    text = render_tables(folder, "text")
+    text = render_tables(folder, "text", GAMES)
     assert "- (87.4)" in text and "symmetric one lr=0.5" in text and "plus transformer" in text
+
+
+@pytest.mark.parametrize(
+    "departure",
+    [{"imitation": 0.1}, {"n_layers": 2}, {"optimizer": "adam"}, {"patience": 5}, {"load_from_checkpoint": "old"}],
+)
+def test_a_run_that_departs_from_the_paper_stays_out_of_its_tables(tmp_path, departure):
+    store(tmp_path, [0.9], [0.9], **departure)
+    text = render_tables(tmp_path, "text", GAMES)
+    assert "Table 3" not in text and "{}={}".format(*next(iter(departure.items()))) in text
 
 
 def test_a_users_text_stays_text_in_every_format(folder, capsys):
     store(folder, [0.5], [0.5], dataset="<script>|a_b&%.csv")
-    assert r"\<script\>\|a_b" in render_tables(folder, "markdown")
-    latex = render_tables(folder, "latex")
+    assert r"\<script\>\|a_b" in render_tables(folder, "markdown", GAMES)
+    latex = render_tables(folder, "latex", GAMES)
     assert r"a\_b\&\%" in latex and r"$\pm$" in latex and "±" not in latex
     main(["report", str(folder)])
     page = Path(capsys.readouterr().out.strip()).read_text(encoding="utf-8")

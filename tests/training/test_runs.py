@@ -13,7 +13,7 @@ import torch
 from egg_icc import Config, InputError, load_run, train
 from egg_icc.engine import Callback
 from egg_icc.errors import Interrupted, RunError
-from egg_icc.storage import locked
+from egg_icc.store.locks import locked
 from tests.killing import killed_at_each_moment
 from tests.tiny import TINY, assert_same_run, same_weights
 
@@ -287,6 +287,19 @@ def test_training_can_start_from_another_runs_weights(tiny):
     assert torch.equal(train(again).messages()["alice"], first.messages()["alice"])
     with pytest.raises(InputError, match="does not fit these settings"):
         train(tiny("wider", load_from_checkpoint=first.folder, hidden=16))
+
+
+@pytest.mark.parametrize("epoch", [1, 3])
+@pytest.mark.parametrize("given", ["source", "moved"])
+def test_a_warm_started_run_resumes_after_its_source_has_moved(tiny, tmp_path, epoch, given):
+    settings = {"load_from_checkpoint": train(tiny("source")).folder, "diagnose": True, "checkpoint_freq": 1}
+    alone = train(tiny("alone", **settings))
+    with pytest.raises(SystemError):
+        train(tiny(**settings), [After(epoch, crash)])
+    with pytest.raises(InputError, match="--load_from_checkpoint was"):
+        train(tiny(**settings | {"load_from_checkpoint": alone.folder}, resume=True))
+    (tmp_path / "source").rename(tmp_path / "moved")
+    assert_same_run(train(tiny(**settings | {"load_from_checkpoint": tmp_path / given}, resume=True)), alone)
 
 
 class Payload:

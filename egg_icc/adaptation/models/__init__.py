@@ -1,0 +1,1 @@
+"""The models that can adapt, and how they are pretrained and decoded."""

@@ -1,0 +1,106 @@
+"""The model's side of one repeated reference game, whoever the partner is."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from egg_icc.adaptation.adapter import PartnerAdapter
+from egg_icc.adaptation.repeated.partners import BagOfWords, best
+from egg_icc.adaptation.repeated.trials import Trial
+from egg_icc.settings.repeated import RepeatedConfig
+
+N_REPETITIONS = 6
+
+
+def schedule(n_items: int, generator: np.random.Generator) -> list[int]:
+    """The targets: every item once in each repetition, and never the same one twice in a row."""
+    targets: list[int] = []
+    while len(targets) < N_REPETITIONS * n_items:
+        order = generator.permutation(n_items).tolist()
+        if not targets or order[0] != targets[-1]:
+            targets += order
+    return targets
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Messages in the pretrained model's language, each about the first item of an unseen context `[B, K, F]`."""
+
+    messages: list[str]
+    contexts: Tensor
+
+    def accuracy(self, adapter: PartnerAdapter) -> float:
+        posteriors = adapter.listen_to_many(self.messages, self.contexts)
+        winners = (posteriors == posteriors.amax(dim=1, keepdim=True)).double()
+        return (winners[:, 0] / winners.sum(dim=1)).mean().item()
+
+
+class Game:
+    """Each trial is `listen` or `speak`, then `record`, then `learn`. Targets and choices index `names`.
+
+    As listener, the frozen model and the bag of words hear every message too, and are scored beside the adapter.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        names: Sequence[str],
+        context: Tensor,
+        pretrained: PartnerAdapter,
+        config: RepeatedConfig,
+        seed: int,
+        probe: Probe | None = None,
+    ) -> None:
+        self.name, self.names, self.trials = name, list(names), list[Trial]()
+        self._context, self._config, self._seed, self._probe = context, config, seed, probe
+        self._frozen, self._adapter = pretrained, pretrained.fresh(seed)
+        self._bag_of_words = BagOfWords(len(names))
+        self._accuracy_before: float | None = None
+
+    def _pick(self, scores: Sequence[float] | Tensor) -> int:
+        scores = scores.tolist() if isinstance(scores, torch.Tensor) else scores
+        return best(scores, np.random.default_rng([self._seed, len(self.trials)]))
+
+    def listen(self, message: str) -> int:
+        return self._pick(self._adapter.listen(message, self._context))
+
+    def speak(self, target: int) -> str:
+        said = self._adapter.speak(self._context[target])
+        return said if isinstance(said, str) else " ".join(map(str, said))
+
+    def record(self, target: int, message: str, choice: int) -> Trial:
+        """The next trial's row. It is no part of the game until it is passed to `learn`."""
+        trial = Trial(
+            game=self.name,
+            trial=len(self.trials) + 1,
+            repetition=len(self.trials) // len(self.names) + 1,
+            context=" | ".join(sorted(self.names)),
+            target=self.names[target],
+            message=message,
+            correct=choice == target,
+            choice=self.names[choice],
+        )
+        if self._config.role == "speaker":
+            return trial
+        return dataclasses.replace(
+            trial,
+            frozen_correct=self._pick(self._frozen.listen(message, self._context)) == target,
+            bag_of_words_correct=self._pick(self._bag_of_words.scores(message)) == target,
+        )
+
+    def learn(self, trial: Trial) -> None:
+        """Adapt to a trial and add it to `trials`. A speaker learns only from a success."""
+        target = self.names.index(trial.target)
+        if trial.message and (self._config.role == "listener" or trial.correct or self._config.always_adapt):
+            self._adapter.update(trial.message, self._context, target)
+            self._bag_of_words.update(trial.message, target)
+        if self._probe is not None and trial.trial % len(self.names) == 0:
+            if self._accuracy_before is None:
+                self._accuracy_before = self._probe.accuracy(self._frozen)
+            lost = self._accuracy_before - self._probe.accuracy(self._adapter)
+            trial = dataclasses.replace(trial, forgetting=round(lost, 6))
+        self.trials.append(trial)

@@ -1,0 +1,85 @@
+"""Many games with one setting, into one folder: `config.json`, `trials.csv`, and last `result.json`."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from tqdm import tqdm
+
+from egg_icc.adaptation.repeated.replay import Replay
+from egg_icc.adaptation.repeated.stage import Stage, captioner_stage
+from egg_icc.adaptation.repeated.strangers import Strangers
+from egg_icc.adaptation.repeated.trials import Trial, read_trials, summarise, write_trials
+from egg_icc.adaptation.worlds.pictures import find_pictures
+from egg_icc.engine import choose_engine
+from egg_icc.errors import InputError
+from egg_icc.settings.repeated import TRIALS, RepeatedConfig
+from egg_icc.store.files import read_json, write_json
+from egg_icc.store.folders import RESULT, as_begun, check_folder, claimed
+from egg_icc.store.locks import locked
+from egg_icc.store.process import cpu_threads
+
+_Source = TypeVar("_Source", bound=Stage | Replay)
+
+
+def play_repeated(config: RepeatedConfig) -> dict[str, Any]:
+    """Play simulated or recorded games into `config.folder()`, and return what its `result.json` holds.
+
+    Each game is saved as it ends. With `resume`, only the missing games are played, and the result is that of a run
+    that was never stopped.
+    """
+    if config.partner == "human":
+        raise InputError("a person plays in the browser: python -m egg_icc.games.repeated --partner human")
+    config = as_begun(config)
+    folder, started = config.folder(), time.perf_counter()
+    with opened(config, _games) as source:
+        if not (folder / RESULT).exists():
+            trials = stored_trials(config)
+            played = {trial.game for trial in trials}
+            left = [name for name in source.games if name not in played]
+            hidden = config.quiet or None  # None: shown only on a terminal
+            for name in tqdm(left, initial=len(played), total=len(source.games), unit="game", disable=hidden):
+                trials += source.play(name)
+                write_trials(folder / TRIALS, trials)
+            write_result(config, trials, seconds=round(time.perf_counter() - started, 2))
+        return read_json(folder / RESULT)
+
+
+def check(config: RepeatedConfig) -> str | None:
+    """Find the mistakes that show without pretraining. Returns the data's digest, if that is known by then."""
+    if config.partner == "human":
+        raise InputError("a sweep cannot wait for a person; play that game with egg_icc.games.repeated")
+    choose_engine(config.engine)
+    if config.captions is not None:
+        find_pictures(config)
+    return None if config.replay is None and config.agent is None else _games(config).digest
+
+
+def _games(config: RepeatedConfig) -> Stage | Replay:
+    if config.replay is not None:
+        return Replay(config)
+    return captioner_stage(config) if config.agent is None else Strangers(config)
+
+
+@contextmanager
+def opened(config: RepeatedConfig, load: Callable[[RepeatedConfig], _Source]) -> Iterator[_Source]:
+    """The games that `load` sets up, while their folder is held. A mistake is found before anything is written."""
+    choose_engine(config.engine)
+    if config.folder().exists():  # pretraining is slow, so what can be refused already is
+        with locked(config.folder()):
+            check_folder(config, digest=None)
+    with cpu_threads(config.threads):
+        source = load(config)
+        with claimed(config, source.digest):
+            yield source
+
+
+def stored_trials(config: RepeatedConfig) -> list[Trial]:
+    path = config.folder() / TRIALS
+    return read_trials(path) if path.exists() else []
+
+
+def write_result(config: RepeatedConfig, trials: Sequence[Trial], **more: Any) -> None:
+    content = {"game": config.GAME, "engine": choose_engine(config.engine), **more, **summarise(trials)}
+    write_json(config.folder() / RESULT, content)

@@ -1,0 +1,79 @@
+"""Games in a world of captioned pictures."""
+
+import numpy as np
+from torch import nn
+
+from egg_icc.adaptation.adapter import PartnerAdapter
+from egg_icc.adaptation.models.decoding import UNKNOWN
+from egg_icc.adaptation.models.pretraining import digest_of, enough_epochs, pretrain_once
+from egg_icc.adaptation.repeated.game import Game, Probe, schedule
+from egg_icc.adaptation.repeated.partners import SimulatedListener, SimulatedSpeaker
+from egg_icc.adaptation.repeated.trials import Trial
+from egg_icc.adaptation.worlds.pictures import picture_world
+from egg_icc.adaptation.worlds.world import World, embedded_world
+from egg_icc.errors import InputError
+from egg_icc.settings.repeated import RepeatedConfig
+
+N_PROBES = 100
+_DEFAULT_GAMES = 30
+
+
+def streams(config: RepeatedConfig, game: str) -> list[np.random.Generator]:
+    """Generators for a game's set-up, its partner and its unseen contexts. No other game or setting affects them."""
+    return np.random.default_rng([config.random_seed, *game.encode()]).spawn(3)
+
+
+class Stage:
+    """A world, and a model that was pretrained on its domain."""
+
+    def __init__(self, config: RepeatedConfig, world: World, model: nn.Module) -> None:
+        self.config, self.world = config, world
+        self.digest = digest_of(world.features, world.captions)
+        self.games = [str(number + 1) for number in range(config.n_games or _DEFAULT_GAMES)]
+        self.pretrained = PartnerAdapter(model, world.domain, **config.adapter_settings())
+
+    def set_up(self, name: str) -> tuple[Game, list[int], list[int]]:
+        """A new game, the world's items in its context, and its targets."""
+        setting_up, _, probing = streams(self.config, name)
+        items = self.world.draw_context(self.config.contexts, setting_up)
+        targets, seed = schedule(len(items), setting_up), int(setting_up.integers(2**63))
+        names, context = [self.world.names[item] for item in items], self.world.features[items]
+        return (
+            Game(name, names, context, self.pretrained, self.config, seed, self._probe(items, probing)),
+            items,
+            targets,
+        )
+
+    def _probe(self, items: list[int], generator: np.random.Generator) -> Probe | None:
+        contexts = [self.world.draw_context("simple", generator) for _ in range(N_PROBES)]
+        unseen = [context for context in contexts if set(context).isdisjoint(items)]
+        captions = [self.world.captions[context[0]] for context in unseen]
+        messages = [texts[generator.integers(len(texts))] for texts in captions]
+        return Probe(messages, self.world.features[np.array(unseen)]) if unseen else None
+
+    def play(self, name: str) -> list[Trial]:
+        """One game with a simulated partner."""
+        game, items, targets = self.set_up(name)
+        captions, generator = [self.world.captions[item] for item in items], streams(self.config, name)[1]
+        if self.config.role == "listener":
+            speaker = SimulatedSpeaker(captions, self.config.private_words, generator)
+            for number, target in enumerate(targets):
+                message = speaker.speak(target, repetition=number // len(items) + 1)
+                game.learn(game.record(target, message, game.listen(message)))
+        else:
+            listener = SimulatedListener(captions, generator)
+            for target in targets:
+                message = game.speak(target)
+                game.learn(game.record(target, message, listener.listen(message)))
+                listener.update(message, target)
+        return game.trials
+
+
+def captioner_stage(config: RepeatedConfig) -> Stage:
+    """The embedded world or the user's pictures, with their captioner."""
+    world = embedded_world() if config.captions is None else picture_world(config)
+    captions = world.captions[: world.n_pretraining]
+    captioner = pretrain_once(world.domain, captions, config.pretrain_epochs or enough_epochs(captions), config.engine)
+    if config.role == "speaker" and len(captioner.words) <= UNKNOWN + 1:
+        raise InputError(f"no word occurs twice in {config.captions}, so the model cannot speak; add captions")
+    return Stage(config, world, captioner)

@@ -1,0 +1,146 @@
+"""The record of a repeated game: `trials.csv`, and the figures that follow from it."""
+
+import dataclasses
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import combinations
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from egg_icc.adaptation.words import tokenise
+from egg_icc.data.readers.recorded import MAX_REPETITIONS, read_recorded
+from egg_icc.store.tables import edited, read_csv, to_csv, write_csv
+
+BASELINES = ("frozen", "bag_of_words", "recorded")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One row of `trials.csv`. A field is None where it was not measured."""
+
+    game: str
+    trial: int
+    repetition: int
+    context: str
+    target: str
+    message: str
+    correct: bool | None = None
+    choice: str = ""
+    frozen_correct: bool | None = None
+    bag_of_words_correct: bool | None = None
+    recorded_correct: bool | None = None
+    """In a replay, whether the original listener was right."""
+    forgetting: float | None = None
+    """On the last trial of a repetition: the accuracy lost so far on unseen contexts."""
+    shown: str = ""
+    """The order in which a person saw the items."""
+
+    @property
+    def words(self) -> int:
+        return len(self.message.split())
+
+
+_COLUMNS = [*(field.name for field in dataclasses.fields(Trial)), "words"]
+
+
+@lru_cache(maxsize=2**16)  # the live page writes the whole file after every trial
+def _line(trial: Trial) -> str:
+    cells = (getattr(trial, name) for name in _COLUMNS)
+    row: list[Any] = [int(cell) if isinstance(cell, bool) else cell for cell in cells]
+    return to_csv(row, [])
+
+
+def write_trials(path: Path, trials: Iterable[Trial]) -> None:
+    write_csv(path, "".join([to_csv(_COLUMNS, []), *map(_line, trials)]))
+
+
+def read_trials(path: Path) -> list[Trial]:
+    """Read what `write_trials` stored, in the order of play."""
+    trials: dict[tuple[int, str, str, int], Trial] = {}
+    for line, cells in read_csv(path, _COLUMNS):
+        try:
+            trial = Trial(**{name: read(cells[name]) for name, read in _READERS.items()})
+            if not 1 <= trial.repetition <= MAX_REPETITIONS:
+                raise ValueError(f"the repetition must be from 1 to {MAX_REPETITIONS}")
+            if trials.setdefault((len(trial.game), trial.game.casefold(), trial.game, trial.trial), trial) is not trial:
+                raise ValueError(f"game {trial.game} has trial {trial.trial} already")
+        except ValueError as error:
+            raise edited(path, line, error) from error
+    return [trials[key] for key in sorted(trials)]
+
+
+def _truth(cell: str) -> bool | None:
+    if cell not in ("", "0", "1"):
+        raise ValueError(f"{cell[:60]!r} is not 1 or 0")
+    return cell == "1" if cell else None
+
+
+_BY_TYPE: dict[Any, Callable[[str], Any]] = {
+    str: str,
+    int: int,
+    bool | None: _truth,
+    float | None: lambda cell: float(cell) if cell else None,
+}
+_READERS = {field.name: _BY_TYPE[field.type] for field in dataclasses.fields(Trial)}
+
+
+def recorded_trials(path: str | Path) -> list[Trial]:
+    """The trials in a user's table of recorded games."""
+    return [Trial(**cells) for cells in read_recorded(path)]
+
+
+def by_game(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
+    games = defaultdict(list)
+    for trial in trials:
+        games[trial.game].append(trial)
+    return dict(games)
+
+
+def overlap(messages: Iterable[str]) -> float:
+    """The mean over pairs of |u ∩ v| / min(|u|, |v|) (appendix D).
+
+    >>> overlap(["a red star", "star"]), overlap(["red star", "blue star"])
+    (1.0, 0.5)
+    """
+    bags = [bag for bag in (set(tokenise(message)) for message in messages) if bag]
+    shares = [len(one & other) / min(len(one), len(other)) for one, other in combinations(bags, 2)]
+    return fmean(shares) if shares else math.nan
+
+
+def measure(trials: Sequence[Trial], name: str) -> np.ndarray:
+    """`[games, repetitions]`: the mean of a field of `Trial`, or `overlap`. NaN where there is no value."""
+    games = by_game(trials)
+    means = np.full((len(games), max(trial.repetition for trial in trials)), math.nan)
+    for row, game in zip(means, games.values(), strict=True):
+        for repetition in {trial.repetition for trial in game}:
+            those = [trial for trial in game if trial.repetition == repetition]
+            if name == "overlap":
+                row[repetition - 1] = overlap(trial.message for trial in those)
+            elif values := [getattr(trial, name) for trial in those if getattr(trial, name) is not None]:
+                row[repetition - 1] = fmean(values)
+    return means
+
+
+def curve(trials: Sequence[Trial], name: str) -> list[float | None]:
+    """The mean of `measure` over games, for each repetition."""
+    columns = (column[~np.isnan(column)] for column in measure(trials, name).T)
+    return [float(column.mean()) if len(column) else None for column in columns]
+
+
+def summarise(trials: Sequence[Trial]) -> dict[str, Any]:
+    """The figures of `result.json`."""
+    baselines = {name: curve(trials, f"{name}_correct") for name in BASELINES}
+    return {
+        "n_games": len(by_game(trials)),
+        "accuracy": curve(trials, "correct"),
+        "words": curve(trials, "words"),
+        "overlap": curve(trials, "overlap"),
+        "forgetting": curve(trials, "forgetting")[-1],
+        "baselines": {name: values for name, values in baselines.items() if set(values) != {None}},
+    }

@@ -1,0 +1,226 @@
+"""What each column of a user's table is: a name, a split, or an attribute of some kind."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from unicodedata import normalize
+
+import numpy as np
+import torch
+
+from egg_icc.data.items import Items
+from egg_icc.data.readers.headers import column_name, declared
+from egg_icc.data.readers.ids import NAME_COLUMNS, holds_codes, is_id, might_be_id, naming_column
+from egg_icc.data.readers.numbers import is_number, is_quantity, whole_number
+from egg_icc.data.readers.tables import MISSING, Table, truth
+from egg_icc.errors import InputError
+
+MAX_LEVELS = 10
+"""Whole numbers with more values than this are a quantity, not categories."""
+
+_TOTALS = re.compile(r"((grand )?totals?|(?P<word>sum|all|mean|average|median|sd|std)):?", re.IGNORECASE)
+_YES_OR_NO = ({True}, {False}, {True, False})
+SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Attribute:
+    """One attribute of every item: indices into `features` if it has several, else the feature's own values."""
+
+    name: str
+    features: list[str]
+    values: np.ndarray
+
+    def vectors(self) -> torch.Tensor:
+        """Float `[n, len(features)]`."""
+        column = torch.from_numpy(self.values)[:, None]
+        if len(self.features) == 1:
+            return column.float()
+        return torch.zeros(len(column), len(self.features)).scatter_(1, column, 1.0)
+
+
+def read_attributes(
+    table: Table, max_levels: int = MAX_LEVELS, chosen: bool = False
+) -> tuple[list[Attribute], list[str]]:
+    """A table's attributes, and a note on how each column was read. Columns that the user has `chosen` are all kept."""
+    _refuse_totals(table)
+    attributes: dict[str, Attribute] = {}
+    readings: dict[str, list[str]] = {}
+    for column in table.columns:
+        other_use = None if chosen else _other_use(table, column)
+        attribute, reading = (None, other_use) if other_use else _read_column(table, column, max_levels)
+        if attribute and not (chosen or declared(column)[1]) and might_be_id(table, column):
+            reading += " (if it is an id, end its header in :ignore)"
+        readings.setdefault(reading, []).append(column or "the unnamed first column")
+        if attribute and attributes.setdefault(attribute.name, attribute) is not attribute:
+            raise InputError(f"{table.path}: two columns are called {attribute.name!r}")
+    notes = [f"{listed(columns, 12)}: {reading}" for reading, columns in readings.items()]
+    if not attributes:
+        raise InputError(f"{table.path} has no attribute columns ({'; '.join(notes)})")
+    return [*attributes.values()], notes
+
+
+def read_attributes_like(table: Table, like: Items) -> tuple[list[Attribute], list[str]]:
+    """The attributes of `like`, found by name and encoded as they were. Their features' names say how."""
+    _refuse_totals(table)
+    columns = {declared(column)[0]: column for column in table.columns}
+    if missing := [name for name in like.attributes if column_name(name) not in columns]:
+        raise InputError(f"{table.path} lacks columns that the known items have: {listed(missing)}")
+    binary = ((like.vectors == 0) | (like.vectors == 1)).all(dim=0).tolist()
+    attributes, start = [], 0
+    for name, width in like.attributes.items():
+        column, features = columns.pop(column_name(name)), like.features[start : start + width]
+        if width > 1:
+            values = _indices(table, column, [_category(feature.removeprefix(f"{name}=")) for feature in features])
+        elif binary[start]:
+            values = np.array(table.booleans(column), dtype=np.float32)
+        else:
+            values = np.array(table.numbers(column)) / divisor(name, features[0])
+        attributes.append(Attribute(name, features, values))
+        start += width
+    known = (naming_column(table), _split_column(table), "")
+    unused = [column for column in columns.values() if column not in known]
+    return attributes, [f"{listed(unused)}: left out, as the known items have no such attribute"] if unused else []
+
+
+def read_names(table: Table) -> list[str]:
+    """Each item's name: from the name column, else from an id column, else its number."""
+    column = naming_column(table)
+    cells = [""] * len(table) if column is None else table[column]
+    return [cell or f"item {number}" for number, cell in enumerate(cells, 1)]
+
+
+def read_split(table: Table) -> list[str] | None:
+    """`train`, `val` or `test` for each item, if a column gives the split."""
+    column = _split_column(table)
+    if column is None:
+        return None
+    for row, cell in enumerate(table[column]):
+        if cell.casefold() not in SPLITS:
+            raise table.error(row, f"the split is {cell!r}; write train, val or test")
+    return [SPLITS[cell.casefold()] for cell in table[column]]
+
+
+def _split_column(table: Table) -> str | None:
+    return "split" if "split" in table else next((c for c in table.columns if _holds_a_split(table, c)), None)
+
+
+def _holds_a_split(table: Table, column: str) -> bool:
+    """Whatever it is called, a column of `train` and `test` is no attribute."""
+    if declared(column)[1] or table[column][0].casefold() not in SPLITS:
+        return False
+    parts = {SPLITS.get(cell.casefold()) for cell in {*table[column]}}
+    return "train" in parts and len(parts) > 1 and None not in parts
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    """A list that stays short enough to read."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def _refuse_totals(table: Table) -> None:
+    for cells in list(table.columns.values())[:2]:  # the first may be an index
+        found = _TOTALS.fullmatch(cells[-1]) if cells.count(cells[-1]) == 1 < len(cells) else None
+        if found and not (found["word"] and _ends_like_an_item(table)):
+            advice = "remove it, or if it is an item, move it up"
+            raise table.error(-1, f"{cells[-1]!r} looks like a row of totals; {advice}")
+
+
+def _ends_like_an_item(table: Table) -> bool:
+    """`mean` may be a word in a list of words. Then its row shares a category with another."""
+    return any(cells[-1] and not is_number(cells[-1]) and cells[-1] in cells[:-1] for cells in table.columns.values())
+
+
+def _other_use(table: Table, column: str) -> str | None:
+    """What a column is, if it is no attribute."""
+    if declared(column)[1] == "ignore":
+        return "left out"
+    if column == "split" or _holds_a_split(table, column):
+        return "the split" if column == _split_column(table) else "another split, left out"
+    if column in NAME_COLUMNS and column == naming_column(table):
+        return "the items' names"
+    return "an id, left out (to keep it, end its header in :category or :number)" if is_id(table, column) else None
+
+
+def _read_column(table: Table, column: str, max_levels: int) -> tuple[Attribute | None, str]:
+    (name, kind), cells = declared(column), table[column]
+    distinct = dict.fromkeys(cells)
+    if not any(distinct):
+        return None, "empty, left out"
+    if "" in distinct:
+        raise table.error(cells.index(""), f"column {name!r} is empty; fill it in, or call the column {name}:ignore")
+    if not kind and {truth(cell) for cell in distinct if cell.casefold() not in MISSING} in _YES_OR_NO:
+        if gap := next((cell for cell in distinct if truth(cell) is None), None):
+            advice = f"fill it in, or call the column {name}:category"
+            raise table.error(cells.index(gap), f"column {name!r} is yes or no, but holds {gap!r}; {advice}")
+        return Attribute(name, [name], np.array(table.booleans(column), dtype=np.float32)), "0/1, one feature"
+    if kind == "category" or (not kind and (holds_codes(column) or not _is_numeric(table, column))):
+        return _as_categories(table, column, sorted({*map(_category, distinct)}, key=_natural))
+    numbers = np.array(table.numbers(column))
+    levels = np.unique(numbers)
+    few = 1 < len(levels) <= max_levels and len(levels) <= len(numbers) / 2
+    if not kind and few and all(re.fullmatch(r"-?\d+", _category(cell)) for cell in distinct):
+        return _as_categories(table, column, [str(int(level)) for level in levels])
+    return _as_number(name, numbers)
+
+
+def _as_categories(table: Table, column: str, levels: list[str]) -> tuple[Attribute | None, str]:
+    name = declared(column)[0]
+    if len(levels) == 1:
+        return None, "the same for every item, left out"
+    attribute = Attribute(name, [f"{name}={level}" for level in levels], _indices(table, column, levels))
+    return attribute, f"{len(levels)} categories ({listed(levels)})"
+
+
+def _as_number(name: str, numbers: np.ndarray) -> tuple[Attribute, str]:
+    """Beside features of 0 and 1, one in the thousands would drown the rest. So it is scaled, and its name says so."""
+    largest = np.abs(numbers).max()
+    if largest <= 10:
+        return Attribute(name, [name], numbers), "a number"
+    scale = 10.0 ** math.floor(math.log10(largest))
+    return Attribute(name, [f"{name}/{scale:g}"], numbers / scale), f"a number, divided by {scale:g}"
+
+
+def divisor(name: str, feature: str) -> float:
+    """What `_as_number` divided an attribute by."""
+    return float(feature.removeprefix(name).removeprefix("/") or 1)
+
+
+def _is_numeric(table: Table, column: str) -> bool:
+    """Whether a column holds numbers. One stray word must not turn a quantity into categories unnoticed."""
+    cells = table[column]
+    words = {cell for cell in set(cells) if not is_number(cell)}
+    if not words:
+        return True
+    n_words = sum(cell in words for cell in cells)
+    gaps = n_words < len(cells) and all(word.casefold() in MISSING for word in words)
+    if gaps or n_words <= len(cells) / 2 or all(map(is_quantity, words)):
+        row = next(row for row, cell in enumerate(cells) if cell in words)
+        advice = f"write a plain number, or call the column {column}:category"
+        raise table.error(row, f"column {column!r} looks numeric but holds {cells[row][:60]!r}; {advice}")
+    return False
+
+
+def _indices(table: Table, column: str, levels: list[str]) -> np.ndarray:
+    cells, places = table[column], {level: place for place, level in enumerate(levels)}
+    found = {cell: places.get(_category(cell)) for cell in dict.fromkeys(cells)}
+    for cell, place in found.items():
+        if place is None:
+            raise table.error(cells.index(cell), f"{column} is {cell!r}, but its known values are {listed(levels, 12)}")
+    return np.array([found[cell] for cell in cells], dtype=np.int64)
+
+
+def _category(cell: str) -> str:
+    """One spelling for each value: `Dark  Red.` is `dark red`, and `3.0` is `3`."""
+    whole = whole_number(cell)
+    text = " ".join(normalize("NFKC", cell).casefold().split())
+    return re.sub(r"(?<=[^\W\d])\.$", "", text) if whole is None else str(whole)
+
+
+def _natural(level: str) -> tuple[float, str]:
+    return (int(level) if re.fullmatch(r"-?[0-9]{1,15}", level) else math.inf, level)

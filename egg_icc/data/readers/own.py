@@ -1,0 +1,158 @@
+"""Items from a user's own file."""
+
+import os
+import re
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from egg_icc.data.items import Items
+from egg_icc.data.readers.arrays import Matrix, read_array
+from egg_icc.data.readers.columns import (
+    Attribute,
+    divisor,
+    read_attributes,
+    read_attributes_like,
+    read_names,
+    read_split,
+)
+from egg_icc.data.readers.headers import ROWS_TO_LOOK_AT, column_name
+from egg_icc.data.readers.ids import counts_up
+from egg_icc.data.readers.lists import parse_lists
+from egg_icc.data.readers.tables import Table, parse_table
+from egg_icc.data.readers.text import read_text
+from egg_icc.errors import InputError
+
+MAX_ITEMS = 1_000_000
+MAX_FEATURES = 20_000
+MAX_NUMBERS = 250_000_000
+"""Items times features: 1 GB as floats."""
+
+_MAX_LIST_LEVELS = 100
+_OTHER_COLUMNS = 3  # a name, an id and a split are no features
+
+
+def read_items(path: str | os.PathLike[str], like: Items | None = None) -> Items:
+    """Read a CSV or TSV table, a `.npy` or `.npz` array, or one of EGG's attribute lists.
+
+    The result's `notes` say how each column was read. With `like`, the file's items get the features of those known
+    items, so that agents trained on them can speak about the new ones.
+    """
+    path = os.fspath(path)
+    if path.lower().endswith((".npy", ".npz")):
+        items = _from_matrix(read_array(path), path, like)
+    else:
+        text = read_text(path)
+        _check_outline(text, path)
+        lists = parse_lists(text, path)
+        items = _from_table(parse_table(text, path), like) if lists is None else _from_matrix(lists, path, like)
+    if repeats := len(items) - len({row.tobytes() for row in items.vectors.numpy()}):
+        items.notes.append(f"{repeats:,} of {len(items):,} items have the same features as an earlier one")
+    return items
+
+
+def _from_table(table: Table, like: Items | None) -> Items:
+    _check_size(table.path, len(table), len(table.columns) - _OTHER_COLUMNS)
+    return _assemble(table, *(read_attributes(table) if like is None else read_attributes_like(table, like)))
+
+
+def _assemble(table: Table, attributes: list[Attribute], notes: list[str]) -> Items:
+    features = [feature for attribute in attributes for feature in attribute.features]
+    widest = max(attributes, key=lambda attribute: len(attribute.features))
+    cause = f" ({widest.name} alone has {len(widest.features):,} categories)" if len(widest.features) > 1 else ""
+    _check_size(table.path, len(table), len(features), cause)
+    vectors = torch.empty(len(table), len(features))
+    widths = {attribute.name: len(attribute.features) for attribute in attributes}
+    for block, attribute in zip(vectors.split([*widths.values()], dim=1), attributes, strict=True):
+        block.copy_(attribute.vectors())
+    return _checked(table, Items(vectors, read_names(table), features, widths, read_split(table), notes))
+
+
+def _from_matrix(matrix: Matrix, path: str, like: Items | None) -> Items:
+    _check_size(path, *matrix.values.shape)
+    unit = "row" if matrix.lines is None else "line"
+    table = Table(path, matrix.labels, matrix.lines or [*range(1, len(matrix.values) + 1)], unit=unit)
+    items = _read_numbers(table, matrix.values) if like is None else _read_numbers_like(table, matrix.values, like)
+    return replace(items, notes=[*matrix.notes, *items.notes])
+
+
+def _read_numbers(table: Table, values: np.ndarray) -> Items:
+    """Whole numbers are values of attributes, as in EGG. Real numbers are features as they are."""
+    names, notes, first = [f"a{place}" for place in range(values.shape[1])], [], values[:, 0].astype(np.float64)
+    if len(names) > 1 and np.isfinite(first).all() and (first % 1 == 0).all() and counts_up([*map(int, first)]):
+        table = replace(table, columns={"name": [str(int(number)) for number in first], **table.columns})
+        names, values, notes = names[1:], values[:, 1:], ["a0: it counts the items, so it is an id, left out"]
+    if values.dtype.kind in "iu" and not np.isin(values, (0, 1)).all() and len(np.unique(values)) <= _MAX_LIST_LEVELS:
+        binary = [np.isin(column, (0, 1)).all() for column in values.T]
+        headers = [name if is_binary else f"{name}:category" for name, is_binary in zip(names, binary, strict=True)]
+        attributes, readings = read_attributes(_with_columns(table, headers, values))
+        return _assemble(table, attributes, [*notes, *(note.replace(":category", "") for note in readings)])
+    notes.append(f"{len(names):,} features, used as they are")
+    return _as_they_are(table, values, names, dict.fromkeys(names, 1), notes)
+
+
+def _read_numbers_like(table: Table, values: np.ndarray, like: Items) -> Items:
+    """A row has a value for each attribute, or a number for each feature, or is laid out as the known array was."""
+    width, places = values.shape[1], {f"a{place}": place for place in range(values.shape[1])}
+    if width == len(like.features) > len(like.attributes):
+        return _as_they_are(table, values, like.features, like.attributes, [])
+    if width != len(like.attributes):
+        if f"a{width - 1}" not in like.attributes or not set(like.attributes) <= set(places):
+            known = f"{len(like.attributes)} attributes in {len(like.features)} features"
+            raise InputError(f"{table.path} has {width} numbers for each item, but the known items have {known}")
+        values = values[:, [places[name] for name in like.attributes]]
+    if len(like.features) == len(like.attributes):
+        divisors = np.array([*map(divisor, like.attributes, like.features)])
+        return _as_they_are(table, values / divisors, like.features, like.attributes, [])
+    attributes, _ = read_attributes_like(_with_columns(table, [*map(column_name, like.attributes)], values), like)
+    return _assemble(table, attributes, [])
+
+
+def _as_they_are(
+    table: Table, values: np.ndarray, features: list[str], widths: dict[str, int], notes: list[str]
+) -> Items:
+    with np.errstate(over="ignore"):
+        vectors = torch.from_numpy(np.ascontiguousarray(values, dtype=np.float32))
+    return _checked(table, Items(vectors, read_names(table), features, widths, read_split(table), notes))
+
+
+def _with_columns(table: Table, headers: list[str], values: np.ndarray) -> Table:
+    columns = {}
+    for header, column in zip(headers, values.T, strict=True):
+        levels, places = np.unique(column, return_inverse=True)
+        columns[header] = np.array([*map(str, levels.tolist())], dtype=object)[places].tolist()
+    return replace(table, columns=columns)
+
+
+def _checked(table: Table, items: Items) -> Items:
+    finite = np.isfinite(items.vectors.numpy())
+    if not finite.all():
+        row, column = divmod(int(finite.argmin()), finite.shape[1])
+        raise table.error(row, f"{items.features[column]} is NaN, infinite or too large")
+    return items
+
+
+def _check_outline(text: str, path: str) -> None:
+    """Refuse what is plainly too long or too wide before it is parsed, which would take far longer."""
+    unquoted = re.sub(r'"[^"]*"', "x", text)
+    if unquoted.count("\n") > MAX_ITEMS:
+        n_rows = len(re.findall(r"^[^\w\n#]*\w", unquoted, re.MULTILINE))
+        if n_rows > MAX_ITEMS + ROWS_TO_LOOK_AT:  # a header and titles are no items
+            raise InputError(f"{path} has {n_rows:,} rows, and the limit is {MAX_ITEMS:,} items")
+    last = unquoted.rstrip().rpartition("\n")[2]
+    delimiter = next((delimiter for delimiter in "\t;|," if delimiter in last), None)
+    width = sum(bool(cell.strip()) for cell in last.split(delimiter))
+    if width > MAX_FEATURES + _OTHER_COLUMNS:
+        raise InputError(f"{path} has {width:,} columns, and the limit is {MAX_FEATURES:,} features")
+
+
+def _check_size(path: str, n_items: int, n_features: int, cause: str = "") -> None:
+    counts = {
+        "items": (n_items, MAX_ITEMS),
+        f"features{cause}": (n_features, MAX_FEATURES),
+        "items times features": (n_items * n_features, MAX_NUMBERS),
+    }
+    for what, (count, limit) in counts.items():
+        if count > limit:
+            raise InputError(f"{path} has {count:,} {what}, and the limit is {limit:,}")

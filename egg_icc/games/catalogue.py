@@ -1,0 +1,10 @@
+"""Every game that sweeps, tables and reports know."""
+
+from egg_icc.experiments.description import GameDescription, Games
+from egg_icc.games import reference, repeated
+
+_ALL: list[GameDescription] = [
+    reference.Reference(),
+    repeated.Repeated(),
+]
+GAMES: Games = {game.config.GAME: game for game in _ALL}

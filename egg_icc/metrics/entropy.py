@@ -1,0 +1,15 @@
+"""The entropy of a language."""
+
+from typing import Any
+
+from egg_icc.metrics.information import column_entropies
+from egg_icc.metrics.inputs import as_messages, row_codes
+
+
+def entropy(messages: Any, eos: int | None = None) -> float:
+    """The entropy of whole messages: 0 if all are the same, `log2(n)` if all differ.
+
+    >>> entropy([[0, 5, 6], [0, 7, 8]]), entropy([[0, 5, 6], [0, 7, 8]], eos=0)
+    (1.0, 0.0)
+    """
+    return float(column_entropies(row_codes(as_messages(messages, eos).symbols)[:, None])[0])

@@ -1,0 +1,1 @@
+"""Flags, each game's config, presets and folder names. Nothing here imports torch."""

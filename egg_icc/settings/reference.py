@@ -1,0 +1,208 @@
+"""Every setting of a reference-game run: one field per flag."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal, cast
+
+from egg_icc.errors import InputError
+from egg_icc.settings.defaults import Rule
+from egg_icc.settings.flags import OPEN, check_fields, flag
+from egg_icc.settings.game import GameConfig
+from egg_icc.settings.recipes import recipe_rules
+
+_experiment = partial(flag, group="experiment")
+_data = partial(flag, group="data")
+_agents = partial(flag, group="agents (where no default is shown, the recipe sets it)")
+_channel = partial(flag, group="channel")
+_plus = partial(flag, group="beyond the paper (off under --recipe paper)")
+_training = partial(flag, group="training (where no default is shown, the recipe sets it)")
+_running = partial(flag, group="running", science=False)
+
+LOG, CHECKPOINT, MESSAGES = "log.jsonl", "checkpoint.pt", "messages.csv"
+MAX_CONTEXT = 1000
+
+Sharing = Literal["none", "embeddings", "all"]
+Optimiser = Literal["rmsprop", "adamw", "adam", "adagrad", "sgd"]
+Schedule = Literal["none", "plateau", "cyclic", "cosine"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(GameConfig):
+    """A field left as None takes the value that the recipe has for this cell of the paper's tables."""
+
+    GAME = "reference"
+    COORDINATES = ("recipe", "arch", "dataset", "constraint", "roles")
+    FILES = (LOG, CHECKPOINT, MESSAGES)
+
+    constraint: Literal["baseline", "self-play", "shared", "symmetric"] = _experiment(
+        "symmetric", "the paper's condition: a preset over --self_play and --sharing", paper=OPEN
+    )
+    arch: Literal["transformer", "rnn"] = _experiment(
+        "transformer", "the network that speaks and listens", paper=("transformer", "rnn")
+    )
+    roles: Literal["one", "both"] = _experiment(
+        "one", "one: only Alice speaks to Bob. both: each speaks about its own half of the attribute values", paper=OPEN
+    )
+    recipe: Literal["paper", "plus"] = _experiment(
+        "paper", "paper: the published method. plus: our additions", paper="paper"
+    )
+    self_play: float | None = _experiment(None, "weight of each agent's game with itself", at_least=0, paper=OPEN)
+    sharing: Sharing | None = _experiment(None, "what an agent's two roles share", paper=OPEN)
+    n_agents: int = _experiment(2, "size of the population", at_least=2, at_most=256, paper=2, task=True)
+    graph: Literal["ring", "full"] = _experiment(
+        "ring", "ring: each agent speaks to the next. full: to all others", paper="ring", task=True
+    )
+    random_seed: int = _experiment(42, "seeds weights, rounds and noise", at_least=0, below=2**63, paper=OPEN)
+    metrics: bool = _experiment(False, "measure the language during training, and in the result", paper=OPEN)
+    diagnose: bool = _experiment(
+        False, "log the speaker's gradient, its saturation and its messages' information", paper=OPEN
+    )
+
+    dataset: str = _data(
+        "shapes", "shapes, concepts, or a file of your own items", paper=("shapes", "concepts"), task=True, path="data"
+    )
+    data_path: str | None = _data(None, "the folder of VisA files (default: the downloaded copy)", science=False)
+    reading: Literal["paper", "full"] = _data(
+        "paper", "CONCEPTS with the paper's 597 features, or all 694", paper="paper", task=True
+    )
+    context_size: int = _data(
+        5, "items that the listener chooses among", at_least=2, at_most=MAX_CONTEXT, paper=5, task=True
+    )
+    data_seed: int = _data(0, "seeds the items and their split", at_least=0, below=2**63, paper=OPEN)
+    n_train: int = _data(
+        1000,
+        "SHAPES training items; validation adds 20% and test 10%",
+        at_least=1,
+        at_most=10**6,
+        paper=1000,
+        task=True,
+    )
+    n_attributes: int = _data(10, "attributes of a SHAPES item", at_least=1, at_most=1000, paper=10, task=True)
+    n_values: int = _data(50, "values of a SHAPES attribute", at_least=2, at_most=10**4, paper=50, task=True)
+
+    hidden: int | None = _agents(None, "size of embeddings and states", at_least=2, paper=OPEN)
+    n_heads: int | None = _agents(None, "the Transformer's attention heads", at_least=1, paper=OPEN)
+    n_layers: int = _agents(1, "the Transformer's layers", at_least=1, at_most=64, paper=1)
+    dropout: float | None = _agents(
+        None, "on the speaker's item and the listener's encoding", at_least=0, below=1, paper=OPEN
+    )
+    item_scale: float | None = _agents(None, "factor on the speaker's embedded item", above=0, paper=OPEN)
+    logit_scale: float | None = _agents(None, "factor on the speaker's logits", above=0, paper=OPEN)
+    score_scale: float | None = _agents(None, "factor on the listener's scores", above=0, paper=OPEN)
+
+    vocab_size: int = _channel(
+        100, "symbols, counting the end symbol if there is one", at_least=2, paper=100, task=True
+    )
+    max_len: int = _channel(10, "symbols in a message", at_least=1, at_most=1000, paper=10, task=True)
+    channel: Literal["gumbel", "reinforce"] = _channel(
+        "gumbel", "how the speaker's gradient is estimated", paper="gumbel", task=True
+    )
+    eos: bool = _channel(False, "let symbol 0 end a message", paper=False, task=True)
+    length_cost: float = _channel(0.0, "loss for each symbol; needs --eos", at_least=0, paper=0)
+    entropy_bonus: float = _channel(0.01, "reward for the speaker's entropy under REINFORCE", at_least=0, paper=OPEN)
+    temperature: float | None = _channel(
+        None, "Gumbel temperature in the first epoch (default: from the recipe)", above=0, paper=OPEN
+    )
+    temperature_decay: float = _channel(1.0, "factor on the temperature after each epoch", above=0, at_most=1, paper=1)
+    min_temperature: float = _channel(0.1, "where the decay ends", above=0, paper=OPEN)
+
+    imitation: float | None = _plus(None, "weight of a listener's learning to say what it heard", at_least=0, paper=0)
+    in_batch: Literal["off", "on"] | None = _plus(None, "the batch's other targets are distractors too", paper="off")
+    recombine: float | None = _plus(
+        None, "share of training items mixed anew each epoch", at_least=0, at_most=1, paper=0
+    )
+    input_dropout: float | None = _plus(
+        None, "share of item features hidden from a speaker", at_least=0, below=1, paper=0
+    )
+    near_distractors: int | None = _plus(
+        None, "distractors of a training round that are near the target", at_least=0, paper=0
+    )
+
+    optimizer: Optimiser | None = _training(None, "the optimiser", paper="rmsprop")
+    lr: float | None = _training(None, "learning rate", above=0, paper=OPEN)
+    weight_decay: float | None = _training(None, "the optimiser's weight decay", at_least=0, paper=0)
+    scheduler: Schedule | None = _training(None, "learning-rate schedule", paper=("none", "plateau", "cyclic"))
+    batch_size: int | None = _training(None, "rounds in a step", at_least=1, paper=64)
+    n_epochs: int | None = _training(None, "the most passes over the training items", at_least=1, paper=OPEN)
+    patience: int | None = _training(
+        None,
+        "stop after this many epochs without better validation accuracy; 0 keeps the last weights",
+        at_least=0,
+        paper=100,
+    )
+    validation_freq: int = _training(1, "epochs between validations; 0 for none", at_least=0, paper=1)
+    load_from_checkpoint: str | None = _training(
+        None, "start from the weights in a run folder or its checkpoint.pt", paper=None, path="start"
+    )
+
+    out: str | None = _running(None, "the run folder (default: named by the settings, in --checkpoint_dir or runs/)")
+    resume: bool = _running(False, "go on from the run folder's checkpoint; a new folder simply starts")
+    engine: Literal["auto", "egg", "builtin"] = _running("auto", "whose training loop; auto takes EGG's if installed")
+    checkpoint_dir: str | None = _running(None, "where run folders go when there is no --out")
+    checkpoint_freq: int = _running(0, "epochs between checkpoints; 0 saves every 20 seconds", at_least=0)
+    preemptable: bool = _running(False, "EGG's name for --resume")
+    no_cuda: bool = _running(False, "use the CPU even if there is a GPU")
+    threads: int = _running(1, "CPU threads; more pay only for large models", at_least=1, at_most=1024)
+    tensorboard: bool = _running(False, "log to TensorBoard")
+    tensorboard_dir: str | None = _running(None, "a parent folder for that log (default: it is in the run folder)")
+    quiet: bool = _running(False, "show no progress, and no metrics until the result")
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+        if self.dataset.lower() in ("shapes", "concepts"):
+            object.__setattr__(self, "dataset", self.dataset.lower())
+        if self.roles == "both" and self.dataset != "shapes":
+            raise InputError(
+                "--roles both needs SHAPES: it halves each attribute's values and generates 1,000 items a half, "
+                "and CONCEPTS or a file has no such halves; use --roles one"
+            )
+        if self.roles == "both" and (self.n_agents, self.graph) != (2, "ring"):
+            raise InputError("--roles both is a game of two agents, a half each; leave out --n_agents and --graph")
+        if self.length_cost and not self.eos:
+            raise InputError("--length_cost needs --eos, since without an end symbol every message has the same length")
+        if self.data_path is not None and self.dataset not in ("shapes", "concepts"):
+            raise InputError("--data_path is the folder for --dataset concepts; give your own file's path as --dataset")
+        if self.arch == "rnn" and self.n_layers != 1:
+            raise InputError("the LSTM has one layer; --n_layers is for --arch transformer")
+        if self.arch == "transformer" and self.hidden and self.n_heads and self.hidden % self.n_heads:
+            raise InputError(f"--hidden {self.hidden} must be a multiple of --n_heads {self.n_heads}")
+        if self.near_distractors and self.near_distractors >= self.context_size:
+            raise InputError(f"--near_distractors can be at most {self.context_size - 1}, one less than --context_size")
+
+    @classmethod
+    def rules(cls) -> list[Rule]:
+        return recipe_rules()
+
+    def name_words(self) -> tuple[str, ...]:
+        return self.recipe, self.arch, Path(self.dataset).stem, self.constraint, self.roles
+
+    def resolved(self) -> "Resolved":
+        """The same settings, with the recipe's values in place of None."""
+        return cast(Resolved, self.completed(self.defaults()))
+
+
+class Resolved(Config):
+    """The type of what `Config.resolved` returns: no setting of the recipe is None. It is never instantiated."""
+
+    self_play: float
+    sharing: Sharing
+    hidden: int
+    n_heads: int
+    dropout: float
+    item_scale: float
+    logit_scale: float
+    score_scale: float
+    temperature: float
+    imitation: float
+    in_batch: Literal["off", "on"]
+    recombine: float
+    input_dropout: float
+    near_distractors: int
+    optimizer: Optimiser
+    lr: float
+    weight_decay: float
+    scheduler: Schedule
+    batch_size: int
+    n_epochs: int
+    patience: int

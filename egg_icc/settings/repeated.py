@@ -1,0 +1,124 @@
+"""The settings of a repeated game. Each field is a flag of `python -m egg_icc.games.repeated`."""
+
+from dataclasses import dataclass, fields
+from functools import partial
+from typing import Any, Literal
+
+from egg_icc.errors import InputError
+from egg_icc.settings.flags import OPEN, check_fields, flag
+from egg_icc.settings.game import GameConfig
+
+_game = partial(flag, group="the game", paper=OPEN)
+_update = partial(flag, group="adaptation (the defaults are the paper's)")
+_model = partial(flag, group="the items and the pretrained model", paper=OPEN)
+_running = partial(flag, group="running", science=False)
+
+TRIALS = "trials.csv"
+
+
+@dataclass(frozen=True, kw_only=True)
+class AdapterSettings:
+    """How a `PartnerAdapter` learns and speaks. The defaults are those of the supplement's appendices B and D."""
+
+    ablate: Literal["none", "kl", "contrastive", "rehearsal", "augmentation", "adaptation"] = _update(
+        "none", "leave out one loss term, the sub-phrases, or all learning"
+    )
+    lr: float = _update(0.0005, "Adam's learning rate", above=0, at_most=1)
+    n_steps: int = _update(6, "gradient steps after each trial", at_least=1, at_most=1000)
+    batch_size: int = _update(8, "sub-phrases in each step", at_least=1, at_most=1000)
+    utterance_weight: float = _update(1.0, "weight of the message's likelihood", at_least=0)
+    contrastive_weight: float = _update(0.1, "weight of the target's posterior in its context", at_least=0)
+    kl_weight: float = _update(0.5, "weight of the divergence from the pretrained model", at_least=0)
+    rehearsal_weight: float = _update(0.3, "weight of the likelihood of this game's history", at_least=0)
+    kl_items: int = _update(50, "items of the domain in each step's divergence", at_least=1, at_most=1000)
+    rehearsal_size: int = _update(16, "pairs from the history in each step", at_least=1, at_most=1000)
+    listen_to: Literal["message", "parts"] | None = _update(
+        None,
+        "what Bayes' rule weighs: the message, or its sub-phrases too (default: message, but parts in a replay)",
+        paper=(None, "message"),
+    )
+    beam_width: int = _update(50, "messages that the speaker's search keeps", at_least=1, at_most=1000)
+    length_penalty: float = _update(0.0, "cost per word when the speaker reranks its best 25 messages", at_least=0)
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+
+    def weights(self) -> dict[str, float]:
+        """Each loss term that is in use, and its weight."""
+        terms = ("utterance", "contrastive", "kl", "rehearsal")
+        weights = {term: getattr(self, f"{term}_weight") for term in terms if self.ablate not in (term, "adaptation")}
+        return {term: weight for term, weight in weights.items() if weight > 0}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _GameSettings:
+    role: Literal["listener", "speaker"] = _game("listener", "the model's role")
+    partner: Literal["simulated", "human"] = _game("simulated", "a human plays in the browser")
+    replay: str | None = _game(None, "a table of recorded games to listen to, in place of a partner", path="data")
+    contexts: Literal["challenging", "simple"] = _game("challenging", "near neighbours, or different categories")
+    n_games: int | None = _game(
+        None, "games to play (default: 30, a whole replay, or as many as people come)", at_least=1, at_most=10_000
+    )
+    private_words: float = _game(0.7, "share of a simulated speaker's words that it made up", at_least=0, at_most=1)
+    always_adapt: bool = _game(False, "as speaker, learn from failed trials too", paper=False)
+    random_seed: int = _game(0, "seeds the contexts, the partner and the updates", at_least=0, below=2**63)
+
+    captions: str | None = _model(
+        None, "your own pictures: COCO-format captions, or a table of files and captions", path="data"
+    )
+    images: str | None = _model(None, "the folder of those pictures (default: the folder of --captions)", path="data")
+    encoder: str = _model("microsoft/resnet-50", "the ResNet for those pictures: a hub id or a folder")
+    image_size: int = _model(224, "side in pixels at which the ResNet sees a picture", at_least=32, at_most=1024)
+    pretrain_epochs: int | None = _model(
+        None,
+        "passes over the captions (default: 5; more for a few pictures; 2 in a replay)",
+        at_least=1,
+        at_most=10_000,
+    )
+    agent: str | None = _model(None, "a reference-game run whose agent listens, in place of the captioner", path="data")
+    stranger: str | None = _model(None, "another such run, whose agent speaks to --agent", path="data")
+
+    out: str | None = _running(None, "the folder for results (default: under runs/, named by the settings)")
+    resume: bool = _running(False, "go on from the games that are in the folder")
+    engine: Literal["auto", "egg", "builtin"] = _running("auto", "the training loop for pretraining")
+    threads: int = _running(1, "CPU threads", at_least=1, at_most=1024)
+    no_cuda: bool = _running(False, "keep the ResNet off the GPU; all else runs on the CPU")
+    quiet: bool = _running(False, "show no progress over the games")
+    host: str = _running("127.0.0.1", "the address that the page is served on")
+    port: int = _running(8000, "its port; 0 takes a free one", at_least=0, at_most=65535)
+    max_open_games: int = _running(32, "people who may play at once", at_least=1, at_most=1000)
+    checkpoint_dir: str | None = _running(None, "as in EGG: the folder that takes the place of runs/")
+    checkpoint_freq: int = _running(0, "accepted for EGG's nest; every game is saved as it ends", at_least=0)
+    preemptable: bool = _running(False, "as in EGG: the same as --resume")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RepeatedConfig(AdapterSettings, _GameSettings, GameConfig):
+    """Everything that `play_repeated` needs."""
+
+    GAME = "repeated"
+    COORDINATES = ("role",)
+    FILES = (TRIALS,)
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+        if (self.agent is None) != (self.stranger is None):
+            raise InputError("--agent and --stranger go together: the first run's agent listens to the second's")
+        if self.images is not None and self.captions is None:
+            raise InputError("--images needs --captions, the file that names and describes the pictures")
+        sources = [name for name in ("replay", "agent", "captions") if getattr(self, name) is not None]
+        if len(sources) > 1:
+            raise InputError(f"--{sources[0]} and --{sources[1]} each bring their own items; give one of them")
+        if sources in (["replay"], ["agent"]):
+            if self.partner == "human":
+                raise InputError(f"--{sources[0]} brings its own speaker, so it cannot go with --partner human")
+            if self.role == "speaker":
+                raise InputError(f"with --{sources[0]} the model listens; leave out --role speaker")
+
+    def adapter_settings(self) -> dict[str, Any]:
+        """The keywords for a `PartnerAdapter`."""
+        settings = {field.name: getattr(self, field.name) for field in fields(AdapterSettings)}
+        return settings | {"listen_to": self.listen_to or ("message" if self.replay is None else "parts")}
+
+    def name_words(self) -> tuple[str, ...]:
+        return self.GAME, self.role, "replay" if self.replay else "stranger" if self.stranger else self.partner

@@ -1,0 +1,108 @@
+"""Stored work outlives a change of presets. The package is copied and edited, as a later release would be."""
+
+import dataclasses
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import get_type_hints
+
+import pytest
+
+import egg_icc.__main__
+from egg_icc import Config
+from egg_icc.experiments.grids import open_grid
+from egg_icc.games.catalogue import GAMES
+from egg_icc.settings.flags import departures, flag
+from egg_icc.settings.reference import Resolved
+
+HALF_DONE = Path(__file__).parent / "fixtures" / "half-done-format-1"
+GRID = json.loads((HALF_DONE / "grid.json").read_text())
+FLAGS = [f"--{name}" if value is True else f"--{name}={value}" for name, value in GRID.items() if name != "random_seed"]
+GAME, TOOL = "egg_icc.games.reference", "egg_icc.__main__"
+
+
+def run_in(work, site, *commands):
+    script = "".join(f"import {module}; {module}.main({words!r})\n" for module, *words in commands)
+    env = os.environ | {"PYTHONPATH": str(site)}
+    done = subprocess.run([sys.executable, "-c", script], cwd=work, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stderr
+
+
+def replace(path, old, new):
+    text = path.read_text(encoding="utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new, 1), encoding="utf-8")
+
+
+@pytest.fixture(scope="module")
+def later(tmp_path_factory):
+    """A release with another preset, another default, and a new setting that its recipes turn on."""
+    site = tmp_path_factory.mktemp("site")
+    settings = shutil.copytree(Path(egg_icc.__file__).parent, site / "egg_icc") / "settings"
+    presets = json.loads((settings / "presets.json").read_text())
+    presets["paper"].append({"when": {}, "set": {"item_scale": 7.0, "novelty": 1.0}})
+    (settings / "presets.json").write_text(json.dumps(presets))
+    replace(settings / "reference.py", "context_size: int = _data(\n        5,", "context_size: int = _data(3,")
+    novelty = 'novelty: float | None = _plus(None, "", before=0.0)\n    '
+    replace(settings / "reference.py", "imitation: float |", novelty + "imitation: float |")
+    return site
+
+
+def configs(folder):
+    found = {path.parent.relative_to(folder).as_posix(): path for path in folder.rglob("config.json")}
+    assert all(path.with_name("result.json").exists() for path in found.values())
+    return {name: json.loads(path.read_text()) for name, path in found.items()}
+
+
+def test_a_run_a_sweep_and_a_search_of_format_1_finish_as_they_began(later, tmp_path):
+    work = shutil.copytree(HALF_DONE, tmp_path / "work")
+    said = run_in(
+        work,
+        later,
+        [GAME, *FLAGS, "--resume"],
+        [TOOL, "sweep", "grid.json", "--out=sweep"],
+        [TOOL, "search", "grid.json", "--out=search", "--draws=3"],
+    )
+    assert "resuming after epoch 2" in said and "--item_scale 2.0" in said and "sweep keeps the presets" in said
+    assert sorted(configs(work)) == json.loads((work / "names.json").read_text())  # as the release finishes them
+
+    run_in(
+        work,
+        later,
+        [TOOL, "sweep", "search/best.json", "--out=winners", "--set", "random_seed=1"],
+        [GAME, *FLAGS, "--out=new"],
+    )
+    found = {name: (c["item_scale"], c["context_size"], c.get("novelty", 0)) for name, c in configs(work).items()}
+    assert found.pop("new") == (7, 3, 1) and set(found.values()) == {(2, 5, 0)} and len(found) == 8
+
+
+def test_so_does_a_sweep_that_begins_today(later, tmp_path):
+    sweep = [TOOL, "sweep", str(HALF_DONE / "grid.json"), "--out=sweep", "--set"]
+    egg_icc.__main__.main([*sweep[1:3], f"--out={tmp_path / 'sweep'}", "--set", "random_seed=1"])
+    run_in(tmp_path, later, [*sweep, "random_seed=1,2"])
+    first, second = (config for _, config in sorted(configs(tmp_path).items()))
+    assert {name for name in first if first[name] != second[name]} <= {"random_seed", "out", "data_digest"}
+
+
+def test_a_built_in_grid_is_the_one_that_the_sweep_began_with():
+    grid, _ = open_grid("paper", {}, HALF_DONE / "sweep", GAMES)
+    assert len(grid) == 78 and {settings["random_seed"] for settings in grid} == {1, 2, 3}
+
+
+def test_a_new_setting_renames_no_run_and_departs_from_the_paper_unless_it_says_otherwise():
+    @dataclasses.dataclass(frozen=True, kw_only=True)
+    class Later(Config):
+        novelty: float = flag(0.0, "")
+
+    assert Later().folder() == Config().folder() != Later(novelty=1).folder()
+    assert departures(Later().resolved()) == {} and departures(Later(novelty=1).resolved()) == {"novelty": 1}
+
+
+def test_the_resolved_type_narrows_exactly_what_the_recipes_set():
+    assert set(Resolved.__annotations__) == Config.defaults().preset_names()
+    for name, narrow in Resolved.__annotations__.items():
+        assert get_type_hints(Config)[name] == narrow | None
