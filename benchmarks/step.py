@@ -1,4 +1,4 @@
-"""Time a whole training step beside its peers, and beside the limit that its matrix products set.
+"""Time a whole training step beside its peers.
 
     python -m benchmarks.step
 
@@ -9,11 +9,11 @@ items. The contenders take turns, and each ratio is the median over turns, so a 
 import statistics
 import time
 from collections.abc import Callable
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from tabulate import tabulate
-from torch.utils.flop_counter import FlopCounterMode
 
 from egg_icc import DualRoleAgent, ReferenceGame
 from egg_icc.data import Rounds, shapes
@@ -24,8 +24,7 @@ from tests import twins
 
 BATCH = next(iter(Rounds(shapes().vectors)))
 N_FEATURES, VOCABULARY, LENGTH = 500, 100, 10
-TURNS, STEPS_A_TURN = 25, 4
-CASES = {"baseline LSTM": ("rnn", "none", 0.0), "symmetric Transformer, self-play": ("transformer", "all", 1.0)}
+TURNS, STEPS_A_TURN = 15, 4
 
 Step = Callable[[], None]
 
@@ -39,19 +38,20 @@ def stepping(loss: Callable[[], torch.Tensor], optimiser: torch.optim.Optimizer)
     return step
 
 
-def agents(arch: str, sharing: str, hidden: int) -> list[DualRoleAgent]:
-    return [DualRoleAgent(N_FEATURES, VOCABULARY, LENGTH, hidden, arch, sharing) for _ in range(2)]
+def agents(**options: Any) -> list[DualRoleAgent]:
+    return [DualRoleAgent(N_FEATURES, VOCABULARY, LENGTH, **options) for _ in range(2)]
 
 
-def ours(arch: str, sharing: str, self_play: float, hidden: int) -> Step:
-    game = ReferenceGame(agents(arch, sharing, hidden), self_play=self_play)
+def ours(self_play: float, **options: Any) -> Step:
+    game = ReferenceGame(agents(**options), self_play=self_play)
     return stepping(lambda: game(*BATCH)[0], build_optimiser(trained_parameters(game), "rmsprop", 1e-4))
 
 
-def plain(arch: str, sharing: str, self_play: float, hidden: int, speak_once: bool = False) -> Step:
-    alice, bob = agents(arch, sharing, hidden)
+def uncached(self_play: float, **options: Any) -> Step:
+    """The paper's equations on torch's own layers, which go over the whole prefix for each symbol."""
+    alice, bob = agents(**options)
     optimiser = torch.optim.RMSprop([*alice.parameters(), *bob.parameters()], 1e-4)
-    return stepping(lambda: twins.game_loss(alice, bob, BATCH, self_play, None, speak_once), optimiser)
+    return stepping(lambda: twins.game_loss(alice, bob, BATCH, self_play, None), optimiser)
 
 
 def stock_egg(hidden: int) -> Step:
@@ -69,30 +69,6 @@ def stock_egg(hidden: int) -> Step:
     return stepping(lambda: game(*BATCH)[0], torch.optim.RMSprop(game.parameters(), 1e-4))
 
 
-def limit(step: Step, hidden: int) -> Step:
-    """As many floating-point operations as the step's matrix products, in products of a size that runs at full rate."""
-
-    def in_place(_input, left, right, **_):
-        return 2 * left[0] * left[1] * right[1]
-
-    def summed(_input, left, right, **_):
-        return 2 * left[0] * left[1] * left[2] * right[2]
-
-    mapping = {torch.ops.aten.addmm_: in_place, torch.ops.aten.addbmm: summed}
-    torch.backends.mkldnn.enabled = False  # the counter cannot see into the fused LSTM
-    with FlopCounterMode(display=False, custom_mapping=mapping) as counter:
-        step()
-    torch.backends.mkldnn.enabled = True
-    left, right, out = torch.rand(256, 256), torch.rand(256, hidden), torch.empty(256, hidden)
-    count = round(counter.get_total_flops() / (2 * 256 * 256 * hidden))
-
-    def products() -> None:
-        for _ in range(count):
-            torch.mm(left, right, out=out)
-
-    return products
-
-
 def race(steps: dict[str, Step]) -> dict[str, list[float]]:
     """Each contender's seconds of CPU a step, turn by turn."""
     times: dict[str, list[float]] = {name: [] for name in steps}
@@ -106,22 +82,29 @@ def race(steps: dict[str, Step]) -> dict[str, list[float]]:
     return times
 
 
+def contenders(self_play: float, **options: Any) -> dict[str, Step]:
+    steps = {"kernels": ours(self_play, **options), "kernels off": ours(self_play, **options, kernels="off")}
+    if options["arch"] == "transformer":
+        deep = {"two layers, kernels": ours(self_play, **options, n_layers=2)}
+        return steps | {"uncached equations": uncached(self_play, **options)} | deep
+    return steps | ({} if stock.core is None else {"stock EGG": stock_egg(options["hidden"])})
+
+
 def main() -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
+    cases = {
+        "symmetric Transformer, hidden 32, 8 heads": contenders(1, arch="transformer", hidden=32, n_heads=8),
+        "symmetric Transformer, hidden 64, 2 heads": contenders(1, arch="transformer", hidden=64, n_heads=2),
+        "baseline LSTM, hidden 64": contenders(0, arch="rnn", sharing="none", hidden=64),
+    }
     rows = []
-    for hidden in (64, 128):
-        for case, settings in CASES.items():
-            steps = {"egg_icc": ours(*settings, hidden), "plain form": plain(*settings, hidden)}
-            if settings[2]:
-                steps["plain form, Alice speaks once"] = plain(*settings, hidden, speak_once=True)
-            if settings[0] == "rnn" and stock.core is not None:
-                steps["stock EGG"] = stock_egg(hidden)
-            times = race(steps | {"matrix products alone": limit(steps["egg_icc"], hidden)})
-            for name, turns in times.items():
-                ratio = statistics.median(theirs / own for theirs, own in zip(turns, times["egg_icc"], strict=True))
-                rows.append([hidden, case, name, 1000 * statistics.median(turns), ratio])
-    print(tabulate(rows, ["hidden", "game", "step", "ms", "time / egg_icc's"], floatfmt=".2f"))
+    for case, steps in cases.items():
+        times = race(steps)
+        for name, turns in times.items():
+            ratio = statistics.median(theirs / own for theirs, own in zip(turns, times["kernels"], strict=True))
+            rows.append([case, name, 1000 * statistics.median(turns), ratio])
+    print(tabulate(rows, ["game", "step", "ms", "time / the kernels'"], floatfmt=".2f"))
     if stock.core is None:
         print("EGG is not installed, so it was left out.")
 

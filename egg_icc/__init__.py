@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from egg_icc.agents import DualRoleAgent
+    from egg_icc.agents import DualRoleAgent, Network
     from egg_icc.errors import InputError, RunError
     from egg_icc.play import ReferenceGame, SelfPlayGame, cross_play
     from egg_icc.settings.reference import Config
@@ -15,6 +15,7 @@ __all__ = [
     "Config",
     "DualRoleAgent",
     "InputError",
+    "Network",
     "ReferenceGame",
     "Run",
     "RunError",
@@ -30,6 +31,7 @@ _HOMES = {
     "InputError": "errors",
     "RunError": "errors",
     "DualRoleAgent": "agents",
+    "Network": "agents",
     "ReferenceGame": "play",
     "SelfPlayGame": "play",
     "cross_play": "play",

@@ -7,12 +7,12 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from egg_icc.agents.embeddings import _GAIN
-from egg_icc.agents.lstm import Recurrent
+from egg_icc.agents.embeddings import GAIN
+from egg_icc.agents.lstm import LSTM
 
 
 def embed_items(embeddings, items):
-    embedded = _GAIN * items @ embeddings.items.weight + embeddings.items.bias
+    embedded = GAIN * items @ embeddings.items.weight + embeddings.items.bias
     return F.layer_norm(embedded, embedded.shape[-1:])
 
 
@@ -34,7 +34,7 @@ def speak(agent, items, choose):
     said, words, all_logits = [], [], []
     state = (item, torch.zeros_like(item))
     for t in range(agent.max_len):
-        if isinstance(network, Recurrent):  # appendix A.1
+        if isinstance(network, LSTM):  # appendix A.1
             state = lstm_step(network.lstm, words[-1] if words else network.start_symbol.expand_as(item), state)
             output = state[0]
         else:
@@ -66,7 +66,7 @@ def sample(agent, items, noise):
 def listen(agent, one_hot, contexts):
     network = agent.encoder
     words = one_hot.transpose(0, 1) @ agent.listening_embeddings.table()
-    if isinstance(network, Recurrent):
+    if isinstance(network, LSTM):
         state = (network.listening_state.expand_as(words[0]), torch.zeros_like(words[0]))
         for word in words:
             state = lstm_step(network.lstm, word, state)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -36,15 +35,18 @@ class Message:
         if not one_hots:
             return Message(symbols, lengths)
         # A speaker that gives no gradient (a frozen partner, say) must not cut off the others'.
-        one_hots = [as_one_hot(m.symbols, one_hots[0]) if m.one_hot is None else m.one_hot for m in messages]
+        one_hots = [
+            as_one_hot(m.symbols, one_hots[0].shape[2], one_hots[0]) if m.one_hot is None else m.one_hot
+            for m in messages
+        ]
         return Message(
             symbols, lengths, torch.cat([one_hot.transpose(0, 1) for one_hot in one_hots], 1).transpose(0, 1)
         )
 
 
-def as_one_hot(symbols: Tensor, like: Tensor) -> Tensor:
-    """`[...]` -> `[..., V]`, with the vocabulary size, type and device of `like`."""
-    return like.new_zeros(*symbols.shape, like.shape[-1]).scatter_(-1, symbols.unsqueeze(-1), 1.0)
+def as_one_hot(symbols: Tensor, vocab_size: int, like: Tensor) -> Tensor:
+    """`[...]` -> `[..., V]`, with the type and device of `like`."""
+    return like.new_zeros(*symbols.shape, vocab_size).scatter_(-1, symbols.unsqueeze(-1), 1.0)
 
 
 def gumbel_noise(shape: Sequence[int], like: Tensor, generator: torch.Generator | None) -> Tensor:
@@ -53,10 +55,10 @@ def gumbel_noise(shape: Sequence[int], like: Tensor, generator: torch.Generator 
     return uniform.clamp_(min=torch.finfo(like.dtype).tiny).log_().neg_().log_().neg_()
 
 
-def straight_through(noisy_logits: Tensor, temperature: float) -> Tensor:
+def straight_through(noisy_logits: Tensor, temperature: float | Tensor) -> Tensor:
     """The one-hot argmax going forward, and the tempered softmax going back (Jang et al., 2016)."""
     soft = (noisy_logits / temperature).softmax(-1)
-    return as_one_hot(noisy_logits.argmax(-1), soft) + (soft - soft.detach())
+    return as_one_hot(noisy_logits.argmax(-1), soft.shape[-1], soft) + (soft - soft.detach())
 
 
 def still_speaking(is_end: Tensor) -> Tensor:
@@ -72,23 +74,3 @@ def last_symbol(is_end: Tensor) -> Tensor:
 def until_end(symbols: list[int], eos: bool) -> list[int]:
     """One message, up to and including its end symbol if it has one."""
     return symbols[: symbols.index(END) + 1] if eos and END in symbols else symbols
-
-
-def sum_rows_by_symbol(rows: Tensor, symbols: Tensor, vocab_size: int) -> Tensor:
-    """The gradient of a table lookup: `[..., D]`, `[...]` -> `[V, D]`."""
-    return torch.ops.aten.embedding_dense_backward(rows, symbols, vocab_size, -1, False)
-
-
-class Lookup(torch.autograd.Function):
-    """`one_hot @ table`, for an exactly one-hot input. Only its gradient needs a matrix product."""
-
-    @staticmethod
-    def forward(ctx: Any, one_hot: Tensor, symbols: Tensor, table: Tensor) -> Tensor:
-        ctx.save_for_backward(symbols, table)
-        return torch.embedding(table, symbols)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, Tensor]:
-        symbols, table = ctx.saved_tensors
-        grad = grad.contiguous()
-        return grad @ table.T, None, sum_rows_by_symbol(grad, symbols, len(table))

@@ -1,18 +1,21 @@
 """An agent's checks on what it is given. Each error names what was expected."""
 
 import numbers
+import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from egg_icc.agents.network import Network
 from egg_icc.errors import InputError
+from egg_icc.settings.architectures import ARCHITECTURES
 
 _CHOICES = {
-    "arch": ("transformer", "rnn"),
     "sharing": ("none", "embeddings", "all"),
     "channel": ("gumbel", "reinforce"),
+    "kernels": ("auto", "off"),
 }
 _SMALLEST = {"vocab_size": 2, "max_len": 1, "hidden": 2, "n_heads": 1, "n_layers": 1}
 
@@ -30,16 +33,27 @@ def check_settings(given: Mapping[str, Any]) -> None:
     for name in ("temperature", "item_scale", "logit_scale", "score_scale"):
         if given[name] is not None and not given[name] > 0:
             raise InputError(f"{name} must be above 0, not {given[name]}")
-    if given["arch"] == "transformer" and given["hidden"] % given["n_heads"]:
-        raise InputError(f"hidden ({given['hidden']}) must be a multiple of n_heads ({given['n_heads']})")
-    if given["arch"] == "rnn" and given["n_layers"] != 1:
-        raise InputError("the LSTM has one layer; n_layers is for the Transformer")
+
+
+def network_class(arch: Any) -> type[Network]:
+    if isinstance(arch, str) and arch in ARCHITECTURES:
+        return pkgutil.resolve_name(ARCHITECTURES[arch])
+    if isinstance(arch, type) and issubclass(arch, Network):
+        return arch
+    raise InputError(f"arch must be one of {', '.join(ARCHITECTURES)}, or a subclass of egg_icc.Network, not {arch!r}")
 
 
 def _described(value: Any) -> str:
     if isinstance(value, Tensor):
         return f"{str(value.dtype).removeprefix('torch.')} {list(value.shape)}"
     return type(value).__name__
+
+
+def check_embedded(embedded: Any, expected: list[int]) -> Tensor:
+    if not isinstance(embedded, Tensor) or list(embedded.shape) != expected:
+        given = list(embedded.shape) if isinstance(embedded, Tensor) else type(embedded).__name__
+        raise InputError(f"expected the item_encoder to give {expected}, batch by hidden, but it gave {given}")
+    return embedded
 
 
 def check_items(items: Any, n_features: int | None, like: Tensor) -> Tensor:

@@ -4,28 +4,31 @@ import copy
 from typing import Literal
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from egg_icc.agents.calling import Aux, call_like_egg
-from egg_icc.agents.channel import END, Lookup, Message, gumbel_noise, last_symbol, still_speaking
-from egg_icc.agents.checks import check_candidates, check_items, check_settings, check_symbols
+from egg_icc.agents.channel import END, Message, last_symbol, still_speaking
+from egg_icc.agents.checks import (
+    check_candidates,
+    check_embedded,
+    check_items,
+    check_settings,
+    check_symbols,
+    network_class,
+)
 from egg_icc.agents.embeddings import Embeddings
-from egg_icc.agents.lstm import Recurrent
+from egg_icc.agents.kernels.choice import compiled_items, compiled_network
+from egg_icc.agents.network import Equations, Network, NetworkSettings
 from egg_icc.agents.roles import Receiver, Sender
-from egg_icc.agents.transformer import OneLayerTransformer, Transformer
-
-# Chosen on validation items. An LSTM's state is much shorter than a layer-normed one, so it needs larger factors.
-_SCALES = {
-    "transformer": {"item_scale": 2.0, "logit_scale": 2.0, "score_scale": 1.0, "symbol_std": 1.0},
-    "rnn": {"item_scale": 2.0, "logit_scale": 8.0, "score_scale": 4.0, "symbol_std": 0.3},
-}
 
 
 class DualRoleAgent(nn.Module):
     """An agent that speaks about items and listens to messages.
 
+    - `arch` is `transformer`, `rnn` (an LSTM), `gru`, or your own subclass of `Network`.
     - `sharing` is what the roles have in common: `none`, the item and symbol `embeddings`, or `all`, which adds one
-      LSTM cell or one Transformer encoder.
+      network: an LSTM cell, say, or a Transformer encoder.
     - `channel` is how a speaker learns: straight-through `gumbel`, or `reinforce`.
     - With `eos`, symbol 0 ends a message. Without it, every message has `max_len` symbols and 0 is like any other.
     - `item_encoder` maps a batch of your own inputs to `[B, hidden]`, in place of a linear map from `n_features`.
@@ -34,6 +37,8 @@ class DualRoleAgent(nn.Module):
       Both may also take the further arguments of EGG's agents: `(x, aux_input)` and `(x, input, aux_input)`.
     - `dropout` acts on the speaker's embedded item and the listener's encoding, `input_dropout` on the speaker's input.
     - The scales are factors on the speaker's item, its logits, and the listener's scores. None suits the `arch`.
+    - `temperature` may be an `nn.Parameter`, which then trains.
+    - `kernels="auto"` runs compiled kernels wherever they give the plain equations' result, and `"off"` nowhere.
     """
 
     def __init__(
@@ -42,7 +47,7 @@ class DualRoleAgent(nn.Module):
         vocab_size: int = 100,
         max_len: int = 10,
         hidden: int = 64,
-        arch: Literal["transformer", "rnn"] = "transformer",
+        arch: str | type[Network] = "transformer",
         sharing: Literal["none", "embeddings", "all"] = "all",
         channel: Literal["gumbel", "reinforce"] = "gumbel",
         eos: bool = False,
@@ -57,41 +62,44 @@ class DualRoleAgent(nn.Module):
         item_scale: float | None = None,
         logit_scale: float | None = None,
         score_scale: float | None = None,
+        kernels: Literal["auto", "off"] = "auto",
     ) -> None:
         super().__init__()
         check_settings(locals())
+        kind = network_class(arch)
         self.n_features = n_features if item_encoder is None else None
         self.vocab_size, self.max_len, self.hidden = vocab_size, max_len, hidden
         self.channel, self.eos, self.temperature = channel, eos, temperature
+        self.kernels = kernels
         self.dropout, self.input_dropout = dropout, input_dropout
-        self.item_scale = item_scale or _SCALES[arch]["item_scale"]
-        self.logit_scale = logit_scale or _SCALES[arch]["logit_scale"]
-        self.score_scale = score_scale or _SCALES[arch]["score_scale"]
+        self.item_scale = item_scale or kind.item_scale
+        self.logit_scale = logit_scale or kind.logit_scale
+        self.score_scale = score_scale or kind.score_scale
 
         def embeddings(encoder: nn.Module | None) -> Embeddings:
-            return Embeddings(n_features, vocab_size, hidden, _SCALES[arch]["symbol_std"], encoder)
+            return Embeddings(n_features, vocab_size, hidden, kind.symbol_std, encoder)
 
-        def network(decoder: bool) -> Recurrent | Transformer:
-            if arch == "rnn":
-                return Recurrent(hidden)
-            return (OneLayerTransformer if n_layers == 1 else Transformer)(hidden, max_len, n_heads, n_layers, decoder)
+        def network(speaks_only: bool) -> Network:
+            return kind(NetworkSettings(hidden, max_len, n_heads, n_layers, speaks_only))
 
         self.speaking_embeddings = embeddings(item_encoder)
         self.listening_embeddings = (
             embeddings(copy.deepcopy(item_encoder)) if sharing == "none" else self.speaking_embeddings
         )
-        self.encoder = network(decoder=False)
-        self.decoder = self.encoder if sharing == "all" else network(decoder=True)
+        self.encoder = network(speaks_only=False)
+        self.decoder = self.encoder if sharing == "all" else network(speaks_only=True)
         self.head = head
 
     def speak(self, items: Tensor, aux_input: Aux = None, *, generator: torch.Generator | None = None) -> Message:
         """Describe each item: sampled in training mode, greedy in evaluation mode."""
         item, table = self._embed(items, aux_input, generator), self.speaking_embeddings.table()
-        shape = (self.max_len, len(item), self.vocab_size)
-        noise = gumbel_noise(shape, table, generator) if self.training else table.new_zeros(shape)
-        relaxed = self.training and self.channel == "gumbel"
+        relaxed, scale = self.training and self.channel == "gumbel", self._logit_factor
+        temperature = self.temperature if relaxed else 1.0
+        learned = isinstance(temperature, Tensor) or isinstance(scale, Tensor)
+        path = Equations(self.decoder) if learned else self._path(self.decoder, table, self.max_len, item)
+        noise = path.noise((self.max_len, len(item), len(table)), table, generator) if self.training else None
         with torch.set_grad_enabled(relaxed and torch.is_grad_enabled()):
-            said = self.decoder.speak(item, table, self._readout(table), noise, self.temperature)
+            said = path.speak(item, table, scale, self.max_len, noise, temperature)
         one_hot, symbols = (part.transpose(0, 1) for part in said)
 
         spoken = still_speaking(one_hot[..., END]) if self.eos else table.new_ones(symbols.shape)
@@ -110,7 +118,7 @@ class DualRoleAgent(nn.Module):
         self, symbols: Tensor, items: Tensor, *, generator: torch.Generator | None = None
     ) -> Tensor:
         """`[B, L, V]`: the speaker's log-probability of every symbol at each place, given the symbols before it."""
-        check_symbols(symbols, self.vocab_size, self.max_len, len(items))
+        check_symbols(symbols, len(self.speaking_embeddings.symbols), self.max_len, len(items))
         return self._follow(self._embed(items, None, generator), symbols)
 
     def log_prob(self, symbols: Tensor, items: Tensor, *, generator: torch.Generator | None = None) -> Tensor:
@@ -130,65 +138,90 @@ class DualRoleAgent(nn.Module):
         items = self._drop(
             check_items(items, self.n_features, self.speaking_embeddings.symbols), self.input_dropout, generator
         )
-        return self._drop(self.speaking_embeddings.embed(items, aux_input) * self.item_scale, self.dropout, generator)
+        return self._drop(
+            self._embed_items(self.speaking_embeddings, items, aux_input, self.item_scale), self.dropout, generator
+        )
+
+    def _embed_items(self, embeddings: Embeddings, items: Tensor, aux_input: Aux, scale: float = 1.0) -> Tensor:
+        """`[n, ...]` -> `[n, D]`. All have one length, so a listener cannot favour an item whatever the message."""
+        if self.kernels == "auto" and (quick := compiled_items(embeddings, items, self.hidden, scale)) is not None:
+            return quick
+        embedded = check_embedded(call_like_egg(embeddings.items, items, aux_input), [len(items), self.hidden])
+        return F.layer_norm(embedded, [self.hidden]) * scale
+
+    def _path(self, network: Network, table: Tensor, length: int, given: Tensor | None) -> Equations:
+        """The network's plain equations, or their compiled equal."""
+        compiled = compiled_network(network, table, length, given) if self.kernels == "auto" else None
+        return compiled or Equations(network)
 
     def _drop(self, x: Tensor, rate: float, generator: torch.Generator | None) -> Tensor:
         if not (self.training and rate):
             return x
         return x * torch.rand(x.shape, generator=generator, device=x.device).ge_(rate).div_(1 - rate)
 
-    def _readout(self, table: Tensor) -> Tensor:
-        """The output projection is the symbol table, transposed (appendix A.1 and Eq. 5)."""
-        return table * (self.logit_scale * self.hidden**-0.5)
+    @property
+    def _logit_factor(self) -> float:
+        """The output projection is the symbol table, transposed (appendix A.1 and Eq. 5), times this."""
+        return self.logit_scale * self.hidden**-0.5
+
+    @property
+    def _score_factor(self) -> float:
+        return self.score_scale * self.hidden**-0.5
 
     def _follow(self, item: Tensor, symbols: Tensor) -> Tensor:
         table = self.speaking_embeddings.table()
-        states = self.decoder.follow(item, torch.embedding(table, symbols.T))
-        return (states @ self._readout(table).T).log_softmax(-1).transpose(0, 1)
+        states = self._path(self.decoder, table, symbols.shape[1], item).follow(item, table, symbols.T)
+        return (states @ (table * self._logit_factor).T).log_softmax(-1).transpose(0, 1)
 
     def encode(self, message: Message | Tensor, generator: torch.Generator | None = None) -> Tensor:
         """`[B, D]`: the listener's picture of the referent."""
-        embedded, is_end = self._hear(message)
-        if self.eos:
-            encoded = (self.encoder.encode_prefixes(embedded) * last_symbol(is_end).T.unsqueeze(-1)).sum(0)
-        else:
-            encoded = self.encoder.encode(embedded)
+        outputs, is_end = self._hear(message, prefixes=self.eos)
+        encoded = (outputs * last_symbol(is_end).T.unsqueeze(-1)).sum(0) if self.eos else outputs.squeeze(0)
         return self._drop(encoded, self.dropout, generator)
 
     def encode_prefixes(self, message: Tensor) -> Tensor:
         """`[L, B, D]`: the same, had the message ended at each symbol."""
-        return self._drop(self.encoder.encode_prefixes(self._hear(message)[0]), self.dropout, None)
+        return self._drop(self._hear(message, prefixes=True)[0], self.dropout, None)
 
-    def _hear(self, message: Message | Tensor) -> tuple[Tensor, Tensor]:
-        """A message's embeddings `[L, B, D]`, and where it has the end symbol `[B, L]`."""
+    def _hear(self, message: Message | Tensor, prefixes: bool) -> tuple[Tensor, Tensor]:
+        """The listening network's outputs, and where the message has the end symbol `[B, L]`."""
         table = self.listening_embeddings.table()
         heard = (
             message if isinstance(message, Tensor) else message.symbols if message.one_hot is None else message.one_hot
         )
-        check_symbols(heard, self.vocab_size, self.max_len, one_hot_too=True)
+        check_symbols(heard, len(table), self.max_len, one_hot_too=True)
         if heard.dim() == 2:
-            return torch.embedding(table, heard.T), (heard == END).to(table.dtype)
-        if isinstance(message, Message) and not self.eos:
-            return Lookup.apply(heard.transpose(0, 1), message.symbols.T, table), heard[..., END]
-        return heard.transpose(0, 1) @ table, heard[..., END]
+            symbols, one_hot, is_end = heard.T, None, (heard == END).to(table.dtype)
+        else:
+            symbols = message.symbols.T if isinstance(message, Message) and not self.eos else None
+            one_hot, is_end = heard.transpose(0, 1), heard[..., END]
+            if symbols is not None:
+                check_symbols(symbols.T, len(table), self.max_len, len(heard))
+        return self._path(self.encoder, table, heard.shape[1], one_hot).listen(
+            table, symbols, one_hot, prefixes
+        ), is_end
 
     def respond(self, encoded: Tensor, candidates: Tensor | None, aux_input: Aux) -> Tensor:
         """The response to each of `N` messages a round: `[B, N, D]` -> `[B, N, K]`, or the head's outputs."""
         if self.head is not None:
             return torch.stack([call_like_egg(self.head, one, candidates, aux_input) for one in encoded.unbind(1)], 1)
-        candidates = check_candidates(candidates, len(encoded), self.n_features, encoded)
-        embedded = self.listening_embeddings.embed(candidates.flatten(0, 1), aux_input).unflatten(
+        candidates = check_candidates(candidates, len(encoded), self.n_features, self.listening_embeddings.symbols)
+        if self.kernels == "auto":
+            scores = compiled_items(self.listening_embeddings, candidates, self.hidden, self._score_factor, encoded)
+            if scores is not None:
+                return scores
+        embedded = self._embed_items(self.listening_embeddings, candidates.flatten(0, 1), aux_input).unflatten(
             0, candidates.shape[:2]
         )
         return self._point(encoded, embedded)
 
     def score_all(self, encoded: Tensor, items: Tensor) -> Tensor:
         """Scores against one set of items that all rounds share: `[..., D]`, `[n, F]` -> `[..., n]`."""
-        return self._point(encoded, self.listening_embeddings.embed(items))
+        return self._point(encoded, self._embed_items(self.listening_embeddings, items, None))
 
     def _point(self, encoded: Tensor, embedded_items: Tensor) -> Tensor:
         """The pointing module: dot products, with no parameters (section 3.1.1)."""
-        return (encoded @ embedded_items.mT) * (self.score_scale * self.hidden**-0.5)
+        return (encoded @ embedded_items.mT) * self._score_factor
 
 
 def _chosen(log_probs: Tensor, symbols: Tensor) -> Tensor:

@@ -1,16 +1,19 @@
-"""The LSTM that speaks and listens (appendix A.1). Sequences are time-first: `[L, B, D]`."""
+"""The LSTM that speaks and listens (appendix A.1)."""
 
-from typing import Any
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor, nn
 
-from egg_icc.agents.recurrent_loop import RecurrentLoop
+from egg_icc.agents.network import NetworkSettings, RecurrentNetwork
+
+_State = tuple[Tensor, Tensor]
 
 
-class Recurrent(nn.Module):
-    def __init__(self, hidden: int) -> None:
-        super().__init__()
+class LSTM(RecurrentNetwork):
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__(settings)
+        hidden = settings.hidden
         self.lstm = nn.LSTM(hidden, hidden)
         self.start_symbol = nn.Parameter(torch.randn(hidden))
         self.listening_state = nn.Parameter(torch.zeros(hidden))
@@ -19,28 +22,28 @@ class Recurrent(nn.Module):
         state["bias_ih_l0"][hidden : 2 * hidden] += 4.0
         state["weight_hh_l0"] *= 0.3
 
-    def speak(
-        self, item: Tensor, table: Tensor, readout: Tensor, noise: Tensor, temperature: float
-    ) -> tuple[Tensor, Tensor]:
-        """Say one symbol for each row of `noise`: one-hot `[L, B, V]` and long `[L, B]`."""
-        lstm: Any = self.lstm
-        inputs = torch.cat([table, self.start_symbol[None]])
-        gate_table = torch.addmm(lstm.bias_ih_l0 + lstm.bias_hh_l0, inputs, lstm.weight_ih_l0.T)
-        return RecurrentLoop.apply(item, gate_table, lstm.weight_hh_l0, readout, noise, temperature)
+    def begin(self, item: Tensor) -> tuple[Tensor, _State]:
+        """The item is the first hidden state, and the start symbol the first input."""
+        return self.advance(self._first_state(item), self.start_symbol.expand_as(item))
 
-    def follow(self, item: Tensor, embedded: Tensor) -> Tensor:
-        """The speaker's state before each symbol of a given message: `[L, B, D]`."""
-        inputs = torch.cat([self.start_symbol.expand(1, *item.shape), embedded[:-1]])
-        return self._states(item, inputs)
+    def advance(self, memory: _State, symbol: Tensor) -> tuple[Tensor, _State]:
+        outputs, state = self._read(symbol[None], memory)
+        return outputs[0], state
 
-    def encode(self, embedded: Tensor) -> Tensor:
-        """What the listener makes of a whole message: `[B, D]`."""
-        return self.encode_prefixes(embedded)[-1]
+    def encode_prefixes(self, message: Tensor) -> Tensor:
+        """A learned vector is the first hidden state."""
+        return self._read(message, self._first_state(self.listening_state.expand(message.shape[1:])))[0]
 
-    def encode_prefixes(self, embedded: Tensor) -> Tensor:
-        """What the listener makes of the message up to each symbol: `[L, B, D]`."""
-        return self._states(self.listening_state.expand(embedded.shape[1:]), embedded)
+    def _first_state(self, hidden: Tensor) -> _State:
+        hidden = hidden.expand(getattr(self.lstm, "num_layers", 1), -1, -1).contiguous()
+        return hidden, torch.zeros_like(hidden)
 
-    def _states(self, first: Tensor, inputs: Tensor) -> Tensor:
-        first = first[None].contiguous()
-        return self.lstm(inputs, (first, torch.zeros_like(first)))[0]
+    def _read(self, inputs: Tensor, state: _State) -> tuple[Tensor, _State]:
+        # cuDNN refuses a backward pass in evaluation mode, which an adapter needs.
+        refused = inputs.is_cuda and not self.lstm.training and torch.is_grad_enabled()
+        with torch.backends.cudnn.flags(enabled=False) if refused else nullcontext():
+            if not (inputs.is_cpu and torch.is_autocast_enabled("cpu")):
+                return self.lstm(inputs, state)
+        with torch.autocast("cpu", enabled=False):  # only some CPUs have an LSTM in bfloat16
+            kind = self.start_symbol.dtype
+            return self.lstm(inputs.to(kind), (state[0].to(kind), state[1].to(kind)))

@@ -59,11 +59,11 @@ class Sender(nn.Module):
             log_probs = said.log_probs if self.agent.eos else said.log_probs.sum(1, keepdim=True)
             log_probs = F.pad(log_probs, (0, self.max_len + 1 - log_probs.shape[1]))
             return F.pad(said.symbols, (0, 1), value=END), log_probs, F.pad(said.entropies, (0, 1))
-        like = said.lengths.new_empty(self.vocab_size)
-        one_hot = as_one_hot(said.symbols, like) if said.one_hot is None else said.one_hot
+        size, like = self.vocab_size, said.lengths
+        one_hot = as_one_hot(said.symbols, size, like) if said.one_hot is None else said.one_hot
         if self.one_symbol:
             return one_hot[:, 0]
-        return torch.cat([one_hot, as_one_hot(torch.full_like(said.symbols[:, :1], END), like)], dim=1)
+        return torch.cat([one_hot, as_one_hot(torch.full_like(said.symbols[:, :1], END), size, like)], dim=1)
 
 
 class Receiver(nn.Module):

@@ -1,150 +1,141 @@
-"""The Transformer that speaks and listens (appendices A.2 and A.3). Sequences are time-first: `[L, B, D]`.
+"""The Transformer that speaks and listens (appendices A.2 and A.3).
 
-A marker (NEXT to speak, ITEM to listen) is appended to the symbols, and only its output is read. `Transformer` runs
-the equations as written, at any depth. `OneLayerTransformer` gives the same values with far less work.
+A marker (NEXT to speak, ITEM to listen) is appended to the symbols, and only its output is read. No token is masked.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.modules.linear import NonDynamicallyQuantizableLinear
 
-from egg_icc.agents.channel import straight_through
-from egg_icc.agents.transformer_loop import TransformerLoop
+from egg_icc.agents.network import Network, NetworkSettings, is_stock
+from egg_icc.errors import InputError
 
 
-class Transformer(nn.Module):
+class _Prefix(NamedTuple):
+    """What a speaker attends to, besides its marker."""
+
+    item: Tensor
+    tokens: Tensor
+    """`[T, B, D]`: the symbols so far, after the item if this is an encoder."""
+    cache: Tensor | None
+    """The first layer's keys and values for the tokens that it has seen."""
+
+
+class Transformer(Network):
     """An encoder, which can both speak and listen, or a decoder, which can only speak."""
 
-    def __init__(self, hidden: int, max_len: int, n_heads: int, n_layers: int, decoder: bool) -> None:
-        super().__init__()
-        self.decoder, self.n_heads = decoder, n_heads
-        layer = nn.TransformerDecoderLayer if decoder else nn.TransformerEncoderLayer
-        self.layers: Any = nn.ModuleList(layer(hidden, n_heads, 2 * hidden, dropout=0.0) for _ in range(n_layers))
-        self.positions = nn.Parameter(torch.randn(max_len, 1, hidden))
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__(settings)
+        hidden, n_heads, self.decoder = settings.hidden, settings.n_heads, settings.speaks_only
+        if hidden % n_heads:
+            raise InputError(f"hidden ({hidden}) must be a multiple of n_heads ({n_heads})")
+        layer = nn.TransformerDecoderLayer if self.decoder else nn.TransformerEncoderLayer
+        self.layers: Any = nn.ModuleList(
+            layer(hidden, n_heads, 2 * hidden, dropout=0.0) for _ in range(settings.n_layers)
+        )
+        self.positions = nn.Parameter(torch.randn(settings.max_len, 1, hidden))
         self.next_marker = nn.Parameter(torch.randn(hidden))
         self.item_marker = nn.Parameter(torch.randn(hidden))
         # Attention starts by copying what it attends to. A speaker then picks symbols that lie near the item, and a
-        # listener adds them up again, so the two roles begin in step.
+        # listener adds them up again, so an untrained agent already understands some of its own messages.
         for attention in self.modules():
             if isinstance(attention, nn.MultiheadAttention):
                 nn.init.eye_(attention.in_proj_weight.data[2 * hidden :])
                 nn.init.eye_(attention.out_proj.weight.data).mul_(0.5)
 
-    def speak(
-        self, item: Tensor, table: Tensor, readout: Tensor, noise: Tensor, temperature: float
-    ) -> tuple[Tensor, Tensor]:
-        """Say one symbol for each row of `noise`: one-hot `[L, B, V]` and long `[L, B]`."""
-        one_hot = noise[:0]
-        for step_noise in noise:
-            logits = self._next(item, one_hot @ table) @ readout.T  # Eq. 5 and 11
-            one_hot = torch.cat([one_hot, straight_through(logits + step_noise, temperature)[None]])
-        return one_hot, one_hot.argmax(-1)
+    def begin(self, item: Tensor) -> tuple[Tensor, _Prefix]:
+        return self._next(_Prefix(item, item[None][:0] if self.decoder else item[None], None))
 
-    def follow(self, item: Tensor, embedded: Tensor) -> Tensor:
-        """The speaker's state before each symbol of a given message: `[L, B, D]`."""
-        return torch.stack([self._next(item, embedded[:t]) for t in range(len(embedded))])
+    def advance(self, memory: _Prefix, symbol: Tensor) -> tuple[Tensor, _Prefix]:
+        token = symbol + self.positions[self._n_said(memory)]
+        return self._next(memory._replace(tokens=torch.cat([memory.tokens, token[None]])))
 
-    def encode(self, embedded: Tensor) -> Tensor:
-        """What the listener makes of a whole message (Eq. 6 to 8): `[B, D]`."""
-        return self._last_output(torch.cat([self._placed(embedded), self.item_marker.expand_as(embedded[:1])]))
+    def encode(self, message: Tensor) -> Tensor:
+        x = torch.cat([message + self.positions[: len(message)], self.item_marker.expand_as(message[:1])])  # Eq. 6
+        return self._last_output(x, (), None)[0]  # Eq. 7 and 8
 
-    def encode_prefixes(self, embedded: Tensor) -> Tensor:
-        """What the listener makes of the message up to each symbol: `[L, B, D]`."""
-        return torch.stack([self.encode(embedded[: t + 1]) for t in range(len(embedded))])
+    def _n_said(self, prefix: _Prefix) -> int:
+        return len(prefix.tokens) - (not self.decoder)
 
-    def _placed(self, embedded: Tensor) -> Tensor:
-        return embedded + self.positions[: len(embedded)]
+    def _next(self, prefix: _Prefix) -> tuple[Tensor, _Prefix]:
+        marker = self.next_marker + self.positions[self._n_said(prefix)]
+        x = torch.cat([prefix.tokens, marker.expand(1, *prefix.item.shape)])  # Eq. 3, or Eq. 9 for an encoder
+        item = (prefix.item[None],) if self.decoder else ()
+        output, cache = self._last_output(x, item, prefix.cache)  # Eq. 4, or Eq. 10
+        return output, prefix._replace(cache=cache)
 
-    def _next(self, item: Tensor, embedded: Tensor) -> Tensor:
-        tokens = self._placed(torch.cat([embedded, self.next_marker.expand(1, *item.shape)]))
-        if self.decoder:
-            return self._last_output(tokens, item[None])  # Eq. 3 and 4
-        return self._last_output(torch.cat([item[None], tokens]))  # Eq. 9 and 10
+    def _last_output(self, x: Tensor, item: tuple[Tensor, ...], cache: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        """The last token's output, and the first layer's keys and values for the others.
 
-    def _last_output(self, tokens: Tensor, *memory: Tensor) -> Tensor:
-        for layer in self.layers:
-            tokens = layer(tokens, *memory)
-        return tokens[-1]
-
-
-class OneLayerTransformer(Transformer):
-    """With one layer, the symbols need no outputs of their own, and the marker's query is the same for every round."""
-
-    def speak(
-        self, item: Tensor, table: Tensor, readout: Tensor, noise: Tensor, temperature: float
-    ) -> tuple[Tensor, Tensor]:
-        layer, positions = self.layers[0], self.positions[: len(noise), 0]
-        markers = self.next_marker + positions
-        probes, to_values, output_bias = self._attention(markers)
-        norms = [layer.norm1, layer.norm2, layer.norm3] if self.decoder else [layer.norm1, layer.norm2]
-        return TransformerLoop.apply(
-            noise,
-            temperature,
-            self._cross_attention(item) if self.decoder else item,
-            table,
-            readout,
-            positions,
-            markers,
-            torch.cat([to_values, probes]),
-            layer.self_attn.out_proj.weight,
-            output_bias,
-            layer.linear1.weight,
-            layer.linear1.bias,
-            layer.linear2.weight,
-            layer.linear2.bias,
-            *(part for norm in norms for part in (norm.weight, norm.bias)),
-        )
-
-    def follow(self, item: Tensor, embedded: Tensor) -> Tensor:
-        markers, earlier = self.next_marker + self.positions[: len(embedded), 0], self._placed(embedded[:-1])
-        if self.decoder:
-            return self._read(earlier, markers, self._cross_attention(item))
-        return self._read(torch.cat([item[None], earlier]), markers)
-
-    def encode(self, embedded: Tensor) -> Tensor:
-        return self._read(self._placed(embedded), self.item_marker[None]).squeeze(0)
-
-    def encode_prefixes(self, embedded: Tensor) -> Tensor:
-        return self._read(self._placed(embedded), self.item_marker.expand(len(embedded), -1))
-
-    def _attention(self, markers: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Fold `Q` queries into the key weights: a token's dot products with these probes `[Q * H, D]` are its scores.
-
-        The key bias shifts all scores alike, so it drops out. Attention weights sum to one, so the value bias can join
-        the output bias. Also returns the value weights and that joint bias.
+        Only those can be cached: without a mask, what a later layer makes of a token changes with each new one.
         """
-        attention = self.layers[0].self_attn
-        to_queries, to_keys, to_values = attention.in_proj_weight.chunk(3)
-        query_bias, _, value_bias = attention.in_proj_bias.chunk(3)
-        scale, size = attention.head_dim**-0.5, markers.shape[1]
-        queries = torch.addmm(query_bias, markers, to_queries.T, beta=scale, alpha=scale)
-        probes = (queries.unsqueeze(2) * to_keys).view(-1, attention.head_dim, size).sum(1)
-        return probes, to_values, torch.addmv(attention.out_proj.bias, attention.out_proj.weight, value_bias)
+        for index, layer in enumerate(self.layers):
+            if is_stock_layer(layer, self.decoder):
+                n_outputs = 1 if index == len(self.layers) - 1 else len(x)
+                x, keys_and_values = _through(layer, x, item, None if index else cache, n_outputs)
+                cache = cache if index else keys_and_values[:-1]
+            else:
+                x = layer(x, *item)
+        return x[-1], cache
 
-    def _cross_attention(self, item: Tensor) -> Tensor:
-        """Attention over a single item gives it all the weight, whatever the query."""
-        attention, values = self.layers[0].multihead_attn, slice(2 * item.shape[1], None)
-        return attention.out_proj(F.linear(item, attention.in_proj_weight[values], attention.in_proj_bias[values]))
 
-    def _read(self, tokens: Tensor, markers: Tensor, from_item: Tensor | None = None) -> Tensor:
-        """The output `[Q, B, D]` of each marker. The last sees itself and all tokens; each earlier one a token less."""
-        layer, heads = self.layers[0], self.n_heads
-        (n_tokens, batch, size), n_markers = tokens.shape, len(markers)
-        probes, to_values, output_bias = self._attention(markers)
-        tokens = torch.cat([tokens, markers.unsqueeze(1).expand(-1, batch, -1)])
-        scores = F.linear(tokens, probes)
-        if n_markers > 1:
-            later = tokens.new_full((n_tokens, n_markers), -torch.inf).tril(n_markers - n_tokens - 1)
-            other_markers = tokens.new_full((n_markers, n_markers), -torch.inf).fill_diagonal_(0.0)
-            scores = scores + torch.cat([later, other_markers]).repeat_interleave(heads, dim=1).unsqueeze(1)
-        # Mixing the tokens first leaves one vector a head to project, in place of one a token.
-        mixed = torch.bmm(scores.softmax(0).permute(1, 2, 0).contiguous(), tokens.transpose(0, 1))
-        values = torch.bmm(mixed.view(-1, heads, size).transpose(0, 1), to_values.view(heads, -1, size).mT)
-        values = values.transpose(0, 1).reshape(batch, n_markers, size)
-        x = layer.norm1(markers + F.linear(values, layer.self_attn.out_proj.weight, output_bias))
-        if from_item is not None:
-            x = layer.norm2(x + from_item.unsqueeze(1))
-        last_norm = layer.norm3 if self.decoder else layer.norm2
-        return last_norm(x + layer.linear2(layer.linear1(x).relu())).transpose(0, 1)
+def _through(
+    layer: Any, x: Tensor, item: tuple[Tensor, ...], cache: Tensor | None, n_outputs: int
+) -> tuple[Tensor, Tensor]:
+    """`layer(x, *item)[-n_outputs:]`, and all keys and values, of which `cache` has the first."""
+    attention, size = layer.self_attn, x.shape[2]
+    weight, bias = attention.in_proj_weight, attention.in_proj_bias
+    seen = layer.norm1(x) if layer.norm_first else x
+    new = F.linear(seen if cache is None else seen[len(cache) :], weight[size:], bias[size:])
+    keys_and_values = new if cache is None else torch.cat([cache, new])
+
+    def by_head(y: Tensor) -> Tensor:
+        return y.unflatten(2, (attention.num_heads, -1)).permute(1, 2, 0, 3)
+
+    def residual(y: Tensor, norm: Any, block: Any) -> Tensor:
+        return y + block(norm(y)) if layer.norm_first else norm(y + block(y))
+
+    def attend(y: Tensor) -> Tensor:
+        parts = F.linear(y, weight[:size], bias[:size]), *keys_and_values.chunk(2, dim=2)
+        mixed = F.scaled_dot_product_attention(*map(by_head, parts), dropout_p=attention.dropout * attention.training)
+        return layer.dropout1(attention.out_proj(mixed.permute(2, 0, 1, 3).flatten(2)))
+
+    x = residual(x[-n_outputs:], layer.norm1, attend)
+    if item:
+        x = residual(
+            x, layer.norm2, lambda y: layer.dropout2(layer.multihead_attn(y, *item, *item, need_weights=False)[0])
+        )
+    norm, dropout = (layer.norm3, layer.dropout3) if item else (layer.norm2, layer.dropout2)
+    x = residual(x, norm, lambda y: dropout(layer.linear2(layer.dropout(layer.activation(layer.linear1(y))))))
+    return x, keys_and_values
+
+
+_PARTS: dict[str, type] = {
+    **dict.fromkeys(("self_attn", "multihead_attn"), nn.MultiheadAttention),
+    **dict.fromkeys(("linear1", "linear2"), nn.Linear),
+    **dict.fromkeys(("norm1", "norm2", "norm3"), nn.LayerNorm),
+    **dict.fromkeys(("dropout", "dropout1", "dropout2", "dropout3"), nn.Dropout),
+}
+
+
+def is_stock_layer(layer: Any, decoder: bool) -> bool:
+    """Whether `_through` is that layer's equal. Any other layer is called on the whole prefix at each step."""
+    if not is_stock(layer, nn.TransformerDecoderLayer if decoder else nn.TransformerEncoderLayer):
+        return False
+    for name, part in layer._modules.items():
+        if name == "activation":
+            continue
+        if not is_stock(part, _PARTS.get(name, type(None))):
+            return False
+        if isinstance(part, nn.MultiheadAttention) and not (
+            is_stock(part.out_proj, NonDynamicallyQuantizableLinear)
+            and part.in_proj_weight is not None
+            and part.in_proj_bias is not None
+            and not (part.batch_first or part.add_zero_attn or part.bias_k is not None)
+        ):
+            return False
+    activation = layer.activation
+    return activation in (F.relu, F.gelu) or is_stock(activation, nn.ReLU) or is_stock(activation, nn.GELU)

@@ -78,7 +78,7 @@ def _best(folder: Path) -> Settings:
 def _search_cell(cell: Settings, edition: Edition, folder: Path, n_draws: int, prune: bool) -> None:
     """The draws so far are in a file of ours, since a kill can leave Optuna's journal locked or unreadable."""
     config = _reference(cell, folder, edition)
-    space, digest = _SPACE if config.arch == "rnn" else _TRANSFORMER_SPACE, check(config)[0]
+    space, digest = _TRANSFORMER_SPACE if config.arch == "transformer" else _SPACE, check(config)[0]
     with locked(folder):
         record: dict[str, Any] = {"data_digest": digest, "draws": []}
         record |= read_json(folder / DRAWS) if (folder / DRAWS).exists() else {}

@@ -9,7 +9,7 @@ import os
 import sys
 import types
 import typing
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal, NoReturn, TypeVar
 
@@ -32,11 +32,12 @@ def flag(
     before: Any = _UNSAID,
     task: bool = False,
     path: Literal["data", "start"] | None = None,
+    choices: Collection[str] = (),
     **bounds: float,
 ) -> Any:
     """A dataclass field that is also a flag.
 
-    - `bounds` are `at_least`, `at_most`, `above` and `below`.
+    - `bounds` are `at_least`, `at_most`, `above` and `below`. `choices` stands in for a `Literal` type.
     - `science=False` marks a setting that is no part of the experiment (a folder, a port). It is no part of a run's
       name either, and may differ on resume.
     - `before` is what runs did before the setting existed, if that is not its default. Such runs keep their names.
@@ -46,7 +47,7 @@ def flag(
     """
     before = default if before is _UNSAID else before
     metadata = {"help": help, "group": group, "science": science, "bounds": bounds, "before": before, "task": task}
-    metadata |= {"paper": before if paper is _UNSAID else paper, "path": path}
+    metadata |= {"paper": before if paper is _UNSAID else paper, "path": path, "choices": tuple(choices)}
     return dataclasses.field(default=default, metadata=metadata)
 
 
@@ -63,10 +64,12 @@ _KINDS = {int: "a whole number", float: "a finite number", bool: "true or false"
 def _types(settings: Any) -> dict[str, tuple[type, tuple[str, ...], bool]]:
     """Each field's type, its choices, and whether it may be None."""
     found = {}
-    for name, hint in typing.get_type_hints(settings).items():
+    hints = typing.get_type_hints(settings)
+    for field in dataclasses.fields(settings):
+        name, hint = field.name, hints[field.name]
         optional = typing.get_origin(hint) in (typing.Union, types.UnionType)
         hint = typing.get_args(hint)[0] if optional else hint
-        choices = typing.get_args(hint) if typing.get_origin(hint) is Literal else ()
+        choices = typing.get_args(hint) if typing.get_origin(hint) is Literal else field.metadata["choices"]
         found[name] = (str if choices else hint, choices, optional)
     return found
 

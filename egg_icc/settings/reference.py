@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, cast
 
 from egg_icc.errors import InputError
+from egg_icc.settings.architectures import ARCHITECTURES
 from egg_icc.settings.defaults import Rule
 from egg_icc.settings.flags import OPEN, check_fields, flag
 from egg_icc.settings.game import GameConfig
@@ -38,8 +39,8 @@ class Config(GameConfig):
     constraint: Literal["baseline", "self-play", "shared", "symmetric"] = _experiment(
         "symmetric", "the paper's condition: a preset over --self_play and --sharing", paper=OPEN
     )
-    arch: Literal["transformer", "rnn"] = _experiment(
-        "transformer", "the network that speaks and listens", paper=("transformer", "rnn")
+    arch: str = _experiment(
+        "transformer", "the network that speaks and listens", paper=("transformer", "rnn"), choices=ARCHITECTURES
     )
     roles: Literal["one", "both"] = _experiment(
         "one", "one: only Alice speaks to Bob. both: each speaks about its own half of the attribute values", paper=OPEN
@@ -143,6 +144,9 @@ class Config(GameConfig):
     checkpoint_freq: int = _running(0, "epochs between checkpoints; 0 saves every 20 seconds", at_least=0)
     preemptable: bool = _running(False, "EGG's name for --resume")
     no_cuda: bool = _running(False, "use the CPU even if there is a GPU")
+    kernels: Literal["auto", "off"] = _running(
+        "auto", "compiled kernels where they apply, or always the plain equations"
+    )
     threads: int = _running(1, "CPU threads; more pay only for large models", at_least=1, at_most=1024)
     tensorboard: bool = _running(False, "log to TensorBoard")
     tensorboard_dir: str | None = _running(None, "a parent folder for that log (default: it is in the run folder)")

@@ -44,7 +44,7 @@ def tested_pairs(config: Resolved) -> list[Pair]:
 def build_agents(config: Resolved, n_features: int) -> list[DualRoleAgent]:
     settings = (
         *("vocab_size", "max_len", "hidden", "arch", "sharing", "channel", "eos", "n_heads", "n_layers"),
-        *("temperature", "dropout", "input_dropout", "item_scale", "logit_scale", "score_scale"),
+        *("temperature", "dropout", "input_dropout", "item_scale", "logit_scale", "score_scale", "kernels"),
     )
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(Stream.WEIGHTS.seed(config.random_seed))

@@ -1,0 +1,195 @@
+"""The kernels as functions of torch's autograd. All their tensors are contiguous."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from egg_icc.agents.channel import as_one_hot, gumbel_noise
+from egg_icc.agents.embeddings import GAIN
+from egg_icc.agents.kernels import items as item_kernels
+from egg_icc.agents.kernels import noise as noise_kernels
+from egg_icc.agents.kernels.compiling import Kernel, run
+from egg_icc.agents.kernels.items import ItemJob
+from egg_icc.agents.kernels.jobs import Job
+from egg_icc.agents.kernels.lanes import WIDTH
+
+_SPARSE_SHARE = 0.25
+_GENERATOR_BYTES = 5056
+
+
+class Program(NamedTuple):
+    """A network's kernels, and how many vectors they need for a tile's tape and for scratch."""
+
+    forward: Kernel
+    backward: Kernel
+    tape: Callable[[Job], int]
+    scratch: Callable[[Job], int]
+
+
+class Speech(NamedTuple):
+    noise: Tensor | None
+    scale: float
+    temperature: float
+
+
+class Plan(NamedTuple):
+    """All of a pass that takes no gradient."""
+
+    program: Program
+    job: Job
+    tokens: Tensor
+    n_parts: int
+    speech: Speech | None
+    keeps: bool
+
+
+def _address(tensor: Tensor | None) -> int:
+    return 0 if tensor is None else tensor.data_ptr()
+
+
+def _whole_tiles(n: int) -> int:
+    return n + -n % WIDTH
+
+
+class Pass(torch.autograd.Function):
+    """A speaker gives a message's one-hots, and fills in its tokens. Any other pass gives the network's states.
+
+    `one_hot` is that of the tokens that a listener hears, and only takes its gradient. `inputs` are the job's parts,
+    then its weights. torch aligns a new tensor to 64 bytes, as a tile needs.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, plan: Plan, one_hot: Tensor | None, context: Tensor | None, *inputs: Any) -> Tensor:
+        (program, job, tokens, n_parts, speech, keeps), table = plan, inputs[0]
+        sizes, batch = [part.numel() for part in inputs[:n_parts]], tokens.shape[1]
+        numbers, n_rows = np.array([*sizes, *map(_address, inputs)], np.int64), _whole_tiles(sum(sizes) // job.hidden)
+        rows, listed = table.new_empty(n_rows * (job.row_size + job.hidden)), numbers.ctypes.data
+        states = None if speech else table.new_zeros(job.n_states, batch, job.hidden)
+        job = job._replace(
+            batch=batch,
+            vocab_size=table.shape[0],
+            n_parts=n_parts,
+            n_rows=n_rows,
+            speaks=int(speech is not None),
+            keeps=int(keeps),
+            tokens=_address(tokens),
+            part_sizes=listed,
+            parts=listed + 8 * n_parts,
+            weights=listed + 16 * n_parts,
+            context=_address(context),
+            noise=_address(speech.noise) if speech else 0,
+            states=_address(states),
+            rows=_address(rows),
+        )
+        tape = table.new_empty(program.tape(job) * (batch if keeps else WIDTH))
+        scratch = table.new_empty(program.scratch(job) * WIDTH)
+        run(
+            program.forward,
+            job._replace(tape=_address(tape), scratch=_address(scratch)),
+            speech.scale if speech else 1.0,
+        )
+        ctx.save_for_backward(tokens, rows, tape, context, *inputs)
+        ctx.program, ctx.job, ctx.sizes = program, job, sizes
+        ctx.sharpness = speech.scale / speech.temperature if speech else 1.0
+        return as_one_hot(tokens[job.first_symbol :], job.vocab_size, table) if states is None else states
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, d_output: Tensor) -> tuple[Tensor | None, ...]:
+        # Hooks may have moved what was saved, so every address is taken anew.
+        tokens, rows, tape, context, *inputs = (x if x is None else x.contiguous() for x in ctx.saved_tensors)
+        d_context, *gradients = (x if x is None else torch.zeros_like(x) for x in (context, *inputs))
+        job, d_output, d_rows = ctx.job, d_output.contiguous(), torch.empty_like(rows)
+        d_heard = rows.new_zeros(tokens.shape[0], job.batch, job.vocab_size) if ctx.needs_input_grad[1] else None
+        numbers = np.array([*ctx.sizes, *map(_address, inputs), *map(_address, gradients)], np.int64)
+        parts = numbers.ctypes.data + 8 * job.n_parts
+        d_parts = parts + 8 * len(inputs)
+        job = job._replace(
+            tokens=_address(tokens),
+            part_sizes=parts - 8 * job.n_parts,
+            parts=parts,
+            weights=parts + 8 * job.n_parts,
+            context=_address(context),
+            states=_address(d_output),
+            rows=_address(rows),
+            tape=_address(tape),
+            d_parts=d_parts,
+            d_weights=d_parts + 8 * job.n_parts,
+            d_context=_address(d_context),
+            d_rows=_address(d_rows),
+            d_one_hot=_address(d_output if job.speaks else d_heard),
+        )
+        scratch = rows.new_empty(ctx.program.scratch(job) * WIDTH)
+        run(ctx.program.backward, job._replace(scratch=_address(scratch)), ctx.sharpness)
+        return None, d_heard, d_context, *gradients
+
+
+class TooDense(Exception):
+    """The items have so many features that a matrix product is quicker."""
+
+
+class Embed(torch.autograd.Function):
+    """Items `[n, F]`, embedded, normalised and scaled. The items get no gradient.
+
+    With `encoded` `[B, N, D]` they are contexts `[B, K, F]`, and the result is their scores `[B, N, K]`.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, items: Tensor, encoded: Tensor | None, weight: Tensor, bias: Tensor, scale: float) -> Tensor:
+        (n_features, size), n_items = weight.shape, math.prod(items.shape[:-1])
+        room = int(_SPARSE_SHARE * items.numel()) + 128
+        grouping = (1, 0) if encoded is None else (items.shape[1], encoded.shape[1])
+        features = items.new_empty(n_items + 1 + room, dtype=torch.long)
+        kept = items.new_empty(n_items * (size + 1) + room + size)
+        output = items.new_empty((n_items, size) if encoded is None else (items.shape[0], *grouping[::-1]))
+        addresses = map(_address, (items, features, kept, encoded, weight, bias, output))
+        job = ItemJob(n_items, n_features, size, GAIN, room, *grouping, *addresses)
+        run(item_kernels.forward, job, scale)
+        if features.numpy()[0] < 0:
+            raise TooDense
+        ctx.save_for_backward(encoded)
+        ctx.job, ctx.kept, ctx.scale = job, (features, kept), scale
+        return output
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, d_output: Tensor) -> tuple[Tensor | None, ...]:
+        job, d_output, (encoded,) = ctx.job, d_output.contiguous(), ctx.saved_tensors
+        d_weight, d_bias = d_output.new_zeros(job.n_features, job.hidden), d_output.new_zeros(job.hidden)
+        encoded = None if encoded is None else encoded.contiguous()
+        d_encoded = None if encoded is None else torch.zeros_like(encoded)
+        addresses = map(_address, (encoded, d_weight, d_bias, d_output, d_encoded))
+        run(item_kernels.backward, (*job[:-5], *addresses), ctx.scale)
+        return None, d_encoded, d_weight, d_bias, None
+
+
+def quick_noise(shape: Sequence[int], like: Tensor, generator: torch.Generator | None) -> Tensor:
+    """`gumbel_noise`, for float32 on the CPU."""
+    if (generator is not None and generator.device.type != "cpu") or not _draws_as_torch_does():
+        return gumbel_noise(shape, like, generator)
+    return _draw(shape, like, generator or torch.default_generator)
+
+
+def _draw(shape: Sequence[int], like: Tensor, generator: torch.Generator) -> Tensor:
+    n, state = math.prod(shape), generator.get_state()
+    noise = like.new_empty(_whole_tiles(n))
+    run(noise_kernels.forward, (_address(state), _address(noise), n), 0.0)
+    generator.set_state(state)
+    return noise[:n].view(*shape)
+
+
+@functools.cache
+def _draws_as_torch_does() -> bool:
+    """torch does not promise how it stores a generator, so this is tried once."""
+    ours, theirs = (torch.Generator().manual_seed(0) for _ in range(2))
+    like = torch.zeros(1, dtype=torch.float32, device="cpu")
+    if ours.get_state().numel() != _GENERATOR_BYTES:
+        return False
+    same = all(torch.allclose(_draw([n], like, ours), gumbel_noise([n], like, theirs), atol=1e-5) for n in (5, 1500))
+    return same and torch.equal(*(torch.rand(700, generator=one, device="cpu") for one in (ours, theirs)))

@@ -1,0 +1,121 @@
+"""When the kernels apply. For anything else they step aside, and the plain equations run.
+
+Numba is imported only when a kernel is about to run.
+"""
+
+import functools
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from egg_icc.agents.embeddings import Embeddings, LinearItems
+from egg_icc.agents.lstm import LSTM
+from egg_icc.agents.network import is_stock
+from egg_icc.agents.transformer import Transformer, is_stock_layer
+
+MAX_HIDDEN = 256
+"""Beyond this, a step is matrix products, at which torch is as quick and can use several threads."""
+_MAX_SYMBOLS = 2**24  # a kernel counts symbols in floats
+
+
+class _Uncovered(Exception):
+    pass
+
+
+def compiled_network(network: Any, table: Tensor, length: int, given: Tensor | None) -> Any:
+    """The network on its kernels, or None. `table` is its role's symbols, and `given` its item or its one-hots."""
+    vocab_size, size = table.shape
+    if size <= MAX_HIDDEN and vocab_size < _MAX_SYMBOLS and _suit(table, given):
+        with suppress(_Uncovered):
+            _need(given is None or given.shape[-1] == (size if given.dim() == 2 else vocab_size))
+            if is_stock(network, LSTM):
+                weights = _lstm_weights(network, size)
+                return _module("networks").CompiledLSTM(network, weights)
+            if is_stock(network, Transformer):
+                weights = _transformer_weights(network, size, length)
+                return _module("networks").CompiledTransformer(network, weights)
+    return None
+
+
+def compiled_items(
+    embeddings: Embeddings, items: Tensor, size: int, scale: float, encoded: Tensor | None = None
+) -> Tensor | None:
+    """Items `[n, F]`, embedded and scaled; or the scores of contexts `[B, K, F]` for `encoded` `[B, N, D]`; or None."""
+    with suppress(_Uncovered):
+        _need(is_stock(embeddings.items, LinearItems) and _suit(items, encoded))
+        _need(not items.requires_grad and not isinstance(scale, Tensor))
+        _need(items.dim() == 2 if encoded is None else (items.dim(), *encoded.shape[::2]) == (3, items.shape[0], size))
+        weight, bias = _take(embeddings.items, weight=(items.shape[-1], size), bias=(size,))
+        autograd, encoded = _module("autograd"), None if encoded is None else encoded.contiguous()
+        with suppress(autograd.TooDense):
+            return autograd.Embed.apply(
+                items.contiguous(), encoded, weight.contiguous(), bias.contiguous(), float(scale)
+            )
+    return None
+
+
+@functools.cache
+def _module(name: str) -> Any:
+    return import_module(f"egg_icc.agents.kernels.{name}")
+
+
+def _suit(*tensors: Tensor | None) -> bool:
+    """Whether these are ordinary floats in main memory, outside autocast, tracing and `torch.func`."""
+    if torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling() or torch.jit.is_tracing():
+        return False
+    if torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0:
+        return False
+    return all(x is None or (_is_plain(x) and x.numel() > 0) for x in tensors)
+
+
+def _is_plain(x: Tensor) -> bool:
+    return type(x) in (Tensor, nn.Parameter) and x.dtype is torch.float32 and x.is_cpu and x.layout is torch.strided
+
+
+def _need(condition: object) -> None:
+    if not condition:
+        raise _Uncovered
+
+
+def _take(module: nn.Module, **shapes: tuple[int, ...]) -> list[Any]:
+    """Kernels check no bounds, so every weight that they read must have its shape."""
+    taken = []
+    for name, shape in shapes.items():
+        x = module._parameters.get(name)
+        _need(x is not None and _is_plain(x) and x.shape == shape)
+        taken.append(x)
+    return taken
+
+
+def _lstm_weights(network: Any, size: int) -> list[Any]:
+    cell, weight, bias = network.lstm, (4 * size, size), (4 * size,)
+    _need(is_stock(cell, nn.LSTM) and (cell.num_layers, cell.bidirectional, cell.batch_first) == (1, False, False))
+    _take(network, start_symbol=(size,), listening_state=(size,))
+    return _take(cell, weight_ih_l0=weight, weight_hh_l0=weight, bias_ih_l0=bias, bias_hh_l0=bias)
+
+
+def _transformer_weights(network: Any, size: int, length: int) -> list[Any]:
+    """In the order that `kernels/transformer.py` expects."""
+    layers, weights, vector = list(network.layers), list[Any](), (size,)
+    _need(layers and all(is_stock_layer(layer, network.decoder) for layer in layers))
+    _take(network, positions=(max(network.positions.shape[0], length), 1, size), next_marker=vector, item_marker=vector)
+    heads, wide = layers[0].self_attn.num_heads, layers[0].linear1.out_features
+    for layer in layers:
+        parts = layer._modules
+        _need(not layer.norm_first and (layer.activation is F.relu or is_stock(layer.activation, nn.ReLU)))
+        _need(not any(part.training and part.p for part in parts.values() if type(part) is nn.Dropout))
+        attentions = [parts[name] for name in ("self_attn", "multihead_attn") if name in parts]
+        _need(attentions[0].num_heads == heads and size % heads == 0)
+        _need(all(one.embed_dim == size and not (one.training and one.dropout) for one in attentions))
+        weights += _take(attentions[0], in_proj_weight=(3 * size, size), in_proj_bias=(3 * size,))
+        weights += _take(attentions[0].out_proj, weight=(size, size), bias=vector)
+        weights += _take(parts["linear1"], weight=(wide, size), bias=(wide,))
+        weights += _take(parts["linear2"], weight=(size, wide), bias=vector)
+        for name in ("norm1", "norm2", "norm3") if network.decoder else ("norm1", None, "norm2"):
+            _need(name is None or parts[name].eps == 1e-5)
+            weights += (None, None) if name is None else _take(parts[name], weight=vector, bias=vector)
+    return weights

@@ -1,0 +1,7 @@
+"""The networks that `arch` can name. They are given by their place, so that `--help` does not import torch."""
+
+ARCHITECTURES = {
+    "transformer": "egg_icc.agents.transformer:Transformer",
+    "rnn": "egg_icc.agents.lstm:LSTM",
+    "gru": "egg_icc.agents.gru:GRU",
+}
