@@ -56,7 +56,7 @@ def _search(args: argparse.Namespace) -> None:
     work = _work(args)
     from egg_icc.experiments.search import search
 
-    print(search(*work, args.draws, args.prune, args.seed))
+    print(search(*work, args.draws, args.prune, args.seed, args.rows))
 
 
 def _table(args: argparse.Namespace) -> None:
@@ -101,7 +101,11 @@ def _parser() -> Parser:
     search = commands.add_parser("search", help="run the paper's hyperparameter search for each combination in a grid")
     _add_grid_flags(search)
     search.add_argument("--draws", metavar="N", type=_positive, default=25, help="draws for each (default: 25)")
-    search.add_argument("--prune", action="store_true", help="stop a draw that falls below the median of earlier ones")
+    way = search.add_mutually_exclusive_group()
+    way.add_argument(
+        "--rows", action="store_true", help="one search by successive halving for all constraints of a row"
+    )
+    way.add_argument("--prune", action="store_true", help="stop a draw that falls below the median of earlier ones")
     search.add_argument("--seed", metavar="N", type=int, default=100, help="the seed that tunes (default: 100)")
     search.set_defaults(command=_search)
 

@@ -25,7 +25,10 @@ GAME, TOOL = "egg_icc.games.reference", "egg_icc.__main__"
 
 
 def run_in(work, site, *commands):
-    script = "".join(f"import {module}; {module}.main({words!r})\n" for module, *words in commands)
+    def plain(words):  # a copy of the package would compile its own kernels
+        return [*words, "--set", "kernels=off"] if words[0] in ("sweep", "search") else [*words, "--kernels=off"]
+
+    script = "".join(f"import {module}; {module}.main({plain(words)!r})\n" for module, *words in commands)
     env = os.environ | {"PYTHONPATH": str(site)}
     done = subprocess.run([sys.executable, "-c", script], cwd=work, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -85,7 +88,7 @@ def test_so_does_a_sweep_that_begins_today(later, tmp_path):
     egg_icc.__main__.main([*sweep[1:3], f"--out={tmp_path / 'sweep'}", "--set", "random_seed=1"])
     run_in(tmp_path, later, [*sweep, "random_seed=1,2"])
     first, second = (config for _, config in sorted(configs(tmp_path).items()))
-    assert {name for name in first if first[name] != second[name]} <= {"random_seed", "out", "data_digest"}
+    assert {name for name in first if first[name] != second[name]} <= {"random_seed", "out", "kernels"}
 
 
 def test_a_built_in_grid_is_the_one_that_the_sweep_began_with():

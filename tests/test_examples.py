@@ -18,6 +18,10 @@ def test_agents_with_an_image_encoder_swap_roles_on_new_pictures():
     assert example("image_encoder")().min() > 0.7
 
 
+def test_agents_with_a_network_of_their_own_swap_roles():
+    assert example("own_network")().min() > 0.7
+
+
 def test_a_ring_understands_the_agents_that_it_never_met():
     accuracy = example("population")()
     assert accuracy.shape == (4, 4) and accuracy.min() > 0.6

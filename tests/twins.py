@@ -1,6 +1,6 @@
 """The paper's equations, written plainly with torch's own layers, on a `DualRoleAgent`'s parameters.
 
-The fast paths must match these in value and gradient. The benchmark times them too.
+They cache nothing. The agents' own equations must match them in value and gradient, and the benchmark times them.
 """
 
 import torch

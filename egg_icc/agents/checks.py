@@ -15,6 +15,7 @@ from egg_icc.settings.architectures import ARCHITECTURES
 _CHOICES = {
     "sharing": ("none", "embeddings", "all"),
     "channel": ("gumbel", "reinforce"),
+    "attention_init": ("identity", "random"),
     "kernels": ("auto", "off"),
 }
 _SMALLEST = {"vocab_size": 2, "max_len": 1, "hidden": 2, "n_heads": 1, "n_layers": 1}

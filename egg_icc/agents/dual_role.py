@@ -1,7 +1,7 @@
 """One agent for both roles. All weight tying is in its constructor."""
 
 import copy
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 import torch.nn.functional as F
@@ -37,6 +37,8 @@ class DualRoleAgent(nn.Module):
       Both may also take the further arguments of EGG's agents: `(x, aux_input)` and `(x, input, aux_input)`.
     - `dropout` acts on the speaker's embedded item and the listener's encoding, `input_dropout` on the speaker's input.
     - The scales are factors on the speaker's item, its logits, and the listener's scores. None suits the `arch`.
+    - With `attention_init="identity"`, an untrained Transformer with shared embeddings already understands some of
+      its own messages. To measure what self-play or sharing adds, use `"random"`, torch's usual weights.
     - `temperature` may be an `nn.Parameter`, which then trains.
     - `kernels="auto"` runs compiled kernels wherever they give the plain equations' result, and `"off"` nowhere.
     """
@@ -56,12 +58,13 @@ class DualRoleAgent(nn.Module):
         head: nn.Module | None = None,
         n_heads: int = 2,
         n_layers: int = 1,
-        temperature: float = 2.0,
+        temperature: float | nn.Parameter = 2.0,
         dropout: float = 0.0,
         input_dropout: float = 0.0,
         item_scale: float | None = None,
         logit_scale: float | None = None,
         score_scale: float | None = None,
+        attention_init: Literal["identity", "random"] = "identity",
         kernels: Literal["auto", "off"] = "auto",
     ) -> None:
         super().__init__()
@@ -69,8 +72,8 @@ class DualRoleAgent(nn.Module):
         kind = network_class(arch)
         self.n_features = n_features if item_encoder is None else None
         self.vocab_size, self.max_len, self.hidden = vocab_size, max_len, hidden
-        self.channel, self.eos, self.temperature = channel, eos, temperature
-        self.kernels = kernels
+        self.channel, self.eos, self.kernels = channel, eos, kernels
+        self.temperature: Any = temperature
         self.dropout, self.input_dropout = dropout, input_dropout
         self.item_scale = item_scale or kind.item_scale
         self.logit_scale = logit_scale or kind.logit_scale
@@ -80,7 +83,7 @@ class DualRoleAgent(nn.Module):
             return Embeddings(n_features, vocab_size, hidden, kind.symbol_std, encoder)
 
         def network(speaks_only: bool) -> Network:
-            return kind(NetworkSettings(hidden, max_len, n_heads, n_layers, speaks_only))
+            return kind(NetworkSettings(hidden, max_len, n_heads, n_layers, attention_init, speaks_only))
 
         self.speaking_embeddings = embeddings(item_encoder)
         self.listening_embeddings = (
@@ -190,6 +193,7 @@ class DualRoleAgent(nn.Module):
             message if isinstance(message, Tensor) else message.symbols if message.one_hot is None else message.one_hot
         )
         check_symbols(heard, len(table), self.max_len, one_hot_too=True)
+        symbols: Tensor | None
         if heard.dim() == 2:
             symbols, one_hot, is_end = heard.T, None, (heard == END).to(table.dtype)
         else:
@@ -197,9 +201,8 @@ class DualRoleAgent(nn.Module):
             one_hot, is_end = heard.transpose(0, 1), heard[..., END]
             if symbols is not None:
                 check_symbols(symbols.T, len(table), self.max_len, len(heard))
-        return self._path(self.encoder, table, heard.shape[1], one_hot).listen(
-            table, symbols, one_hot, prefixes
-        ), is_end
+        path = self._path(self.encoder, table, heard.shape[1], one_hot)
+        return path.listen(table, symbols, one_hot, prefixes), is_end
 
     def respond(self, encoded: Tensor, candidates: Tensor | None, aux_input: Aux) -> Tensor:
         """The response to each of `N` messages a round: `[B, N, D]` -> `[B, N, K]`, or the head's outputs."""

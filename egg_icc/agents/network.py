@@ -20,6 +20,7 @@ class NetworkSettings:
     max_len: int
     n_heads: int
     n_layers: int
+    attention_init: str
     speaks_only: bool
     """True for a speaker's network that its agent does not also listen with."""
 
@@ -133,7 +134,7 @@ _REPLACEABLE = frozenset(
 )
 
 
-def is_stock(module: Any, kind: type) -> bool:
+def is_stock(module: Any, kind: Any) -> bool:
     """Whether a module is exactly of this kind, with no hook and no method replaced, so that a shortcut may skip it."""
     return type(module) is kind and not (
         module._forward_hooks

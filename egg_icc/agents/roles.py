@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from egg_icc.agents.calling import Aux
 from egg_icc.agents.channel import END, Message, as_one_hot
+from egg_icc.agents.temperature import SharesTemperature
 from egg_icc.errors import InputError
 
 
@@ -21,7 +22,6 @@ class Playing(Protocol):
     max_len: int
     eos: bool
     channel: Any
-    temperature: float
 
     def speak(self, items: Tensor, aux_input: Aux = None) -> Message: ...
 
@@ -32,7 +32,7 @@ class Playing(Protocol):
     def respond(self, encoded: Tensor, candidates: Tensor | None, aux_input: Aux) -> Tensor: ...
 
 
-class Sender(nn.Module):
+class Sender(SharesTemperature):
     """Returns what EGG's sequence games expect: `max_len` symbols and then an end symbol."""
 
     def __init__(self, agent: Playing, one_symbol: bool) -> None:
@@ -42,13 +42,8 @@ class Sender(nn.Module):
         self.agent, self.one_symbol = agent, one_symbol
         self.vocab_size, self.max_len = agent.vocab_size, agent.max_len
 
-    @property
-    def temperature(self) -> float:
-        return self.agent.temperature
-
-    @temperature.setter
-    def temperature(self, value: float) -> None:
-        self.agent.temperature = value
+    def speakers(self) -> list[Playing]:
+        return [self.agent]
 
     def forward(self, x: Tensor, aux_input: dict[str, Tensor] | None = None) -> Tensor | tuple[Tensor, Tensor, Tensor]:
         said = self.agent.speak(x, aux_input)

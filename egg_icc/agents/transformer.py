@@ -39,10 +39,10 @@ class Transformer(Network):
         self.positions = nn.Parameter(torch.randn(settings.max_len, 1, hidden))
         self.next_marker = nn.Parameter(torch.randn(hidden))
         self.item_marker = nn.Parameter(torch.randn(hidden))
-        # Attention starts by copying what it attends to. A speaker then picks symbols that lie near the item, and a
-        # listener adds them up again, so an untrained agent already understands some of its own messages.
+        # As the identity, attention copies what it attends to. A speaker then picks symbols that lie near the item, and
+        # a listener adds them up again, so an untrained agent already understands some of its own messages.
         for attention in self.modules():
-            if isinstance(attention, nn.MultiheadAttention):
+            if isinstance(attention, nn.MultiheadAttention) and settings.attention_init == "identity":
                 nn.init.eye_(attention.in_proj_weight.data[2 * hidden :])
                 nn.init.eye_(attention.out_proj.weight.data).mul_(0.5)
 
@@ -99,8 +99,10 @@ def _through(
         return y + block(norm(y)) if layer.norm_first else norm(y + block(y))
 
     def attend(y: Tensor) -> Tensor:
-        parts = F.linear(y, weight[:size], bias[:size]), *keys_and_values.chunk(2, dim=2)
-        mixed = F.scaled_dot_product_attention(*map(by_head, parts), dropout_p=attention.dropout * attention.training)
+        queries, keys, values = map(
+            by_head, (F.linear(y, weight[:size], bias[:size]), *keys_and_values.chunk(2, dim=2))
+        )
+        mixed = F.scaled_dot_product_attention(queries, keys, values, dropout_p=attention.dropout * attention.training)
         return layer.dropout1(attention.out_proj(mixed.permute(2, 0, 1, 3).flatten(2)))
 
     x = residual(x[-n_outputs:], layer.norm1, attend)

@@ -49,6 +49,7 @@ def draw_contexts(targets: np.ndarray, n_items: int, size: int, rng: np.random.G
 
 def fingerprints(items: Tensor) -> Tensor:
     """One number an item, equal for equal items and (but for a vanishing chance) only for those."""
-    flat = items.flatten(1)
+    flat = items.detach().flatten(1)
+    flat = flat.cpu() if flat.is_mps else flat  # which has no float64
     weights = torch.arange(1, flat.shape[1] + 1, dtype=torch.float64, device=flat.device).square().sin()
     return torch.cat([(some * weights).sum(1) for some in flat.split(256)])

@@ -46,9 +46,16 @@ class Splits:
         digest.update(self.all.vectors.contiguous().numpy().data)
         return digest.hexdigest()
 
+    def unordered_digest(self) -> str:
+        """The same for every split of the same items."""
+        return hashlib.sha256(b"".join(sorted(_row_digests(self.all.vectors)))).hexdigest()
 
-def split_items(items: Items, seed: int, least: int = 0) -> Splits:
-    """Follow the items' own split. A part that it lacks is drawn from the training items, and has `least` or more."""
+
+def split_items(items: Items, seed: int, least: int = 0, together: bool = False) -> Splits:
+    """Follow the items' own split. A part that it lacks is drawn from the training items, and has `least` or more.
+
+    With `together`, items that have equal vectors are drawn as one, so no test item has a twin in training.
+    """
     parts, notes = np.array(items.split or ["train"] * len(items), dtype="U5"), list(items.notes)
     sizes = {part: max(round(len(items) * share), least) for part, share in _SHARE_OF_ALL.items() if part not in parts}
     order = np.random.default_rng(seed).permutation(len(items)) if sizes else np.arange(len(items))
@@ -59,16 +66,46 @@ def split_items(items: Items, seed: int, least: int = 0) -> Splits:
             f"{len(left)} items are too few to set aside {wanted} items and train on the rest; "
             "add items, or lower --context_size"
         )
+    kinds = _kinds(items.vectors)
     for part, size in reversed(sizes.items()):
-        left, drawn = np.split(left, [len(left) - size])
+        left, drawn = _draw_together(left, size, kinds) if together else np.split(left, [len(left) - size])
         parts[drawn] = part
         if items.split:
-            notes.append(f"the split has no {part} items, so {size} were drawn from its training items")
+            notes.append(f"the split has no {part} items, so {len(drawn)} were drawn from its training items")
     n_train, n_val, n_test = (int((parts == part).sum()) for part in PARTS)
     order = np.concatenate([order[parts[order] == part] for part in PARTS])
     names = [items.names[index] for index in order]
     ordered = Items(items.vectors[torch.from_numpy(order)], names, items.features, items.attributes, notes=notes)
     return Splits(ordered, (n_train, n_val, n_test))
+
+
+def _row_digests(vectors: Tensor) -> list[bytes]:
+    return [hashlib.sha256((row + 0.0).tobytes()).digest() for row in vectors.numpy()]  # + 0.0 makes -0.0 equal to 0.0
+
+
+def _kinds(vectors: Tensor) -> np.ndarray:
+    """A number for each item, equal for equal items."""
+    numbers: dict[bytes, int] = {}
+    return np.array([numbers.setdefault(digest, len(numbers)) for digest in _row_digests(vectors)])
+
+
+def _draw_together(left: np.ndarray, size: int, kinds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What remains of `left`, and `size` of its last items. If only whole kinds cannot make that number, a few more."""
+    counts, chosen, missing = np.bincount(kinds[left]), list[int](), size
+    order = list(dict.fromkeys(kinds[left[::-1]].tolist()))
+    for kind in order:
+        if counts[kind] <= missing:
+            chosen.append(kind)
+            missing -= counts[kind]
+    if missing and (others := sorted(set(order) - set(chosen), key=lambda kind: (counts[kind], kind))):
+        chosen.append(others[0])
+    drawn = np.isin(kinds[left], chosen)
+    if drawn.all():
+        raise InputError(
+            f"the items have only {kinds.max() + 1} different vectors, too few to keep equal ones in one part of the "
+            "split; add items that differ, or use --equal_items anywhere"
+        )
+    return left[~drawn], left[drawn]
 
 
 def shapes_sizes(n_train: int, halves: bool) -> tuple[int, int, int]:

@@ -13,6 +13,8 @@ from egg_icc.store.files import read_json
 from egg_icc.store.folders import CONFIG, RESULT, game_of, read_config
 
 SWEEP = "sweep.json"
+OWN_SPLIT = "random_seed"
+"""As the `data_seed` of a grid or a group: each seed has its own split of the items."""
 
 Keys = tuple[str | int, ...]
 """The way to one figure in a `result.json`."""

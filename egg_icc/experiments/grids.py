@@ -9,6 +9,7 @@ from typing import Any
 
 from egg_icc.data.readers.text import read_text
 from egg_icc.errors import InputError
+from egg_icc.experiments.collecting import OWN_SPLIT
 from egg_icc.experiments.description import Games
 from egg_icc.experiments.editions import Edition, edition_of, recorded, today
 from egg_icc.settings.flags import from_mapping, from_text
@@ -83,6 +84,10 @@ def _as_lists(grid: Mapping[str, Any], source: str) -> dict[str, list[Any]]:
 def configure(settings: Settings, parent: Path, edition: Edition) -> GameConfig:
     """The completed settings of one combination, with their own folder in `parent`."""
     flags = dict(settings)
+    if flags.get("data_seed") == OWN_SPLIT and "random_seed" not in flags:
+        raise InputError(f'"data_seed": "{OWN_SPLIT}" needs a random_seed in the grid')
+    if flags.get("data_seed") == OWN_SPLIT:
+        flags["data_seed"] = flags["random_seed"]
     game = flags.pop("game", "reference")
     if game not in edition.games:
         raise InputError(f"game must be {' or '.join(edition.games)}, not {game!r}")

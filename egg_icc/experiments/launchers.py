@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from egg_icc.errors import InputError, RunError, import_extra
+from egg_icc.store.process import become_worker
 
 Jobs = Mapping[str, Callable[[], object]]
 """Picklable calls by name. Each must go on from where it was if it is started again."""
@@ -35,7 +36,7 @@ def _attempt(job: Callable[[], object]) -> str | None:
     return None
 
 
-def _work(job: Callable[[], object], report: Any) -> None:
+def _work(job: Callable[[], object], report: Any, number: int) -> None:
     def stop_with_parent() -> None:
         multiprocessing.parent_process().join()  # type: ignore[union-attr]
         os.kill(os.getpid(), signal.SIGTERM)
@@ -43,6 +44,7 @@ def _work(job: Callable[[], object], report: Any) -> None:
     # Ctrl-C reaches the parent, which tells each worker.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=stop_with_parent, daemon=True).start()
+    become_worker(number)
     failure = _attempt(job)
     try:
         report.send(failure)
@@ -61,22 +63,23 @@ class Local:
         context: Any = multiprocessing.get_context("forkserver" if forks else "spawn")
         if forks:  # the slow imports are then paid once
             context.set_forkserver_preload(["egg_icc.training", "egg_icc.adaptation", "torch._dynamo"])
-        waiting, running = list(jobs.items())[::-1], dict[Any, tuple[str, Any]]()
+        waiting, running = list(jobs.items())[::-1], dict[Any, tuple[str, Any, int]]()
         try:
             while waiting or running:
                 while waiting and len(running) < self.n_jobs:
                     (name, job), (answer, report) = waiting.pop(), context.Pipe(duplex=False)
-                    process = context.Process(target=_work, args=(job, report))
+                    number = min(set(range(self.n_jobs)) - {taken for _, _, taken in running.values()})
+                    process = context.Process(target=_work, args=(job, report, number))
                     process.start()
                     report.close()
-                    running[answer] = name, process
+                    running[answer] = name, process, number
                 for answer in wait(list(running)):
-                    name, process = running.pop(answer)
+                    name, process, _ = running.pop(answer)
                     yield name, _failure(answer, process)
         finally:
-            for _, process in running.values():
+            for _, process, _ in running.values():
                 process.terminate()
-            for _, process in running.values():
+            for _, process, _ in running.values():
                 process.join()
 
 

@@ -56,7 +56,7 @@ def figures() -> list[Figure]:
 
 
 def cells() -> list[Cell]:
-    """The 26 runs behind the tables."""
+    """The 26 cells of the tables."""
     return list(dict.fromkeys(figure.cell for figure in figures()))
 
 

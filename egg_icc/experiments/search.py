@@ -1,7 +1,8 @@
 """The paper's hyperparameter search (appendix A.4): uniform draws for each cell, chosen on validation accuracy."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,9 @@ from egg_icc.engine import Callback, Interaction
 from egg_icc.errors import Diverged, InputError, import_extra
 from egg_icc.experiments.editions import Edition
 from egg_icc.experiments.grids import Settings, configure
+from egg_icc.experiments.halving import WITHIN_A_ROW, halve
 from egg_icc.experiments.launchers import Launcher
+from egg_icc.experiments.space import merit, open_choices
 from egg_icc.experiments.sweep import checked_configs, launch
 from egg_icc.settings.reference import Config
 from egg_icc.store.files import read_json, write_json
@@ -21,13 +24,6 @@ from egg_icc.training.run import read_log
 
 BEST, DRAWS = "best.json", "draws.json"
 
-# Tables 5 and 6.
-_SPACE: dict[str, list[Any]] = {
-    "hidden": [16, 32, 64, 128],
-    "lr": [0.0001, 0.001, 0.01],
-    "scheduler": ["none", "plateau", "cyclic"],
-}
-_TRANSFORMER_SPACE = _SPACE | {"n_heads": [1, 2, 8], "dropout": [0.0, 0.2, 0.5]}
 _EPOCHS_BETWEEN_REPORTS = 10
 _WARM_UP_EPOCHS = 50  # the cyclic schedule takes about this long to rise
 
@@ -36,29 +32,40 @@ Draw = dict[str, Any]
 
 
 def search(
-    grid: Sequence[Settings], edition: Edition, folder: Path, launcher: Launcher, n_draws: int, prune: bool, seed: int
+    grid: Sequence[Settings],
+    edition: Edition,
+    folder: Path,
+    launcher: Launcher,
+    n_draws: int,
+    prune: bool,
+    seed: int,
+    rows: bool = False,
 ) -> Path:
-    """Search each combination of the grid, over the flags that it leaves open. Returns a grid of the winners.
+    """Search over the flags that a grid leaves open. Returns a grid of the winners.
 
+    Each combination has its own search, or with `rows`, shares one with those that differ only in their constraint.
     The draws train on `seed`. The winners keep the grid's own seeds, which therefore take no part in tuning.
     """
-    import_extra("optuna", "search")
+    if not rows:
+        import_extra("optuna", "search")
     configs = [_reference(settings, folder, edition) for settings in grid]
     if any(config.random_seed == seed for config in configs):
         raise InputError(f"seed {seed} is in the grid, so it must not tune; choose another --seed")
-    cells: dict[str, tuple[Settings, list[int]]] = {}
+    searched: dict[str, Settings] = {}
+    cells: dict[str, tuple[Settings, str, list[int]]] = {}
     for settings, config in zip(grid, configs, strict=True):
         cell = settings | {"random_seed": seed}
-        cells.setdefault(configure(cell, folder, edition).name(), (cell, []))[1].append(config.random_seed)
-    checked_configs([cell for cell, _ in cells.values()], edition, folder)
+        shared = {name: value for name, value in cell.items() if not (rows and name in WITHIN_A_ROW)}
+        name = ("row_" if rows else "") + configure(shared, folder, edition).name()
+        searched.setdefault(name, shared)
+        cells.setdefault(configure(cell, folder, edition).name(), (cell, name, []))[2].append(config.random_seed)
+    checked_configs(list(searched.values()), edition, folder)
     with locked(folder):
         edition.store(folder)
-        jobs = {
-            name: partial(_search_cell, cell, edition, folder / name, n_draws, prune)
-            for name, (cell, _) in cells.items()
-        }
-        launch(jobs, folder, launcher, configs, total=len(jobs), unit="cell")
-        winners = [cell | _best(folder / name) | {"random_seed": seeds} for name, (cell, seeds) in cells.items()]
+        work = partial(_search_row, n_draws=n_draws) if rows else partial(_search_cell, n_draws=n_draws, prune=prune)
+        jobs = {name: partial(work, settings, edition, folder / name) for name, settings in searched.items()}
+        launch(jobs, folder, launcher, configs, total=len(jobs), unit="row" if rows else "cell")
+        winners = [cell | _best(folder / name) | {"random_seed": seeds} for cell, name, seeds in cells.values()]
         write_json(folder / BEST, {"grids": winners, "edition": edition.record()})
     return folder / BEST
 
@@ -71,26 +78,41 @@ def _reference(settings: Settings, parent: Path, edition: Edition) -> Config:
 
 
 def _best(folder: Path) -> Settings:
-    completed = [draw for draw in read_json(folder / DRAWS)["draws"] if draw["merit"] is not None]
-    return max(completed, key=lambda draw: draw["merit"])["settings"]
+    record = read_json(folder / DRAWS)
+    if "winner" in record:
+        return record["winner"]
+    return max((draw for draw in record["draws"] if draw["merit"] is not None), key=lambda draw: draw["merit"])[
+        "settings"
+    ]
 
 
-def _search_cell(cell: Settings, edition: Edition, folder: Path, n_draws: int, prune: bool) -> None:
+@contextmanager
+def _record(config: Config, folder: Path) -> Iterator[dict[str, Any]]:
     """The draws so far are in a file of ours, since a kill can leave Optuna's journal locked or unreadable."""
-    config = _reference(cell, folder, edition)
-    space, digest = _TRANSFORMER_SPACE if config.arch == "transformer" else _SPACE, check(config)[0]
+    digest = check(config)[0]
     with locked(folder):
         record: dict[str, Any] = {"data_digest": digest, "draws": []}
         record |= read_json(folder / DRAWS) if (folder / DRAWS).exists() else {}
         if record["data_digest"] != digest:
             raise InputError(f"the data has changed since the search in {folder} began; choose another --out")
+        yield record
+
+
+def _search_row(row: Settings, edition: Edition, folder: Path, n_draws: int) -> None:
+    configured = partial(_reference, parent=folder, edition=edition)
+    with _record(configured(row), folder) as record:
+        halve(row, configured, record, partial(write_json, folder / DRAWS, record), n_draws)
+
+
+def _search_cell(cell: Settings, edition: Edition, folder: Path, n_draws: int, prune: bool) -> None:
+    config = _reference(cell, folder, edition)
+    space = open_choices(config, cell)
+    with _record(config, folder) as record:
         while len(record["draws"]) < n_draws:
             # A draw depends on its number alone, so one that was cut off is drawn again and resumes its own folder.
             seed = zlib.crc32(f"{folder.name} {len(record['draws'])}".encode())
             trial = _study(record["draws"], seed, prune).ask()
-            drawn = {
-                name: trial.suggest_categorical(name, values) for name, values in space.items() if name not in cell
-            }
+            drawn = {name: trial.suggest_categorical(name, values) for name, values in space.items()}
             record["draws"].append({"settings": drawn, **_try(_reference(cell | drawn, folder, edition), trial)})
             write_json(folder / DRAWS, record)
 
@@ -107,19 +129,19 @@ def _study(draws: list[Draw], seed: int, prune: bool) -> Any:
 
 
 def _try(config: Config, trial: Any) -> Draw:
-    judge = _Judge(trial, both_ways=bool(config.self_play or config.imitation))
-    merit: float | None
+    judge = _Judge(trial, config)
+    found: float | None
     try:
         for row in read_log(config.folder()):  # a run that resumes is judged as if it had never stopped
             if "val_acc" in row:
                 judge.report(int(row["epoch"]), row["val_acc"], row["val_acc_swapped"])
         val = train(config, [judge]).result["val"]
-        merit = judge.merit(val["trained"]["mean"], val["swapped"]["mean"])
+        found = judge.merit(val["trained"]["mean"], val["swapped"]["mean"])
     except _Pruned:
-        merit = None
+        found = None
     except Diverged:
-        merit = 0.0
-    return {"merit": merit, "reports": list(judge.reports.items())}
+        found = 0.0
+    return {"merit": found, "reports": list(judge.reports.items())}
 
 
 class _Pruned(Exception):
@@ -127,12 +149,8 @@ class _Pruned(Exception):
 
 
 class _Judge(Callback):
-    def __init__(self, trial: Any, both_ways: bool) -> None:
-        self.trial, self.both_ways, self.reports = trial, both_ways, dict[int, float]()
-
-    def merit(self, trained: float, swapped: float) -> float:
-        """Where agents never practise the other role, the swapped direction is a control, and is not chosen on."""
-        return (trained + swapped) / 2 if self.both_ways else trained
+    def __init__(self, trial: Any, config: Config) -> None:
+        self.trial, self.merit, self.reports = trial, partial(merit, config), dict[int, float]()
 
     def report(self, epoch: int, trained: float, swapped: float) -> None:
         if epoch % _EPOCHS_BETWEEN_REPORTS == 0 and epoch not in self.reports:

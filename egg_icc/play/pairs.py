@@ -37,7 +37,8 @@ def check_separate(agents: Sequence[nn.Module]) -> None:
     owners: dict[int, int] = {}
     for index, agent in enumerate(agents):
         for name, parameter in agent.named_parameters():
-            if parameter.requires_grad and owners.setdefault(id(parameter), index) != index:
+            carries_nothing = name.rpartition(".")[2] == "temperature"  # it shapes only the gradient
+            if parameter.requires_grad and not carries_nothing and owners.setdefault(id(parameter), index) != index:
                 raise InputError(
                     f"agents {owners[id(parameter)]} and {index} share the parameter {name}; give each its own modules"
                 )

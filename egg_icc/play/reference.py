@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from egg_icc.agents import DualRoleAgent, Message
+from egg_icc.agents.temperature import SharesTemperature
 from egg_icc.data.rounds import fingerprints
 from egg_icc.engine import Interaction
 from egg_icc.errors import InputError
@@ -20,7 +21,7 @@ from egg_icc.play.losses import (
 from egg_icc.play.pairs import Pair, check_alike, check_separate, checked_pairs
 
 
-class ReferenceGame(nn.Module):
+class ReferenceGame(SharesTemperature):
     """A speaker describes a target, and a listener points to it in a context.
 
     A batch is `(targets [B, F], places [B], contexts [B, K, F], aux_input)`. If `aux_input` has a `speaker`, only that
@@ -59,15 +60,9 @@ class ReferenceGame(nn.Module):
         self.self_play, self.imitation, self.in_batch = self_play, imitation, in_batch
         self.length_cost, self.entropy_bonus, self.generator = length_cost, entropy_bonus, generator
 
-    @property
-    def temperature(self) -> float:
-        """Setting it reaches every agent, so `TemperatureUpdater(game)` anneals them all."""
-        return self.agents[0].temperature
-
-    @temperature.setter
-    def temperature(self, value: float) -> None:
-        for agent in self.agents:
-            agent.temperature = value
+    def speakers(self) -> Sequence[DualRoleAgent]:
+        """So that `TemperatureUpdater(game)` anneals every agent."""
+        return self.agents
 
     def forward(
         self,
@@ -140,7 +135,7 @@ class ReferenceGame(nn.Module):
         in_batch = self.training and self.in_batch
         if in_batch:
             prints = fingerprints(targets)
-            is_target = (prints.unsqueeze(1) == prints).unsqueeze(1)  # a round's own target, and its duplicates
+            is_target = (prints.unsqueeze(1) == prints).unsqueeze(1).to(targets.device)  # its own, and its duplicates
         scores: dict[Pair, Tensor] = {}
         for listener, speakers in heard.items():
             agent = self.agents[listener]

@@ -60,7 +60,7 @@ class SelfPlayGame(nn.Module):
         }
         _check_game_suits(self._games[self.pairs[0]], self.sender)
         self.extras = nn.ModuleList(_extras(self._games.values(), self.agents))
-        self._temperature = getattr(self.sender, "temperature", None)
+        object.__setattr__(self, "_temperature", getattr(self.sender, "temperature", None))
 
     # Zoo code reads these three, and assigns the loss.
     @property
@@ -90,14 +90,14 @@ class SelfPlayGame(nn.Module):
         elif name == "temperature":
             for sender, _ in self._roles:
                 sender.temperature = value
-            self._temperature = value
+            object.__setattr__(self, "_temperature", value)
         else:
             super().__setattr__(name, value)
 
     def forward(
         self, sender_input: Any, labels: Any, receiver_input: Any = None, aux_input: dict[str, Tensor] | None = None
     ) -> tuple[Tensor, Interaction]:
-        if isinstance(self._temperature, int | float) and self.temperature != self._temperature:
+        if isinstance(self._temperature, int | float) and self.temperature is not self._temperature:
             self.__setattr__("temperature", self.temperature)
         weights = dict.fromkeys(self.pairs, 1.0)
         if self.weight:

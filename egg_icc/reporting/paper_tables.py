@@ -9,7 +9,7 @@ from egg_icc.experiments.statistics import HYPOTHESES, effects
 from egg_icc.metrics.intervals import estimate
 from egg_icc.reporting.tables import record, spread
 
-ARCHS = {"rnn": "LSTM", "transformer": "Transformer"}
+ARCHS = {"rnn": "LSTM", "transformer": "Transformer", "gru": "GRU"}
 _TITLES = {
     2: "Table 2: architectures, without self-play",
     3: "Table 3: new items, trained direction",

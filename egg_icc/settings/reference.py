@@ -1,5 +1,6 @@
 """Every setting of a reference-game run: one field per flag."""
 
+import re
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -71,6 +72,9 @@ class Config(GameConfig):
         5, "items that the listener chooses among", at_least=2, at_most=MAX_CONTEXT, paper=5, task=True
     )
     data_seed: int = _data(0, "seeds the items and their split", at_least=0, below=2**63, paper=OPEN)
+    equal_items: Literal["together", "anywhere"] | None = _data(
+        None, "whether a split keeps equal items in one part (default: together)", before="anywhere", paper=OPEN
+    )
     n_train: int = _data(
         1000,
         "SHAPES training items; validation adds 20% and test 10%",
@@ -85,6 +89,9 @@ class Config(GameConfig):
     hidden: int | None = _agents(None, "size of embeddings and states", at_least=2, paper=OPEN)
     n_heads: int | None = _agents(None, "the Transformer's attention heads", at_least=1, paper=OPEN)
     n_layers: int = _agents(1, "the Transformer's layers", at_least=1, at_most=64, paper=1)
+    attention_init: Literal["random", "identity"] | None = _agents(
+        None, "torch's usual weights, or attention that starts by copying", before="identity", paper=OPEN
+    )
     dropout: float | None = _agents(
         None, "on the speaker's item and the listener's encoding", at_least=0, below=1, paper=OPEN
     )
@@ -144,6 +151,7 @@ class Config(GameConfig):
     checkpoint_freq: int = _running(0, "epochs between checkpoints; 0 saves every 20 seconds", at_least=0)
     preemptable: bool = _running(False, "EGG's name for --resume")
     no_cuda: bool = _running(False, "use the CPU even if there is a GPU")
+    device: str | None = _running(None, "cpu, cuda, cuda:N or mps (default: cuda if there is one, else cpu)")
     kernels: Literal["auto", "off"] = _running(
         "auto", "compiled kernels where they apply, or always the plain equations"
     )
@@ -156,6 +164,10 @@ class Config(GameConfig):
         check_fields(self)
         if self.dataset.lower() in ("shapes", "concepts"):
             object.__setattr__(self, "dataset", self.dataset.lower())
+        if self.device is not None and not re.fullmatch(r"cpu|mps|cuda(:(0|[1-9][0-9]?))?", self.device):
+            raise InputError(f"--device must be cpu, cuda, cuda:N or mps, not {self.device!r}")
+        if self.no_cuda and (self.device or "").startswith("cuda"):
+            raise InputError(f"--no_cuda and --device {self.device} contradict each other; give one of them")
         if self.roles == "both" and self.dataset != "shapes":
             raise InputError(
                 "--roles both needs SHAPES: it halves each attribute's values and generates 1,000 items a half, "
@@ -191,8 +203,10 @@ class Resolved(Config):
 
     self_play: float
     sharing: Sharing
+    equal_items: Literal["together", "anywhere"]
     hidden: int
     n_heads: int
+    attention_init: Literal["random", "identity"]
     dropout: float
     item_scale: float
     logit_scale: float

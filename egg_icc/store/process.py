@@ -1,4 +1,4 @@
-"""The state of the process that a run changes, and puts back: signal handlers and CPU threads."""
+"""What a run changes in its process, and puts back: signal handlers and CPU threads. And its place in a sweep."""
 
 import signal
 import threading
@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from egg_icc.errors import Interrupted
+
+_worker: int | None = None
 
 
 @contextmanager
@@ -36,11 +38,24 @@ def stoppable(way_on: str) -> Iterator[None]:
 
 @contextmanager
 def cpu_threads(count: int) -> Iterator[None]:
+    """Bind torch, and the BLAS libraries of NumPy and SciPy. The kernels start no thread of their own."""
     import torch
+    from threadpoolctl import threadpool_limits
 
     earlier = torch.get_num_threads()
     torch.set_num_threads(count)
     try:
-        yield
+        with threadpool_limits(count, user_api="blas"):
+            yield
     finally:
         torch.set_num_threads(earlier)
+
+
+def become_worker(number: int) -> None:
+    """No two workers of a sweep have the same number at the same time."""
+    global _worker
+    _worker = number
+
+
+def worker_number() -> int | None:
+    return _worker

@@ -25,7 +25,9 @@ def load_items(config: Resolved) -> Splits:
     else:
         own = config.dataset != "concepts"
         found = read_items(config.dataset) if own else concepts(config.data_path, config.reading)
-        items = split_items(found, config.data_seed, least=config.context_size if own else 0)
+        items = split_items(
+            found, config.data_seed, config.context_size if own else 0, config.equal_items == "together"
+        )
         check_memory(config, items.sizes, len(found.features), n_pairs)
     size, part = min(zip(items.sizes, PARTS, strict=True))
     check_context(config.context_size, size, f"the {part} split")
@@ -44,7 +46,16 @@ def tested_pairs(config: Resolved) -> list[Pair]:
 def build_agents(config: Resolved, n_features: int) -> list[DualRoleAgent]:
     settings = (
         *("vocab_size", "max_len", "hidden", "arch", "sharing", "channel", "eos", "n_heads", "n_layers"),
-        *("temperature", "dropout", "input_dropout", "item_scale", "logit_scale", "score_scale", "kernels"),
+        *(
+            "temperature",
+            "dropout",
+            "input_dropout",
+            "item_scale",
+            "logit_scale",
+            "score_scale",
+            "attention_init",
+            "kernels",
+        ),
     )
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(Stream.WEIGHTS.seed(config.random_seed))

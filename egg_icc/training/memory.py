@@ -7,9 +7,11 @@ from pathlib import Path
 import psutil
 import torch
 
+from egg_icc.agents.kernels.choice import MAX_HIDDEN
 from egg_icc.errors import InputError, RunError
 from egg_icc.play.evaluation import ITEMS_AT_ONCE
 from egg_icc.settings.reference import Resolved
+from egg_icc.training.devices import choose_device
 
 _CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 VALIDATION_ROUNDS = 2000
@@ -20,8 +22,8 @@ def check_memory(config: Resolved, sizes: tuple[int, int, int], n_features: int,
     """Refuse a resolved `Config` that cannot fit. The estimate aims low, so as not to refuse what would."""
     floats = _floats(config, sizes, n_features, n_pairs)
     needed, memory = 4 * sum(floats.values()), available_bytes()
-    if torch.cuda.is_available() and not config.no_cuda:
-        memory += torch.cuda.get_device_properties(torch.cuda.current_device()).total_memory
+    if (device := choose_device(config)).type == "cuda":
+        memory += torch.cuda.get_device_properties(device).total_memory
     if needed > memory:
         raise InputError(
             f"these settings need over {needed / 2**30:,.1f} GB of memory, but this process may use "
@@ -38,10 +40,9 @@ def _floats(config: Resolved, sizes: tuple[int, int, int], n_features: int, n_pa
 
     # For one round: what a speaker keeps for the backward pass, and what it needs only while it speaks.
     kept, passing = length * (2.0 * vocabulary + 6 * hidden), 2.0 * length * vocabulary
-    if config.arch == "transformer" and config.n_layers > 1:  # every symbol recomputes its whole prefix
-        kept += length**2 * 5 * hidden * config.n_layers
-    elif config.arch == "transformer":  # every symbol has a score for every step
-        kept, passing = kept + 1.5 * length**2 * config.n_heads, passing + length**2 * config.n_heads
+    on_kernels = config.kernels == "auto" and hidden <= MAX_HIDDEN and choose_device(config).type == "cpu"
+    if config.arch == "transformer" and not on_kernels:  # each step keeps its whole prefix, in every layer
+        kept += length**2 * hidden * (5 * config.n_layers - 4)
     training = batch * (speakers * kept + passing + heard * length * 2 * hidden)
 
     weights = fewest_weights(config, n_features)
@@ -58,7 +59,7 @@ def _floats(config: Resolved, sizes: tuple[int, int, int], n_features: int, n_pa
 
 def fewest_weights(config: Resolved, n_features: int) -> int:
     """The agents have at least this many, whatever their architecture and sharing."""
-    return config.n_agents * config.hidden * (n_features + config.vocab_size + 8 * config.hidden * config.n_layers)
+    return config.n_agents * config.hidden * (n_features + config.vocab_size + 6 * config.hidden * config.n_layers)
 
 
 def available_bytes() -> int:

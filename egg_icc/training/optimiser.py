@@ -9,7 +9,10 @@ from torch.optim import Optimizer
 
 
 def build_optimiser(parameters: Iterable[nn.Parameter], name: str, lr: float, weight_decay: float = 0.0) -> Optimizer:
-    """One of torch's optimisers, over parameters that are already on their device."""
+    """One of torch's optimisers, over parameters that are already on their device.
+
+    On every device, a parameter without a gradient counts as one whose gradient is 0.
+    """
     parameters = list(parameters)
     kinds: dict[str, Any] = {
         "rmsprop": torch.optim.RMSprop,
@@ -20,9 +23,23 @@ def build_optimiser(parameters: Iterable[nn.Parameter], name: str, lr: float, we
     }
     options = {"lr": lr, "weight_decay": weight_decay} | ({"fused": True} if name.startswith("adam") else {})
     if parameters[0].device.type != "cpu":
-        return kinds[name](parameters, **options)
+        return _one_by_one(kinds[name], parameters, options)
+    return _as_one(kinds[name], parameters, options)
 
-    # On a CPU, dozens of small tensors cost more to visit than to update. So they become views of a single one.
+
+def _one_by_one(kind: Any, parameters: list[nn.Parameter], options: dict[str, Any]) -> Optimizer:
+    def fill_gradients(*_: Any) -> None:
+        for parameter in parameters:
+            if parameter.grad is None:
+                parameter.grad = torch.zeros_like(parameter)
+
+    optimiser = kind(parameters, **options)
+    optimiser.register_step_pre_hook(fill_gradients)
+    return optimiser
+
+
+def _as_one(kind: Any, parameters: list[nn.Parameter], options: dict[str, Any]) -> Optimizer:
+    """On a CPU, dozens of small tensors cost more to visit than to update. So they become views of a single one."""
     flat = nn.Parameter(nn.utils.parameters_to_vector(parameters).detach())
     nn.utils.vector_to_parameters(flat.data, parameters)
     zeros = torch.zeros(max(parameter.numel() for parameter in parameters))
@@ -32,6 +49,6 @@ def build_optimiser(parameters: Iterable[nn.Parameter], name: str, lr: float, we
         for parameter in parameters:
             parameter.grad = None
 
-    optimiser = kinds[name]([flat], **options)
+    optimiser = kind([flat], **options)
     optimiser.register_step_pre_hook(gather_gradients)
     return optimiser

@@ -6,8 +6,6 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from egg_icc.callbacks import TRE, Disentanglement, Patience, TopSim
 from egg_icc.callbacks.checkpoints import Checkpoints
 from egg_icc.callbacks.diagnosis import DIAGNOSED, Diagnosis, diagnose
@@ -21,6 +19,7 @@ from egg_icc.store.files import read_tensors, to_json, write_bytes, write_json, 
 from egg_icc.store.folders import RESULT, as_begun, claimed
 from egg_icc.store.process import cpu_threads, on_stop
 from egg_icc.training import assembly, run
+from egg_icc.training.devices import choose_device
 from egg_icc.training.memory import explaining_shortage
 from egg_icc.training.optimiser import build_optimiser
 from egg_icc.training.randomness import RandomState, Stream
@@ -54,7 +53,7 @@ class _Plan:
 
     def __init__(self, config: Resolved, folder: Path) -> None:
         self.config, self.folder, self.engine = config, folder, choose_engine(config.engine)
-        self.device = torch.device("cuda" if torch.cuda.is_available() and not config.no_cuda else "cpu")
+        self.device = choose_device(config)
         self.items = assembly.load_items(config)
         self.game = assembly.build_game(config, self.items.train.shape[1], self.device)
         self.knows_its_start = config.load_from_checkpoint is None
@@ -148,10 +147,10 @@ class _Plan:
 
     def _resume(self, checkpoints: Checkpoints, stored: dict[str, Any], path: Path) -> None:
         if (device := stored.get("device", self.device.type)) != self.device.type:
-            way = "add --no_cuda" if device == "cpu" else "resume it with a GPU"
             raise InputError(
                 f"{self.folder} began on the {device}, whose generators and optimiser state do not carry over to the "
-                f"{self.device.type}; {way}, or start a new run with --load_from_checkpoint {self.folder}"
+                f"{self.device.type}; resume it with --device {device}, "
+                f"or start a new run with --load_from_checkpoint {self.folder}"
             )
         with run.reading_checkpoint(path):
             checkpoints.restore(stored)
@@ -164,6 +163,8 @@ class _Plan:
 
 def _finish(trained: Run, facts: dict[str, Any]) -> None:
     result = facts | score(trained)
+    if trained.config.dataset != "shapes":
+        result["items_digest"] = trained.items.unordered_digest()
     if trained.config.metrics:
         eos = end_symbol(trained.config)
         result["language"] = language_summary(trained.items.all.attribute_values(), trained.messages(), eos)

@@ -4,9 +4,10 @@ import pytest
 import torch
 from torch import nn
 
-from egg_icc import DualRoleAgent, InputError
+from egg_icc import DualRoleAgent, InputError, ReferenceGame, cross_play
+from egg_icc.data import shapes
 
-every_arch = pytest.mark.parametrize("arch", ["transformer", "rnn"])
+every_arch = pytest.mark.parametrize("arch", ["transformer", "rnn", "gru"])
 every_channel = pytest.mark.parametrize("channel", ["gumbel", "reinforce"])
 
 
@@ -104,6 +105,28 @@ def test_everything_after_the_end_symbol_is_zero(arch, channel):
     assert set(said.lengths.tolist()) == {1, 2, 3}
 
 
+@every_arch
+@pytest.mark.parametrize("where", ["constructor", "sender", "game"])
+def test_a_temperature_that_is_a_parameter_trains(arch, where):
+    temperature = nn.Parameter(torch.tensor([1.5]))
+    game = ReferenceGame(
+        [small(arch=arch, **({"temperature": temperature} if where == "constructor" else {})) for _ in "12"]
+    )
+    if where != "constructor":
+        (game if where == "game" else game.agents[0].as_sender()).temperature = temperature
+    contexts = torch.rand(8, 3, 6)
+    game(contexts[:, 0], torch.zeros(8).long(), contexts)[0].backward()
+    assert temperature.grad.item() != 0 and any(p is temperature for p in game.parameters())
+
+
+def test_only_identity_attention_lets_an_untrained_agent_understand_itself():
+    def own_accuracy(**options):
+        agent, items = DualRoleAgent(500, sharing="embeddings", **options), shapes(200).vectors
+        return cross_play([agent], items).item()
+
+    assert own_accuracy() > 0.35 > 0.28 > own_accuracy(attention_init="random")
+
+
 def test_numeric_items_that_differ_only_in_size_are_told_apart():
     agent = small(n_features=1).eval()
     scores = agent.listen(torch.tensor([[1, 2, 3]]), torch.tensor([[[1.0], [2.0]]]))
@@ -123,9 +146,9 @@ def test_input_dropout_acts_only_in_training():
 @every_arch
 @every_channel
 @pytest.mark.parametrize("sharing", ["none", "all"])
-@pytest.mark.parametrize("device", ["meta", "cuda"])
+@pytest.mark.parametrize("device", ["meta", "cuda", "mps"])
 def test_every_tensor_follows_the_agent_to_its_device(arch, channel, sharing, device):
-    if device == "cuda" and not torch.cuda.is_available():
+    if device != "meta" and not getattr(torch, device).is_available():
         pytest.skip("needs a GPU")
     agent = small(arch=arch, channel=channel, sharing=sharing, eos=True, dropout=0.1).to(device)
     items = torch.rand(4, 6, device=device)
@@ -141,6 +164,8 @@ def test_every_tensor_follows_the_agent_to_its_device(arch, channel, sharing, de
     [
         (lambda: small(max_len=0), "max_len must be a whole number of at least 1"),
         (lambda: small(sharing="some"), "none, embeddings, all"),
+        (lambda: small(arch="lstm"), "transformer, rnn, gru, or a subclass"),
+        (lambda: small(arch="gru", n_layers=2), "the GRU has one layer"),
         (lambda: small(n_heads=3), "multiple of n_heads"),
         (lambda: small().speak(torch.rand(4, 7)), r"\[batch, 6\], but got float32 \[4, 7\]"),
         (lambda: small().listen(torch.tensor([[9]]), torch.rand(1, 5, 6)), "vocabulary of 9 symbols"),

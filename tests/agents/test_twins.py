@@ -1,11 +1,11 @@
-"""The fast paths against the plain equations, in double precision."""
+"""The agents' equations against the uncached ones on torch's own layers, in double precision."""
 
 import pytest
 import torch
 import torch.nn.functional as F
+from torch import nn
 
 from egg_icc import DualRoleAgent, ReferenceGame
-from egg_icc.agents.embeddings import _as_sparse
 from egg_icc.data import Rounds, shapes
 from tests import twins
 
@@ -35,12 +35,12 @@ def batch():
     return targets, places, contexts
 
 
-def assert_same(fast, plain, module):
+def assert_same(fast, plain, module, rtol=1e-7, atol=1e-9):
     torch.testing.assert_close(fast, plain)
     probe, parameters = torch.randn_like(fast), list(module.parameters())
     gradients = [torch.autograd.grad(out, parameters, probe, materialize_grads=True) for out in (fast, plain)]
     assert sum(gradient.abs().sum() for gradient in gradients[1]) > 0
-    torch.testing.assert_close(*gradients, rtol=1e-7, atol=1e-9)
+    torch.testing.assert_close(*gradients, rtol=rtol, atol=atol)
 
 
 @every_network
@@ -90,8 +90,53 @@ def test_a_second_backward_pass_gives_the_same_gradients(network, batch):
     torch.testing.assert_close(first, second)
 
 
-def test_sparse_rows_are_embedded_as_dense_ones():
-    agent, items = DualRoleAgent(500, hidden=8).double(), shapes(200).vectors.double() * torch.rand(200, 500)
-    items[7] = 0
-    assert _as_sparse(items) is not None
-    assert_same(agent.speaking_embeddings.embed(items), twins.embed_items(agent.speaking_embeddings, items), agent)
+class Doubled(nn.Linear):
+    def forward(self, x):
+        return 2 * super().forward(x)
+
+
+def _other_layer(**options):
+    def change(network):
+        for index, layer in enumerate(network.layers):
+            network.layers[index] = type(layer)(8, **{"nhead": 2, "dim_feedforward": 16, "dropout": 0.0, **options})
+
+    return change
+
+
+CHANGES = {
+    "norm first": lambda network: setattr(network.layers[0], "norm_first", True),
+    "gelu": lambda network: setattr(network.layers[0], "activation", F.gelu),
+    "any activation": lambda network: setattr(network.layers[0], "activation", torch.tanh),
+    "epsilon": lambda network: setattr(network.layers[0].norm1, "eps", 0.5),
+    "another norm": lambda network: setattr(network.layers[0], "norm2", nn.RMSNorm(8)),
+    "a subclass": lambda network: setattr(network.layers[0], "linear1", Doubled(8, 16)),
+    "a hook on a part": lambda network: network.layers[0].linear2.register_forward_hook(lambda _m, _x, y: y + y**2),
+    "a hook on a layer": lambda network: network.layers[0].register_forward_pre_hook(lambda _, x: (-x[0], *x[1:])),
+    "another forward": lambda network: setattr(network.layers[0].linear2, "forward", lambda x: x[..., :8]),
+    "a parametrisation": lambda network: nn.utils.parametrizations.weight_norm(network.layers[0].linear1),
+    "no biases": _other_layer(bias=False),
+    "other sizes": _other_layer(nhead=4, dim_feedforward=5),
+    "one more layer": lambda network: network.layers.append(type(network.layers[0])(8, 1, 3, dropout=0.0)),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("network", ["transformer", "deep"])
+@pytest.mark.parametrize("sharing", ["none", "all"])
+def test_a_changed_layer_is_honoured_where_kernels_would_run(change, network, sharing, batch):
+    agents, batch = [make(network, sharing).float() for _ in range(2)], (batch[0].float(), batch[1], batch[2].float())
+    for one in dict.fromkeys(part for agent in agents for part in (agent.encoder, agent.decoder)):
+        CHANGES[change](one)
+    game = ReferenceGame(agents, generator=torch.Generator().manual_seed(1))
+    ours, plain = game(*batch)[0], twins.game_loss(*agents, batch, 1.0, torch.Generator().manual_seed(1))
+    assert_same(ours, plain, game, rtol=1e-3, atol=1e-4)
+
+
+def test_a_changed_lstm_is_honoured(batch):
+    agent, items, calls = make("rnn", "all").float().eval(), batch[0].float(), []
+    before = agent.log_prob(torch.ones(6, 4).long(), items)
+    agent.encoder.lstm.register_forward_hook(lambda _m, _x, out: calls.append(1) or (-out[0], out[1]))
+    assert not torch.allclose(agent.log_prob(torch.ones(6, 4).long(), items), before) and len(calls) == 4
+    agent.encoder.lstm = nn.LSTM(8, 8, num_layers=2)
+    agent.log_prob(torch.ones(6, 4).long(), items).sum().backward()
+    assert agent.encoder.lstm.weight_hh_l1.grad.any()

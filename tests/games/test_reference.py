@@ -82,7 +82,7 @@ def test_a_mistake_gets_one_message_before_anything_is_written(tmp_path, monkeyp
 
 
 @pytest.mark.parametrize(
-    "settings", [{"hidden": "64"}, {"hidden": 6.5}, {"eos": 1}, {"n_epochs": True}, {"arch": "gru"}]
+    "settings", [{"hidden": "64"}, {"hidden": 6.5}, {"eos": 1}, {"n_epochs": True}, {"arch": "lstm"}]
 )
 def test_the_library_checks_types_too(settings):
     with pytest.raises(InputError, match=f"--{next(iter(settings))} must be"):

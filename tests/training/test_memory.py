@@ -12,9 +12,9 @@ GB = 2**30
 @pytest.mark.parametrize(
     ("settings", "flag"),
     [
-        ({"hidden": 8192}, "--hidden"),
-        ({"max_len": 1000, "batch_size": 1000, "vocab_size": 10}, "--max_len"),
-        ({"max_len": 300, "n_layers": 4}, "--max_len"),
+        ({"hidden": 16384}, "--hidden"),
+        ({"max_len": 1000, "batch_size": 1000, "vocab_size": 10, "kernels": "off"}, "--max_len"),
+        ({"max_len": 300, "n_layers": 4, "kernels": "off"}, "--max_len"),
         ({"vocab_size": 10**6, "batch_size": 1}, "--max_len, --vocab_size"),
         ({"n_train": 10**6, "n_values": 1000}, "number of items"),
         ({"n_train": 10**4, "n_values": 200, "context_size": 1000, "batch_size": 1}, "--context_size"),

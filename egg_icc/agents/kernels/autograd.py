@@ -103,7 +103,8 @@ class Pass(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, d_output: Tensor) -> tuple[Tensor | None, ...]:
         # Hooks may have moved what was saved, so every address is taken anew.
-        tokens, rows, tape, context, *inputs = (x if x is None else x.contiguous() for x in ctx.saved_tensors)
+        saved: list[Any] = [x if x is None else x.contiguous() for x in ctx.saved_tensors]
+        tokens, rows, tape, context, *inputs = saved
         d_context, *gradients = (x if x is None else torch.zeros_like(x) for x in (context, *inputs))
         job, d_output, d_rows = ctx.job, d_output.contiguous(), torch.empty_like(rows)
         d_heard = rows.new_zeros(tokens.shape[0], job.batch, job.vocab_size) if ctx.needs_input_grad[1] else None

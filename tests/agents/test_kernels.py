@@ -1,0 +1,203 @@
+"""The compiled kernels against the plain equations."""
+
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from torch import nn
+
+import egg_icc
+from egg_icc import ReferenceGame
+from egg_icc.agents.channel import gumbel_noise
+from egg_icc.agents.kernels import autograd
+from tests.tiny import ITEMS, agents, batch
+
+SIZES = st.fixed_dictionaries(
+    {
+        "vocab_size": st.sampled_from([2, 7, 16, 35]),
+        "max_len": st.integers(1, 5),
+        "sharing": st.sampled_from(["none", "embeddings", "all"]),
+        "eos": st.booleans(),
+        "channel": st.sampled_from(["gumbel", "reinforce"]),
+        "temperature": st.sampled_from([0.5, 2.0]),
+        "dropout": st.sampled_from([0.0, 0.3]),
+    }
+)
+NETWORKS = st.one_of(
+    st.builds(lambda hidden: {"arch": "rnn", "hidden": hidden}, st.sampled_from([4, 9, 16, 37])),
+    st.builds(
+        lambda heads, each, layers: {"hidden": heads * each, "n_heads": heads, "n_layers": layers},
+        *(st.sampled_from([1, 2, 3, 8]), st.sampled_from([4, 5, 16]), st.integers(1, 3)),
+    ),
+)
+
+
+@contextmanager
+def watched():
+    """The kernels that ran. Each buffer is full of NaN, and is followed by a margin that must stay untouched."""
+    autograd.quick_noise([1], ITEMS, torch.Generator())  # its one trial is not watched
+    ran, margins, run = set(), [], autograd.run
+
+    def new_empty(like, *shape, dtype=None):
+        shape = torch.Size(shape[0] if isinstance(shape[0], tuple) else shape)
+        whole = like.new_full((shape.numel() + 4096,), -7 if dtype else torch.nan, dtype=dtype)
+        margins.append(whole[shape.numel() :].fill_(-7))
+        return whole.data[: shape.numel()].view(shape).data
+
+    def noted(function, *rest):
+        ran.add(function.__module__.rpartition(".")[2])
+        run(function, *rest)
+
+    with patch.object(autograd, "run", noted), patch.object(torch.Tensor, "new_empty", new_empty):
+        yield ran
+    assert all((margin == -7).all() for margin in margins)
+
+
+class Kinks(torch.overrides.TorchFunctionMode):
+    """Whether a ReLU's input was so near 0 that rounding decides its gradient."""
+
+    met = False
+
+    def __torch_function__(self, function, _types, arguments=(), keywords=None):
+        self.met |= function is nn.functional.relu and bool(arguments[0].abs().min() < 1e-6)
+        return function(*arguments, **(keywords or {}))
+
+
+def both_ways(pair, compute):
+    """Holds the kernels to the plain path in values and gradients, and gives the kernels that ran."""
+    parameters, found = [p for agent in pair for p in agent.parameters()], []
+    kinks = Kinks()
+    for kernels in ("off", "auto"):
+        for agent in pair:
+            agent.kernels = kernels
+        with watched() as ran:
+            with kinks if kernels == "off" else nullcontext():
+                value = compute()
+            found.append((value, torch.autograd.grad(value, parameters, materialize_grads=True)))
+        assert kernels == "auto" or not ran
+    (plain, d_plain), (compiled, d_compiled) = found
+    torch.testing.assert_close(compiled, plain, rtol=1e-4, atol=1e-4)
+    largest = max(gradient.abs().max().item() for gradient in d_plain)
+    for ours, theirs in zip(d_compiled, d_plain, strict=True):
+        assert (ours - theirs).abs().max() <= (0.05 if kinks.met else 1e-3) * theirs.abs().max() + 1e-5 * largest
+    assert largest > 0
+    return ran
+
+
+def shaken(seed, n_features=70, **options):
+    torch.manual_seed(seed)
+    pair = agents(2, n_features, **options)
+    with torch.no_grad():  # zero biases and unit norms would hide a mistake in their handling
+        for parameter in (p for agent in pair for p in agent.parameters()):
+            parameter += 0.05 * torch.randn_like(parameter)
+    return pair
+
+
+@settings(max_examples=120)
+@given(NETWORKS, SIZES, st.sampled_from([1, 5, 16, 33]), st.booleans(), st.integers(0, 99))
+def test_a_game_has_the_plain_loss_and_gradients(network, sizes, n_rounds, in_batch, seed):
+    pair = shaken(seed, **network, **sizes)
+    contexts = torch.randn(n_rounds, 3, 70) * (torch.rand(n_rounds, 3, 70) < 0.1)
+
+    def loss():
+        generator = torch.Generator().manual_seed(seed)
+        game = ReferenceGame(
+            pair, imitation=0.3, in_batch=in_batch, length_cost=0.1 * sizes["eos"], generator=generator
+        )
+        return game(contexts[:, 0], torch.zeros(n_rounds).long(), contexts)[0]
+
+    assert both_ways(pair, loss) == {"items", "noise", "lstm" if "arch" in network else "transformer"}
+
+
+@given(NETWORKS, st.booleans(), st.sampled_from([1, 19]), st.integers(1, 3))
+def test_a_soft_message_is_heard_as_on_the_plain_path(network, eos, n_rounds, length):
+    pair = shaken(0, **network, eos=eos)
+    pair[1].logits, contexts = nn.Parameter(torch.randn(n_rounds, length, 10)), torch.randn(n_rounds, 4, 70)
+    assert both_ways(pair, lambda: pair[0].listen(pair[1].logits.softmax(2), contexts).square().mean())
+
+
+@given(NETWORKS, SIZES)
+def test_greedy_speech_is_the_plain_one_whatever_the_batch(network, sizes):
+    agent, items = shaken(0, 15, **network, **sizes)[0].eval(), ITEMS[:21]
+    said, alone = agent.speak(items).symbols, agent.speak(items[20:]).symbols
+    agent.kernels = "off"
+    assert torch.equal(said, agent.speak(items).symbols) and torch.equal(said[20:], alone)
+
+
+def test_the_noise_is_torchs_and_leaves_the_generator_where_torch_would():
+    ours, theirs = (torch.Generator().manual_seed(5) for _ in range(2))
+    with watched() as ran:
+        for shape in ([1], [623], [3, 7, 100], [624], [10, 64, 100]):
+            torch.testing.assert_close(autograd.quick_noise(shape, ITEMS, ours), gumbel_noise(shape, ITEMS, theirs))
+            assert torch.equal(torch.randn(3, generator=ours), torch.randn(3, generator=theirs))
+    assert ran == {"noise"}
+
+
+@pytest.mark.parametrize("arch", ["transformer", "rnn"])
+def test_nan_comes_out_as_nan(arch):
+    pair = agents(arch=arch)
+    pair[1].listening_embeddings.symbols.data[:] = torch.nan
+    assert ReferenceGame(pair)(*batch())[0].isnan()
+
+
+@pytest.mark.parametrize("arch", ["transformer", "rnn", "gru"])
+@pytest.mark.parametrize("channel", ["gumbel", "reinforce"])
+@pytest.mark.parametrize("eos", [False, True])
+def test_autocast_trains_on_the_plain_path(arch, channel, eos):
+    game = ReferenceGame(agents(arch=arch, channel=channel, eos=eos, sharing="none"), imitation=0.1, in_batch=True)
+    with watched() as ran, torch.autocast("cpu", torch.bfloat16):
+        loss = game(*batch())[0]
+    loss.backward()
+    symbols = game.agents[0].speaking_embeddings.symbols
+    assert not ran and symbols.grad.isfinite().all() and symbols.grad.any()
+
+
+def test_kernels_step_aside_for_other_types_for_dropout_and_for_transforms():
+    (agent,), symbols = agents(1), torch.ones(60, 3).long()
+    with watched() as ran:
+        gradient = torch.func.grad(lambda items: agent.log_prob(symbols, items).sum())(ITEMS)
+        agent.encoder.layers[0].dropout.p = 0.5
+        first, second = (agent.log_prob(symbols, ITEMS) for _ in range(2))
+        agent.double().eval().speak(ITEMS)
+    assert "transformer" not in ran and gradient.any() and not torch.equal(first, second)
+
+
+@pytest.mark.parametrize("arch", ["transformer", "rnn"])
+def test_the_plain_path_has_second_derivatives(arch):
+    game = ReferenceGame(agents(arch=arch, kernels="off"))
+    symbols = game.agents[0].speaking_embeddings.symbols
+    with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH), torch.backends.mkldnn.flags(False):
+        (slope,) = torch.autograd.grad(game(*batch())[0], symbols, create_graph=True)
+        assert torch.autograd.grad(slope.square().sum(), symbols)[0].any()
+
+
+def test_compiling_happens_once_from_a_read_only_install_and_again_after_an_upgrade(tmp_path):
+    site = tmp_path / "site"
+    package = shutil.copytree(
+        Path(egg_icc.__file__).parent, site / "egg_icc", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    (package / "agents" / "kernels" / "__pycache__").touch()  # no folder can be made there, even by root
+    script = "import torch; from egg_icc.agents.kernels import autograd as a; print(a._draws_as_torch_does())"
+
+    def start(n, cache):
+        env = os.environ | {"PYTHONPATH": str(site), "EGG_ICC_CACHE": str(cache), "NUMBA_CACHE_DIR": ""}
+        options = {"cwd": site, "env": env, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        done = [
+            one.communicate() for one in [subprocess.Popen([sys.executable, "-c", script], **options) for _ in range(n)]
+        ]
+        return [out.strip() for out, _ in done], "".join(err for _, err in done)
+
+    out, said = start(3, tmp_path / "cache")
+    assert out == ["True"] * 3 and said.count("compiling the kernels once") == 1
+    algebra = package / "agents" / "kernels" / "algebra.py"  # the kernel's own file stays as it is
+    algebra.write_text(algebra.read_text().replace("n * 0.6931471806", "n * 0.5"))
+    assert start(1, tmp_path / "cache")[0] == ["False"]
+    assert "no cache can be written" in start(1, algebra)[1]

@@ -1,0 +1,89 @@
+import copy
+from functools import partial
+
+import pytest
+import torch
+from threadpoolctl import threadpool_info
+from torch import nn
+
+from egg_icc import Config, InputError, train
+from egg_icc.engine import Callback
+from egg_icc.experiments.launchers import Local
+from egg_icc.store import process
+from egg_icc.training import optimiser
+from egg_icc.training.devices import choose_device
+from tests.tiny import TINY
+
+
+@pytest.fixture
+def two_gpus(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+
+
+def test_workers_spread_over_the_gpus_unless_one_is_named(two_gpus, monkeypatch):
+    def devices(**settings):
+        return [monkeypatch.setattr(process, "_worker", n) or str(choose_device(Config(**settings))) for n in range(3)]
+
+    assert devices() == devices(device="cuda") == ["cuda:0", "cuda:1", "cuda:0"]
+    assert devices(device="cuda:1") == ["cuda:1"] * 3 and devices(no_cuda=True) == ["cpu"] * 3
+    with pytest.raises(InputError, match="the last is cuda:1"):
+        devices(device="cuda:2")
+
+
+def _note_number(path):
+    path.write_text(str(process.worker_number()))
+
+
+def test_workers_that_run_at_once_have_different_numbers(tmp_path):
+    list(Local(2).run({name: partial(_note_number, tmp_path / name) for name in "abcd"}, tmp_path))
+    numbers = [(tmp_path / name).read_text() for name in "abcd"]
+    assert numbers[:2] == ["0", "1"] and set(numbers) == {"0", "1"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"device": "gpu"}, "cuda:N or mps"),
+        ({"device": "cuda", "no_cuda": True}, "contradict"),
+        ({"device": "cuda:99"}, "there is no --device cuda:99"),
+    ],
+)
+def test_a_device_that_is_not_there_is_refused(tmp_path, settings, cause):
+    with pytest.raises(InputError, match=cause):
+        train(Config(**settings, out=tmp_path / "run"))
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda", "mps"])
+@pytest.mark.parametrize("arch", ["transformer", "rnn", "gru"])
+def test_a_run_trains_on_each_device(tmp_path, device, arch):
+    if not getattr(torch, device).is_available():
+        pytest.skip("needs a GPU")
+    settings = TINY | {"no_cuda": False, "device": device, "kernels": "off", "diagnose": True}
+    assert train(Config(**settings, arch=arch, recipe="plus", out=tmp_path)).result["epochs"] == 4
+
+
+@pytest.mark.parametrize("kind", [torch.optim.RMSprop, torch.optim.AdamW, torch.optim.Adagrad, torch.optim.SGD])
+def test_a_gpus_optimiser_acts_like_the_cpus_also_without_a_gradient(kind):
+    first = nn.ParameterList(nn.Parameter(torch.randn(3)) for _ in range(3))
+    start, second = first[2].detach().clone(), copy.deepcopy(first)
+    for parameters, build in ((first, optimiser._as_one), (second, optimiser._one_by_one)):
+        one = build(kind, list(parameters), {"lr": 0.1, "weight_decay": 0.1})
+        for step in range(4):
+            parameters[step % 2].square().sum().backward()
+            one.step()
+            one.zero_grad()
+    torch.testing.assert_close(list(first), list(second))
+    assert not torch.equal(first[2], start)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_threads_binds_torch_and_blas(tmp_path, threads):
+    class Count(Callback):
+        def on_train_end(self):
+            self.found = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+            self.found.append(torch.get_num_threads())
+
+    train(Config(**TINY, threads=threads, out=tmp_path), [count := Count()])
+    assert set(count.found) == {threads}
