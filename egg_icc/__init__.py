@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from egg_icc.agents import DualRoleAgent, Network
     from egg_icc.errors import InputError, RunError
+    from egg_icc.games.results import load_results
     from egg_icc.play import ReferenceGame, SelfPlayGame, cross_play
     from egg_icc.settings.reference import Config
     from egg_icc.training import Run, load_run, train
@@ -21,6 +22,7 @@ __all__ = [
     "RunError",
     "SelfPlayGame",
     "cross_play",
+    "load_results",
     "load_run",
     "train",
 ]
@@ -36,6 +38,7 @@ _HOMES = {
     "SelfPlayGame": "play",
     "cross_play": "play",
     "Run": "training",
+    "load_results": "games.results",
     "load_run": "training",
     "train": "training",
 }

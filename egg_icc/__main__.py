@@ -1,6 +1,7 @@
 """The sub-commands of `python -m egg_icc`. Each imports what it needs when it runs, so `--help` is quick."""
 
 import argparse
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -38,9 +39,8 @@ def _work(args: argparse.Namespace) -> tuple[list[dict[str, Any]], Edition, Path
     overrides = parse_overrides(args.set) | ({"data_path": args.data_path} if args.data_path else {})
     folder = Path(args.out).expanduser()
     grid, edition = open_grid(args.grid, overrides, folder, GAMES)
-    launcher = (
-        Slurm(args.jobs, args.partition, args.minutes, args.gpus) if args.launcher == "slurm" else Local(args.jobs)
-    )
+    wishes = {name: getattr(args, name) for name in ("partition", "minutes", "gpus", "memory", "account", "qos")}
+    launcher = Slurm(args.jobs, **wishes) if args.launcher == "slurm" else Local(args.jobs)
     return grid, edition, folder, launcher
 
 
@@ -71,9 +71,15 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _size(text: str) -> str:
+    if not (size := re.fullmatch(r"([1-9][0-9]*) ?(?:([MGT])I?B?)?", text.strip().upper())):
+        raise argparse.ArgumentTypeError(f"must be a size such as 4G or 500M, not {text!r}")
+    return size[1] + (size[2] or "G")
+
+
 def _add_grid_flags(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("grid", metavar="GRID", help="a JSON file that maps flags to lists, or paper, plus, ablations or collapse")
+    add("grid", metavar="GRID", help="a JSON file that maps flags to lists, or a built-in grid such as paper or plus")
     add("--out", metavar="DIR", required=True, help="the folder for all runs; what is finished there is kept")
     add("--jobs", metavar="N", type=_positive, default=1, help="how many run at once (default: 1)")
     add("--set", metavar="FLAG=A,B", nargs="+", action="extend", default=[], help="replace a flag's values in the grid")
@@ -84,6 +90,14 @@ def _add_grid_flags(command: argparse.ArgumentParser) -> None:
         "--minutes", metavar="N", type=_positive, default=60, help="Slurm's time limit; a job that meets it is requeued"
     )
     add("--gpus", metavar="N", type=_positive, default=0, help="GPUs for each Slurm job (default: none)")
+    add(
+        "--memory",
+        metavar="SIZE",
+        type=_size,
+        help="memory for each Slurm job, such as 4G or 500M; a plain number is GB",
+    )
+    add("--account", metavar="NAME", help="the Slurm account to charge")
+    add("--qos", metavar="NAME", help="Slurm's quality of service")
 
 
 def _parser() -> Parser:

@@ -70,6 +70,7 @@ class _LanguageCallback(Callback):
         self._attributes = attributes if attributes is None or callable(attributes) else _by_blocks([*attributes])
         self.eos, self.every, self.max_rows, self.seed = eos, every, max_rows, seed
         self._modes = [mode for mode, wanted in (("train", train), ("test", test)) if wanted]
+        self._one_hot_size: int | None = None
         self._sample: _Reservoir | None = None
         self._explained: set[str] = set()
         self.latest: dict[str, Any] = {}
@@ -91,7 +92,8 @@ class _LanguageCallback(Callback):
                 f"{type(self).__name__} needs sender_input and message, but the game does not log both in "
                 f"{'training' if is_training else 'validation'}; change its logging strategy"
             )
-        messages = as_messages(logs.message, self.eos).lists()
+        said = as_messages(logs.message, self.eos)
+        messages, self._one_hot_size = said.lists(), said.vocab_size
         if len(messages) != len(logs.sender_input):
             raise InputError(f"the game logs {len(logs.sender_input)} sender inputs but {len(messages)} messages")
         self._sample.add(logs.sender_input, messages)
@@ -131,21 +133,38 @@ def _by_blocks(widths: list[int]) -> Callable[[Tensor], Tensor]:
     return attributes
 
 
+def _vocab_size(game: torch.nn.Module) -> int | None:
+    """Our agents and EGG's recurrent senders know it."""
+    sizes = {size for module in game.modules() if isinstance(size := getattr(module, "vocab_size", None), int)}
+    return sizes.pop() if len(sizes) == 1 else None
+
+
 class TRE(_LanguageCallback):
     """Prints `tre`, fitted for `steps` steps on at most `tre_rows` of the sampled rounds, and `tre_score`.
 
-    `attributes` and the `options` are those of `Disentanglement`.
+    `vocab_size` is by default that of the game's agents. `attributes` and the `options` are those of `Disentanglement`.
     """
 
     def __init__(
-        self, attributes: _Attributes = None, *, steps: int = 1000, tre_rows: int = 100, **options: Any
+        self,
+        attributes: _Attributes = None,
+        *,
+        steps: int = 1000,
+        tre_rows: int = 100,
+        vocab_size: int | None = None,
+        **options: Any,
     ) -> None:
         super().__init__(attributes, **options)
-        self.steps, self.tre_rows = steps, tre_rows
+        self.steps, self.tre_rows, self.vocab_size = steps, tre_rows, vocab_size
+
+    def on_train_begin(self, trainer_instance: Any) -> None:
+        super().on_train_begin(trainer_instance)
+        self.vocab_size = self.vocab_size or _vocab_size(trainer_instance.game)
 
     def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
+        fitted = partial(metrics.tre, steps=self.steps, max_items=self.tre_rows, seed=self.seed)
         return {
-            "tre": metrics.tre(attributes, messages, steps=self.steps, max_items=self.tre_rows, seed=self.seed),
+            "tre": fitted(attributes, messages, vocab_size=self.vocab_size or self._one_hot_size),
             "tre_score": metrics.tre_score(attributes, messages, seed=self.seed),
         }
 

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from egg_icc.errors import InputError
 from egg_icc.settings.flags import science
@@ -30,6 +30,7 @@ class Group:
     """Each seed's `result.json`."""
     data: str = ""
     """The start of the data's digest, where another group has the same settings but a file has changed."""
+    own_splits: bool = False
 
     def values(self, *keys: str | int) -> dict[int, float]:
         """One figure of the results, by seed: `values("test", "swapped", "mean")`. A seed without it is left out."""
@@ -53,7 +54,8 @@ class Group:
     @property
     def settings(self) -> dict[str, Any]:
         """What its runs have in common: every setting that can change the result, but for the seed."""
-        return {name: value for name, value in science(self.config).items() if name not in _NOT_COMPARED}
+        common = {name: value for name, value in science(self.config).items() if name not in _NOT_COMPARED}
+        return common | ({"data_seed": OWN_SPLIT} if self.own_splits else {})
 
     @property
     def own_settings(self) -> dict[str, Any]:
@@ -75,23 +77,42 @@ def kind_of(folder: Path, kinds: Mapping[str, type[GameConfig]]) -> type[GameCon
     return kinds[game]
 
 
-def collect(folder: Path, kinds: Mapping[str, type[GameConfig]]) -> list[Group]:
-    """A sweep's folder, or a single run's. It needs only each run's `config.json` and `result.json`."""
+class Finished(NamedTuple):
+    folder: Path
+    config: GameConfig
+    digest: str
+    result: dict[str, Any]
+
+
+def finished_runs(folder: Path, kinds: Mapping[str, type[GameConfig]]) -> list[Finished]:
+    """Those of a sweep's folder, or a single run's. It needs only each run's `config.json` and `result.json`."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder; give the one that --out named")
-    groups: dict[Any, dict[str, Group]] = {}
-    for result in sorted([*folder.glob(RESULT), *folder.glob(f"*/{RESULT}")]):
-        config, digest = read_config(result.parent, kind_of(result.parent, kinds))
-        group = Group(config, {})
-        by_data = groups.setdefault(tuple(group.settings.items()), {})
-        by_data.setdefault(digest, group).results[config.random_seed] = read_json(result)
-    if not groups:
+    folders = [path.parent for path in sorted([*folder.glob(RESULT), *folder.glob(f"*/{RESULT}")])]
+    if not folders:
         raise InputError(f"{folder} holds no finished run yet")
+    return [Finished(one, *read_config(one, kind_of(one, kinds)), read_json(one / RESULT)) for one in folders]
+
+
+def collect(folder: Path, kinds: Mapping[str, type[GameConfig]]) -> list[Group]:
+    """A run whose seed is also its `data_seed` has its own split, unless other seeds share that split."""
+    runs, groups = finished_runs(folder, kinds), dict[Any, dict[str, Group]]()
+    keys = [tuple(Group(run.config, {}).settings.items()) for run in runs]
+    shared = {key for key, run in zip(keys, runs, strict=True) if not _seed_splits(run.config)}
+    for key, run in zip(keys, runs, strict=True):
+        group = Group(run.config, {}, own_splits=key not in shared)
+        digest = str(run.result.get("items_digest")) if group.own_splits else run.digest
+        by_data = groups.setdefault(tuple(group.settings.items()), {})
+        by_data.setdefault(digest, group).results[run.config.random_seed] = run.result
     return [
         dataclasses.replace(group, data=digest[:8]) if len(by_data) > 1 else group
         for by_data in groups.values()
         for digest, group in by_data.items()
     ]
+
+
+def _seed_splits(config: GameConfig) -> bool:
+    return getattr(config, "data_seed", None) == config.random_seed
 
 
 def planned(folder: Path) -> list[str]:

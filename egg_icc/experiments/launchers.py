@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import shutil
 import signal
+import sys
 import threading
 import time
 import traceback
@@ -21,7 +22,13 @@ Jobs = Mapping[str, Callable[[], object]]
 Outcomes = Iterator[tuple[str, str | None]]
 """As each job ends: its name, and why it failed, or None."""
 
+_MOST_AT_ONCE = 60 if sys.platform == "win32" else sys.maxsize  # Windows can wait on no more pipes
 _LARGEST_ARRAY = 1000  # Slurm's default MaxArraySize allows no more
+# submitit takes these states for the end of a job.
+_NOT_OVER = (
+    *("SUSPENDED", "STOPPED", "CONFIGURING", "RESIZING", "SIGNALING", "STAGE_OUT"),
+    *("REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT"),
+)
 
 
 def _attempt(job: Callable[[], object]) -> str | None:
@@ -36,10 +43,18 @@ def _attempt(job: Callable[[], object]) -> str | None:
     return None
 
 
+def _stop_this_process() -> None:
+    """On Windows, `os.kill` would end it without a chance to save."""
+    if sys.platform == "win32":
+        signal.raise_signal(signal.SIGTERM)
+    else:
+        os.kill(os.getpid(), signal.SIGTERM)
+
+
 def _work(job: Callable[[], object], report: Any, number: int) -> None:
     def stop_with_parent() -> None:
         multiprocessing.parent_process().join()  # type: ignore[union-attr]
-        os.kill(os.getpid(), signal.SIGTERM)
+        _stop_this_process()
 
     # Ctrl-C reaches the parent, which tells each worker.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -59,14 +74,14 @@ class Local:
     n_jobs: int = 1
 
     def run(self, jobs: Jobs, folder: Path, threads: int = 1) -> Outcomes:
-        forks = "forkserver" in multiprocessing.get_all_start_methods()
+        forks = sys.platform == "linux"  # macOS cannot fork safely once torch is loaded, and Windows not at all
         context: Any = multiprocessing.get_context("forkserver" if forks else "spawn")
         if forks:  # the slow imports are then paid once
             context.set_forkserver_preload(["egg_icc.training", "egg_icc.adaptation", "torch._dynamo"])
         waiting, running = list(jobs.items())[::-1], dict[Any, tuple[str, Any, int]]()
         try:
             while waiting or running:
-                while waiting and len(running) < self.n_jobs:
+                while waiting and len(running) < min(self.n_jobs, _MOST_AT_ONCE):
                     (name, job), (answer, report) = waiting.pop(), context.Pipe(duplex=False)
                     number = min(set(range(self.n_jobs)) - {taken for _, _, taken in running.values()})
                     process = context.Process(target=_work, args=(job, report, number))
@@ -116,6 +131,9 @@ class Slurm:
     minutes: int = 60
     gpus: int = 0
     cluster: str = "slurm"
+    memory: str | None = None
+    account: str | None = None
+    qos: str | None = None
 
     def __post_init__(self) -> None:
         import_extra("submitit", "slurm")
@@ -132,8 +150,8 @@ class Slurm:
         executor = submitit.AutoExecutor(folder / "slurm", cluster=self.cluster, slurm_max_num_timeout=100)
         executor.update_parameters(name="egg_icc", timeout_min=self.minutes, slurm_array_parallelism=self.n_jobs)
         executor.update_parameters(cpus_per_task=threads)
-        if self.partition:
-            executor.update_parameters(slurm_partition=self.partition)
+        wishes = {"partition": self.partition, "mem": self.memory, "account": self.account, "qos": self.qos}
+        executor.update_parameters(**{f"slurm_{name}": value for name, value in wishes.items() if value})
         if self.gpus:
             executor.update_parameters(gpus_per_node=self.gpus)
         try:
@@ -143,7 +161,7 @@ class Slurm:
         try:
             while queued:
                 time.sleep(1)
-                for name in [name for name, job in queued.items() if job.done()]:
+                for name in [name for name, job in queued.items() if job.done() and job.state.upper() not in _NOT_OVER]:
                     try:
                         failure = queued.pop(name).result()
                     except submitit.core.utils.UncompletedJobError as error:

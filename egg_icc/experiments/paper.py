@@ -14,6 +14,9 @@ from egg_icc.settings.reference import Config
 
 NO_SELF_PLAY = "symmetric-without-self-play"
 """Table 2's symmetric Transformer."""
+CONTROL = "shared-without-self-play"
+"""Section 3.3 calls it equivalent to the baseline. The paper has no figure for it."""
+_WITHOUT_SELF_PLAY = {NO_SELF_PLAY: "symmetric", CONTROL: "shared"}
 
 
 class Cell(NamedTuple):
@@ -23,8 +26,8 @@ class Cell(NamedTuple):
     roles: str
 
     def settings(self) -> dict[str, Any]:
-        without = {"constraint": "symmetric", "self_play": 0.0} if self.constraint == NO_SELF_PLAY else {}
-        return self._asdict() | without
+        constraint = _WITHOUT_SELF_PLAY.get(self.constraint)
+        return self._asdict() | ({"constraint": constraint, "self_play": 0.0} if constraint else {})
 
 
 class Figure(NamedTuple):
@@ -56,8 +59,9 @@ def figures() -> list[Figure]:
 
 
 def cells() -> list[Cell]:
-    """The 26 cells of the tables."""
-    return list(dict.fromkeys(figure.cell for figure in figures()))
+    """The 26 cells of the tables, and a control for each of the four rows with one role."""
+    found = list(dict.fromkeys(figure.cell for figure in figures()))
+    return found + [cell._replace(constraint=CONTROL) for cell in found if cell[2:] == ("baseline", "one")]
 
 
 def cell_of(config: GameConfig) -> Cell | None:
@@ -65,7 +69,9 @@ def cell_of(config: GameConfig) -> Cell | None:
     if not isinstance(config, Config) or any(marks(config, "task")[name] for name in departures(config)):
         return None
     tied = {"self_play": config.self_play, "sharing": config.sharing}
-    conditions = CONSTRAINTS | {NO_SELF_PLAY: {"self_play": 0.0, "sharing": "all"}}
+    conditions = CONSTRAINTS | {
+        name: CONSTRAINTS[like] | {"self_play": 0.0} for name, like in _WITHOUT_SELF_PLAY.items()
+    }
     constraint = next((name for name, values in conditions.items() if values == tied), "")
     cell = Cell(config.arch, config.dataset, constraint, config.roles)
     return cell if cell in cells() else None

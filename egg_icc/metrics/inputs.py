@@ -43,12 +43,14 @@ class Messages:
 
     symbols: np.ndarray
     lengths: np.ndarray
+    vocab_size: int | None = None
+    """Known if they came as one-hots."""
 
     def __len__(self) -> int:
         return len(self.symbols)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Messages":
-        return Messages(self.symbols[rows], self.lengths[rows])
+        return Messages(self.symbols[rows], self.lengths[rows], self.vocab_size)
 
     def spoken(self) -> np.ndarray:
         """Bool `[n, L]`: the places before each message's end."""
@@ -66,30 +68,34 @@ def as_messages(messages: Any, eos: int | None = None) -> Messages:
     """
     if isinstance(messages, Messages):
         return messages
+    vocab_size: int | None
     if isinstance(messages, list | tuple) and len({len(m) for m in messages if hasattr(m, "__len__")}) > 1:
         lengths = np.array([len(message) for message in messages])
         symbols = np.zeros((len(messages), lengths.max()), dtype=np.int64)
         said = _whole(_array([symbol for message in messages for symbol in message], "messages"), "messages")
         symbols[np.arange(lengths.max()) < lengths[:, None]] = said.argmax(axis=1) if said.ndim == 2 else said
+        vocab_size = said.shape[1] if said.ndim == 2 else None
     else:
-        symbols = _symbols(_array(messages, "messages"))
+        symbols, vocab_size = _symbols(_array(messages, "messages"))
         lengths = np.full(len(symbols), symbols.shape[1])
     if eos is not None:
         lengths = np.minimum(lengths, np.logical_and.accumulate(symbols != eos, axis=1).sum(axis=1))
     filler = symbols.min(initial=0) - 1 if eos is None else eos
     filled = np.full((len(symbols), max(lengths.max(), 1)), filler, dtype=np.int64)
-    cut = Messages(filled, lengths)
+    cut = Messages(filled, lengths, vocab_size)
     filled[cut.spoken()] = symbols[Messages(symbols, lengths).spoken()]
     return cut
 
 
-def _symbols(array: np.ndarray) -> np.ndarray:
+def _symbols(array: np.ndarray) -> tuple[np.ndarray, int | None]:
     if array.ndim > 3:
         raise InputError(f"messages must be symbols [n, L] or one-hot [n, L, V], not of shape {list(array.shape)}")
     # EGG's one-symbol games send a distribution [n, V].
     if array.ndim == 2 and array.dtype.kind == "f" and (array >= 0).all() and np.allclose(array.sum(1), 1, atol=1e-2):
         array = array[:, None, :]
-    return array.argmax(axis=2) if array.ndim == 3 else _whole(array, "messages").reshape(len(array), -1)
+    if array.ndim == 3:
+        return array.argmax(axis=2), array.shape[2]
+    return _whole(array, "messages").reshape(len(array), -1), None
 
 
 def as_language(

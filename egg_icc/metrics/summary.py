@@ -20,7 +20,11 @@ TRE_ITEMS = 100
 
 
 def language_summary(
-    attributes: Any, messages_by_speaker: Mapping[str, Any] | Sequence[Any], eos: int | None = None
+    attributes: Any,
+    messages_by_speaker: Mapping[str, Any] | Sequence[Any],
+    eos: int | None = None,
+    *,
+    vocab_size: int | None = None,
 ) -> dict[str, Any]:
     """The metrics of each speaker's messages for the same items, ready for JSON.
 
@@ -33,6 +37,7 @@ def language_summary(
 
     Speakers in a list are named by their place, from "0". An undefined value is None, and a note says why.
     `tre` is fitted on a seeded sample of `TRE_ITEMS` items, which keeps the whole to a few seconds.
+    It alone uses `vocab_size`.
     """
     named = messages_by_speaker.items() if isinstance(messages_by_speaker, Mapping) else enumerate(messages_by_speaker)
     languages = {str(speaker): as_messages(messages, eos) for speaker, messages in named}
@@ -43,7 +48,7 @@ def language_summary(
     for speaker, said in languages.items():
         meanings, _ = as_language(attributes, said, eos, max_items=None)
         measures = {
-            "tre": partial(tre, meanings, said, max_items=TRE_ITEMS),
+            "tre": partial(tre, meanings, said, max_items=TRE_ITEMS, vocab_size=vocab_size),
             **{f.__name__: partial(f, meanings, said) for f in (tre_score, topsim, posdis, bosdis)},
             "entropy": partial(entropy, said),
         }

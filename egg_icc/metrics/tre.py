@@ -32,11 +32,14 @@ def tre(
     steps: int = 1000,
     max_items: int | None = 2000,
     seed: int = 0,
+    vocab_size: int | None = None,
 ) -> float:
     """The mean L1 error per item of the composition that RMSProp has found after `steps` steps. Lower is better.
 
     An item's leaves are its attribute values, in column order. A 0/1 attribute is a leaf only where it is 1, so
     items may have any number of leaves. The figure says little alone; `tre_score` is the calibrated form.
+
+    Symbols that are never said add to the error. They count if `vocab_size` is given, or the messages are one-hot.
     """
     if steps < 1:
         raise InputError(f"steps must be at least 1, not {steps}")
@@ -44,7 +47,7 @@ def tre(
     if not said.lengths.any():
         return undefined("tre", "all messages are empty")
     with np.errstate(over="ignore", invalid="ignore", under="ignore"):
-        error = fit(leaves(categories(meanings)), one_hot(said), steps, seed)
+        error = fit(leaves(categories(meanings)), one_hot(said, vocab_size or said.vocab_size), steps, seed)
     return error if math.isfinite(error) else undefined("tre", "the fit diverged, as it can with very deep trees")
 
 
@@ -58,12 +61,15 @@ def leaves(attributes: np.ndarray) -> list[np.ndarray]:
     return np.split(np.unique(labels[present], return_inverse=True)[1], present.sum(axis=1).cumsum()[:-1])
 
 
-def one_hot(said: Messages) -> np.ndarray:
-    """Float `[n, V, L]` over the symbols in use. Positions after a message's end are zero."""
+def one_hot(said: Messages, vocab_size: int | None = None) -> np.ndarray:
+    """Float `[n, V, L]` over the symbols in use, then the others. Positions after a message's end are zero."""
     items, positions = said.spoken().nonzero()
     vocabulary, symbols = np.unique(said.symbols[items, positions], return_inverse=True)
-    _check_size(said.symbols.size * len(vocabulary))
-    targets = np.zeros((len(said), len(vocabulary), said.symbols.shape[1]), dtype=np.float32)
+    if vocab_size is not None and vocab_size < len(vocabulary):
+        raise InputError(f"vocab_size is {vocab_size}, but the messages hold {len(vocabulary)} different symbols")
+    n_rows = vocab_size or len(vocabulary)
+    _check_size(said.symbols.size * n_rows)
+    targets = np.zeros((len(said), n_rows, said.symbols.shape[1]), dtype=np.float32)
     targets[items, symbols, positions] = 1
     return targets
 

@@ -15,10 +15,12 @@ def analyse(file: str, **options: Any) -> None:
     """Print the metrics as JSON, and on stderr how the file was read. `options` are those of `read_language`."""
     path = Path(file).expanduser()
     path = path / MESSAGES if path.is_dir() else path
+    vocab_size = None
     if path.name == MESSAGES and path.with_name(CHECKPOINT).is_file() and not options.get("attributes"):
         run = load_run(path.parent)
+        vocab_size = run.config.vocab_size
         eos = options.get("eos") or ("0" if run.config.eos else None)
         options |= {"items": run.items.all, "symbols": options.get("symbols") or "words", "eos": eos}
     language = read_language(path, **options)
     print(*language.notes, sep="\n", file=sys.stderr)
-    print(to_json(language_summary(language.attributes, language.messages), indent=2))
+    print(to_json(language_summary(language.attributes, language.messages, vocab_size=vocab_size), indent=2))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from egg_icc.experiments.collecting import Group
 from egg_icc.experiments.description import ResultTable
-from egg_icc.experiments.paper import NO_SELF_PLAY, Cell, Figure, by_cell, figures
+from egg_icc.experiments.paper import CONTROL, NO_SELF_PLAY, Cell, Figure, by_cell, figures
 from egg_icc.experiments.statistics import HYPOTHESES, effects
 from egg_icc.metrics.intervals import estimate
 from egg_icc.reporting.tables import record, spread
@@ -25,10 +25,14 @@ def ours(figure: Figure, cells: Mapping[Cell, Group]) -> list[float]:
 
 def place(figure: Figure) -> tuple[str, str]:
     """A figure's row and column in its table."""
-    arch, dataset, constraint, roles = figure.cell
+    arch, dataset, constraint, _ = figure.cell
     if figure.table == 2:
         return ("Symmetric " if constraint == NO_SELF_PLAY else "") + ARCHS[arch], f"{dataset.upper()} {figure.split}"
-    return f"{ARCHS[arch]}, {dataset.upper()}" + (", both roles" if roles == "both" else ""), constraint
+    return row_name(figure.cell), constraint
+
+
+def row_name(cell: Cell) -> str:
+    return f"{ARCHS[cell.arch]}, {cell.dataset.upper()}" + (", both roles" if cell.roles == "both" else "")
 
 
 def paper_tables(cells: Mapping[Cell, Group]) -> list[ResultTable]:
@@ -51,7 +55,17 @@ def paper_tables(cells: Mapping[Cell, Group]) -> list[ResultTable]:
 
 
 def _has_the_recipes_settings(cell: Cell, group: Group) -> bool:
-    return set(group.own_settings) <= set(cell.settings())
+    return set(group.own_settings) <= {*cell.settings(), *(["data_seed"] if group.own_splits else [])}
+
+
+def control_table(cells: Mapping[Cell, Group]) -> ResultTable:
+    controls, rows, records = {cell: group for cell, group in cells.items() if cell.constraint == CONTROL}, [], []
+    for cell, group in controls.items():
+        found = {way: list(group.values("test", way, "mean").values()) for way in HYPOTHESES}
+        rows.append([row_name(cell), *map(spread, found.values())])
+        records += [record("controls", row_name(cell), way, estimate(found[way]), group.collapsed) for way in found]
+    covers = [group for cell, group in controls.items() if _has_the_recipes_settings(cell, group)]
+    return ResultTable("Controls: shared embeddings without self-play", ["", *HYPOTHESES], rows, records, covers)
 
 
 def hypothesis_table(cells: Mapping[Cell, Group]) -> ResultTable:
@@ -69,4 +83,4 @@ def hypothesis_table(cells: Mapping[Cell, Group]) -> ResultTable:
 
 def all_paper_tables(groups: Sequence[Group]) -> list[ResultTable]:
     cells = by_cell(groups)
-    return [*paper_tables(cells), hypothesis_table(cells)]
+    return [*paper_tables(cells), control_table(cells), hypothesis_table(cells)]

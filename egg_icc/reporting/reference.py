@@ -17,13 +17,13 @@ from egg_icc.errors import InputError
 from egg_icc.metrics.disentanglement import position_map
 from egg_icc.metrics.information import column_entropies
 from egg_icc.metrics.inputs import as_messages
-from egg_icc.metrics.summary import TRE_ITEMS, language_summary
+from egg_icc.metrics.summary import TRE_ITEMS
 from egg_icc.play.evaluation import N_DRAWS, accuracies, random_rounds
 from egg_icc.reporting.page import COLOURS, embed, figure, render
 from egg_icc.store.folders import RESULT
 from egg_icc.training.assembly import tested_pairs
 from egg_icc.training.randomness import Stream
-from egg_icc.training.run import Run, agent_names, end_symbol, load_run, read_log
+from egg_icc.training.run import Run, agent_names, end_symbol, language_of, load_run, read_log
 from egg_icc.training.scoring import MOST_ITEMS
 
 _MOST_LISTENERS, _MOST_SPEAKERS = 8, 4
@@ -48,7 +48,7 @@ def run_page(folder: Path) -> str:
         "speakers": [*messages],
         "cross_play": cross_play,
         "trained": tested_pairs(run.config),
-        "language": run.result.get("language") or language_summary(attributes, messages, eos),
+        "language": run.result.get("language") or language_of(run, messages),
         "most_bits": np.log2(len(attributes)),
         "tre_items": TRE_ITEMS,
         "positions": _positions(attributes, [*run.items.all.attributes], messages, eos),

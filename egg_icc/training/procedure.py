@@ -13,7 +13,6 @@ from egg_icc.callbacks.progress import History, Progress, Tensorboard
 from egg_icc.callbacks.schedules import Annealing, LearningRate
 from egg_icc.engine import Callback, choose_engine, fit
 from egg_icc.errors import InputError
-from egg_icc.metrics.summary import language_summary
 from egg_icc.settings.reference import CHECKPOINT, LOG, Config, Resolved
 from egg_icc.store.files import read_tensors, to_json, write_bytes, write_json, write_tensors
 from egg_icc.store.folders import RESULT, as_begun, claimed
@@ -166,7 +165,6 @@ def _finish(trained: Run, facts: dict[str, Any]) -> None:
     if trained.config.dataset != "shapes":
         result["items_digest"] = trained.items.unordered_digest()
     if trained.config.metrics:
-        eos = end_symbol(trained.config)
-        result["language"] = language_summary(trained.items.all.attribute_values(), trained.messages(), eos)
+        result["language"] = run.language_of(trained, trained.messages())
     run.write_messages(trained)
     write_json(trained.folder / RESULT, result)

@@ -17,6 +17,7 @@ from egg_icc.agents.channel import END, until_end
 from egg_icc.data import Items, read_items
 from egg_icc.data.splits import Splits
 from egg_icc.errors import InputError
+from egg_icc.metrics.summary import language_summary
 from egg_icc.play.evaluation import name_items
 from egg_icc.settings.reference import CHECKPOINT, LOG, MESSAGES, Config, Resolved
 from egg_icc.store.files import read_json, read_tensors, read_utf8
@@ -51,6 +52,11 @@ class Run:
 def end_symbol(config: Config) -> int | None:
     """The `eos` that the metrics take."""
     return END if config.eos else None
+
+
+def language_of(run: Run, messages: Mapping[str, torch.Tensor]) -> dict[str, Any]:
+    attributes = run.items.all.attribute_values()
+    return language_summary(attributes, messages, end_symbol(run.config), vocab_size=run.config.vocab_size)
 
 
 def agent_names(n_agents: int) -> list[str]:

@@ -9,6 +9,7 @@ import torch
 from egg_icc import InputError
 from egg_icc.__main__ import main
 from egg_icc.data import concepts, download
+from egg_icc.data.splits import split_items
 
 SAMPLE = """<?xml version="1.0" encoding="UTF-8"?>
 <concepts category="things">
@@ -115,3 +116,10 @@ def test_letter_case_makes_no_new_attribute_and_a_copied_file_is_refused(tmp_pat
     (tmp_path / "a (1).xml").write_bytes((tmp_path / "a.xml").read_bytes())
     with pytest.raises(InputError, match=r"a \(1\).xml and .*a.xml both hold the concept 'café'"):
         concepts(tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(1, 11))
+def test_a_split_keeps_each_pair_of_equal_concepts_on_one_side(shared_data, seed):
+    split = split_items(concepts(shared_data / "visa"), seed, together=True)
+    assert split.sizes == (375, 50, 85)
+    assert sum(len(part.unique(dim=0)) for part in (split.train, split.val, split.test)) == 500

@@ -1,12 +1,15 @@
+import itertools
 import json
+from collections import Counter
 
 import pytest
 
 from egg_icc import InputError, load_run, train
 from egg_icc.__main__ import main
 from egg_icc.engine import Callback
-from egg_icc.experiments import search
+from egg_icc.experiments import halving, search
 from egg_icc.experiments.launchers import Local
+from egg_icc.settings.recipes import CONSTRAINTS
 from tests.sweeping import TODAY, read_grid
 from tests.tiny import TINY
 
@@ -72,3 +75,33 @@ def test_a_search_does_not_go_on_with_other_data(tmp_path):
 def test_a_seed_of_the_grid_may_not_tune(tmp_path):
     with pytest.raises(InputError, match="must not tune"):
         search.search([CELL], TODAY, tmp_path, Local(), 1, False, seed=100)
+
+
+def test_a_row_shares_its_draws_and_its_winner_and_a_cut_changes_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(halving, "RUNGS", (2, 4, 8))
+    row = {name: value for name, value in CELL.items() if name != "hidden"} | {"n_epochs": 6}
+    search._search_row(row, TODAY, tmp_path / "alone", 9)
+    alone = json.loads((tmp_path / "alone" / "draws.json").read_text())
+    assert len({str(draw["settings"]) for draw in alone["draws"]}) == 9
+    assert sorted(len(draw["rungs"]) for draw in alone["draws"]) == [1] * 6 + [2] * 2 + [3]
+    first = sorted(alone["draws"], key=lambda draw: -draw["rungs"][0]["merit"])
+    assert all(len(draw["rungs"]) > 1 for draw in first[:3]) and alone["winner"] in [d["settings"] for d in first[:3]]
+    tried = [json.loads(path.read_text()) for path in tmp_path.glob("alone/*/config.json")]
+    assert Counter(config["constraint"] for config in tried) == dict.fromkeys(CONSTRAINTS, 9)
+    assert not list(tmp_path.glob("alone/*/result.json"))  # so no test item was looked at
+
+    calls = itertools.count()
+    monkeypatch.setattr(halving, "train", lambda *given: 1 / (next(calls) != 42) and train(*given))
+    with pytest.raises(ZeroDivisionError):
+        search._search_row(row, TODAY, tmp_path / "cut", 9)
+    search._search_row(row, TODAY, tmp_path / "cut", 9)
+    assert json.loads((tmp_path / "cut" / "draws.json").read_text()) == alone
+
+
+def test_the_winners_of_a_row_differ_only_in_their_constraint(tmp_path, capsys):
+    grid = CELL | {"random_seed": [1, 2], "data_seed": "random_seed", "constraint": ["baseline", "shared"]}
+    (tmp_path / "grid.json").write_text(json.dumps(grid))
+    main(["search", str(tmp_path / "grid.json"), "--out", str(tmp_path / "out"), "--draws=2", "--rows"])
+    winners = read_grid(capsys.readouterr().out.strip())
+    assert len(winners) == 4 and len({(winner["lr"], winner["scheduler"]) for winner in winners}) == 1
+    assert {json.loads(path.read_text())["data_seed"] for path in tmp_path.glob("out/*/*/config.json")} == {100}

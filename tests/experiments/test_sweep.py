@@ -1,4 +1,5 @@
 import csv
+import errno
 import json
 import os
 import signal
@@ -10,12 +11,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from egg_icc import InputError, load_run
+from egg_icc import Config, InputError, load_results, load_run, train
 from egg_icc.__main__ import main
 from egg_icc.experiments.launchers import Local, Slurm, _Requeued
 from egg_icc.experiments.paper import cell_of, cells
 from egg_icc.experiments.sweep import sweep
-from tests.sweeping import TODAY, configure, read_grid
+from egg_icc.settings.flags import science
+from tests.sweeping import TODAY, collect, configure, read_grid
 from tests.tiny import TINY, assert_same_run
 
 
@@ -41,10 +43,34 @@ def wait_until(condition):
     raise TimeoutError
 
 
-def test_the_paper_grid_is_the_papers_26_runs_on_three_seeds(tmp_path):
+def test_the_paper_grid_has_30_settings_on_ten_seeds_that_each_have_their_own_split(tmp_path):
     configs = [configure(settings, tmp_path) for settings in read_grid("paper")]
-    assert len(cells()) == 26 and len({config.folder() for config in configs}) == 78
-    assert {(cell_of(c), c.random_seed) for c in configs} == {(cell, s) for cell in cells() for s in (1, 2, 3)}
+    assert len(cells()) == 30 and len({config.folder() for config in configs}) == 300
+    found = {(cell_of(c), c.random_seed, c.data_seed) for c in configs}
+    assert found == {(cell, seed, seed) for cell in cells() for seed in range(1, 11)}
+
+
+def test_the_cells_of_a_row_differ_only_in_their_constraint():
+    rows = {}
+    for cell in cells():
+        settings = science(Config(**cell.settings()).resolved()) | dict.fromkeys(("constraint", "self_play", "sharing"))
+        assert rows.setdefault(cell._replace(constraint=""), settings) == settings
+        assert settings["attention_init"] == "random"
+    assert len(rows) == 6
+
+
+def test_seeds_with_their_own_splits_are_pooled_unless_their_file_has_changed(grid, tmp_path):
+    table, out = tmp_path / "items.csv", tmp_path / "out"
+    table.write_text("a,b\n" + "".join(f"{i / 4},{i % 2}\n" for i in range(30)))
+    command = ["sweep", grid({"dataset": str(table), "data_seed": "random_seed"}), f"--out={out}", "--set"]
+    main([*command, "random_seed=1,2"])
+    table.write_text(table.read_text() + "9.5,1\n")
+    main([*command, "random_seed=3"])
+    assert sorted(sorted(group.results) for group in collect(out)) == [[1, 2], [3]]
+    frame = load_results(out)
+    assert frame.data_seed.tolist() == frame.random_seed.tolist() == [1, 2, 3] and frame.data_digest.nunique() == 3
+    assert frame.test_swapped.tolist() == [run.result["test"]["swapped"]["mean"] for run in runs(out)]
+    assert frame.val_near_own_ci95.notna().all() and "vocab_size" in frame.departures[0].split()
 
 
 @pytest.mark.parametrize("name", TODAY.grids)
@@ -173,11 +199,44 @@ def test_slurm_gets_arrays_that_it_allows_and_a_cpu_for_each_thread(tmp_path, mo
 
     def submit_array(executor, jobs):
         arrays.append((len(jobs), executor._executor.parameters["cpus_per_task"]))
-        return [SimpleNamespace(done=lambda: True, result=lambda: None) for _ in jobs]
+        return [SimpleNamespace(done=lambda: True, state="COMPLETED", result=lambda: None) for _ in jobs]
 
     monkeypatch.setattr("submitit.AutoExecutor.submit_array", submit_array)
     outcomes = dict(Slurm(cluster="local").run(dict.fromkeys(map(str, range(1200)), int), tmp_path, threads=4))
     assert len(outcomes) == 1200 and arrays == [(1000, 4), (200, 4)]
+
+
+def test_slurm_is_told_memory_account_and_qos_and_a_suspended_job_is_waited_for(grid, tmp_path, monkeypatch):
+    class Job:
+        states = iter(["SUSPENDED", "COMPLETED"])
+        state = property(lambda job: next(job.states))
+
+        def done(self):
+            return True  # as submitit has it
+
+        def result(self):
+            return f"with {len(list(self.states))} states to come"
+
+    told = {}
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    monkeypatch.setattr(
+        "submitit.AutoExecutor.submit_array", lambda one, _: told.update(one._executor.parameters) or [Job()]
+    )
+    launcher = Slurm(memory="4G", account="lab", qos="long")
+    assert dict(launcher.run({"job": int}, tmp_path)) == {"job": "with 0 states to come"}
+    assert (told["mem"], told["account"], told["qos"]) == ("4G", "lab", "long")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs flock")
+def test_a_file_system_without_locks_is_named_and_can_be_used_all_the_same(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    with pytest.raises(InputError, match="cannot lock files.*EGG_ICC_NO_LOCKS=1"):
+        train(Config(**TINY, out=tmp_path))
+    monkeypatch.setenv("EGG_ICC_NO_LOCKS", "1")
+    assert train(Config(**TINY, out=tmp_path)).result["epochs"] == 4
 
 
 def test_a_pre_empted_job_asks_to_be_queued_again():

@@ -71,3 +71,15 @@ def test_tre_score_says_when_there_are_too_few_items(n_items):
     attributes = shapes(n_items).attribute_values()
     with pytest.warns(UndefinedMetricWarning, match=f"{n_items} distinct items are too few"):
         assert math.isnan(tre_score(attributes, attributes))
+
+
+def test_symbols_that_are_never_said_count_where_the_vocabulary_is_known():
+    rng = np.random.default_rng(0)
+    attributes, symbols = rng.integers(2, 6, (20, 3)), rng.integers(5, size=(20, 4))
+    whole = np.eye(100)[symbols]
+    expected = plain_tre(leaves(attributes), whole.transpose(0, 2, 1).copy(), 30, 0)
+    assert tre(attributes, symbols, steps=30, vocab_size=100) == pytest.approx(expected, rel=0.02)
+    assert tre(attributes, whole, steps=30) == tre(attributes, symbols, steps=30, vocab_size=100)
+    assert tre(attributes, symbols, steps=30) < 0.9 * expected
+    with pytest.raises(ValueError, match="vocab_size is 3, but the messages hold 5"):
+        tre(attributes, symbols, vocab_size=3)

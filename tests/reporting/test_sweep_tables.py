@@ -70,6 +70,12 @@ def test_a_run_that_departs_from_the_paper_stays_out_of_its_tables(tmp_path, dep
     assert "Table 3" not in text and "{}={}".format(*next(iter(departure.items()))) in text
 
 
+def test_shared_embeddings_without_self_play_are_a_control_and_no_constraint(folder):
+    store(folder, [0.9] * 3, [0.25] * 3, constraint="shared", self_play=0)
+    assert 'controls,"Transformer, SHAPES",swapped,25.0' in render_tables(folder, "csv", GAMES)
+    assert {effect.constraint for effect in effects(by_cell(collect(folder)))} == {"all three", "symmetric"}
+
+
 def test_a_users_text_stays_text_in_every_format(folder, capsys):
     store(folder, [0.5], [0.5], dataset="<script>|a_b&%.csv")
     assert r"\<script\>\|a_b" in render_tables(folder, "markdown", GAMES)

@@ -16,6 +16,7 @@ from numba.core import event
 
 from egg_icc.agents.kernels.lanes import WIDTH
 from egg_icc.store.cache import cache_folder
+from egg_icc.store.locks import can_lock
 
 _HERE = Path(__file__).parent
 _ONE_AT_A_TIME = threading.Lock()
@@ -29,7 +30,9 @@ Kernel = Callable[[tuple[int, ...], float], None]
 def _folder() -> Path | None:
     """The first place that can be written. Numba notices a change only in a kernel's own file, so all name it."""
     sources = b"".join(path.read_bytes() for path in sorted(_HERE.glob("*.py")))
-    name = f"kernels-{hashlib.sha256(sources).hexdigest()[:12]}-{numba.__version__}-{WIDTH}"
+    name = (
+        "k" + hashlib.sha256(sources + f"{numba.__version__} {WIDTH}".encode()).hexdigest()[:10]
+    )  # short, for Windows
     for parent in (os.environ.get("NUMBA_CACHE_DIR"), _HERE / "__pycache__", cache_folder()):
         if parent:
             try:
@@ -59,7 +62,7 @@ class _Notice(event.Listener):
 def compiled(function: Kernel, n_numbers: int) -> Kernel:
     """Of several processes that start at once, one compiles and the others load what it stored."""
     folder, signature = _folder(), numba.void(numba.types.UniTuple(numba.int64, n_numbers), numba.float64)
-    lock = FileLock(folder / "compiling.lock") if folder else nullcontext()
+    lock = FileLock(folder / "compiling.lock") if folder and can_lock(folder) else nullcontext()
     with _ONE_AT_A_TIME, lock, event.install_listener("numba:compile", _Notice()):
         users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
         try:

@@ -9,15 +9,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-_FEATURES = (
-    binding.get_host_cpu_features().flatten() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
-)
-WIDTH = 16 if "+avx512f" in _FEATURES and numba.config.ENABLE_AVX else 8
+_FEATURES = codegen.get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
+WIDTH = 16 if "+avx512f" in _FEATURES else 8
 
 Lanes = Any
 """`WIDTH` floats."""
