@@ -1,5 +1,6 @@
 """The errors that a command shows as one plain message."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,6 +36,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
 @contextmanager
 def plain_errors() -> Iterator[None]:
     """End a command with one message and no traceback: status 2 for a mistake, 1 for a fault, 130 when stopped."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a pipe may lack a letter of a user's text
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
     except InputError as error:

@@ -45,3 +45,11 @@ def test_self_play_in_the_reconstruction_game(channel, egg_options):
 def test_self_play_between_the_stock_modules_of_compo_vs_generalization(egg_options, capsys):
     assert example("compo_vs_generalization")([])["swapped"] > 0.6  # chance is 1 in 25
     assert '"held out"' in capsys.readouterr().out
+
+
+@pytest.mark.egg
+@pytest.mark.parametrize(("name", "chance"), [("summation", 0.5), ("noisy_channel", 0.2)])
+def test_an_example_shows_the_swapped_roles_with_and_without_self_play(name, chance, egg_options, capsys):
+    found = example(name)([])
+    assert min(found["without"]["trained"], *found["with"].values()) > 0.8
+    assert found["without"]["swapped"] < chance + 0.25 and capsys.readouterr().out.count("swapped") == 2

@@ -1,8 +1,9 @@
-"""Calling a user's module as EGG would."""
+"""Calling a user's module as EGG would, on whatever an item is: a tensor, or a tuple or a dict of them."""
 
 import functools
 import inspect
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from torch import Tensor, nn
@@ -10,13 +11,47 @@ from torch import Tensor, nn
 Aux = dict[str, Tensor] | None
 """EGG's `aux_input`."""
 
+_LIBRARIES = ("torch", "torchvision", "transformers", "timm")
+_NOT_EGGS = re.compile(r"mask|offset|length|weight|hidden|state|^hx$|^h0$|^train")
+
 
 @functools.cache
-def _n_inputs(forward: Callable[..., Any]) -> int:
-    parameters = list(inspect.signature(forward).parameters.values())[1:]
-    return sum(p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in parameters)
+def _n_extras(forward: Callable[..., Any]) -> int:
+    """A library's module knows nothing of EGG, and an optional `mask` or the like is not meant for its arguments."""
+    if getattr(forward, "__module__", "").partition(".")[0] in _LIBRARIES:
+        return 0
+    count = 0
+    for one in list(inspect.signature(forward).parameters.values())[2:]:
+        by_position = one.kind in (one.POSITIONAL_ONLY, one.POSITIONAL_OR_KEYWORD)
+        if not by_position or (one.default is not one.empty and _NOT_EGGS.search(one.name)):
+            break
+        count += 1
+    return count
 
 
-def call_like_egg(module: nn.Module, x: Tensor, *extras: Any) -> Tensor:
+def call_like_egg(module: nn.Module, x: Any, *extras: Any) -> Tensor:
     """Call a module with as many of EGG's extra arguments as its `forward` takes."""
-    return module(x, *extras[: max(_n_inputs(type(module).forward) - 1, 0)])
+    return module(x, *extras[: _n_extras(type(module).forward)])
+
+
+def tensors_in(x: Any) -> Iterator[Tensor]:
+    if isinstance(x, Tensor):
+        yield x
+    elif isinstance(x, Mapping | list | tuple):
+        for part in x.values() if isinstance(x, Mapping) else x:
+            yield from tensors_in(part)
+
+
+def map_tensors(change: Callable[[Tensor], Tensor], x: Any) -> Any:
+    if isinstance(x, Tensor):
+        return change(x)
+    if isinstance(x, Mapping):
+        return {key: map_tensors(change, part) for key, part in x.items()}
+    if isinstance(x, list | tuple):
+        return getattr(type(x), "_make", type(x))(map_tensors(change, part) for part in x)
+    return x
+
+
+def for_each_candidate(aux_input: Aux, batch: int, context_size: int) -> Aux:
+    """An encoder sees a batch's contexts end to end, so what belongs to a round is repeated for its candidates."""
+    return map_tensors(lambda x: x.repeat_interleave(context_size, 0) if x.shape[:1] == (batch,) else x, aux_input)

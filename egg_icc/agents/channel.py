@@ -1,7 +1,7 @@
 """What passes between agents: discrete symbols, and the gradient that straight-through Gumbel lets back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import torch
 from torch import Tensor
@@ -12,7 +12,7 @@ END = 0
 
 @dataclass(frozen=True, eq=False)
 class Message:
-    """A batch of messages."""
+    """A batch of messages. To put noise in the channel, `dataclasses.replace` its `symbols` or its `one_hot`."""
 
     symbols: Tensor
     """Long `[B, L]`. With an end symbol, everything after it is 0."""
@@ -24,24 +24,50 @@ class Message:
     """`[B, L]`, from a REINFORCE speaker; 0 after the end symbol."""
     entropies: Tensor | None = None
     """`[B, L]`, likewise."""
+    _as_said: tuple[Tensor, Tensor | None, int] | None = field(default=None, repr=False)
+    """The speaker's own symbols, one-hots and their version. A copy keeps them, and so shows what was changed."""
+
+    def __post_init__(self) -> None:
+        if self._as_said is None:
+            object.__setattr__(self, "_as_said", (self.symbols, self.one_hot, _version(self.one_hot)))
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether the one-hots alone were changed. Then a listener hears them, and otherwise the symbols."""
+        assert self._as_said is not None
+        symbols, one_hot, version = self._as_said
+        changed = self.one_hot is not one_hot or _version(self.one_hot) != version
+        return changed and self.one_hot is not None and self.symbols is symbols
+
+    def as_heard(self, eos: bool, vocab_size: int, like: Tensor) -> Tensor:
+        """`[B, L, V]`: what a listener hears, with the speaker's gradient."""
+        if self.one_hot is None:
+            return as_one_hot(self.symbols, vocab_size, like)
+        if self.is_mixed:
+            return self.one_hot
+        symbols = self.symbols
+        if eos:  # the gradient of stopping weighs what would have followed
+            symbols = torch.where(still_speaking((symbols == END).long()).bool(), symbols, self.one_hot.argmax(-1))
+        return as_one_hot(symbols, self.one_hot.shape[2], self.one_hot) + (self.one_hot - self.one_hot.detach())
 
     @staticmethod
-    def join(messages: Sequence["Message"]) -> "Message":
+    def join(messages: Sequence["Message"], eos: bool = False) -> "Message":
         """One batch that a listener can hear in one pass."""
         if len(messages) == 1:
             return messages[0]
         symbols, lengths = torch.cat([m.symbols for m in messages]), torch.cat([m.lengths for m in messages])
-        one_hots = [m.one_hot for m in messages if m.one_hot is not None]
-        if not one_hots:
+        like = next((m.one_hot for m in messages if m.one_hot is not None), None)
+        if like is None:
             return Message(symbols, lengths)
         # A speaker that gives no gradient (a frozen partner, say) must not cut off the others'.
-        one_hots = [
-            as_one_hot(m.symbols, one_hots[0].shape[2], one_hots[0]) if m.one_hot is None else m.one_hot
-            for m in messages
-        ]
-        return Message(
-            symbols, lengths, torch.cat([one_hot.transpose(0, 1) for one_hot in one_hots], 1).transpose(0, 1)
-        )
+        mixed = any(m.is_mixed for m in messages)
+        one_hots = [m.as_heard(eos, like.shape[2], like) if mixed or m.one_hot is None else m.one_hot for m in messages]
+        one_hot = torch.cat([one.transpose(0, 1) for one in one_hots], 1).transpose(0, 1)
+        return replace(Message(symbols, lengths), one_hot=one_hot) if mixed else Message(symbols, lengths, one_hot)
+
+
+def _version(x: Tensor | None) -> int:
+    return 0 if x is None or x.is_inference() else x._version
 
 
 def as_one_hot(symbols: Tensor, vocab_size: int, like: Tensor) -> Tensor:

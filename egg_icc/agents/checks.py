@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from egg_icc.agents.calling import tensors_in
 from egg_icc.agents.network import Network
 from egg_icc.errors import InputError
 from egg_icc.settings.architectures import ARCHITECTURES
@@ -50,11 +51,19 @@ def _described(value: Any) -> str:
     return type(value).__name__
 
 
-def check_embedded(embedded: Any, expected: list[int]) -> Tensor:
+def check_embedded(embedded: Any, items: Any, hidden: int) -> Tensor:
+    """Of items that are not one tensor, only their encoder knows how many there are."""
+    counted = items if isinstance(items, Tensor) or not isinstance(embedded, Tensor) else embedded
+    expected = [*getattr(counted, "shape", ["batch"])[:1], hidden]
     if not isinstance(embedded, Tensor) or list(embedded.shape) != expected:
         given = list(embedded.shape) if isinstance(embedded, Tensor) else type(embedded).__name__
         raise InputError(f"expected the item_encoder to give {expected}, batch by hidden, but it gave {given}")
     return embedded
+
+
+def check_temperature(temperature: Any) -> None:
+    if not (getattr(temperature, "is_meta", False) or temperature > 0):
+        raise InputError(f"the temperature must be above 0, but is {temperature}; give its annealing a minimum")
 
 
 def check_items(items: Any, n_features: int | None, like: Tensor) -> Tensor:
@@ -66,9 +75,10 @@ def check_items(items: Any, n_features: int | None, like: Tensor) -> Tensor:
     return items.to(like.dtype)
 
 
-def check_candidates(candidates: Any, batch: int, n_features: int | None, like: Tensor) -> Tensor:
-    fits = isinstance(candidates, Tensor) and candidates.dim() >= 2 and len(candidates) == batch
-    if not fits or (n_features is not None and candidates.shape[2:] != (n_features,)):
+def check_candidates(candidates: Any, batch: int, n_features: int | None, like: Tensor) -> Any:
+    parts = list(tensors_in(candidates))
+    fits = parts and all(part.dim() >= 2 and part.shape[:2] == (batch, parts[0].shape[1]) for part in parts)
+    if not fits or (n_features is not None and getattr(candidates, "shape", ())[2:] != (n_features,)):
         raise InputError(
             f"expected candidates as a tensor [{batch}, context, {n_features or '...'}], but got "
             f"{_described(candidates)}" + ("; a game without candidates needs a head" if candidates is None else "")
@@ -93,3 +103,24 @@ def check_symbols(
         if lowest < 0 or highest >= vocab_size:
             stray = lowest if lowest < 0 else highest
             raise InputError(f"expected a vocabulary of {vocab_size} symbols, from 0, but the message has {stray}")
+
+
+def differing_settings(own: Mapping[str, Tensor], given: Mapping[str, Any]) -> list[str]:
+    """Which of an agent's settings keep these weights from being its own. `own` is its `state_dict(keep_vars=True)`."""
+    sizes = {
+        "speaking_embeddings.symbols": ("vocab_size", "hidden"),
+        "encoder.positions": ("max_len", "", "hidden"),
+    }
+    found = {
+        name: f"{name} is {ours} here, but {theirs} in the checkpoint"
+        for key, names in sizes.items()
+        if key in own and isinstance(given.get(key), Tensor)
+        for name, ours, theirs in zip(names, own[key].shape, given[key].shape, strict=False)
+        if name and ours != theirs
+    }
+    first_name: dict[int, str] = {}
+    for key in (key for key in own if isinstance(given.get(key), Tensor) and not given[key].is_meta):
+        tied = given[first_name.setdefault(id(own[key]), key)]
+        if tied.shape != given[key].shape or not torch.equal(tied.nan_to_num(), given[key].nan_to_num()):
+            found["sharing"] = "sharing ties weights here that differ in the checkpoint, so one role's would be lost"
+    return list(found.values())

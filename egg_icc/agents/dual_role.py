@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from egg_icc.agents.calling import Aux, call_like_egg
+from egg_icc.agents.calling import Aux, call_like_egg, for_each_candidate, map_tensors, tensors_in
 from egg_icc.agents.channel import END, Message, last_symbol, still_speaking
 from egg_icc.agents.checks import (
     check_candidates,
@@ -15,12 +15,15 @@ from egg_icc.agents.checks import (
     check_items,
     check_settings,
     check_symbols,
+    check_temperature,
+    differing_settings,
     network_class,
 )
 from egg_icc.agents.embeddings import Embeddings
 from egg_icc.agents.kernels.choice import compiled_items, compiled_network
 from egg_icc.agents.network import Equations, Network, NetworkSettings
 from egg_icc.agents.roles import Receiver, Sender
+from egg_icc.errors import InputError
 
 
 class DualRoleAgent(nn.Module):
@@ -93,11 +96,12 @@ class DualRoleAgent(nn.Module):
         self.decoder = self.encoder if sharing == "all" else network(speaks_only=True)
         self.head = head
 
-    def speak(self, items: Tensor, aux_input: Aux = None, *, generator: torch.Generator | None = None) -> Message:
+    def speak(self, items: Any, aux_input: Aux = None, *, generator: torch.Generator | None = None) -> Message:
         """Describe each item: sampled in training mode, greedy in evaluation mode."""
         item, table = self._embed(items, aux_input, generator), self.speaking_embeddings.table()
         relaxed, scale = self.training and self.channel == "gumbel", self._logit_factor
         temperature = self.temperature if relaxed else 1.0
+        check_temperature(temperature)
         learned = isinstance(temperature, Tensor) or isinstance(scale, Tensor)
         path = Equations(self.decoder) if learned else self._path(self.decoder, table, self.max_len, item)
         noise = path.noise((self.max_len, len(item), len(table)), table, generator) if self.training else None
@@ -118,15 +122,20 @@ class DualRoleAgent(nn.Module):
         return self.respond(self.encode(message).unsqueeze(1), candidates, aux_input).squeeze(1)
 
     def next_symbol_log_probs(
-        self, symbols: Tensor, items: Tensor, *, generator: torch.Generator | None = None
+        self, symbols: Tensor, items: Any, *, aux_input: Aux = None, generator: torch.Generator | None = None
     ) -> Tensor:
         """`[B, L, V]`: the speaker's log-probability of every symbol at each place, given the symbols before it."""
-        check_symbols(symbols, len(self.speaking_embeddings.symbols), self.max_len, len(items))
-        return self._follow(self._embed(items, None, generator), symbols)
+        item = self._embed(items, aux_input, generator)
+        check_symbols(symbols, len(self.speaking_embeddings.symbols), self.max_len, len(item))
+        return self._follow(item, symbols)
 
-    def log_prob(self, symbols: Tensor, items: Tensor, *, generator: torch.Generator | None = None) -> Tensor:
+    def log_prob(
+        self, symbols: Tensor, items: Any, *, aux_input: Aux = None, generator: torch.Generator | None = None
+    ) -> Tensor:
         """`[B]`: the log-probability that this agent says these symbols for these items."""
-        log_probs = _chosen(self.next_symbol_log_probs(symbols, items, generator=generator), symbols)
+        log_probs = _chosen(
+            self.next_symbol_log_probs(symbols, items, aux_input=aux_input, generator=generator), symbols
+        )
         return (log_probs * still_speaking((symbols == END).long()) if self.eos else log_probs).sum(1)
 
     def as_sender(self, one_symbol: bool = False) -> Sender:
@@ -137,19 +146,25 @@ class DualRoleAgent(nn.Module):
         """This agent as the receiver of a stock EGG game."""
         return Receiver(self)
 
-    def _embed(self, items: Tensor, aux_input: Aux, generator: torch.Generator | None) -> Tensor:
-        items = self._drop(
-            check_items(items, self.n_features, self.speaking_embeddings.symbols), self.input_dropout, generator
-        )
-        return self._drop(
-            self._embed_items(self.speaking_embeddings, items, aux_input, self.item_scale), self.dropout, generator
-        )
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:
+        given = {key.removeprefix(prefix): value for key, value in state.items() if key.startswith(prefix)}
+        errors: list[str] = rest[-1]
+        errors += [f"{prefix}{one}" for one in differing_settings(self.state_dict(keep_vars=True), given)]
+        super()._load_from_state_dict(state, prefix, *rest)
 
-    def _embed_items(self, embeddings: Embeddings, items: Tensor, aux_input: Aux, scale: float = 1.0) -> Tensor:
+    def _embed(self, items: Any, aux_input: Aux, generator: torch.Generator | None) -> Tensor:
+        items = check_items(items, self.n_features, self.speaking_embeddings.symbols)
+        if self.input_dropout and not (isinstance(items, Tensor) and items.is_floating_point()):
+            raise InputError("input_dropout hides features of a float tensor; for other items, put it in the encoder")
+        items = self._drop(items, self.input_dropout, generator)
+        item = self._embed_items(self.speaking_embeddings, items, aux_input, self.item_scale)
+        return self._drop(item, self.dropout, generator)
+
+    def _embed_items(self, embeddings: Embeddings, items: Any, aux_input: Aux, scale: float = 1.0) -> Tensor:
         """`[n, ...]` -> `[n, D]`. All have one length, so a listener cannot favour an item whatever the message."""
         if self.kernels == "auto" and (quick := compiled_items(embeddings, items, self.hidden, scale)) is not None:
             return quick
-        embedded = check_embedded(call_like_egg(embeddings.items, items, aux_input), [len(items), self.hidden])
+        embedded = check_embedded(call_like_egg(embeddings.items, items, aux_input), items, self.hidden)
         return F.layer_norm(embedded, [self.hidden]) * scale
 
     def _path(self, network: Network, table: Tensor, length: int, given: Tensor | None) -> Equations:
@@ -189,18 +204,20 @@ class DualRoleAgent(nn.Module):
     def _hear(self, message: Message | Tensor, prefixes: bool) -> tuple[Tensor, Tensor]:
         """The listening network's outputs, and where the message has the end symbol `[B, L]`."""
         table = self.listening_embeddings.table()
-        heard = (
-            message if isinstance(message, Tensor) else message.symbols if message.one_hot is None else message.one_hot
-        )
+        heard, carrier = (message, None) if isinstance(message, Tensor) else (message.symbols, message.one_hot)
         check_symbols(heard, len(table), self.max_len, one_hot_too=True)
+        if isinstance(message, Message) and carrier is not None:
+            check_symbols(carrier, len(table), self.max_len, len(heard), one_hot_too=True)
+            if carrier.shape[:2] != heard.shape:
+                raise InputError("a message's symbols and one_hot differ in length; change both, or set one_hot=None")
+            if self.eos or message.is_mixed:
+                heard = message.as_heard(self.eos, len(table), table)
         symbols: Tensor | None
         if heard.dim() == 2:
-            symbols, one_hot, is_end = heard.T, None, (heard == END).to(table.dtype)
+            symbols, is_end = heard.T, (heard == END).to(table.dtype)
+            one_hot = None if carrier is None else carrier.transpose(0, 1)
         else:
-            symbols = message.symbols.T if isinstance(message, Message) and not self.eos else None
-            one_hot, is_end = heard.transpose(0, 1), heard[..., END]
-            if symbols is not None:
-                check_symbols(symbols.T, len(table), self.max_len, len(heard))
+            symbols, one_hot, is_end = None, heard.transpose(0, 1), heard[..., END]
         path = self._path(self.encoder, table, heard.shape[1], one_hot)
         return path.listen(table, symbols, one_hot, prefixes), is_end
 
@@ -213,14 +230,13 @@ class DualRoleAgent(nn.Module):
             scores = compiled_items(self.listening_embeddings, candidates, self.hidden, self._score_factor, encoded)
             if scores is not None:
                 return scores
-        embedded = self._embed_items(self.listening_embeddings, candidates.flatten(0, 1), aux_input).unflatten(
-            0, candidates.shape[:2]
-        )
-        return self._point(encoded, embedded)
+        shape = next(tensors_in(candidates)).shape[:2]
+        items, aux_input = map_tensors(lambda x: x.flatten(0, 1), candidates), for_each_candidate(aux_input, *shape)
+        return self._point(encoded, self._embed_items(self.listening_embeddings, items, aux_input).unflatten(0, shape))
 
-    def score_all(self, encoded: Tensor, items: Tensor) -> Tensor:
+    def score_all(self, encoded: Tensor, items: Any, aux_input: Aux) -> Tensor:
         """Scores against one set of items that all rounds share: `[..., D]`, `[n, F]` -> `[..., n]`."""
-        return self._point(encoded, self._embed_items(self.listening_embeddings, items, None))
+        return self._point(encoded, self._embed_items(self.listening_embeddings, items, aux_input))
 
     def _point(self, encoded: Tensor, embedded_items: Tensor) -> Tensor:
         """The pointing module: dot products, with no parameters (section 3.1.1)."""

@@ -110,13 +110,14 @@ class Equations:
     def listen(self, table: Tensor, symbols: Tensor | None, one_hot: Tensor | None, prefixes: bool) -> Tensor:
         """The listener's output `[1, B, D]`, or `[L, B, D]` for all `prefixes`.
 
-        The message is its `symbols`, a `one_hot` that may be soft, or both if they agree.
+        The message is its `symbols`, whose `one_hot` then only takes the gradient, or a `one_hot` that may be soft.
         """
-        if one_hot is not None:
+        if symbols is None:
+            assert one_hot is not None
             message = one_hot @ table
         else:
-            assert symbols is not None
             message = torch.embedding(table, symbols)
+            message = message if one_hot is None else message + (one_hot - one_hot.detach()) @ table
         if prefixes:
             return _checked(self.network.encode_prefixes(message), message.shape)
         return _checked(self.network.encode(message), message.shape[1:])[None]

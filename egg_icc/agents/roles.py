@@ -3,6 +3,7 @@
 A view holds its agent and no parameters of its own. The agent never holds a view, which would make a module cycle.
 """
 
+import warnings
 from typing import Any, Protocol
 
 import torch
@@ -21,6 +22,7 @@ class Playing(Protocol):
     vocab_size: int
     max_len: int
     eos: bool
+    training: bool
     channel: Any
 
     def speak(self, items: Tensor, aux_input: Aux = None) -> Message: ...
@@ -41,12 +43,22 @@ class Sender(SharesTemperature):
             raise InputError(f"a one-symbol game expects an agent with max_len=1, not {agent.max_len}")
         self.agent, self.one_symbol = agent, one_symbol
         self.vocab_size, self.max_len = agent.vocab_size, agent.max_len
+        self.may_be_cut = not agent.eos
+        """Whether to warn. `SelfPlayGame` logs the true length, and so turns it off."""
 
     def speakers(self) -> list[Playing]:
         return [self.agent]
 
     def forward(self, x: Tensor, aux_input: dict[str, Tensor] | None = None) -> Tensor | tuple[Tensor, Tensor, Tensor]:
         said = self.agent.speak(x, aux_input)
+        if self.may_be_cut and not self.agent.training and (said.symbols[:, :-1] == END).any():
+            self.may_be_cut = False
+            warnings.warn(
+                "this agent's messages have a fixed length, but EGG takes symbol 0 for their end: its message_length "
+                "is wrong, and dump_interactions cuts them. Pass it variable_length=False, "
+                "or use eos=True or SelfPlayGame",
+                stacklevel=2,
+            )
         if said.log_probs is not None and said.entropies is not None:
             if self.one_symbol:
                 return said.symbols[:, 0], said.log_probs[:, 0], said.entropies[:, 0]
@@ -55,7 +67,7 @@ class Sender(SharesTemperature):
             log_probs = F.pad(log_probs, (0, self.max_len + 1 - log_probs.shape[1]))
             return F.pad(said.symbols, (0, 1), value=END), log_probs, F.pad(said.entropies, (0, 1))
         size, like = self.vocab_size, said.lengths
-        one_hot = as_one_hot(said.symbols, size, like) if said.one_hot is None else said.one_hot
+        one_hot = said.as_heard(self.agent.eos, size, like)
         if self.one_symbol:
             return one_hot[:, 0]
         return torch.cat([one_hot, as_one_hot(torch.full_like(said.symbols[:, :1], END), size, like)], dim=1)

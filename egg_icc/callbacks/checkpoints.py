@@ -1,6 +1,5 @@
 """Saving and resuming a run exactly."""
 
-import math
 import signal
 import sys
 import time
@@ -8,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from egg_icc.engine import Callback, Interaction
-from egg_icc.errors import Diverged, Interrupted
+from egg_icc.errors import Interrupted
 
 _SECONDS_BETWEEN_SAVES = 20.0
 
@@ -72,20 +71,10 @@ class Checkpoints(Callback):
             raise Interrupted(f"stopped and saved after epoch {self.epoch}; to go on, run it again with --resume")
 
     def on_epoch_end(self, loss: float, logs: Interaction, epoch: int) -> None:
-        # The loss alone is not enough: the epoch's last step comes after it.
-        if not (math.isfinite(loss) and all(p.detach().sum().isfinite() for p in self._trained_tensors())):
-            kept = f"The checkpoint of epoch {self.saved_epoch} is kept" if self.saved_epoch else "Nothing was saved"
-            raise Diverged(
-                f"the loss or the weights became NaN or infinite in epoch {epoch}. {kept}; "
-                "try a lower --lr, with another --out"
-            )
         self.epoch = epoch
 
     def on_train_end(self) -> None:
         self.save(done=True)
-
-    def _trained_tensors(self) -> list[Any]:
-        return [tensor for group in self.trainer.optimizer.param_groups for tensor in group["params"]]
 
     def save(self, done: bool = False) -> None:
         states = {name: part.state_dict() for name, part in self.parts.items()}

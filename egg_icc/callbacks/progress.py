@@ -1,12 +1,16 @@
 """What a run shows and logs while it trains."""
 
+import os
+import sys
+import uuid
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
 from egg_icc.engine import Callback, Interaction
-from egg_icc.errors import import_extra
+from egg_icc.errors import RunError, import_extra
+from egg_icc.store.files import read_json, write_json
 
 
 def _means(loss: float, logs: Interaction) -> dict[str, float]:
@@ -88,3 +92,41 @@ class Tensorboard(Callback):
     def _write(self, mode: str, loss: float, logs: Interaction, epoch: int) -> None:
         for name, value in _means(loss, logs).items():
             self.writer.add_scalar(f"{mode}/{name}", value, epoch)
+
+
+class Wandb(Callback):
+    """Logs the keys of EGG's `WandbLogger`, and each `aux` mean, on either engine. A resumed run keeps its id."""
+
+    def __init__(self, folder: Path, project: str | None, settings: dict[str, Any]) -> None:
+        self.wandb, self.folder, self.settings = import_extra("wandb", "wandb"), folder, settings
+        self.project = project or os.environ.get("WANDB_PROJECT") or "egg_icc"
+        self.run: Any = None
+
+    def on_train_begin(self, trainer_instance: Any) -> None:
+        path = self.folder / "wandb.json"
+        if not path.exists():
+            write_json(path, {"id": uuid.uuid4().hex[:12]})
+        place = {"project": self.project, "name": self.folder.resolve().name, "dir": str(self.folder)}
+        try:
+            self.run = self.wandb.init(**place, id=read_json(path).get("id"), resume="allow", config=self.settings)
+        except self.wandb.Error as error:
+            raise RunError(
+                f"Weights & Biases did not start: {error}. Log in or set WANDB_MODE=offline, and add --resume"
+            ) from error
+
+    def on_batch_end(self, logs: Interaction, loss: Any, batch_id: int, is_training: bool = True) -> None:
+        if is_training:
+            self.run.log({"batch_loss": loss.item()})
+
+    def on_epoch_end(self, loss: float, logs: Interaction, epoch: int) -> None:
+        self._log("train", loss, logs, epoch)
+
+    def on_validation_end(self, loss: float, logs: Interaction, epoch: int) -> None:
+        self._log("validation", loss, logs, epoch)
+
+    def close(self) -> None:
+        if self.run is not None:
+            self.run.finish(exit_code=int(sys.exc_info()[0] is not None))
+
+    def _log(self, mode: str, loss: float, logs: Interaction, epoch: int) -> None:
+        self.run.log({f"{mode}_{name}": value for name, value in _means(loss, logs).items()} | {"epoch": epoch})

@@ -62,3 +62,13 @@ class Annealing(Callback):
 
     def on_epoch_begin(self, epoch: int) -> None:
         self.trainer.game.temperature = max(self.start * self.decay ** (epoch - 1), self.minimum)
+
+
+class Exploration(Callback):
+    """Sets `game.entropy_bonus` from the epoch alone: `lasting`, plus `fading` that falls to 0 along a parabola."""
+
+    def __init__(self, lasting: float, fading: float, n_epochs: int) -> None:
+        self.lasting, self.fading, self.n_epochs = lasting, fading, n_epochs
+
+    def on_epoch_begin(self, epoch: int) -> None:
+        self.trainer.game.entropy_bonus = self.lasting + self.fading * (1 - ((epoch - 1) / self.n_epochs) ** 2)

@@ -47,7 +47,8 @@ def download_concepts(url: str | None = None) -> Path:
             path = target / name
             if not (path.is_file() and _matches(path.read_bytes(), checksum)):
                 write_bytes(path, _fetch(f"{url}/{name}", checksum))
-        target.replace(folder)
+        if target != folder:
+            target.replace(folder)
     return folder
 
 

@@ -24,7 +24,7 @@ def distinct_values(n_items: int, n_attributes: int, n_values: int, rng: np.rand
         )
     if possible < 2**62:
         codes = rng.choice(possible, n_items, replace=False)
-        return codes[:, None] // n_values ** np.arange(n_attributes) % n_values
+        return codes[:, None] // n_values ** np.arange(n_attributes, dtype=np.int64) % n_values
     while True:  # among this many, a repeat is all but impossible
         values = rng.integers(n_values, size=(n_items, n_attributes))
         if len(np.unique(values, axis=0)) == n_items:

@@ -64,7 +64,7 @@ def split_items(items: Items, seed: int, least: int = 0, together: bool = False)
         wanted = " and ".join(f"{size} {part}" for part, size in sizes.items())
         raise InputError(
             f"{len(left)} items are too few to set aside {wanted} items and train on the rest; "
-            "add items, or lower --context_size"
+            f"add items, or lower --context_size (no split of them allows more than {len(items) // 3})"
         )
     kinds = _kinds(items.vectors)
     for part, size in reversed(sizes.items()):

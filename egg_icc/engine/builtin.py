@@ -1,23 +1,36 @@
-"""Stand-ins for EGG's `Interaction`, `Callback` and `Trainer`, with the same fields, hooks and order of calls."""
+"""Stand-ins for EGG's `Trainer` and the classes around it, with the same fields, hooks and order of calls."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, fields
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from egg_icc.errors import InputError
+
 
 def _moved(value: Any, device: torch.device | str) -> Any:
+    """As EGG's `move_to`, except that a tuple stays one."""
+    if hasattr(value, "to"):
+        return value.to(device)
     if isinstance(value, dict):
         return {key: _moved(inner, device) for key, inner in value.items()}
-    return value.to(device) if isinstance(value, Tensor) else value
+    if isinstance(value, list | tuple):
+        return getattr(type(value), "_make", type(value))(_moved(inner, device) for inner in value)
+    return value
 
 
-def _joined(values: Sequence[Any]) -> Any:
+def _joined(values: Sequence[Any], name: str) -> Any:
     if isinstance(values[0], dict):
-        return {key: _joined([value[key] for value in values]) for key in values[0]}
-    return None if values[0] is None else torch.cat(list(values))
+        return {key: _joined([value[key] for value in values], name) for key in values[0]}
+    try:
+        return None if values[0] is None else torch.cat(list(values))
+    except (TypeError, RuntimeError) as error:
+        raise InputError(
+            f"the {name} of an epoch's batches cannot be joined ({error}); leave it out with a LoggingStrategy"
+        ) from error
 
 
 @dataclass
@@ -38,7 +51,45 @@ class Interaction:
 
     @staticmethod
     def from_iterable(interactions: Sequence["Interaction"]) -> "Interaction":
-        return Interaction(*(_joined([getattr(one, f.name) for one in interactions]) for f in fields(Interaction)))
+        return Interaction(
+            *(_joined([getattr(one, f.name) for one in interactions], f.name) for f in fields(Interaction))
+        )
+
+
+@dataclass
+class LoggingStrategy:
+    """Which fields of an `Interaction` a game logs. An epoch holds them for all its rounds."""
+
+    store_sender_input: bool = True
+    store_receiver_input: bool = True
+    store_labels: bool = True
+    store_aux_input: bool = True
+    store_message: bool = True
+    store_receiver_output: bool = True
+    store_message_length: bool = True
+
+    def filtered_interaction(self, aux: dict[str, Tensor], **logged: Any) -> Interaction:
+        return Interaction(
+            aux=aux, **{name: x if getattr(self, f"store_{name}") else None for name, x in logged.items()}
+        )
+
+    @classmethod
+    def minimal(cls) -> "LoggingStrategy":
+        return cls(*[False] * 7)
+
+    @classmethod
+    def maximal(cls) -> "LoggingStrategy":
+        return cls()
+
+
+@dataclass(frozen=True)
+class _OneProcess:
+    is_distributed: bool = False
+    is_leader: bool = True
+    rank: int = 0
+    local_rank: int = 0
+    world_size: int = 1
+    mode: str = "none"
 
 
 class Callback:
@@ -80,11 +131,18 @@ class Trainer:
     callbacks: list[Callback]
     device: torch.device
     validation_freq: int = 1
+    update_freq: int = 1
+    fp16: bool = False
+    """On CUDA, as in EGG."""
     start_epoch: int = 0
     should_stop: bool = False
+    # EGG's savers and loggers read these two.
+    optimizer_scheduler: None = None
+    distributed_context: _OneProcess = _OneProcess()
 
     def train(self, n_epochs: int) -> None:
         self.game.to(self.device)
+        self.scaler = torch.amp.GradScaler("cuda", enabled=self.fp16)
         self._call("on_train_begin", self)
         for epoch in range(self.start_epoch + 1, n_epochs + 1):
             self._call("on_epoch_begin", epoch)
@@ -107,11 +165,15 @@ class Trainer:
         interactions = []
         with torch.set_grad_enabled(training):
             for batch_id, batch in enumerate(batches):
-                loss, interaction = self.game(*(_moved(part, self.device) for part in batch))
+                with torch.autocast("cuda") if training and self.fp16 else nullcontext():
+                    loss, interaction = self.game(*(_moved(part, self.device) for part in batch))
                 if training:
-                    loss.backward()
-                    self.optimizer.step()
-                    self.optimizer.zero_grad()
+                    loss = loss if self.update_freq == 1 else loss / self.update_freq
+                    self.scaler.scale(loss).backward()
+                    if (batch_id + 1) % self.update_freq == 0:
+                        self.scaler.step(self.optimizer)
+                        self.scaler.update()
+                        self.optimizer.zero_grad()
                 total += loss.detach()
                 interactions.append(interaction.to("cpu"))
                 self._call("on_batch_end", interactions[-1], loss, batch_id, is_training=training)

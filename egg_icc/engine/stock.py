@@ -34,6 +34,11 @@ def _load() -> tuple[Any, str | None]:
 core, fault = _load()
 
 
+def users_options() -> argparse.Namespace | None:
+    """What `core.init` has set, if the user has called it."""
+    return None if core is None else core.get_opts()
+
+
 def trainer(
     game: torch.nn.Module,
     optimizer: Any,
@@ -42,6 +47,8 @@ def trainer(
     callbacks: list[Any],
     device: torch.device,
     validation_freq: int,
+    update_freq: int,
+    fp16: bool,
 ) -> Any:
     """An `egg.core.Trainer`.
 
@@ -51,13 +58,13 @@ def trainer(
     alone = core.distributed.DistributedContext(is_distributed=False, rank=0, local_rank=0, world_size=1, mode="none")
     options = argparse.Namespace(
         validation_freq=validation_freq,
-        update_freq=1,
+        update_freq=update_freq,
         distributed_context=alone,
         load_from_checkpoint=None,
         checkpoint_dir=None,
         preemptable=False,
         tensorboard=False,
-        fp16=False,
+        fp16=fp16,
     )
     users_options, core.util.common_opts = core.util.common_opts, options
     try:

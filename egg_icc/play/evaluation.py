@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from egg_icc.agents import DualRoleAgent
 from egg_icc.data.rounds import check_context, draw_contexts, place_targets
 from egg_icc.data.variants import Variants
+from egg_icc.errors import InputError
 from egg_icc.play.pairs import Pair
 from egg_icc.play.reference import check_pointing_agents
 
@@ -96,6 +97,8 @@ def cross_play(
 ) -> Tensor:
     """The accuracy of every speaker (row) with every listener (column), with each item the target `n_draws` times."""
     check_pointing_agents(agents)
+    if not isinstance(items, Tensor):
+        raise InputError("cross_play needs the items as one tensor; evaluate a ReferenceGame on others")
     check_context(context_size, len(items), "the set of items")
     rng, everyone = np.random.default_rng(seed), range(len(agents))
     draws = (random_rounds(items, context_size, rng) for _ in range(max(n_draws, 1)))

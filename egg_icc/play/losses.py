@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from egg_icc.agents import DualRoleAgent, Message
+from egg_icc.agents.calling import Aux
 from egg_icc.play.pairs import Pair
 
 Costs = Mapping[Pair, Tensor]
@@ -29,10 +30,10 @@ def eq2_self_play_loss(costs: Costs, n_agents: int) -> Tensor:
 
 
 def imitation_loss(
-    listener: DualRoleAgent, heard: Message, targets: Tensor, generator: torch.Generator | None
+    listener: DualRoleAgent, heard: Message, targets: Tensor, aux_input: Aux, generator: torch.Generator | None
 ) -> Tensor:
     """The listener's loss, per symbol, at saying what it heard for the target. No gradient reaches the speaker."""
-    return -listener.log_prob(heard.symbols, targets, generator=generator) / heard.lengths.detach()
+    return -listener.log_prob(heard.symbols, targets, aux_input=aux_input, generator=generator) / heard.lengths.detach()
 
 
 def reinforce_loss(cost: Tensor, said: Message, entropy_bonus: float) -> Tensor:

@@ -2,15 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from egg_icc.agents import DualRoleAgent, Message
+from egg_icc.agents.calling import tensors_in
 from egg_icc.agents.temperature import SharesTemperature
 from egg_icc.data.rounds import fingerprints
-from egg_icc.engine import Interaction
+from egg_icc.engine import Interaction, LoggingStrategy
 from egg_icc.errors import InputError
+from egg_icc.play.logs import LoggedSymbols, logged, training_default
 from egg_icc.play.losses import (
     eq1_communication_loss,
     eq2_self_play_loss,
@@ -34,8 +37,9 @@ class ReferenceGame(SharesTemperature):
 
     With `in_batch`, the other targets of a training batch are distractors too.
 
-    `aux` has `acc` for the pairs, `acc_self` in self-play training, and `acc_swapped` in evaluation. Only evaluation
-    logs the inputs and the first pair's messages and scores, so that an epoch of training holds little memory.
+    `aux` has `acc` for the pairs, `acc_self` in self-play training, and `acc_swapped` in evaluation. The `Interaction`
+    has the inputs and the first pair's symbols and scores, as far as the logging strategies keep them. Without a
+    strategy, training leaves out only inputs that are pictures.
     """
 
     def __init__(
@@ -49,20 +53,33 @@ class ReferenceGame(SharesTemperature):
         length_cost: float = 0.0,
         entropy_bonus: float = 0.01,
         generator: torch.Generator | None = None,
+        train_logging_strategy: LoggingStrategy | None = None,
+        test_logging_strategy: LoggingStrategy | None = None,
     ) -> None:
         super().__init__()
-        check_pointing_agents(agents)
-        check_separate(agents)
         if min(self_play, imitation, length_cost, entropy_bonus) < 0:
             raise InputError("self_play, imitation, length_cost and entropy_bonus cannot be negative")
         self.agents: Sequence[DualRoleAgent] = nn.ModuleList(agents)  # type: ignore[assignment]
+        self._checked: list[DualRoleAgent] = []
+        self._check_agents()
         self.pairs = checked_pairs(pairs, len(agents))
+        self.train_logging_strategy, self.test_logging_strategy = train_logging_strategy, test_logging_strategy
         self.self_play, self.imitation, self.in_batch = self_play, imitation, in_batch
         self.length_cost, self.entropy_bonus, self.generator = length_cost, entropy_bonus, generator
 
     def speakers(self) -> Sequence[DualRoleAgent]:
         """So that `TemperatureUpdater(game)` anneals every agent."""
         return self.agents
+
+    def _check_agents(self) -> None:
+        """Also a newcomer, who was put in another's place."""
+        if (agents := list(self.agents)) != self._checked:
+            check_pointing_agents(agents)
+            check_separate(agents)
+            for agent in agents if self._checked else ():
+                if agent not in self._checked:
+                    agent.train(self.training)
+            self._checked = agents
 
     def forward(
         self,
@@ -72,8 +89,7 @@ class ReferenceGame(SharesTemperature):
         aux_input: dict[str, Tensor] | None = None,
     ) -> tuple[Tensor, Interaction]:
         targets, places = sender_input, labels
-        if places.shape != (len(targets),) or places.dtype != torch.long:
-            raise InputError(f"expected labels as long [{len(targets)}], the targets' places, not {list(places.shape)}")
+        self._check_agents()
         pairs = self._pairs_to_play(aux_input)
         if self.training:
             others = [(agent, agent) for agent in range(len(self.agents))] if self.self_play else []
@@ -84,6 +100,10 @@ class ReferenceGame(SharesTemperature):
         played = list(dict.fromkeys(pairs + others))
         speakers = dict.fromkeys(speaker for speaker, _ in played)
         said = {s: self.agents[s].speak(targets, aux_input, generator=self.generator) for s in speakers}
+        n_rounds = len(said[pairs[0][0]].symbols)
+        if getattr(places, "shape", None) != (n_rounds,) or places.dtype != torch.long:
+            given = list(places.shape) if isinstance(places, Tensor) else type(places).__name__
+            raise InputError(f"expected labels as long [{n_rounds}], the targets' places, not {given}")
         scores = self._listen(played, said, targets, receiver_input, aux_input)
 
         costs = {pair: self._cost(said[pair[0]], scores[pair], places) for pair in (played if self.training else pairs)}
@@ -92,24 +112,30 @@ class ReferenceGame(SharesTemperature):
             loss = loss + self.self_play * eq2_self_play_loss(costs, len(self.agents))
         if self.training and self.imitation:
             for speaker, listener in pairs:
-                imitation = imitation_loss(self.agents[listener], said[speaker], targets, self.generator)
+                imitation = imitation_loss(self.agents[listener], said[speaker], targets, aux_input, self.generator)
                 loss = loss + self.imitation * imitation
 
         def accuracy(among: list[Pair]) -> Tensor:
             choices = torch.stack([scores[pair].detach()[:, :context_size].argmax(1) for pair in among])
             return (choices == places).float().mean(0)
 
-        assert receiver_input is not None  # the listeners have checked
-        context_size, first = receiver_input.shape[1], said[pairs[0][0]]
+        context_size, first = next(tensors_in(receiver_input)).shape[1], said[pairs[0][0]]
         aux = {"acc": accuracy(pairs)}
         if others:
             aux["acc_self" if self.training else "acc_swapped"] = accuracy(others)
         if self.agents[0].eos:
             aux["length"] = first.lengths.detach()
-        if self.training:
-            return loss.mean(), Interaction(None, None, None, {}, None, None, None, aux)
-        output = scores[pairs[0]].detach()
-        return loss.mean(), Interaction(targets, receiver_input, places, {}, first.symbols, output, first.lengths, aux)
+        return loss.mean(), logged(
+            (self.train_logging_strategy or training_default(targets)) if self.training else self.test_logging_strategy,
+            aux,
+            aux_input,
+            sender_input=targets,
+            receiver_input=receiver_input,
+            labels=places,
+            message=first.symbols.as_subclass(LoggedSymbols),
+            receiver_output=scores[pairs[0]].detach()[:, :context_size],
+            message_length=first.lengths,
+        )
 
     def _pairs_to_play(self, aux_input: dict[str, Tensor] | None) -> list[Pair]:
         if not aux_input or "speaker" not in aux_input:
@@ -134,16 +160,16 @@ class ReferenceGame(SharesTemperature):
             heard[listener].append(speaker)
         in_batch = self.training and self.in_batch
         if in_batch:
-            prints = fingerprints(targets)
-            is_target = (prints.unsqueeze(1) == prints).unsqueeze(1).to(targets.device)  # its own, and its duplicates
+            is_target = _alike(targets).unsqueeze(1)  # a round's own target, and its duplicates
         scores: dict[Pair, Tensor] = {}
         for listener, speakers in heard.items():
             agent = self.agents[listener]
-            encoded = agent.encode(Message.join([said[speaker] for speaker in speakers]), self.generator)
-            encoded = encoded.view(len(speakers), len(targets), -1).transpose(0, 1)
+            encoded = agent.encode(Message.join([said[speaker] for speaker in speakers], agent.eos), self.generator)
+            encoded = encoded.unflatten(0, (len(speakers), -1)).transpose(0, 1)
             pointed = agent.respond(encoded, contexts, aux_input)
             if in_batch:
-                pointed = torch.cat([pointed, agent.score_all(encoded, targets).masked_fill(is_target, -torch.inf)], 2)
+                others = agent.score_all(encoded, targets, aux_input).masked_fill(is_target, -torch.inf)
+                pointed = torch.cat([pointed, others], 2)
             scores |= dict(zip([(speaker, listener) for speaker in speakers], pointed.unbind(1), strict=True))
         return scores
 
@@ -152,6 +178,15 @@ class ReferenceGame(SharesTemperature):
         if self.length_cost:
             cost = cost + self.length_cost * said.lengths
         return cost if said.log_probs is None else cost + reinforce_loss(cost, said, self.entropy_bonus)
+
+
+def _alike(targets: Any) -> Tensor:
+    """Bool `[B, B]`: which targets are equal."""
+    parts = list(tensors_in(targets))
+    if not parts or len({part.shape[:1] for part in parts}) > 1:
+        raise InputError("in_batch must compare the targets, so each of their tensors needs a row for each round")
+    prints = torch.stack([fingerprints(part.reshape(len(part), -1)) for part in parts], 1)
+    return (prints.unsqueeze(1) == prints).all(2).to(parts[0].device)
 
 
 def check_pointing_agents(agents: Sequence[DualRoleAgent]) -> None:

@@ -1,6 +1,7 @@
 """Self-play for any EGG game."""
 
 import copy
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -8,19 +9,36 @@ import torch
 from torch import Tensor, nn
 
 from egg_icc.agents import DualRoleAgent
-from egg_icc.agents.roles import Sender
-from egg_icc.engine import Interaction
+from egg_icc.engine import Interaction, LoggingStrategy
 from egg_icc.errors import InputError
-from egg_icc.play.pairs import check_alike, check_separate, checked_pairs
+from egg_icc.play.logs import fields_of, logged, training_default
+from egg_icc.play.pairs import Pair, check_separate, checked_pairs
+from egg_icc.play.seats import (
+    AgentList,
+    GameFactory,
+    Seat,
+    as_pair,
+    assign,
+    check_channels,
+    check_game_suits,
+    games_with_tensors,
+    mend_lengths,
+    new_seat,
+)
 
 Agent = DualRoleAgent | tuple[nn.Module, nn.Module]
 
-_CHANNEL_OF_STOCK_GAME = {
-    "SenderReceiverRnnGS": "gumbel",
-    "SymbolGameGS": "gumbel",
-    "SenderReceiverRnnReinforce": "reinforce",
-    "SymbolGameReinforce": "reinforce",
-}
+_OWN = (
+    "agents",
+    "extras",
+    "pairs",
+    "weight",
+    "training",
+    "log_training",
+    "train_logging_strategy",
+    "test_logging_strategy",
+    *dir(nn.Module),
+)
 
 
 class SelfPlayGame(nn.Module):
@@ -28,7 +46,10 @@ class SelfPlayGame(nn.Module):
 
     An agent is a `DualRoleAgent` or a `(sender, receiver)` pair of EGG modules. The `Interaction` is the first pair's,
     with its `aux` averaged over the pairs. Evaluation also plays every other pairing, and logs each under names such
-    as `acc_1to0`. Training logs no inputs, messages or outputs unless `log_training` is set, which saves their memory.
+    as `acc_1to0`. An agent that is put into `game.agents` plays from the next batch on.
+
+    It logs what the wrapped game logs, as far as the logging strategies keep it. Without a strategy, training
+    leaves out only inputs that are pictures, and with `log_training` not even those.
     """
 
     def __init__(
@@ -39,37 +60,71 @@ class SelfPlayGame(nn.Module):
         weight: float = 1.0,
         *,
         log_training: bool = False,
+        train_logging_strategy: LoggingStrategy | None = None,
+        test_logging_strategy: LoggingStrategy | None = None,
     ) -> None:
         super().__init__()
         if isinstance(make_game, nn.Module) or not callable(make_game):
             raise InputError("expected a function make_game(sender, receiver), since each pairing needs its own game")
         if weight < 0:
             raise InputError(f"weight cannot be negative, but is {weight}")
-        roles = [_roles(agent) for agent in agents]
-        self.pairs, self.weight, self.log_training = checked_pairs(pairs, len(roles)), weight, log_training
-        self.agents = nn.ModuleList(agent if isinstance(agent, nn.Module) else nn.ModuleList(agent) for agent in agents)
-        check_separate(list(self.agents))
-        _check_channels(roles)
-
+        self._factory, self._assigned = GameFactory(make_game), dict[str, Any]()
         # The games stay outside the module tree: there, every step over it would visit all N x N of them.
-        self._roles = roles
-        self._games = {
-            (speaker, listener): make_game(sender, receiver)
-            for speaker, (sender, _) in enumerate(roles)
-            for listener, (_, receiver) in enumerate(roles)
-        }
-        _check_game_suits(self._games[self.pairs[0]], self.sender)
-        self.extras = nn.ModuleList(_extras(self._games.values(), self.agents))
-        object.__setattr__(self, "_temperature", getattr(self.sender, "temperature", None))
+        self._seats: list[Seat] = []
+        self._games: dict[Pair, nn.Module] = {}
+        self.pairs, self.weight, self.log_training = checked_pairs(pairs, len(agents)), weight, log_training
+        self.train_logging_strategy, self.test_logging_strategy = train_logging_strategy, test_logging_strategy
+        self.agents = AgentList(agents)
+        self._dials: list[tuple[Any, Any]] = []
+        self._annealed: list[Any] = []
+        self._seat_newcomers()
+
+    def _seat_newcomers(self) -> None:
+        """Build the games of each agent that was not there at the last batch. The other games keep their state."""
+        occupants = [(agent,) if isinstance(agent, DualRoleAgent) else as_pair(agent) for agent in self.agents]
+        if occupants == [seat.occupant for seat in self._seats]:
+            return
+        checked_pairs(self.pairs, len(occupants))
+        check_separate(list(self.agents))
+        kept = {i for i, (now, seat) in enumerate(zip(occupants, self._seats, strict=False)) if now == seat.occupant}
+        seats = [self._seats[i] if i in kept else new_seat(occupant) for i, occupant in enumerate(occupants)]
+        check_channels([(seat.sender, seat.receiver) for seat in seats])
+        games: dict[Pair, nn.Module] = {}
+        for pair in itertools.product(range(len(seats)), range(len(seats))):
+            games[pair] = self._games[pair] if kept >= set(pair) else self._new_game(*(seats[i] for i in pair))
+        for newcomer in set(range(len(seats))) - kept if self._seats else ():
+            self.agents[newcomer].train(self.training)
+        self._seats, self._games = seats, games
+        self.extras = nn.ModuleList(games_with_tensors(games.values(), self.agents))
+        self._spread_temperature()
+
+    def _spread_temperature(self) -> None:
+        """Pass on a temperature that was set for all, and note that of `game.sender`.
+
+        The first of these is still watched after its agent has left, since a `TemperatureUpdater` may hold it.
+        """
+        for seat in self._seats if self._annealed else ():
+            seat.sender.temperature = self._annealed[0]
+        watched = [sender for sender, _ in self._dials[:1]] + [self._seats[self.pairs[0][0]].sender]
+        self._dials = [(sender, getattr(sender, "temperature", None)) for sender in watched]
+
+    def _new_game(self, speaker: Seat, listener: Seat) -> nn.Module:
+        game = self._factory(speaker.sender, listener.receiver)
+        check_game_suits(game, speaker.sender)
+        for name, value in self._assigned.items():
+            assign(game, name, value)
+        return game
 
     # Zoo code reads these three, and assigns the loss.
     @property
     def sender(self) -> Any:
-        return self._roles[self.pairs[0][0]][0]
+        self._seat_newcomers()
+        return self._seats[self.pairs[0][0]].sender
 
     @property
     def receiver(self) -> Any:
-        return self._roles[self.pairs[0][1]][1]
+        self._seat_newcomers()
+        return self._seats[self.pairs[0][1]].receiver
 
     @property
     def loss(self) -> Any:
@@ -82,86 +137,64 @@ class SelfPlayGame(nn.Module):
 
     def __setattr__(self, name: str, value: Any) -> None:
         # A property's setter would not do: `nn.Module` keeps a value that is a module for itself.
-        if name == "loss":
-            for game in self._games.values():
-                if not isinstance(value, nn.Module):
-                    game._modules.pop("loss", None)
-                game.loss = value
-        elif name == "temperature":
-            for sender, _ in self._roles:
-                sender.temperature = value
-            object.__setattr__(self, "_temperature", value)
+        games = self.__dict__.get("_games", {})
+        if name in ("sender", "receiver"):
+            raise InputError(
+                f"every agent here has a {name}; replace an agent instead, as in game.agents[0] = newcomer"
+            )
+        if name == "temperature":
+            self._annealed = [value]
+            self._seat_newcomers()
+            self._spread_temperature()
+        elif games and (
+            name == "loss" or (name not in _OWN and not name.startswith("_") and hasattr(games[self.pairs[0]], name))
+        ):
+            self._assigned[name] = value  # the wrapped games' own, such as their length_cost
+            for game in games.values():
+                assign(game, name, value)
+            self.extras = nn.ModuleList(games_with_tensors(games.values(), self.agents))
         else:
-            super().__setattr__(name, value)
+            super().__setattr__(name, AgentList(value) if name == "agents" else value)
+
+    def __getattr__(self, name: str) -> Any:
+        assigned = self.__dict__.get("_assigned", {})
+        return assigned[name] if name in assigned else super().__getattr__(name)
 
     def forward(
         self, sender_input: Any, labels: Any, receiver_input: Any = None, aux_input: dict[str, Tensor] | None = None
     ) -> tuple[Tensor, Interaction]:
-        if isinstance(self._temperature, int | float) and self.temperature is not self._temperature:
-            self.__setattr__("temperature", self.temperature)
+        for sender, was in self._dials:
+            if isinstance(was, int | float) and sender.temperature != was:
+                self.__setattr__("temperature", sender.temperature)
+                break
+        self._seat_newcomers()
         weights = dict.fromkeys(self.pairs, 1.0)
         if self.weight:
             weights |= {(a, a): weights.get((a, a), 0.0) + self.weight for a in range(len(self.agents))}
 
-        losses, auxes = [], {}
+        # A loss may write to aux_input. The first pair writes to the batch's own, and the others to copies.
+        losses, auxes, untouched = [], {}, copy.copy(aux_input or {})
         for pair in weights if self.training else dict.fromkeys([*weights, *self._games]):
-            game = self._games[pair]
+            game, is_first = self._games[pair], pair == self.pairs[0]
             _set_mode(game, self.training)
-            loss, interaction = game(sender_input, labels, receiver_input, {} if aux_input is None else aux_input)
+            given = aux_input if is_first and aux_input is not None else copy.copy(untouched)
+            loss, interaction = game(sender_input, labels, receiver_input, given)
             if pair in weights:
                 losses.append(weights[pair] * loss)
-            if pair == self.pairs[0]:
-                first = copy.copy(interaction)
+            mend_lengths(interaction, self._seats[pair[0]].sender)
+            if is_first:
+                fields = fields_of(interaction)
             auxes[pair] = {name: _as_log(value, loss) for name, value in interaction.aux.items()}
 
-        first.aux = {name: _mean([auxes[pair][name] for pair in self.pairs]) for name in auxes[self.pairs[0]]}
+        aux = {name: _mean([auxes[pair][name] for pair in self.pairs]) for name in auxes[self.pairs[0]]}
         if not self.training:
-            first.aux |= {f"{name}_{s}to{r}": value for (s, r), aux in auxes.items() for name, value in aux.items()}
-        elif not self.log_training:
-            first = Interaction(None, None, None, {}, None, None, None, first.aux)
-        first.aux_input = first.aux_input or {}  # None breaks `+` and `dump_interactions`
-        return torch.stack(losses).sum(0), first
+            aux |= {f"{name}_{s}to{r}": value for (s, r), one in auxes.items() for name, value in one.items()}
+        return torch.stack(losses).sum(0), logged(self._strategy(sender_input), aux, **fields)
 
-
-def _roles(agent: Agent) -> tuple[Any, Any]:
-    if isinstance(agent, DualRoleAgent):
-        return agent.as_sender(), agent.as_receiver()
-    if isinstance(agent, Sequence) and len(agent) == 2 and all(isinstance(role, nn.Module) for role in agent):
-        return agent[0], agent[1]
-    raise InputError(f"expected a DualRoleAgent or a (sender, receiver) pair of modules, not {type(agent).__name__}")
-
-
-def _vocabulary(role: nn.Module) -> int | None:
-    """The vocabulary size of our views and of EGG's recurrent wrappers; None for any other module."""
-    if hasattr(role, "vocab_size"):
-        return getattr(role, "vocab_size", None)
-    if type(role).__name__.startswith("RnnReceiver"):
-        embedding = getattr(getattr(role, "encoder", role), "embedding", None)
-        return getattr(embedding, "num_embeddings", getattr(embedding, "in_features", None))
-    return None
-
-
-def _check_channels(roles: list[tuple[nn.Module, nn.Module]]) -> None:
-    check_alike("vocab_size", (size for pair in roles for role in pair if (size := _vocabulary(role)) is not None))
-    ours = [sender.agent for sender, _ in roles if isinstance(sender, Sender)]
-    for setting in ("max_len", "channel", "eos"):
-        check_alike(setting, (getattr(agent, setting) for agent in ours))
-
-
-def _check_game_suits(game: nn.Module, sender: nn.Module) -> None:
-    needed = _CHANNEL_OF_STOCK_GAME.get(type(game).__name__)
-    if isinstance(sender, Sender) and needed not in (None, sender.agent.channel):
-        raise InputError(f'{type(game).__name__} expects agents with channel="{needed}", not "{sender.agent.channel}"')
-
-
-def _extras(games: Iterable[nn.Module], agents: nn.Module) -> list[nn.Module]:
-    """The games that hold tensors of their own (a learned loss, say), which must be trained, moved and saved."""
-
-    def tensors(module: nn.Module) -> set[int]:
-        return {id(tensor) for tensor in (*module.parameters(), *module.buffers())}
-
-    theirs = tensors(agents)
-    return [game for game in games if tensors(game) - theirs]
+    def _strategy(self, sender_input: Any) -> LoggingStrategy | None:
+        if not self.training:
+            return self.test_logging_strategy
+        return self.train_logging_strategy or (None if self.log_training else training_default(sender_input))
 
 
 def _set_mode(game: nn.Module, training: bool) -> None:

@@ -31,6 +31,7 @@ class GameConfig:
     resume: bool
     preemptable: bool
     checkpoint_dir: str | None
+    distributed_port: int | None
     threads: int
     quiet: bool
 

@@ -68,9 +68,7 @@ class Config(GameConfig):
     reading: Literal["paper", "full"] = _data(
         "paper", "CONCEPTS with the paper's 597 features, or all 694", paper="paper", task=True
     )
-    context_size: int = _data(
-        5, "items that the listener chooses among", at_least=2, at_most=MAX_CONTEXT, paper=5, task=True
-    )
+    context_size: int = _data(5, "items that the listener chooses among", at_least=2, paper=5, task=True)
     data_seed: int = _data(0, "seeds the items and their split", at_least=0, below=2**63, paper=OPEN)
     equal_items: Literal["together", "anywhere"] | None = _data(
         None, "whether a split keeps equal items in one part (default: together)", before="anywhere", paper=OPEN
@@ -109,6 +107,13 @@ class Config(GameConfig):
     eos: bool = _channel(False, "let symbol 0 end a message", paper=False, task=True)
     length_cost: float = _channel(0.0, "loss for each symbol; needs --eos", at_least=0, paper=0)
     entropy_bonus: float = _channel(0.01, "reward for the speaker's entropy under REINFORCE", at_least=0, paper=OPEN)
+    exploration: float | None = _channel(
+        None,
+        "a further entropy bonus, which fades to 0 over --n_epochs (default: from the recipe)",
+        at_least=0,
+        before=0.0,
+        paper=0,
+    )
     temperature: float | None = _channel(
         None, "Gumbel temperature in the first epoch (default: from the recipe)", above=0, paper=OPEN
     )
@@ -139,6 +144,8 @@ class Config(GameConfig):
         at_least=0,
         paper=100,
     )
+    update_freq: int = _training(1, "batches whose gradients make one step", at_least=1, paper=1)
+    fp16: bool = _training(False, "mixed precision: float16 on CUDA, bfloat16 elsewhere", paper=False)
     validation_freq: int = _training(1, "epochs between validations; 0 for none", at_least=0, paper=1)
     load_from_checkpoint: str | None = _training(
         None, "start from the weights in a run folder or its checkpoint.pt", paper=None, path="start"
@@ -158,6 +165,9 @@ class Config(GameConfig):
     threads: int = _running(1, "CPU threads; more pay only for large models", at_least=1, at_most=1024)
     tensorboard: bool = _running(False, "log to TensorBoard")
     tensorboard_dir: str | None = _running(None, "a parent folder for that log (default: it is in the run folder)")
+    wandb: bool = _running(False, "log to Weights & Biases")
+    wandb_project: str | None = _running(None, "its project (default: WANDB_PROJECT, or egg_icc)")
+    distributed_port: int | None = _running(None, "accepted for EGG's nest, as long as a run is one process")
     quiet: bool = _running(False, "show no progress, and no metrics until the result")
 
     def __post_init__(self) -> None:
@@ -211,6 +221,7 @@ class Resolved(Config):
     item_scale: float
     logit_scale: float
     score_scale: float
+    exploration: float
     temperature: float
     imitation: float
     in_batch: Literal["off", "on"]

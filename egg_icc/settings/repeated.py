@@ -89,6 +89,7 @@ class _GameSettings:
     max_open_games: int = _running(32, "people who may play at once", at_least=1, at_most=1000)
     checkpoint_dir: str | None = _running(None, "as in EGG: the folder that takes the place of runs/")
     checkpoint_freq: int = _running(0, "accepted for EGG's nest; every game is saved as it ends", at_least=0)
+    distributed_port: int | None = _running(None, "accepted for EGG's nest, as long as a run is one process")
     preemptable: bool = _running(False, "as in EGG: the same as --resume")
 
 

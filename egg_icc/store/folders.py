@@ -15,7 +15,7 @@ from egg_icc.settings.flags import as_flags, from_mapping, marks, science
 from egg_icc.settings.game import AnyConfig, GameConfig
 from egg_icc.store.files import read_json, write_json
 from egg_icc.store.locks import locked
-from egg_icc.store.process import stoppable
+from egg_icc.store.process import check_alone, stoppable
 
 CONFIG, RESULT = "config.json", "result.json"
 
@@ -41,6 +41,7 @@ def read_config(folder: Path, kind: type[AnyConfig]) -> tuple[AnyConfig, str]:
 
 def as_begun(config: AnyConfig) -> AnyConfig:
     """Complete the settings. If their run has begun, what they leave out is as it was then, whatever it is today."""
+    check_alone(config.distributed_port)
     kind, folder, today = type(config), config.folder(), config.defaults()
     if not (folder / CONFIG).is_file() or game_of(folder) != kind.GAME:
         return config.completed(today)

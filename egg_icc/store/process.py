@@ -1,12 +1,13 @@
 """What a run changes in its process, and puts back: signal handlers and CPU threads. And its place in a sweep."""
 
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from egg_icc.errors import Interrupted
+from egg_icc.errors import InputError, Interrupted
 
 _worker: int | None = None
 
@@ -59,3 +60,10 @@ def become_worker(number: int) -> None:
 
 def worker_number() -> int | None:
     return _worker
+
+
+def check_alone(distributed_port: int | None) -> None:
+    """nest adds a port when it starts each job several times, and those would all claim one folder."""
+    counts = [os.environ.get(name, "1") for name in ("SLURM_NTASKS", "WORLD_SIZE")]
+    if distributed_port is not None and any(count != "1" for count in counts):
+        raise InputError("a run is one process, but this job has several tasks; start it with --tasks 1")

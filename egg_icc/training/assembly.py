@@ -10,9 +10,11 @@ from egg_icc.data.loaders import Rounds, TakingTurns
 from egg_icc.data.rounds import Batch, check_context
 from egg_icc.data.splits import PARTS, Splits, shapes_sizes, split_items, split_shapes
 from egg_icc.data.variants import Variants
+from egg_icc.engine import LoggingStrategy
+from egg_icc.errors import InputError
 from egg_icc.play import ReferenceGame
 from egg_icc.play.pairs import Pair, full, ring
-from egg_icc.settings.reference import Resolved
+from egg_icc.settings.reference import MAX_CONTEXT, Resolved
 from egg_icc.training.memory import VALIDATION_ROUNDS, check_memory
 from egg_icc.training.randomness import Stream
 
@@ -20,6 +22,7 @@ from egg_icc.training.randomness import Stream
 def load_items(config: Resolved) -> Splits:
     n_pairs, halves = len(pairs_of(config)), config.roles == "both"
     if config.dataset == "shapes":
+        _check_context(config, shapes_sizes(config.n_train, halves))
         check_memory(config, shapes_sizes(config.n_train, halves), config.n_attributes * config.n_values, n_pairs)
         items = split_shapes(config.n_train, config.n_attributes, config.n_values, config.data_seed, halves)
     else:
@@ -28,10 +31,16 @@ def load_items(config: Resolved) -> Splits:
         items = split_items(
             found, config.data_seed, config.context_size if own else 0, config.equal_items == "together"
         )
+        _check_context(config, items.sizes)
         check_memory(config, items.sizes, len(found.features), n_pairs)
-    size, part = min(zip(items.sizes, PARTS, strict=True))
-    check_context(config.context_size, size, f"the {part} split")
     return items
+
+
+def _check_context(config: Resolved, sizes: tuple[int, int, int]) -> None:
+    size, part = min(zip(sizes, PARTS, strict=True))
+    if config.context_size > MAX_CONTEXT and size >= MAX_CONTEXT:
+        raise InputError(f"--context_size can be at most {MAX_CONTEXT}, not {config.context_size}")
+    check_context(config.context_size, size, f"the {part} split")
 
 
 def pairs_of(config: Resolved) -> list[Pair]:
@@ -72,6 +81,7 @@ def build_game(config: Resolved, n_features: int, device: torch.device) -> Refer
         in_batch=config.in_batch == "on",
         length_cost=config.length_cost,
         entropy_bonus=config.entropy_bonus,
+        train_logging_strategy=LoggingStrategy.minimal(),
         generator=torch.Generator(device).manual_seed(Stream.NOISE.seed(config.random_seed)),
     ).to(device)
 

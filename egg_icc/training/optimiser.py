@@ -44,11 +44,14 @@ def _as_one(kind: Any, parameters: list[nn.Parameter], options: dict[str, Any]) 
     nn.utils.vector_to_parameters(flat.data, parameters)
     zeros = torch.zeros(max(parameter.numel() for parameter in parameters))
 
-    def gather_gradients(*_: Any) -> None:
-        flat.grad = torch.cat([zeros[: p.numel()] if p.grad is None else p.grad.reshape(-1) for p in parameters])
+    def forget_gradients(*_: Any, **__: Any) -> None:
         for parameter in parameters:
             parameter.grad = None
 
+    def gather_gradients(*_: Any) -> None:
+        flat.grad = torch.cat([zeros[: p.numel()] if p.grad is None else p.grad.reshape(-1) for p in parameters])
+
     optimiser = kind([flat], **options)
     optimiser.register_step_pre_hook(gather_gradients)
+    optimiser.zero_grad = forget_gradients
     return optimiser

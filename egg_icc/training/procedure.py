@@ -2,17 +2,19 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 from egg_icc.callbacks import TRE, Disentanglement, Patience, TopSim
 from egg_icc.callbacks.checkpoints import Checkpoints
 from egg_icc.callbacks.diagnosis import DIAGNOSED, Diagnosis, diagnose
-from egg_icc.callbacks.progress import History, Progress, Tensorboard
-from egg_icc.callbacks.schedules import Annealing, LearningRate
-from egg_icc.engine import Callback, choose_engine, fit
-from egg_icc.errors import InputError
+from egg_icc.callbacks.progress import History, Progress, Tensorboard, Wandb
+from egg_icc.callbacks.schedules import Annealing, Exploration, LearningRate
+from egg_icc.engine import Callback, LoggingStrategy
+from egg_icc.engine.fitting import choose_engine, fit_alone
+from egg_icc.errors import Diverged, InputError
+from egg_icc.settings.flags import science
 from egg_icc.settings.reference import CHECKPOINT, LOG, Config, Resolved
 from egg_icc.store.files import read_tensors, to_json, write_bytes, write_json, write_tensors
 from egg_icc.store.folders import RESULT, as_begun, claimed
@@ -24,6 +26,7 @@ from egg_icc.training.optimiser import build_optimiser
 from egg_icc.training.randomness import RandomState, Stream
 from egg_icc.training.run import Run, end_symbol, load_run
 from egg_icc.training.scoring import score
+from egg_icc.training.warm_start import start_from
 
 _EPOCHS_BETWEEN_METRICS = 50
 
@@ -58,25 +61,15 @@ class _Plan:
         self.knows_its_start = config.load_from_checkpoint is None
         # A run with a checkpoint of its own does without its source, which may have moved or changed.
         if config.load_from_checkpoint is not None and not (folder / CHECKPOINT).exists():
-            self._start_from(Path(config.load_from_checkpoint).expanduser())
+            start_from(Path(config.load_from_checkpoint).expanduser(), self.game, config, self.items.all.features)
             self.knows_its_start = True
         self.rng = Stream.ROUNDS.numpy(config.random_seed)
         self.rounds = assembly.training_rounds(config, self.items, self.rng)
+        if config.update_freq > len(self.rounds):
+            raise InputError(f"--update_freq can be at most {len(self.rounds)}, the number of batches in an epoch")
         self.validation = assembly.validation_rounds(config, self.items)
         self.history = History()
         self.observers = self._observers()
-
-    def _start_from(self, source: Path) -> None:
-        source = source / CHECKPOINT if source.is_dir() else source
-        stored = read_tensors(source)
-        with run.reading_checkpoint(source):
-            self.game.load_state_dict(run.final_weights(stored))
-            for theirs, ours in zip(stored["items"]["features"], self.items.all.features, strict=True):
-                if theirs != ours:
-                    raise InputError(
-                        f"{source} has the feature {theirs!r} where these items have {ours!r}; "
-                        "--load_from_checkpoint needs the same features in the same order"
-                    )
 
     def _observers(self) -> list[Callback]:
         """The callbacks that only watch."""
@@ -91,6 +84,8 @@ class _Plan:
             # The runs of a grid share a --tensorboard_dir, and each needs curves of its own.
             shared = config.tensorboard_dir and Path(config.tensorboard_dir).expanduser() / self.folder.resolve().name
             observers.append(Tensorboard(shared or self.folder / "tensorboard"))
+        if config.wandb:
+            observers.append(Wandb(self.folder, config.wandb_project, science(config)))
         return observers
 
     def fit(self, callbacks: Sequence[Callback]) -> dict[str, Any]:
@@ -115,7 +110,9 @@ class _Plan:
         def write(state: dict[str, Any]) -> None:
             # The log goes first, so that whatever a kill leaves, it covers the checkpoint's epochs.
             write_bytes(self.folder / LOG, "".join(to_json(row) + "\n" for row in self.history.rows).encode())
-            write_tensors(path, state | items | {"device": self.device.type, "diagnosis": at_start})
+            write_tensors(
+                path, state | items | {"device": self.device.type, "diagnosis": at_start, "settings": science(config)}
+            )
 
         checkpoints = Checkpoints(parts, write, config.checkpoint_freq)
         if stored:
@@ -125,24 +122,44 @@ class _Plan:
         del stored
         if not config.quiet:
             print(*self.items.all.notes, self._introduction(checkpoints.epoch), sep="\n", file=sys.stderr)
-        annealing = Annealing(config.temperature, config.temperature_decay, config.min_temperature)
-        with on_stop(checkpoints.request_stop), closing(Progress(config.n_epochs, config.quiet)) as progress:
-            fit(
-                self.game,
-                optimiser,
-                self.rounds,
-                self.validation,
-                n_epochs=config.n_epochs,
-                callbacks=[checkpoints, annealing, *steering.values(), *self.observers, progress, *callbacks],
-                engine=self.engine,
-                device=self.device,
-                validation_freq=config.validation_freq,
-            )
+        self._train(optimiser, checkpoints, [*steering.values()], callbacks)
         best_epoch = getattr(steering.get("patience"), "best_epoch", 0) or checkpoints.epoch
         facts = {"engine": self.engine, "epochs": checkpoints.epoch, "best_epoch": best_epoch}
         if config.diagnose:
             facts["diagnosis"] = {"start": at_start, "end": {name: self.history.rows[-1][name] for name in DIAGNOSED}}
         return facts | {"seconds": round(checkpoints.seconds, 2)}
+
+    def _train(
+        self, optimiser: Any, checkpoints: Checkpoints, steering: list[Callback], users: Sequence[Callback]
+    ) -> None:
+        config = self.config
+        annealing = Annealing(config.temperature, config.temperature_decay, config.min_temperature)
+        exploration = Exploration(config.entropy_bonus, config.exploration, config.n_epochs)
+        if users:  # they may read any field, but an epoch's contexts would take much memory
+            self.game.train_logging_strategy = LoggingStrategy(store_receiver_input=False)
+        with on_stop(checkpoints.request_stop), ExitStack() as ending:
+            progress = ending.enter_context(closing(Progress(config.n_epochs, config.quiet)))
+            for observer in self.observers:
+                if isinstance(observer, Wandb):
+                    ending.enter_context(closing(observer))
+            try:
+                fit_alone(
+                    self.game,
+                    optimiser,
+                    self.rounds,
+                    self.validation,
+                    n_epochs=config.n_epochs,
+                    callbacks=[checkpoints, annealing, exploration, *steering, *self.observers, progress, *users],
+                    engine=self.engine,
+                    device=self.device,
+                    validation_freq=config.validation_freq,
+                    update_freq=config.update_freq,
+                    fp16=config.fp16,
+                )
+            except Diverged as error:
+                saved = checkpoints.saved_epoch
+                kept = f"The checkpoint of epoch {saved} is kept" if saved else "Nothing was saved"
+                raise Diverged(f"{error}. {kept}; try a lower --lr, with another --out") from error
 
     def _resume(self, checkpoints: Checkpoints, stored: dict[str, Any], path: Path) -> None:
         if (device := stored.get("device", self.device.type)) != self.device.type:

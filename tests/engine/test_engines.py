@@ -9,7 +9,8 @@ import torch
 from egg_icc import Config, train
 from egg_icc.engine import Callback
 from egg_icc.engine.stock import core
-from tests.tiny import TINY, TINY_FLAGS, assert_same_run
+from tests.games_of_users import Keep
+from tests.tiny import TINY, TINY_FLAGS, assert_same_run, same_weights
 
 
 class Record(Callback):
@@ -38,9 +39,17 @@ def test_callbacks_are_called_in_eggs_order(tmp_path, engine):
 
 @pytest.mark.egg
 @pytest.mark.parametrize("arch", ["transformer", "rnn"])
-@pytest.mark.parametrize("settings", [{"scheduler": "cyclic", "dropout": 0.2}, {"recipe": "plus", "roles": "both"}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"scheduler": "cyclic", "dropout": 0.2},
+        {"recipe": "plus", "roles": "both"},
+        {"update_freq": 2, "batch_size": 10},
+        {"fp16": True},
+    ],
+)
 def test_both_engines_give_identical_weights(tmp_path, arch, settings):
-    runs = [train(Config(**TINY, **settings, arch=arch, out=tmp_path / e, engine=e)) for e in ("auto", "builtin")]
+    runs = [train(Config(**TINY | settings, arch=arch, out=tmp_path / e, engine=e)) for e in ("auto", "builtin")]
     assert runs[0].result["engine"] == "egg"
     assert_same_run(*runs)
 
@@ -89,3 +98,33 @@ def test_a_stranger_named_egg_is_passed_over_and_a_broken_egg_is_reported(tmp_pa
     ]
     done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True)
     assert done.returncode == status and said in done.stdout + done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("settings", [{"update_freq": 2}, {"fp16": True}])
+def test_update_freq_and_fp16_change_the_training(tmp_path, settings):
+    assert not same_weights(*(train(Config(**TINY, **one, out=tmp_path / str(len(one)))) for one in ({}, settings)))
+
+
+def test_a_callback_of_ones_own_sees_the_training_messages(tmp_path):
+    train(Config(**TINY, out=tmp_path), [keep := Keep()])
+    assert keep.trained.message.shape == (50, 3) and keep.trained.receiver_input is None
+
+
+def test_wandb_logs_offline_and_a_resumed_run_keeps_its_id(tmp_path):
+    env = os.environ | {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"}
+    env |= {f"WANDB_{name}_DIR": str(tmp_path) for name in ("CACHE", "CONFIG", "DATA")}
+    command = [
+        sys.executable,
+        "-m",
+        "egg_icc.games.reference",
+        *TINY_FLAGS,
+        "--wandb",
+        "--resume",
+        f"--out={tmp_path}/run",
+    ]
+    for _ in range(2):
+        subprocess.run(command, env=env, check=True, capture_output=True)
+        (tmp_path / "run" / "result.json").unlink()
+    first, *later = sorted(tmp_path.glob("run/wandb/offline-run-*/*.wandb"))
+    assert [one.name for one in later] == [first.name]
+    assert all(key in first.read_bytes() for key in (b"batch_loss", b"validation_acc_swapped", b"vocab_size"))

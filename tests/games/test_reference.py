@@ -62,7 +62,10 @@ def test_edge_settings_train(tmp_path, flags):
         (["--roles", "both", "--dataset", "concepts"], "--roles both needs SHAPES"),
         (["--dataset", "concepts"], "python -m egg_icc download concepts"),
         (["--dataset", "missing.csv"], "cannot read missing.csv"),
-        (["--context_size", "101"], "at most 100"),
+        (["--context_size", "101"], "at most 100\n"),
+        (["--context_size", "5000"], "at most 100\n"),
+        (["--context_size", "5000", "--n_train", "100000"], "at most 1000,"),
+        (["--update_freq", "17"], "at most 16"),
         (["--n_attributes", "2", "--n_values", "3"], "at most 9"),
         (["--hidden", "9"], "multiple of --n_heads"),
         (["--length_cost", "1"], "needs --eos"),
@@ -106,9 +109,17 @@ def test_jobs_that_share_a_checkpoint_dir_get_their_own_folders_and_resume(tmp_p
     assert sorted(load_run(folder).config.lr for folder in tmp_path.iterdir()) == [0.01, 0.1]
 
 
+def test_nests_port_is_accepted_for_one_task_and_refused_for_two(tmp_path, monkeypatch, capsys):
+    main([*TINY_FLAGS, f"--out={tmp_path}", "--distributed_port=18363"])
+    monkeypatch.setenv("SLURM_NTASKS", "2")
+    with pytest.raises(SystemExit):
+        main([*TINY_FLAGS, f"--out={tmp_path}/two", "--distributed_port=18363"])
+    assert "a run is one process" in capsys.readouterr().err and load_run(tmp_path).result
+
+
 def test_the_baseline_learns_its_direction_only_and_self_play_learns_both(tmp_path):
     def accuracy(constraint):
-        test = train(Config(constraint=constraint, n_epochs=25, out=tmp_path / constraint, quiet=True)).result["test"]
+        test = train(Config(constraint=constraint, n_epochs=60, out=tmp_path / constraint, quiet=True)).result["test"]
         return test["trained"]["mean"], test["swapped"]["mean"]
 
     baseline, symmetric = accuracy("baseline"), accuracy("symmetric")

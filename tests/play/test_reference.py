@@ -6,7 +6,7 @@ from torch import nn
 
 from egg_icc import DualRoleAgent, InputError, ReferenceGame, cross_play
 from egg_icc.data import Rounds
-from egg_icc.engine import fit
+from egg_icc.engine import LoggingStrategy, fit
 from egg_icc.play.pairs import full, ring
 from tests.tiny import ITEMS, agents, batch, taught
 
@@ -89,8 +89,12 @@ def test_a_step_costs_what_its_pairs_cost(graph, self_play, n_heard, monkeypatch
     assert sum(heard) == 16 * n_heard
 
 
-def test_training_logs_only_aux():
-    _, logs = ReferenceGame(agents())(*batch())
+def test_training_logs_everything_or_what_the_strategy_keeps():
+    inputs = batch()
+    _, logs = ReferenceGame(agents(), in_batch=True)(*inputs)
+    assert torch.equal(logs.receiver_input, inputs[2]) and logs.message.shape == (16, 3)
+    assert logs.receiver_output.shape == (16, 5) and not logs.receiver_output.requires_grad
+    _, logs = ReferenceGame(agents(), train_logging_strategy=LoggingStrategy.minimal())(*inputs)
     assert (logs.sender_input, logs.receiver_input, logs.message, logs.aux_input) == (None, None, None, {})
     assert all(value.shape == (16,) and not value.requires_grad for value in logs.aux.values())
 

@@ -285,8 +285,9 @@ def test_training_can_start_from_another_runs_weights(tiny):
     first = train(tiny())
     again = tiny("again", load_from_checkpoint=first.folder, random_seed=1, optimizer="sgd", lr=1e-30)
     assert torch.equal(train(again).messages()["alice"], first.messages()["alice"])
-    with pytest.raises(InputError, match="does not fit these settings"):
-        train(tiny("wider", load_from_checkpoint=first.folder, hidden=16))
+    for name, value in {"hidden": 16, "n_heads": 4, "arch": "rnn", "sharing": "none"}.items():
+        with pytest.raises(InputError, match=f"does not fit these settings: --{name} is {value} here, but was"):
+            train(tiny("other", load_from_checkpoint=first.folder, **{name: value}))
 
 
 @pytest.mark.parametrize("epoch", [1, 3])

@@ -15,7 +15,8 @@ from egg_icc.adaptation.models.captioner import Captioner
 from egg_icc.adaptation.models.decoding import END, UNKNOWN
 from egg_icc.adaptation.models.describer import Symbols, message_log_probs
 from egg_icc.adaptation.words import tokenise
-from egg_icc.engine import Callback, Interaction, fit
+from egg_icc.engine import Callback, Interaction
+from egg_icc.engine.fitting import fit_alone
 from egg_icc.errors import InputError, RunError
 from egg_icc.store.cache import cache_folder
 from egg_icc.store.files import to_json
@@ -95,7 +96,9 @@ def pretrain(
     n_steps = n_epochs * len(batches)
     with tqdm(total=n_steps, desc="pretraining the captioner", unit="batch", leave=False, disable=None) as bar:
         schedule = _Schedule(optimizer, n_steps, bar)
-        fit(_CaptioningGame(captioner), optimizer, batches, n_epochs=n_epochs, callbacks=[schedule], engine=engine)
+        fit_alone(
+            _CaptioningGame(captioner), optimizer, batches, n_epochs=n_epochs, callbacks=[schedule], engine=engine
+        )
     captioner.encoder.requires_grad_(False)
     return captioner
 

@@ -12,7 +12,7 @@ from egg_icc.adaptation.repeated.stage import Stage, captioner_stage
 from egg_icc.adaptation.repeated.strangers import Strangers
 from egg_icc.adaptation.repeated.trials import Trial, read_trials, summarise, write_trials
 from egg_icc.adaptation.worlds.pictures import find_pictures
-from egg_icc.engine import choose_engine
+from egg_icc.engine.fitting import choose_engine
 from egg_icc.errors import InputError
 from egg_icc.settings.repeated import TRIALS, RepeatedConfig
 from egg_icc.store.files import read_json, write_json

@@ -1,0 +1,69 @@
+"""What our games put into an `Interaction`."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from egg_icc.engine import Interaction, LoggingStrategy
+from egg_icc.errors import InputError
+
+_FIELDS = ("sender_input", "receiver_input", "labels", "message", "receiver_output", "message_length")
+
+
+def logged(strategy: LoggingStrategy | None, aux: dict[str, Any], aux_input: Any, **fields: Any) -> Interaction:
+    """What the strategy keeps, by default everything. EGG can join only tensors, so any other value is left out."""
+    kept: dict[str, Any] = {name: fields[name] if _stores(strategy, name) else None for name in _FIELDS}
+    kept = {name: _detached(value) if _joins(value) else None for name, value in kept.items()}
+    # An `aux_input` of None would break `+` and `dump_interactions`.
+    given = aux_input if isinstance(aux_input, dict) and _stores(strategy, "aux_input") else {}
+    return Interaction(aux=aux, aux_input={name: _detached(x) for name, x in given.items() if _joins(x)}, **kept)
+
+
+def training_default(sender_input: Any) -> LoggingStrategy | None:
+    """Everything, except inputs that are pictures `[B, C, H, W]`: an epoch of those would fill the memory."""
+    if isinstance(sender_input, Tensor) and sender_input.dim() >= 4:
+        return LoggingStrategy(store_sender_input=False, store_receiver_input=False)
+    return None
+
+
+def _stores(strategy: LoggingStrategy | None, name: str) -> bool:
+    return strategy is None or getattr(strategy, f"store_{name}")
+
+
+def _detached(x: Tensor) -> Tensor:
+    return x.detach() if x.requires_grad else x
+
+
+def _joins(value: Any) -> bool:
+    return isinstance(value, Tensor) and value.dim() > 0
+
+
+def fields_of(interaction: Interaction) -> dict[str, Any]:
+    return {name: getattr(interaction, name) for name in (*_FIELDS, "aux_input")}
+
+
+class LoggedSymbols(Tensor):
+    """Symbols `[B, L]` that refuse to be taken for one-hots, as EGG's tools would under `gs` or `is_gumbel`.
+
+    They stay of this class while they are moved and joined. Any other result is an ordinary tensor.
+    """
+
+    @classmethod
+    def __torch_function__(cls, function: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function is Tensor.argmax and kwargs == {"dim": -1}:
+            raise InputError(
+                "ReferenceGame logs symbols, not one-hots, on any channel; pass gs=False or is_gumbel=False"
+            )
+        with torch._C.DisableTorchFunctionSubclass():
+            result = function(*args, **kwargs or {})
+            return result.as_subclass(cls) if function in (torch.cat, Tensor.to, Tensor.detach) else result
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return self.as_subclass(Tensor).__reduce_ex__(protocol)
+
+    def __deepcopy__(self, _memo: Any) -> Tensor:
+        return self.clone()
+
+    def __repr__(self, *, tensor_contents: Any = None) -> str:  # type: ignore[override]
+        return repr(self.as_subclass(Tensor))
