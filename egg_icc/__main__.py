@@ -12,7 +12,11 @@ from egg_icc.errors import plain_errors
 from egg_icc.experiments.editions import Edition
 from egg_icc.experiments.launchers import Launcher, Local, Slurm
 from egg_icc.games.catalogue import GAMES
-from egg_icc.settings.flags import Parser
+from egg_icc.settings.flags import PAIRS, Parser, as_pairs
+
+
+def _reading(args: argparse.Namespace) -> dict[str, Any]:
+    return {"columns": as_pairs(args.columns), "encoding": args.encoding}
 
 
 def _download(args: argparse.Namespace) -> None:
@@ -24,19 +28,28 @@ def _download(args: argparse.Namespace) -> None:
 def _analyse(args: argparse.Namespace) -> None:
     from egg_icc.reporting.analysis import analyse
 
-    analyse(args.file, messages=args.messages, attributes=args.attributes, symbols=args.symbols, eos=args.eos)
+    analyse(
+        args.file,
+        messages=args.messages,
+        attributes=args.attributes,
+        symbols=args.symbols,
+        eos=args.eos,
+        **_reading(args),
+    )
 
 
 def _report(args: argparse.Namespace) -> None:
     from egg_icc.reporting.report import write_report
 
-    print(write_report(args.folder, GAMES, args.out))
+    print(write_report(args.folder, GAMES, args.out, **_reading(args)))
 
 
 def _work(args: argparse.Namespace) -> tuple[list[dict[str, Any]], Edition, Path, Launcher]:
     from egg_icc.experiments.grids import open_grid, parse_overrides
 
-    overrides = parse_overrides(args.set) | ({"data_path": args.data_path} if args.data_path else {})
+    overrides = parse_overrides(args.set) | {
+        k: v for k, v in {"data_path": args.data_path, **_reading(args)}.items() if v
+    }
     folder = Path(args.out).expanduser()
     grid, edition = open_grid(args.grid, overrides, folder, GAMES)
     wishes = {name: getattr(args, name) for name in ("partition", "minutes", "gpus", "memory", "account", "qos")}
@@ -143,6 +156,10 @@ def _parser() -> Parser:
     report.add_argument("folder", metavar="DIR", help="the folder that --out named")
     report.add_argument("--out", metavar="FILE", help="where to write the page (default: DIR/report.html)")
     report.set_defaults(command=_report)
+
+    for command in (sweep, search, analyse, report):
+        command.add_argument("--columns", help="which columns of your table have which role", **PAIRS)
+        command.add_argument("--encoding", metavar="NAME", help="if it is not UTF-8, UTF-16, UTF-32 or Windows-1252")
 
     download = commands.add_parser("download", help="fetch a data set, check it and cache it")
     download.add_argument("dataset", choices=["concepts"], help="the VisA concepts of Silberer et al. (2013)")

@@ -30,7 +30,9 @@ def batch(size):
 def make_agent():
     # An untrained LSTM encodes all sequences much alike. The norm brings out how they differ.
     encoder = nn.Sequential(Encoder("lstm", embed_dim=8, n_hidden=HIDDEN, vocab_size=3), nn.BatchNorm1d(HIDDEN))
-    return DualRoleAgent(None, 20, 3, HIDDEN, "rnn", "none", logit_scale=4.0, item_encoder=encoder, head=Receiver(HIDDEN))
+    return DualRoleAgent(
+        None, 20, 3, HIDDEN, "rnn", "none", logit_scale=4.0, item_encoder=encoder, head=Receiver(HIDDEN)
+    )
 
 
 def make_game(sender, receiver):

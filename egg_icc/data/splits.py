@@ -108,6 +108,14 @@ def _draw_together(left: np.ndarray, size: int, kinds: np.ndarray) -> tuple[np.n
     return left[~drawn], left[drawn]
 
 
+def leak_warning(vectors: Tensor, parts: list[str]) -> str | None:
+    """Whether held-out items are training items under another name."""
+    kinds, trains = _kinds(vectors), np.array(parts) == "train"
+    if count := int(np.isin(kinds[~trains], kinds[trains]).sum()):
+        return f"warning: {count:,} of {(~trains).sum():,} validation and test items equal a training item"
+    return None
+
+
 def shapes_sizes(n_train: int, halves: bool) -> tuple[int, int, int]:
     n_val, n_test = (round(n_train * share) for share in _SHAPES_PER_TRAINING_ITEM.values())
     return n_train * (2 if halves else 1), n_val, n_test

@@ -45,8 +45,8 @@ class GameDescription(ABC, Generic[AnyConfig]):
         """Do the run, or what is left of it, into `config.folder()`."""
 
     @abstractmethod
-    def page(self, folder: Path) -> str:
-        """The HTML report of one run."""
+    def page(self, folder: Path, **reading: str | None) -> str:
+        """The HTML report of one run. If it is a user's own table, `reading` has its `columns` and `encoding`."""
 
     def comparison_page(self, folder: Path) -> str | None:
         """The report of a folder of this game's runs, if the game has a better one than any sweep gets."""

@@ -43,7 +43,7 @@ def checked_configs(grid: Sequence[Settings], edition: Edition, folder: Path) ->
                 if key not in digests:
                     digest, notes = edition.games[config.GAME].check(config)
                     if notes and digest not in digests.values():  # the runs are quiet, so this says how a file was read
-                        print(*notes, sep="\n  ", file=sys.stderr)
+                        print(*notes, sep="\n", file=sys.stderr)
                     digests[key] = digest
             check_folder(config, digests.get(key))
         except InputError as error:

@@ -28,14 +28,14 @@ class Reference(GameDescription[Config]):
         from egg_icc.training.procedure import check
 
         digest, notes = check(config)
-        return Checked(digest, [f"{config.dataset}:", *notes] if notes else [])
+        return Checked(digest, [f"{config.dataset}: {'; '.join(notes)}"] if notes else [])
 
     def run(self, config: Config) -> None:
         from egg_icc.training import train
 
         train(config)
 
-    def page(self, folder: Path) -> str:
+    def page(self, folder: Path, **_: str | None) -> str:
         from egg_icc.reporting.reference import run_page
 
         return run_page(folder)
@@ -59,8 +59,8 @@ def main(params: Sequence[str]) -> None:
 
         run = train(config)
         print(closing_table(run))
-        if run.result["warning"]:
-            print(run.result["warning"], file=sys.stderr)
+        for warning in filter(None, map(run.result.get, ("warning", "data_warning"))):
+            print(warning, file=sys.stderr)
 
 
 if __name__ == "__main__":

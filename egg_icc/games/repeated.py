@@ -18,17 +18,17 @@ class Repeated(GameDescription[RepeatedConfig]):
     def check(self, config: RepeatedConfig) -> Checked:
         from egg_icc.adaptation.repeated.runs import check
 
-        return Checked(check(config))
+        return Checked(*check(config))
 
     def run(self, config: RepeatedConfig) -> None:
         from egg_icc.adaptation import play_repeated
 
         play_repeated(config)
 
-    def page(self, folder: Path) -> str:
+    def page(self, folder: Path, **reading: str | None) -> str:
         from egg_icc.reporting.repeated import repeated_page
 
-        return repeated_page(folder)
+        return repeated_page(folder, **reading)
 
     def comparison_page(self, folder: Path) -> str:
         return self.page(folder)

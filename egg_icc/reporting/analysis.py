@@ -22,5 +22,5 @@ def analyse(file: str, **options: Any) -> None:
         eos = options.get("eos") or ("0" if run.config.eos else None)
         options |= {"items": run.items.all, "symbols": options.get("symbols") or "words", "eos": eos}
     language = read_language(path, **options)
-    print(*language.notes, sep="\n", file=sys.stderr)
+    print(f"{path}: {'; '.join(language.notes)}", file=sys.stderr)
     print(to_json(language_summary(language.attributes, language.messages, vocab_size=vocab_size), indent=2))

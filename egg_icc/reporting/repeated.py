@@ -1,6 +1,7 @@
 """The page of a repeated game, or of several that are compared."""
 
 import dataclasses
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,10 +45,12 @@ class _Line:
     high: np.ndarray
 
 
-def _load(folder: Path) -> _Run:
+def _load(folder: Path, columns: str | None, encoding: str | None) -> _Run:
     """A table with no `config.json` beside it is the user's own."""
     if not (folder / CONFIG).is_file():
-        return _Run({}, recorded_trials(folder / TRIALS), finished=True)
+        trials, notes = recorded_trials(folder / TRIALS, columns, encoding)
+        print(*notes, file=sys.stderr)
+        return _Run({}, trials, finished=True)
     settings = science(read_config(folder, RepeatedConfig)[0])
     return _Run(settings, read_trials(folder / TRIALS), finished=(folder / RESULT).is_file())
 
@@ -121,11 +124,11 @@ def _first_games(conditions: dict[str, list[Trial]]) -> dict[str, list[Trial]]:
     }
 
 
-def repeated_page(folder: Path) -> str:
+def repeated_page(folder: Path, columns: str | None = None, encoding: str | None = None) -> str:
     """For a folder with a `trials.csv`, or one whose sub-folders have them."""
     own = folder / TRIALS
     paths = [own] if own.is_file() else sorted(folder.glob(f"*/{TRIALS}"))
-    runs = [_load(path.parent) for path in paths]
+    runs = [_load(path.parent, columns, encoding) for path in paths]
     conditions = _conditions(runs)
     first = next(iter(conditions.values()))
     listeners = conditions | (_baselines(first) if len(conditions) == 1 else {})

@@ -11,7 +11,9 @@ from egg_icc.store.files import write_bytes
 from egg_icc.store.folders import CONFIG, RESULT
 
 
-def write_report(folder: str | os.PathLike[str], games: Games, out: str | os.PathLike[str] | None = None) -> Path:
+def write_report(
+    folder: str | os.PathLike[str], games: Games, out: str | os.PathLike[str] | None = None, **reading: str | None
+) -> Path:
     """Write one self-contained HTML page, by default `report.html` in the folder, and return its path."""
     folder = Path(folder).expanduser()
     if not folder.is_dir():
@@ -21,13 +23,13 @@ def write_report(folder: str | os.PathLike[str], games: Games, out: str | os.Pat
         raise InputError(f"cannot write the page to {path}; give a file name in a folder that exists")
     if path.exists() and path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path} is not a page, and would be overwritten; give a name that ends in .html")
-    write_bytes(path, _page(folder, games).encode(errors="replace"))
+    write_bytes(path, _page(folder, games, reading).encode(errors="replace"))
     return path
 
 
-def _page(folder: Path, games: Games) -> str:
+def _page(folder: Path, games: Games, reading: dict[str, str | None]) -> str:
     if (game := _game_in(folder, games)) is not None:
-        return games[game].page(folder)
+        return games[game].page(folder, **reading)
     found = {_game_in(inner, games) for inner in folder.iterdir() if inner.is_dir()}
     inside = [games[name] for name in found if name is not None]
     if len(inside) == 1 and (page := inside[0].comparison_page(folder)) is not None:

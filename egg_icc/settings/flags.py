@@ -33,6 +33,7 @@ def flag(
     task: bool = False,
     path: Literal["data", "start"] | None = None,
     choices: Collection[str] = (),
+    pairs: bool = False,
     **bounds: float,
 ) -> Any:
     """A dataclass field that is also a flag.
@@ -42,12 +43,18 @@ def flag(
       name either, and may differ on resume.
     - `before` is what runs did before the setting existed, if that is not its default. Such runs keep their names.
     - `paper` is the paper's value, a tuple of them, or `OPEN`. Left unsaid, any value but `before` departs from it.
+    - `pairs` marks text that is words such as `a=b`. They may be given one by one, or as a dict.
     - `task` marks a setting that changes the problem and not the method, so the paper's figure is no comparison.
     - `path` marks a file that may move during a run: its `data`, or the weights that it takes at its `start`.
     """
     before = default if before is _UNSAID else before
     metadata = {"help": help, "group": group, "science": science, "bounds": bounds, "before": before, "task": task}
-    metadata |= {"paper": before if paper is _UNSAID else paper, "path": path, "choices": tuple(choices)}
+    metadata |= {
+        "paper": before if paper is _UNSAID else paper,
+        "path": path,
+        "choices": tuple(choices),
+        "pairs": pairs,
+    }
     return dataclasses.field(default=default, metadata=metadata)
 
 
@@ -57,6 +64,7 @@ _BOUNDS: dict[str, Callable[[float, float], bool]] = {
     "above": lambda value, bound: value > bound,
     "below": lambda value, bound: value < bound,
 }
+PAIRS: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "OURS=THEIRS"}
 _KINDS = {int: "a whole number", float: "a finite number", bool: "true or false", str: "text"}
 
 
@@ -89,6 +97,12 @@ def _as_kind(name: str, value: Any, kind: type) -> Any:
     raise InputError(f"--{name} must be {_KINDS[kind]}, not {value!r}")
 
 
+def as_pairs(value: Any) -> Any:
+    """`{"name": "Item Name"}` or `["name=Item Name"]` as `"name=Item_Name"`. Headers match with either."""
+    words = [f"{ours}={theirs}" for ours, theirs in value.items()] if isinstance(value, Mapping) else value
+    return " ".join("_".join(str(word).split()) for word in words) if isinstance(words, list | tuple) else value
+
+
 def check_fields(settings: Any) -> None:
     """Check every field against its type, choices and bounds, and store it in its plain type."""
     for field in dataclasses.fields(settings):
@@ -96,7 +110,7 @@ def check_fields(settings: Any) -> None:
         kind, choices, optional = _types(settings.__class__)[name]
         if value is None and optional:
             continue
-        value = _as_kind(name, value, kind)
+        value = _as_kind(name, as_pairs(value) if field.metadata["pairs"] else value, kind)
         value = value.strip().lower() if choices else value
         if choices and value not in choices:
             raise InputError(f"--{name} must be one of {', '.join(choices)}, not {value!r}")
@@ -179,6 +193,7 @@ def parse_settings(settings: type[_Fields], params: Sequence[str], prog: str, de
                 if choices
                 else {"metavar": {int: "N", float: "X", str: "TEXT"}[kind]}
             )
+        options |= PAIRS if field.metadata["pairs"] else {}
         help = (field.metadata["help"] + shown).replace("%", "%%")
         group(field.metadata["group"]).add_argument(f"--{field.name}", default=field.default, help=help, **options)
     return settings(**vars(parser.parse(params)))

@@ -65,6 +65,12 @@ class Config(GameConfig):
         "shapes", "shapes, concepts, or a file of your own items", paper=("shapes", "concepts"), task=True, path="data"
     )
     data_path: str | None = _data(None, "the folder of VisA files (default: the downloaded copy)", science=False)
+    columns: str | None = _data(
+        None, "which columns of your file have which role, as in name=word ignore=notes", pairs=True, paper=OPEN
+    )
+    encoding: str | None = _data(
+        None, "that file's encoding, if it is not UTF-8, UTF-16, UTF-32 or Windows-1252", science=False
+    )
     reading: Literal["paper", "full"] = _data(
         "paper", "CONCEPTS with the paper's 597 features, or all 694", paper="paper", task=True
     )
@@ -189,6 +195,8 @@ class Config(GameConfig):
             raise InputError("--length_cost needs --eos, since without an end symbol every message has the same length")
         if self.data_path is not None and self.dataset not in ("shapes", "concepts"):
             raise InputError("--data_path is the folder for --dataset concepts; give your own file's path as --dataset")
+        if self.columns is not None and self.dataset in ("shapes", "concepts"):
+            raise InputError("--columns is for a file of your own; give its path as --dataset")
         if self.arch == "rnn" and self.n_layers != 1:
             raise InputError("the LSTM has one layer; --n_layers is for --arch transformer")
         if self.arch == "transformer" and self.hidden and self.n_heads and self.hidden % self.n_heads:

@@ -66,6 +66,15 @@ class _GameSettings:
     captions: str | None = _model(
         None, "your own pictures: COCO-format captions, or a table of files and captions", path="data"
     )
+    columns: str | None = _model(
+        None,
+        "which columns of --replay or --captions have which role, as in game=gameid message=msg",
+        pairs=True,
+        paper=OPEN,
+    )
+    encoding: str | None = _model(
+        None, "that file's encoding, if it is not UTF-8, UTF-16, UTF-32 or Windows-1252", science=False
+    )
     images: str | None = _model(None, "the folder of those pictures (default: the folder of --captions)", path="data")
     encoder: str = _model("microsoft/resnet-50", "the ResNet for those pictures: a hub id or a folder")
     image_size: int = _model(224, "side in pixels at which the ResNet sees a picture", at_least=32, at_most=1024)
@@ -108,6 +117,8 @@ class RepeatedConfig(AdapterSettings, _GameSettings, GameConfig):
         if self.images is not None and self.captions is None:
             raise InputError("--images needs --captions, the file that names and describes the pictures")
         sources = [name for name in ("replay", "agent", "captions") if getattr(self, name) is not None]
+        if self.columns is not None and self.replay is None and self.captions is None:
+            raise InputError("--columns is for the table of --replay or --captions")
         if len(sources) > 1:
             raise InputError(f"--{sources[0]} and --{sources[1]} each bring their own items; give one of them")
         if sources in (["replay"], ["agent"]):

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from egg_icc.agents import DualRoleAgent
-from egg_icc.data import concepts, read_items
+from egg_icc.data import Items, concepts, read_items
 from egg_icc.data.loaders import Rounds, TakingTurns
 from egg_icc.data.rounds import Batch, check_context
 from egg_icc.data.splits import PARTS, Splits, shapes_sizes, split_items, split_shapes
@@ -27,12 +27,18 @@ def load_items(config: Resolved) -> Splits:
         items = split_shapes(config.n_train, config.n_attributes, config.n_values, config.data_seed, halves)
     else:
         own = config.dataset != "concepts"
-        found = read_items(config.dataset) if own else concepts(config.data_path, config.reading)
+        found = _own_items(config) if own else concepts(config.data_path, config.reading)
         items = split_items(
             found, config.data_seed, config.context_size if own else 0, config.equal_items == "together"
         )
         _check_context(config, items.sizes)
         check_memory(config, items.sizes, len(found.features), n_pairs)
+    return items
+
+
+def _own_items(config: Resolved) -> Items:
+    items = read_items(config.dataset, columns=config.columns, encoding=config.encoding)
+    items.notes.append(f"in all, {len(items):,} items with {len(items.features):,} features")
     return items
 
 

@@ -11,6 +11,7 @@ from egg_icc.callbacks.checkpoints import Checkpoints
 from egg_icc.callbacks.diagnosis import DIAGNOSED, Diagnosis, diagnose
 from egg_icc.callbacks.progress import History, Progress, Tensorboard, Wandb
 from egg_icc.callbacks.schedules import Annealing, Exploration, LearningRate
+from egg_icc.data.splits import leak_warning
 from egg_icc.engine import Callback, LoggingStrategy
 from egg_icc.engine.fitting import choose_engine, fit_alone
 from egg_icc.errors import Diverged, InputError
@@ -121,7 +122,8 @@ class _Plan:
             checkpoints.save()
         del stored
         if not config.quiet:
-            print(*self.items.all.notes, self._introduction(checkpoints.epoch), sep="\n", file=sys.stderr)
+            read = [f"{config.dataset}: {'; '.join(self.items.all.notes)}"] if self.items.all.notes else []
+            print(*read, self._introduction(checkpoints.epoch), sep="\n", file=sys.stderr)
         self._train(optimiser, checkpoints, [*steering.values()], callbacks)
         best_epoch = getattr(steering.get("patience"), "best_epoch", 0) or checkpoints.epoch
         facts = {"engine": self.engine, "epochs": checkpoints.epoch, "best_epoch": best_epoch}
@@ -181,6 +183,7 @@ def _finish(trained: Run, facts: dict[str, Any]) -> None:
     result = facts | score(trained)
     if trained.config.dataset != "shapes":
         result["items_digest"] = trained.items.unordered_digest()
+        result["data_warning"] = leak_warning(trained.items.all.vectors, trained.items.parts)
     if trained.config.metrics:
         result["language"] = run.language_of(trained, trained.messages())
     run.write_messages(trained)

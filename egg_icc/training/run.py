@@ -15,6 +15,7 @@ from torch import nn
 from egg_icc.agents import DualRoleAgent
 from egg_icc.agents.channel import END, until_end
 from egg_icc.data import Items, read_items
+from egg_icc.data.readers.options import Columns
 from egg_icc.data.splits import Splits
 from egg_icc.errors import InputError
 from egg_icc.metrics.summary import language_summary
@@ -38,9 +39,11 @@ class Run:
     items: Splits
     folder: Path
 
-    def name(self, path: str | os.PathLike[str]) -> dict[str, torch.Tensor]:
+    def name(
+        self, path: str | os.PathLike[str], *, columns: Columns = None, encoding: str | None = None
+    ) -> dict[str, torch.Tensor]:
         """Each agent's messages, long `[n, L]`, for the new items in a file with the columns of the training file."""
-        return self.messages(read_items(path, like=self.items.all))
+        return self.messages(read_items(path, like=self.items.all, columns=columns, encoding=encoding))
 
     def messages(self, items: Items | None = None) -> dict[str, torch.Tensor]:
         """Each agent's messages, long `[n, L]`, for these items; by default, for all of the run's own."""

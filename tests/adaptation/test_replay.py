@@ -33,7 +33,7 @@ def replay(path, **settings):
     ],
 )
 def test_the_analysis_reproduces_the_recorded_games(shared_data, name, n_games, words):
-    summary = summarise(recorded_trials(shared_data / "human_games" / f"{name}.csv"))
+    summary = summarise(recorded_trials(shared_data / "human_games" / f"{name}.csv")[0])
     assert summary["n_games"] == n_games
     assert summary["words"] == pytest.approx(words, abs=0.00051)
     if name == "model_listens":
@@ -99,14 +99,14 @@ def test_a_spreadsheets_copy_reads_the_same(tmp_path):
         writer = csv.writer(file, delimiter=";")
         writer.writerows([["My games"], [], ["Message ", "TARGET", "Trial", "Game", "Correct", "Context"]])
         writer.writerows([one.message, one.target, one.trial, one.game, "TRUE", 7] for one in recorded("1")[::-1])
-    assert recorded_trials(tmp_path / "games.csv") == recorded("1")
+    assert recorded_trials(tmp_path / "games.csv")[0] == recorded("1")
 
 
 @given(st.text(st.characters(exclude_categories=["Cc", "Cs", "M", "Z"]), max_size=20), st.sampled_from("=+-@' "))
 def test_any_message_survives_the_file_and_is_no_formula(tmp_path_factory, text, start):
     path, message = tmp_path_factory.mktemp("any") / "trials.csv", unicodedata.normalize("NFC", start + text).strip()
     write_trials(path, [Trial("1", 1, 1, "c", "t", message, forgetting=-0.01)])
-    assert read_trials(path) == recorded_trials(path) == [Trial("1", 1, 1, "c", "t", message, forgetting=-0.01)]
+    assert read_trials(path) == recorded_trials(path)[0] == [Trial("1", 1, 1, "c", "t", message, forgetting=-0.01)]
     with path.open(encoding="utf-8-sig", newline="") as file:
         assert not next(csv.DictReader(file))["message"].startswith(tuple("=+-@"))
 

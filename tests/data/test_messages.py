@@ -15,17 +15,17 @@ def saved(tmp_path, text):
 @pytest.mark.parametrize(
     "cells",
     [
-        ["3 14 3", "14", ""],
+        ["3 14 3", "14", "[]"],
         ["[3, 14, 3]", "[14]", "[]"],
         ["tensor([3, 14, 3])", "tensor([14])", "tensor([])"],
         ["['ba', 'ku', 'ba']", "['ku']", "[]"],
-        ["aba", "b", ""],
-        ["AaA", "a", ""],
-        ["Ba Ku ba", "KU", ""],
+        ["aba", "b", "[]"],
+        ["AaA", "a", "[]"],
+        ["Ba Ku ba", "KU", "[]"],
         ["[3. 14. 3.]", "[14.0]", "[]"],
         ["[np.int64(3), np.int64(14), np.int64(3)]", "[np.int64(14)]", "[]"],
         ["tensor([3, 14, 3], device='cuda:0')", "tensor([14], dtype=torch.int32)", "tensor([])"],
-        ["010", "1", ""],
+        ["010", "1", "[]"],
     ],
 )
 def test_ways_to_write_a_message(tmp_path, cells):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from egg_icc.data.readers import tables
+from egg_icc.data.readers import packed
 from egg_icc.data.readers.tables import parse_table, read_table
 from egg_icc.data.readers.text import read_text
 from egg_icc.errors import InputError
@@ -25,9 +25,9 @@ def test_encodings_and_line_ends(tmp_path, encoding, end):
     ("content", "cause"),
     [
         (b"PK\x03\x04...", "workbook"),
-        (b"a,b\n1,\x00\x01", "line 2: holds the control character"),
-        ("é\n".encode() + b"\xe9", "line 2: the encoding is mixed"),
-        ("ab\ncd".encode("utf-16")[:-1], "line 2: .* cut short"),
+        (b"a,b\n10,\x00\x01", "line 2: holds the control character"),
+        ("café,thé\n".encode() * 5 + b"\xe9,a\n", "the encoding is mixed"),
+        ("ab\ncd".encode("utf-16")[:-1], "cut short"),
         (b"x" * 2000, "larger than the limit"),
     ],
 )
@@ -128,7 +128,7 @@ def test_other_columns_settle_the_decimal_mark():
 
 
 def test_the_limit_on_cells(monkeypatch):
-    monkeypatch.setattr(tables, "MAX_CELLS", 5)
+    monkeypatch.setattr(packed, "MAX_CELLS", 5)
     with pytest.raises(InputError, match="limit of 5 cells"):
         parse_table("a,b\n1,2\n3,4\n", "t")
 

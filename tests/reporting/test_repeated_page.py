@@ -69,7 +69,7 @@ def test_the_logistic_errors_are_near_those_of_an_ordinary_fit():
 
 
 def test_the_recorded_speaker_shortens_as_the_supplement_says(shared_data):
-    found = effects(words_regression({"model": recorded_trials(shared_data / "human_games" / "model_speaks.csv")}))
+    found = effects(words_regression({"model": recorded_trials(shared_data / "human_games" / "model_speaks.csv")[0]}))
     assert found["repetition, linear"].z < -30 and found["repetition, quadratic"].z > 10
 
 

@@ -38,9 +38,9 @@ def _features(names: Iterable[str]) -> Tensor:
     return torch.from_numpy(np.array(vectors, dtype=np.float32).reshape(-1, _N_FEATURES))
 
 
-def _playable(path: str) -> dict[str, list[Trial]]:
+def _playable(path: str, recorded: list[Trial]) -> dict[str, list[Trial]]:
     """A game's context is its distinct targets, so a game that was left before all had come up cannot be replayed."""
-    games = by_game(recorded_trials(path))
+    games = by_game(recorded)
     if not any(trial.message for trials in games.values() for trial in trials):
         raise InputError(f"{path}: the column 'message' is empty, so there is nothing to listen to")
     sizes = {name: len({trial.target for trial in trials}) for name, trials in games.items()}
@@ -65,7 +65,8 @@ class Replay:
 
     def __init__(self, config: RepeatedConfig) -> None:
         self.config = config
-        self._recorded = _playable(str(config.replay))
+        recorded, self.notes = recorded_trials(str(config.replay), config.columns, config.encoding)
+        self._recorded = _playable(str(config.replay), recorded)
         self._folds = {name: number % N_FOLDS for number, name in enumerate(self._recorded)}
         self._pretrained: dict[int, PartnerAdapter] = {}
         self.games = list(self._recorded)[: config.n_games]

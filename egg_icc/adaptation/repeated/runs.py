@@ -1,5 +1,6 @@
 """Many games with one setting, into one folder: `config.json`, `trials.csv`, and last `result.json`."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -46,14 +47,17 @@ def play_repeated(config: RepeatedConfig) -> dict[str, Any]:
         return read_json(folder / RESULT)
 
 
-def check(config: RepeatedConfig) -> str | None:
-    """Find the mistakes that show without pretraining. Returns the data's digest, if that is known by then."""
+def check(config: RepeatedConfig) -> tuple[str | None, list[str]]:
+    """Find the mistakes that show without pretraining. Gives the data's digest and notes, if they are known by then."""
     if config.partner == "human":
         raise InputError("a sweep cannot wait for a person; play that game with egg_icc.games.repeated")
     choose_engine(config.engine)
     if config.captions is not None:
         find_pictures(config)
-    return None if config.replay is None and config.agent is None else _games(config).digest
+    if config.replay is None and config.agent is None:
+        return None, []
+    games = _games(config)
+    return games.digest, games.notes
 
 
 def _games(config: RepeatedConfig) -> Stage | Replay:
@@ -71,7 +75,9 @@ def opened(config: RepeatedConfig, load: Callable[[RepeatedConfig], _Source]) ->
             check_folder(config, digest=None)
     with cpu_threads(config.threads):
         source = load(config)
-        with claimed(config, source.digest):
+        with claimed(config, source.digest, source.notes):
+            if source.notes and not config.quiet:
+                print(*source.notes, sep="\n", file=sys.stderr)
             yield source
 
 

@@ -27,7 +27,7 @@ class Stage:
     """A world, and a model that was pretrained on its domain."""
 
     def __init__(self, config: RepeatedConfig, world: World, model: nn.Module) -> None:
-        self.config, self.world = config, world
+        self.config, self.world, self.notes = config, world, world.notes
         self.digest = digest_of(world.features, world.captions)
         self.games = [str(number + 1) for number in range(config.n_games or _DEFAULT_GAMES)]
         self.pretrained = PartnerAdapter(model, world.domain, **config.adapter_settings())

@@ -90,9 +90,12 @@ _BY_TYPE: dict[Any, Callable[[str], Any]] = {
 _READERS = {field.name: _BY_TYPE[field.type] for field in dataclasses.fields(Trial)}
 
 
-def recorded_trials(path: str | Path) -> list[Trial]:
-    """The trials in a user's table of recorded games."""
-    return [Trial(**cells) for cells in read_recorded(path)]
+def recorded_trials(
+    path: str | Path, columns: str | None = None, encoding: str | None = None
+) -> tuple[list[Trial], list[str]]:
+    """The trials in a user's table of recorded games, and a line that says how it was read."""
+    rows, notes = read_recorded(path, columns, encoding)
+    return [Trial(**cells) for cells in rows], [f"{path}: {'; '.join(notes)}"]
 
 
 def by_game(trials: Iterable[Trial]) -> dict[str, list[Trial]]:

@@ -21,7 +21,7 @@ _SHARE_FOR_GAMES, _MOST_FOR_GAMES = 0.25, 5000
 def find_pictures(config: RepeatedConfig) -> tuple[Captions, dict[str, Path]]:
     """The captions, and each picture's file, in an order that depends only on their names."""
     source = str(config.captions)
-    captions = read_captions(source)
+    captions = read_captions(source, config.columns, config.encoding)
     folder = Path(config.images or Path(source).parent).expanduser()
     if not folder.is_dir():
         raise InputError(f"--images must be a folder, and {folder} is not one")
@@ -30,6 +30,11 @@ def find_pictures(config: RepeatedConfig) -> tuple[Captions, dict[str, Path]]:
     if not any(path.is_file() for path in paths.values()):
         raise InputError(f"none of the pictures in {source}, such as {ordered[0]}, is in {folder}; check --images")
     return captions, paths
+
+
+def _notes(config: RepeatedConfig, captions: Captions) -> list[str]:
+    counts = f"{sum(map(len, captions.texts.values())):,} captions of {len(captions.texts):,} pictures"
+    return [f"{config.captions}: {'; '.join([*captions.notes, counts])}"]
 
 
 def picture_world(config: RepeatedConfig) -> World:
@@ -55,4 +60,5 @@ def picture_world(config: RepeatedConfig) -> World:
         categories=[captions.categories.get(name, "") for name in names],
         n_pretraining=len(names) - n_for_games,
         picture=lambda item: open_picture(paths[names[item]], SHOWN_SIDE),
+        notes=_notes(config, captions),
     )

@@ -3,7 +3,7 @@
 import random
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 import numpy as np
@@ -28,6 +28,8 @@ class World:
     categories: list[str]
     n_pretraining: int
     picture: Callable[[int], Image.Image]
+    notes: list[str] = field(default_factory=list)
+    """How a user's captions were read."""
 
     @property
     def domain(self) -> Tensor:

@@ -2,10 +2,12 @@
 
 import json
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from egg_icc.data.readers.options import Columns, Reading
+from egg_icc.data.readers.packed import table_text
 from egg_icc.data.readers.tables import parse_table
 from egg_icc.data.readers.text import read_text
 from egg_icc.errors import InputError
@@ -23,14 +25,16 @@ class Captions:
 
     texts: dict[str, list[str]]
     categories: dict[str, str]
+    notes: list[str] = field(default_factory=list, compare=False)
 
 
-def read_captions(path: str | Path) -> Captions:
+def read_captions(path: str | Path, columns: Columns = None, encoding: str | None = None) -> Captions:
     """Pictures without a caption are left out."""
     path = Path(path).expanduser()
-    text = read_text(path)
+    reading = Reading.of(columns, encoding, ("file_name", "caption", "category", "ignore"))
+    text = table_text(str(path), reading)
     is_json = path.suffix.casefold() == ".json" or text.lstrip()[:1] in ("{", "[")
-    captions = _read_coco(path, text) if is_json else _read_table(path, text)
+    captions = _read_coco(path, text) if is_json else _read_table(path, text, reading)
     if not captions.texts:
         raise InputError(f"{path} holds no captions")
     if len(captions.texts) > MAX_PICTURES:
@@ -38,15 +42,20 @@ def read_captions(path: str | Path) -> Captions:
     return captions
 
 
-def _read_table(path: Path, text: str) -> Captions:
+def _read_table(path: Path, text: str, reading: Reading) -> Captions:
     """A row for each caption, or several columns of them: `caption_1`, `caption_2`."""
-    table = parse_table(text, str(path))
+    table = parse_table(text, str(path), (), reading)
+    # Here `category` is a column's role, where in a table of items it is a kind.
+    table = replace(
+        table, columns={"category" if c.endswith(":category") else c: cells for c, cells in table.columns.items()}
+    )
     files = next((name for name in _FILE_COLUMNS if name in table), None)
-    kinds = {name: name.rstrip("_0123456789") for name in table.columns}
+    kinds = {name: name.rstrip("_#0123456789") for name in table.columns}
     best = next((kind for kind in _CAPTION_COLUMNS if kind in kinds.values()), None)  # a caption before a comment
     described = [name for name, kind in kinds.items() if kind == best]
     if files is None or not described:
-        raise InputError(f"{path} needs the columns file_name and caption; it has {', '.join(table.columns)[:200]}")
+        has = ", ".join(table.columns)[:200]
+        raise InputError(f"{path} needs the columns file_name and caption; it has {has}. Give --columns OURS=THEIRS")
     texts, categories = defaultdict(list), dict[str, str]()
     for row, name in enumerate(table[files]):
         if not name:
@@ -58,7 +67,8 @@ def _read_table(path: Path, text: str) -> Captions:
             raise table.error(
                 row, f"{name} has the category {category!r}, but an earlier line has {categories[name]!r}"
             )
-    return Captions(dict(texts), categories)
+    used = f"{files} names the pictures, and {', '.join(described)} describes them"
+    return Captions(dict(texts), categories, [f"{len(table):,} rows; {used}", *reading.describe()])
 
 
 def _needed(entry: dict[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
 
@@ -13,18 +14,26 @@ from egg_icc.data.items import Items
 from egg_icc.data.readers.headers import column_name, declared
 from egg_icc.data.readers.ids import NAME_COLUMNS, holds_codes, is_id, might_be_id, naming_column
 from egg_icc.data.readers.numbers import is_number, is_quantity, whole_number
-from egg_icc.data.readers.tables import MISSING, Table, truth
+from egg_icc.data.readers.scales import scaled, scaled_name
+from egg_icc.data.readers.tables import MISSING, NOT_AVAILABLE, Table, truth
 from egg_icc.errors import InputError
 
 MAX_LEVELS = 10
 """Whole numbers with more values than this are a quantity, not categories."""
 
-_TOTALS = re.compile(r"((grand )?totals?|(?P<word>sum|all|mean|average|median|sd|std)):?", re.IGNORECASE)
+_TOTALS = re.compile(
+    r"((grand )?totals?|(?P<word>sum|all|mean|average|median|sd|std|stdev"
+    r"|(?P<late>min|max|minimum|maximum|n|count|var|range|se|sem))):?",
+    re.IGNORECASE,
+)
+_MARKS_A_PART = re.compile(r"(?:is|in|for)[_.]?(\w+?)(?:_set)?|(\w+)_set")
+_MAY_BE_A_SPLIT = ("set", "subset", "partition", "fold", "phase", "stage", "usage", "dataset")
+_TICKS = ("x", "y", "✓", "✔")
 _YES_OR_NO = ({True}, {False}, {True, False})
 SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("val", "valid", "validation", "dev", "development"), "val"),
+    **dict.fromkeys(("test", "testing", "eval", "evaluation", "holdout", "heldout", "held_out", "held-out"), "test"),
 }
 
 
@@ -55,7 +64,7 @@ def read_attributes(
         other_use = None if chosen else _other_use(table, column)
         attribute, reading = (None, other_use) if other_use else _read_column(table, column, max_levels)
         if attribute and not (chosen or declared(column)[1]) and might_be_id(table, column):
-            reading += " (if it is an id, end its header in :ignore)"
+            reading += " (if it is an id, give --columns ignore=COLUMN)"
         readings.setdefault(reading, []).append(column or "the unnamed first column")
         if attribute and attributes.setdefault(attribute.name, attribute) is not attribute:
             raise InputError(f"{table.path}: two columns are called {attribute.name!r}")
@@ -69,18 +78,22 @@ def read_attributes_like(table: Table, like: Items) -> tuple[list[Attribute], li
     """The attributes of `like`, found by name and encoded as they were. Their features' names say how."""
     _refuse_totals(table)
     columns = {declared(column)[0]: column for column in table.columns}
-    if missing := [name for name in like.attributes if column_name(name) not in columns]:
+    if missing := [name for name in like.attributes if name not in columns and column_name(name) not in columns]:
         raise InputError(f"{table.path} lacks columns that the known items have: {listed(missing)}")
     binary = ((like.vectors == 0) | (like.vectors == 1)).all(dim=0).tolist()
     attributes, start = [], 0
     for name, width in like.attributes.items():
-        column, features = columns.pop(column_name(name)), like.features[start : start + width]
+        column, features = (
+            columns.pop(name if name in columns else column_name(name)),
+            like.features[start : start + width],
+        )
         if width > 1:
-            values = _indices(table, column, [_category(feature.removeprefix(f"{name}=")) for feature in features])
-        elif binary[start]:
-            values = np.array(table.booleans(column), dtype=np.float32)
+            values = _indices(table, column, [feature.removeprefix(f"{name}=") for feature in features])
+        elif binary[start] and features[0] == name and declared(column)[1] != "number":
+            ticks = _are_ticks(table[column]) or not any(table[column])
+            values = np.array([*map(bool, table[column])] if ticks else table.booleans(column), dtype=np.float32)
         else:
-            values = np.array(table.numbers(column)) / divisor(name, features[0])
+            values = scaled(name, features[0], np.array(table.numbers(column)))
         attributes.append(Attribute(name, features, values))
         start += width
     known = (naming_column(table), _split_column(table), "")
@@ -100,22 +113,41 @@ def read_split(table: Table) -> list[str] | None:
     column = _split_column(table)
     if column is None:
         return None
+    if _marked_part(table, column) is not None:
+        marks = {one: _marked_part(table, one) for one in table.columns}
+        split = ["train" if "train" not in marks.values() else "test"] * len(table)
+        for one, part in marks.items():
+            split = (
+                [part if yes else was for was, yes in zip(split, table.booleans(one), strict=True)] if part else split
+            )
+        return split
     for row, cell in enumerate(table[column]):
         if cell.casefold() not in SPLITS:
-            raise table.error(row, f"the split is {cell!r}; write train, val or test")
-    return [SPLITS[cell.casefold()] for cell in table[column]]
+            advice = f"write train, val or test, or give --columns category={column} or ignore={column}"
+            raise table.error(row, f"the split is {cell!r}; {advice}")
+    has_test = any(cell.casefold().startswith("test") for cell in {*table[column]})
+    parts = SPLITS | dict.fromkeys(("eval", "evaluation"), "val" if has_test else "test")
+    return [parts[cell.casefold()] for cell in table[column]]
 
 
 def _split_column(table: Table) -> str | None:
     return "split" if "split" in table else next((c for c in table.columns if _holds_a_split(table, c)), None)
 
 
+def _marked_part(table: Table, column: str) -> str | None:
+    """The part whose items a column such as `is_test` marks."""
+    found = _MARKS_A_PART.fullmatch(column)
+    part = SPLITS.get(found[1] or found[2] if found else column if column != "train" else "")
+    return part if part and {*map(truth, {*table[column]})} == {True, False} else None
+
+
 def _holds_a_split(table: Table, column: str) -> bool:
-    """Whatever it is called, a column of `train` and `test` is no attribute."""
-    if declared(column)[1] or table[column][0].casefold() not in SPLITS:
+    """Whatever it is called, a column of `train` and `test` is no attribute. One of `train` and `bus` is."""
+    if declared(column)[1]:
         return False
     parts = {SPLITS.get(cell.casefold()) for cell in {*table[column]}}
-    return "train" in parts and len(parts) > 1 and None not in parts
+    holds_parts = "train" in parts and (bool(parts & {"val", "test"}) or column in _MAY_BE_A_SPLIT) and len(parts) > 1
+    return (holds_parts and len({*table[column]}) <= MAX_LEVELS) or _marked_part(table, column) is not None
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:
@@ -124,10 +156,12 @@ def listed(names: Sequence[str], most: int = 6) -> str:
 
 
 def _refuse_totals(table: Table) -> None:
-    for cells in list(table.columns.values())[:2]:  # the first may be an index
+    for cells in [] if table.vouched else list(table.columns.values())[:2]:  # the first may be an index
         found = _TOTALS.fullmatch(cells[-1]) if cells.count(cells[-1]) == 1 < len(cells) else None
+        if found and found["late"] and not _TOTALS.fullmatch(cells[-2]):
+            continue  # alone, Max is a name
         if found and not (found["word"] and _ends_like_an_item(table)):
-            advice = "remove it, or if it is an item, move it up"
+            advice = "remove it, or if it is an item, give --columns name=COLUMN"
             raise table.error(-1, f"{cells[-1]!r} looks like a row of totals; {advice}")
 
 
@@ -141,10 +175,16 @@ def _other_use(table: Table, column: str) -> str | None:
     if declared(column)[1] == "ignore":
         return "left out"
     if column == "split" or _holds_a_split(table, column):
-        return "the split" if column == _split_column(table) else "another split, left out"
+        return (
+            "the split" if column == _split_column(table) or _marked_part(table, column) else "another split, left out"
+        )
     if column in NAME_COLUMNS and column == naming_column(table):
         return "the items' names"
-    return "an id, left out (to keep it, end its header in :category or :number)" if is_id(table, column) else None
+    return (
+        "an id, left out (to keep it, give --columns category=COLUMN or number=COLUMN)"
+        if is_id(table, column)
+        else None
+    )
 
 
 def _read_column(table: Table, column: str, max_levels: int) -> tuple[Attribute | None, str]:
@@ -152,21 +192,39 @@ def _read_column(table: Table, column: str, max_levels: int) -> tuple[Attribute 
     distinct = dict.fromkeys(cells)
     if not any(distinct):
         return None, "empty, left out"
+    if not kind and _are_ticks(distinct):
+        return Attribute(name, [name], np.array([*map(bool, cells)], dtype=np.float32)), "0/1, one feature"
     if "" in distinct:
-        raise table.error(cells.index(""), f"column {name!r} is empty; fill it in, or call the column {name}:ignore")
+        raise table.error(cells.index(""), f"column {name!r} is empty; fill it in, or give --columns ignore={name}")
     if not kind and {truth(cell) for cell in distinct if cell.casefold() not in MISSING} in _YES_OR_NO:
         if gap := next((cell for cell in distinct if truth(cell) is None), None):
-            advice = f"fill it in, or call the column {name}:category"
+            advice = f"fill it in, or give --columns category={name}"
             raise table.error(cells.index(gap), f"column {name!r} is yes or no, but holds {gap!r}; {advice}")
         return Attribute(name, [name], np.array(table.booleans(column), dtype=np.float32)), "0/1, one feature"
-    if kind == "category" or (not kind and (holds_codes(column) or not _is_numeric(table, column))):
-        return _as_categories(table, column, sorted({*map(_category, distinct)}, key=_natural))
+    if kind in ("category", "exact") or (not kind and (holds_codes(column) or not _is_numeric(table, column))):
+        if not kind and (gap := next((cell for cell in distinct if cell in NOT_AVAILABLE), None)):
+            advice = f"fill it in, or give --columns ignore={name}, or category={name} if that is a value"
+            raise table.error(cells.index(gap), f"column {name!r} is empty ({gap}); {advice}")
+        exact = kind == "exact" or _case_counts(distinct)
+        return _as_categories(table, column, sorted(distinct if exact else {*map(_category, distinct)}, key=_natural))
     numbers = np.array(table.numbers(column))
     levels = np.unique(numbers)
     few = 1 < len(levels) <= max_levels and len(levels) <= len(numbers) / 2
     if not kind and few and all(re.fullmatch(r"-?\d+", _category(cell)) for cell in distinct):
         return _as_categories(table, column, [str(int(level)) for level in levels])
     return _as_number(name, numbers)
+
+
+def _are_ticks(cells: Collection[str]) -> bool:
+    """Whether a column has only ticks and blanks."""
+    ticks = {*cells} - {""}
+    return "" in cells and bool(ticks) and all(truth(cell) or cell.casefold() in _TICKS for cell in ticks)
+
+
+def _case_counts(distinct: Collection[str]) -> bool:
+    """`Red` and `red` are one value, but the short codes `AA`, `Aa` and `aa` are three."""
+    spellings = Counter(cell.casefold() for cell in distinct if len(cell) <= 2)
+    return max(spellings.values(), default=0) >= min(3, max(len(distinct), 2))
 
 
 def _as_categories(table: Table, column: str, levels: list[str]) -> tuple[Attribute | None, str]:
@@ -178,17 +236,18 @@ def _as_categories(table: Table, column: str, levels: list[str]) -> tuple[Attrib
 
 
 def _as_number(name: str, numbers: np.ndarray) -> tuple[Attribute, str]:
-    """Beside features of 0 and 1, one in the thousands would drown the rest. So it is scaled, and its name says so."""
-    largest = np.abs(numbers).max()
-    if largest <= 10:
-        return Attribute(name, [name], numbers), "a number"
-    scale = 10.0 ** math.floor(math.log10(largest))
-    return Attribute(name, [f"{name}/{scale:g}"], numbers / scale), f"a number, divided by {scale:g}"
-
-
-def divisor(name: str, feature: str) -> float:
-    """What `_as_number` divided an attribute by."""
-    return float(feature.removeprefix(name).removeprefix("/") or 1)
+    is_binary = np.isin(numbers, (0, 1)).all()
+    feature = name if is_binary else scaled_name(name, numbers)
+    how = (
+        ""
+        if feature == name
+        else ", standardised"
+        if feature[0] == "("
+        else f", divided by {feature.rpartition('/')[2]}"
+    )
+    return Attribute(
+        name, [feature], scaled(name, feature, numbers)
+    ), "0/1, one feature" if is_binary else f"a number{how}"
 
 
 def _is_numeric(table: Table, column: str) -> bool:
@@ -201,14 +260,14 @@ def _is_numeric(table: Table, column: str) -> bool:
     gaps = n_words < len(cells) and all(word.casefold() in MISSING for word in words)
     if gaps or n_words <= len(cells) / 2 or all(map(is_quantity, words)):
         row = next(row for row, cell in enumerate(cells) if cell in words)
-        advice = f"write a plain number, or call the column {column}:category"
+        advice = f"write a plain number, or give --columns category={column}"
         raise table.error(row, f"column {column!r} looks numeric but holds {cells[row][:60]!r}; {advice}")
     return False
 
 
 def _indices(table: Table, column: str, levels: list[str]) -> np.ndarray:
     cells, places = table[column], {level: place for place, level in enumerate(levels)}
-    found = {cell: places.get(_category(cell)) for cell in dict.fromkeys(cells)}
+    found = {cell: places.get(cell, places.get(_category(cell))) for cell in dict.fromkeys(cells)}
     for cell, place in found.items():
         if place is None:
             raise table.error(cells.index(cell), f"{column} is {cell!r}, but its known values are {listed(levels, 12)}")

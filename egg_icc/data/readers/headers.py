@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from egg_icc.data.readers.numbers import is_number
 
 ROWS_TO_LOOK_AT = 100
+KINDS = ("category", "exact", "number", "list", "ignore")
 
-_KINDS = ("category", "number", "ignore")
 _MOST_TITLES = 10
 _PROSE = re.compile(r'[^,"\t]*(?:, [^,"\t]+)+,*')
 _FIRST_HEADINGS = ("", "id", "name", "item", "concept", "word", "file", "file_name", "filename")
@@ -22,7 +22,7 @@ def column_name(cell: str) -> str:
 def declared(column: str) -> tuple[str, str]:
     """A column's name, and the kind that its header gives it, as in `legs:number`."""
     name, _, kind = (part.strip("_") for part in column.rpartition(":"))
-    return (name, kind) if name and kind in _KINDS else (column, "")
+    return (name, kind) if name and kind in KINDS else (column, "")
 
 
 def header_place(rows: list[list[str]], lines: list[str], required: Sequence[str]) -> int:
@@ -78,6 +78,8 @@ def is_data(header: list[str], body: list[list[str]]) -> bool:
     """Whether what stands in the header's place is an item. `name,400,450` is a header, as is pandas's `0,1,2`."""
     if column_name(header[0]) in _FIRST_HEADINGS or is_numbering(header):
         return False
+    if len({re.sub(r"\d+", "0", cells[0]) for cells in [header, *body[:ROWS_TO_LOOK_AT]]}) == 1:  # thing0 over thing1
+        return True
     likeness = _likeness(header, body)
     return sum(likeness) > sum(map(bool, header)) / 2 or set(likeness) == {True}
 

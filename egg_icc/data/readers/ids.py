@@ -22,11 +22,21 @@ _MAYBE_ID = re.compile(
 def naming_column(table: Table) -> str | None:
     """The column of names; else an id, and one of text before one of numbers."""
     for column in NAME_COLUMNS:
-        # A column `word` or `concept` with few values is an attribute like any other.
-        if column in table and ("name" in column or column == "item" or len({*table[column]}) > len(table) / 2):
+        # A column `item`, `word` or `concept` with few values is an attribute like any other.
+        if column in table and (
+            "name" in column or len({*table[column]}) > len(table) / 2 or _names_rows(table, column)
+        ):
             return column
     ids = (column for column in table.columns if is_id(table, column))
     return min(ids, key=lambda column: is_number(table[column][0]), default=None)
+
+
+def _names_rows(table: Table, column: str) -> bool:
+    """An `item` that comes up again and again is still a name, if its row is always the same."""
+    others = [
+        cells for name, cells in table.columns.items() if declared(name)[1] != "ignore" and not is_id(table, name)
+    ]
+    return column == "item" and len(others) > 1 and len({*zip(*others, strict=True)}) == len({*table[column]})
 
 
 def is_id(table: Table, column: str) -> bool:

@@ -1,16 +1,19 @@
 """Items as lines of numbers, such as the attribute lists of EGG's basic games."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
 from egg_icc.data.readers.arrays import Matrix
 from egg_icc.data.readers.headers import is_numbering
-from egg_icc.data.readers.tables import check_cells, named_as_table
+from egg_icc.data.readers.packed import check_cells
+from egg_icc.data.readers.tables import named_as_table
 from egg_icc.errors import InputError
 
 _NUMBER = r"[-+]?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"
 _LIST = re.compile(rf"{_NUMBER}(?:\s+(?:\.\s+)?{_NUMBER})*")
+_LABELLED = re.compile(rf"{_NUMBER}(?: +{_NUMBER})+ *; *{_NUMBER}(?: +{_NUMBER})*")
 _DECIMAL_COMMA = re.compile(r"(?<=[0-9]),(?=[0-9])")
 _LINES_TO_LOOK_AT = 20
 
@@ -31,6 +34,9 @@ def _has_numbered_columns(top: list[str]) -> bool:
 def parse_lists(text: str, path: str) -> Matrix | None:
     """Read lines such as `2 1 0`, or rounds such as `2 1 0 . 1 1 2 . 0`. None if the text is not of that kind."""
     top = [line for _, line in _lines(text[: 2**20])[:_LINES_TO_LOOK_AT]]
+    if top and all(_LABELLED.fullmatch(line) for line in top):
+        matrix = parse_lists(re.sub(r"(?m)^([^#;\n]*);.*", r"\1", text), path)
+        return matrix and replace(matrix, notes=["the format of EGG's external_game, whose labels are left out"])
     commas = False
     if top and all(len(line.split()) > 1 and all(word.count(",") < 2 for word in line.split()) for line in top):
         top, commas = [_DECIMAL_COMMA.sub(".", line) for line in top], True  # as spaces separate the numbers

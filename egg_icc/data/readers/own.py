@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -11,17 +12,20 @@ from egg_icc.data.items import Items
 from egg_icc.data.readers.arrays import Matrix, read_array
 from egg_icc.data.readers.columns import (
     Attribute,
-    divisor,
     read_attributes,
     read_attributes_like,
     read_names,
     read_split,
 )
-from egg_icc.data.readers.headers import ROWS_TO_LOOK_AT, column_name
-from egg_icc.data.readers.ids import counts_up
+from egg_icc.data.readers.headers import KINDS, ROWS_TO_LOOK_AT, column_name
+from egg_icc.data.readers.ids import counts_up, is_id
 from egg_icc.data.readers.lists import parse_lists
+from egg_icc.data.readers.options import Columns, Reading
+from egg_icc.data.readers.packed import table_text
+from egg_icc.data.readers.reshaping import from_long, long_columns, spread_lists
+from egg_icc.data.readers.scales import scaled, scaled_names
 from egg_icc.data.readers.tables import Table, parse_table
-from egg_icc.data.readers.text import read_text
+from egg_icc.data.splits import leak_warning
 from egg_icc.errors import InputError
 
 MAX_ITEMS = 1_000_000
@@ -29,32 +33,45 @@ MAX_FEATURES = 20_000
 MAX_NUMBERS = 250_000_000
 """Items times features: 1 GB as floats."""
 
+_ROLES = ("name", "split", "feature", "value", *KINDS)
 _MAX_LIST_LEVELS = 100
 _OTHER_COLUMNS = 3  # a name, an id and a split are no features
 
 
-def read_items(path: str | os.PathLike[str], like: Items | None = None) -> Items:
-    """Read a CSV or TSV table, a `.npy` or `.npz` array, or one of EGG's attribute lists.
+def read_items(
+    path: str | os.PathLike[str], like: Items | None = None, *, columns: Columns = None, encoding: str | None = None
+) -> Items:
+    """Read a table (CSV, TSV, `.xlsx` or Parquet), a `.npy` or `.npz` array, or one of EGG's attribute lists.
 
-    The result's `notes` say how each column was read. With `like`, the file's items get the features of those known
-    items, so that agents trained on them can speak about the new ones.
+    The result's `notes` say how each column was read, and `columns` overrules that, as in `"name=word ignore=notes"`.
+    With `like`, the file's items get the features of those known items, so that agents can speak about the new ones.
     """
-    path = os.fspath(path)
+    path, reading = os.fspath(path), Reading.of(columns, encoding, _ROLES)
     if path.lower().endswith((".npy", ".npz")):
+        if reading.columns:
+            raise InputError(f"--columns is for a table with a header, and {path} is an array")
         items = _from_matrix(read_array(path), path, like)
     else:
-        text = read_text(path)
+        text = table_text(path, reading)
         _check_outline(text, path)
-        lists = parse_lists(text, path)
-        items = _from_table(parse_table(text, path), like) if lists is None else _from_matrix(lists, path, like)
+        lists = None if reading.named else parse_lists(text, path)
+        items = _from_matrix(lists, path, like) if lists else _from_table(parse_table(text, path, (), reading), like)
+    items.notes.extend(reading.describe())
     if repeats := len(items) - len({row.tobytes() for row in items.vectors.numpy()}):
         items.notes.append(f"{repeats:,} of {len(items):,} items have the same features as an earlier one")
+    if repeats and items.split and (warning := leak_warning(items.vectors, items.split)):
+        items.notes.append(warning)
     return items
 
 
 def _from_table(table: Table, like: Items | None) -> Items:
+    notes: list[str] = []
+    if long := long_columns(table, like):
+        table, notes = from_long(table, *long, like)
+    table = spread_lists(table, like, partial(is_id, table))
     _check_size(table.path, len(table), len(table.columns) - _OTHER_COLUMNS)
-    return _assemble(table, *(read_attributes(table) if like is None else read_attributes_like(table, like)))
+    attributes, readings = read_attributes(table) if like is None else read_attributes_like(table, like)
+    return _assemble(table, attributes, notes + readings)
 
 
 def _assemble(table: Table, attributes: list[Attribute], notes: list[str]) -> Items:
@@ -88,8 +105,21 @@ def _read_numbers(table: Table, values: np.ndarray) -> Items:
         headers = [name if is_binary else f"{name}:category" for name, is_binary in zip(names, binary, strict=True)]
         attributes, readings = read_attributes(_with_columns(table, headers, values))
         return _assemble(table, attributes, [*notes, *(note.replace(":category", "") for note in readings)])
-    notes.append(f"{len(names):,} features, used as they are")
-    return _as_they_are(table, values, names, dict.fromkeys(names, 1), notes)
+    features = scaled_names(names, values)
+    notes.append(f"{len(names):,} features, " + ("used as they are" if features == names else "each standardised"))
+    return _as_they_are(table, _scaled(values, names, features), features, dict.fromkeys(names, 1), notes)
+
+
+def _scaled(values: np.ndarray, names: list[str], features: list[str]) -> np.ndarray:
+    if names == features:
+        return values
+    return np.stack(
+        [
+            scaled(name, feature, column.astype(np.float64))
+            for name, feature, column in zip(names, features, values.T, strict=True)
+        ],
+        1,
+    )
 
 
 def _read_numbers_like(table: Table, values: np.ndarray, like: Items) -> Items:
@@ -103,8 +133,9 @@ def _read_numbers_like(table: Table, values: np.ndarray, like: Items) -> Items:
             raise InputError(f"{table.path} has {width} numbers for each item, but the known items have {known}")
         values = values[:, [places[name] for name in like.attributes]]
     if len(like.features) == len(like.attributes):
-        divisors = np.array([*map(divisor, like.attributes, like.features)])
-        return _as_they_are(table, values / divisors, like.features, like.attributes, [])
+        return _as_they_are(
+            table, _scaled(values, [*like.attributes], like.features), like.features, like.attributes, []
+        )
     attributes, _ = read_attributes_like(_with_columns(table, [*map(column_name, like.attributes)], values), like)
     return _assemble(table, attributes, [])
 

@@ -6,17 +6,19 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 
 from egg_icc.data.readers.headers import ROWS_TO_LOOK_AT, column_name, header_place, is_data, is_second_header
 from egg_icc.data.readers.numbers import MARKS, fitting_marks, is_number, to_number
-from egg_icc.data.readers.text import read_text
+from egg_icc.data.readers.options import Reading
+from egg_icc.data.readers.packed import check_cells, table_text
 from egg_icc.errors import InputError
 from egg_icc.store.tables import unguard
 
-MAX_CELLS = 30_000_000
+NOT_AVAILABLE = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
+"""What programs write for a missing value, in their own letter case. Even among words these are no value."""
 MISSING = {"na", "n/a", "#n/a", "nan", "null", "?", ".", "-", "–", "inf", "-inf"}
 """What programs and people write for a value that they do not have, in lower case."""
 
@@ -42,6 +44,8 @@ class Table:
     delimiter: str = ","
     unit: str = "line"
     """What `lines` counts. An array has rows."""
+    vouched: bool = False
+    """Whether the user has said which column has the names, so that each row is an item."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -51,6 +55,10 @@ class Table:
 
     def __getitem__(self, name: str) -> list[str]:
         return self.columns[name]
+
+    def rows(self, kept: Sequence[int]) -> "Table":
+        columns = {name: [cells[row] for row in kept] for name, cells in self.columns.items()}
+        return replace(self, columns=columns, lines=[self.lines[row] for row in kept])
 
     def error(self, row: int, cause: str) -> InputError:
         """An error that names the file and the line of a row. Rows count from 0."""
@@ -117,23 +125,33 @@ def truth(cell: str) -> bool | None:
     return _TRUTH.get(cell.casefold())
 
 
-def read_table(path: str | os.PathLike[str], required: Sequence[str] = ()) -> Table:
-    """Read a table that has a header, the `required` columns and at least one row.
+def read_table(
+    path: str | os.PathLike[str],
+    required: Sequence[str] = (),
+    reading: Reading | None = None,
+    known: Sequence[str] = (),
+) -> Table:
+    """Read a table that has a header, the `required` columns and at least one row. `known` names help to find it.
 
     The delimiter is a tab, semicolon, comma, bar or space. Title rows, empty rows and empty columns are skipped.
     """
-    return parse_table(read_text(path), os.fspath(path), required)
+    return parse_table(table_text(os.fspath(path), reading or Reading()), os.fspath(path), required, reading, known)
 
 
-def parse_table(text: str, path: str, required: Sequence[str] = ()) -> Table:
+def parse_table(
+    text: str, path: str, required: Sequence[str] = (), reading: Reading | None = None, known: Sequence[str] = ()
+) -> Table:
     """`read_table` for text that has been read already."""
+    reading = reading or Reading()
+    required = [*required, *reading.named]
+    known = [*required, *known]
     if fenced := _CODE_FENCE.fullmatch(text):
         text = fenced[1]
     hint = _EXCEL_HINT.match(text)
     text = text[hint.end() :] if hint else text
     if not text.strip():
         raise InputError(f"{path} is empty")
-    layouts = [_find_header(text, delimiter, required) for delimiter in ([hint[1]] if hint else _DELIMITERS)]
+    layouts = [_find_header(text, delimiter, known) for delimiter in ([hint[1]] if hint else _DELIMITERS)]
     _, delimiter, start = max(layouts, key=lambda layout: layout[0])
     spaces_may_separate = text.startswith('"') or not named_as_table(path)
     if not hint and spaces_may_separate and _is_spaced(text):
@@ -161,21 +179,23 @@ def parse_table(text: str, path: str, required: Sequence[str] = ()) -> Table:
             body.append(cells[:width])
     if not body:
         raise InputError(f"{path} has a header but no rows")
-    if not required and is_data(header[:width], body):
-        raise InputError(f"{path}, line {header_line}: this looks like data; add a header that names the columns")
-    if not required and is_second_header(header, body):
-        advice = f"remove it or line {header_line}, or if it is an item, move it down"
+    if not {*known} & {*names} and is_data(header[:width], body):
+        advice = f"add a header that names the columns, or if it is one, give --columns name={names[0]}"
+        raise InputError(f"{path}, line {header_line}: this looks like data; {advice}")
+    if not {*known} & {*names} and is_second_header(header, body):
+        advice = f"remove it or line {header_line}, or if it is an item, give --columns name=COLUMN"
         raise InputError(f"{path}, line {lines[0]}: this looks like a second header; {advice}")
-    return Table(path, _columns(names[:width], body, f"{path}, line {header_line}"), lines, delimiter)
+    return Table(
+        path,
+        _columns(reading.renamed(names[:width]), body, f"{path}, line {header_line}"),
+        lines,
+        delimiter,
+        vouched="name" in reading.named.values(),
+    )
 
 
 def named_as_table(path: str) -> bool:
     return path.lower().endswith((".csv", ".tsv"))
-
-
-def check_cells(path: str, n_cells: int) -> None:
-    if n_cells > MAX_CELLS:
-        raise InputError(f"{path} has more than the limit of {MAX_CELLS:,} cells")
 
 
 def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:
