@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
 from tabulate import tabulate
 
@@ -15,8 +16,9 @@ from egg_icc.adaptation.repeated.trials import recorded_trials
 from egg_icc.data import concepts, read_items
 from egg_icc.data.readers.captions import read_captions
 from egg_icc.data.readers.messages import read_language
-from egg_icc.experiments.grids import read_grid
+from egg_icc.experiments.grids import open_grid
 from egg_icc.experiments.sweep import checked_configs
+from egg_icc.games.catalogue import GAMES
 
 rng = np.random.default_rng(0)
 
@@ -35,6 +37,16 @@ def numbers(draw: Callable[[int], np.ndarray]) -> Callable[[Path, int], None]:
         return np.savetxt(path, values, form, "," if header else " ", header=header, comments="")
 
     return write
+
+
+def packed(path: Path, n: int) -> None:
+    frame = pd.DataFrame(np.char.add("v", rng.integers(50, size=(n, 10)).astype(str)), columns=[*"abcdefghij"])
+    frame.to_excel(path, index=False) if path.suffix == ".xlsx" else frame.to_parquet(path)
+
+
+def long_table(path: Path, n: int) -> None:
+    rows = (f"c{concept},{word}" for concept in range(n) for word in words(12).split())
+    path.write_text("\n".join(["concept,feature", *rows]))
 
 
 def visa(path: Path, n: int) -> None:
@@ -70,7 +82,7 @@ def grid(path: Path, n: int) -> None:
 
 
 def check_grid(path: Path) -> object:
-    return checked_configs(read_grid(str(path)), path.parent / "out")
+    return checked_configs(*open_grid(str(path), {}, path.parent / "out", GAMES), path.parent / "out")
 
 
 CASES = {
@@ -83,6 +95,9 @@ CASES = {
     "597 columns of 0 and 1.csv": (510, numbers(lambda n: (rng.random((n, 597)) < 0.02).astype(int)), read_items),
     "64 real numbers.csv": (1000, numbers(lambda n: rng.normal(size=(n, 64))), read_items),
     "512 real numbers.npy": (1000, numbers(lambda n: rng.normal(size=(n, 512)).astype(np.float32)), read_items),
+    "10 attributes of 50 values.xlsx": (1300, packed, read_items),
+    "10 attributes of 50 values.parquet": (1300, packed, read_items),
+    "long table of 600 features.csv": (510, long_table, read_items),
     "concepts.xml": (510, visa, concepts),
     "messages of two speakers.csv": (1300, messages, read_language),
     "recorded games.csv": (57, games, recorded_trials),
@@ -111,6 +126,8 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as folder:
                 write(Path(folder) / name, n)
                 size = sum(path.stat().st_size for path in Path(folder).iterdir()) / 2**20
+                if n == usual:
+                    read(Path(folder) / name)  # imports are no part of reading
                 found.append(measure(read, Path(folder) / name))
         (usual_seconds, usual_peak), (seconds, peak) = found
         rows.append([name, n, size, seconds, seconds / usual_seconds, peak, peak / usual_peak])

@@ -1,5 +1,6 @@
 import csv
 import io
+import unicodedata
 
 import pytest
 from hypothesis import given, settings
@@ -19,6 +20,17 @@ TEXT = "name,note\ncafé,“thé”\n"
 def test_encodings_and_line_ends(tmp_path, encoding, end):
     (tmp_path / "t").write_bytes(TEXT.replace("\n", end).encode(encoding))
     assert read_text(tmp_path / "t") == TEXT
+
+
+@given(st.text(st.characters(exclude_categories=["C", "M"]), min_size=1, max_size=12), st.integers(0, 30))
+def test_utf8_is_never_taken_for_another_encoding(tmp_path_factory, word, n_rows):
+    text, path = (
+        unicodedata.normalize("NFC", f"name,size\n{word},1\n" + "thing,2\n" * n_rows),
+        tmp_path_factory.mktemp("t") / "t",
+    )
+    for content in (text, text.replace(word, "浇肥稗驹")):
+        path.write_bytes(content.encode())
+        assert read_text(path) == content
 
 
 @pytest.mark.parametrize(

@@ -223,7 +223,7 @@ def _are_ticks(cells: Collection[str]) -> bool:
 
 def _case_counts(distinct: Collection[str]) -> bool:
     """`Red` and `red` are one value, but the short codes `AA`, `Aa` and `aa` are three."""
-    spellings = Counter(cell.casefold() for cell in distinct if len(cell) <= 2)
+    spellings = Counter(cell.casefold() for cell in distinct if len(cell) == 2)
     return max(spellings.values(), default=0) >= min(3, max(len(distinct), 2))
 
 

@@ -78,7 +78,7 @@ def _same(cell: str) -> str:
 
 
 def _join_lines(table: Table, describers: list[str]) -> Table:
-    roles = [column_name(cell) for cell in table["role"]]
+    roles = [column_name(normalize("NFKC", cell).removesuffix(".")) for cell in table["role"]]
     if not {*(describers := describers or [*_DESCRIBERS])} & {*roles}:
         raise InputError(
             f"{table.path}: which of {', '.join(sorted({*roles}))[:200]} describes? Give --columns describer=ROLE"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from unicodedata import normalize
 
 from egg_icc.data.items import Items
 from egg_icc.data.readers.headers import declared
@@ -82,7 +83,8 @@ def from_long(table: Table, names: str, features: str, like: Items | None) -> tu
 
 
 def _spelt(feature: str) -> str:
-    return "_".join(feature.casefold().replace("-", " ").split()) or feature
+    """One spelling for each feature, as for a column's name: `Has fur.` is `has_fur`."""
+    return "_".join(normalize("NFKC", feature).casefold().replace("-", " ").split()).removesuffix(".") or feature
 
 
 def spread_lists(table: Table, like: Items | None, is_id: Callable[[str], bool]) -> Table:

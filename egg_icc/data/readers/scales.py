@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-_LEAST_SPREAD = 0.05
+_LEAST_SPREAD = 0.03
 _MOST_OFFSET, _MOST_IMBALANCE = 20, 100
 
 

@@ -2,9 +2,11 @@
 
 import os
 import re
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
+from math import inf
 
 import charset_normalizer
 
@@ -14,6 +16,7 @@ from egg_icc.store.files import read_bytes
 MAX_TEXT_BYTES = 256 * 2**20
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_MOST_CHAOS = 0.2  # the library's own threshold
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or a zip archive, not a text file",
     b"\xd0\xcf\x11\xe0": "an old Excel workbook; save it as .xlsx or CSV",
@@ -55,9 +58,19 @@ def _decode(path: str | os.PathLike[str], content: bytes, encoding: str | None) 
             return content.decode(encoding)
         except UnicodeError as error:
             raise InputError(f"{path} is not in --encoding {encoding}: {error}") from error
-    found = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if found is None:
+    readings = charset_normalizer.from_bytes(
+        content, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False
+    )
+    # The library may rank a tidier reading above valid UTF-8, which is never an accident. UTF-16 has zero bytes.
+    found = next(
+        (one for one in readings if "utf_8" in one.could_be_from_charset and 0 not in content), readings.best()
+    )
+    if found is None or (found.chaos > _MOST_CHAOS and "utf_8" not in found.could_be_from_charset and not found.bom):
         raise InputError(
             f"{path}: the encoding is mixed, unknown or cut short; save it as UTF-8, or name it with --encoding"
+        )
+    if found.encoding == "cp1252" and not content.isascii():
+        print(
+            f"{path} is not UTF-8, so it is read as Windows-1252; if it is not that, give --encoding", file=sys.stderr
         )
     return str(found)
