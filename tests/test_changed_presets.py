@@ -49,7 +49,7 @@ def later(tmp_path_factory):
     presets = json.loads((settings / "presets.json").read_text())
     presets["paper"].append({"when": {}, "set": {"item_scale": 7.0, "novelty": 1.0}})
     (settings / "presets.json").write_text(json.dumps(presets))
-    replace(settings / "reference.py", "context_size: int = _data(\n        5,", "context_size: int = _data(3,")
+    replace(settings / "reference.py", "context_size: int = _data(5,", "context_size: int = _data(3,")
     novelty = 'novelty: float | None = _plus(None, "", before=0.0)\n    '
     replace(settings / "reference.py", "imitation: float |", novelty + "imitation: float |")
     return site

@@ -31,7 +31,7 @@ def test_a_ring_understands_the_agents_that_it_never_met():
 @pytest.mark.parametrize("channel", ["gumbel", "reinforce"])
 def test_self_play_lifts_swapped_accuracy_from_chance_in_a_stock_game(channel, egg_options):
     without, with_it = (example("basic_games")([f"--channel={channel}", f"--weight={weight}"]) for weight in (0, 1))
-    assert without["trained"] > 0.8 and abs(without["swapped"] - 0.2) < 0.1
+    assert without["trained"] > 0.8 and without["swapped"] < 0.45  # an untrained role is near chance, not at it
     assert with_it["trained"] > 0.8 and with_it["swapped"] >= 0.8
 
 

@@ -12,18 +12,16 @@ Aux = dict[str, Tensor] | None
 """EGG's `aux_input`."""
 
 _LIBRARIES = ("torch", "torchvision", "transformers", "timm")
-_NOT_EGGS = re.compile(r"mask|offset|length|weight|hidden|state|^hx$|^h0$|^train")
+_NOT_EGGS = re.compile(r"(\w+_)?(mask|offset|length)s?|weights?|hidden(_state)?|state|hx|h0|train(ing)?")
 
 
 @functools.cache
 def _n_extras(forward: Callable[..., Any]) -> int:
-    """A library's module knows nothing of EGG, and an optional `mask` or the like is not meant for its arguments."""
-    if getattr(forward, "__module__", "").partition(".")[0] in _LIBRARIES:
-        return 0
-    count = 0
+    """The optional arguments of a library's module are not meant for EGG's, and nor is a `mask` or the like."""
+    is_a_librarys, count = getattr(forward, "__module__", "").partition(".")[0] in _LIBRARIES, 0
     for one in list(inspect.signature(forward).parameters.values())[2:]:
         by_position = one.kind in (one.POSITIONAL_ONLY, one.POSITIONAL_OR_KEYWORD)
-        if not by_position or (one.default is not one.empty and _NOT_EGGS.search(one.name)):
+        if not by_position or (one.default is not one.empty and (is_a_librarys or _NOT_EGGS.fullmatch(one.name))):
             break
         count += 1
     return count

@@ -24,6 +24,8 @@ class Message:
     """`[B, L]`, from a REINFORCE speaker; 0 after the end symbol."""
     entropies: Tensor | None = None
     """`[B, L]`, likewise."""
+    _is_hard: bool = field(default=False, repr=False)
+    """Whether the one-hots are known to be those of a speaker, so that their values need no look."""
     _as_said: tuple[Tensor, Tensor | None, int] | None = field(default=None, repr=False)
     """The speaker's own symbols, one-hots and their version. A copy keeps them, and so shows what was changed."""
 
@@ -33,11 +35,14 @@ class Message:
 
     @property
     def is_mixed(self) -> bool:
-        """Whether the one-hots alone were changed. Then a listener hears them, and otherwise the symbols."""
+        """Whether the one-hots are soft, or alone were changed. Then a listener hears them, and not the symbols."""
         assert self._as_said is not None
         symbols, one_hot, version = self._as_said
         changed = self.one_hot is not one_hot or _version(self.one_hot) != version
-        return changed and self.one_hot is not None and self.symbols is symbols
+        if self.one_hot is None or (self._is_hard and not changed):
+            return False
+        values = self.one_hot.detach()
+        return (changed and self.symbols is symbols) or not torch.allclose(values, values.round(), atol=1e-5)
 
     def as_heard(self, eos: bool, vocab_size: int, like: Tensor) -> Tensor:
         """`[B, L, V]`: what a listener hears, with the speaker's gradient."""
@@ -63,7 +68,11 @@ class Message:
         mixed = any(m.is_mixed for m in messages)
         one_hots = [m.as_heard(eos, like.shape[2], like) if mixed or m.one_hot is None else m.one_hot for m in messages]
         one_hot = torch.cat([one.transpose(0, 1) for one in one_hots], 1).transpose(0, 1)
-        return replace(Message(symbols, lengths), one_hot=one_hot) if mixed else Message(symbols, lengths, one_hot)
+        return (
+            replace(Message(symbols, lengths), one_hot=one_hot)
+            if mixed
+            else Message(symbols, lengths, one_hot, _is_hard=True)
+        )
 
 
 def _version(x: Tensor | None) -> int:

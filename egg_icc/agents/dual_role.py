@@ -103,7 +103,7 @@ class DualRoleAgent(nn.Module):
         temperature = self.temperature if relaxed else 1.0
         check_temperature(temperature)
         learned = isinstance(temperature, Tensor) or isinstance(scale, Tensor)
-        path = Equations(self.decoder) if learned else self._path(self.decoder, table, self.max_len, item)
+        path = Equations(self.decoder) if learned or scale <= 0 else self._path(self.decoder, table, self.max_len, item)
         noise = path.noise((self.max_len, len(item), len(table)), table, generator) if self.training else None
         with torch.set_grad_enabled(relaxed and torch.is_grad_enabled()):
             said = path.speak(item, table, scale, self.max_len, noise, temperature)
@@ -112,7 +112,7 @@ class DualRoleAgent(nn.Module):
         spoken = still_speaking(one_hot[..., END]) if self.eos else table.new_ones(symbols.shape)
         symbols = (symbols * spoken.long() if self.eos else symbols).contiguous()
         if self.channel == "gumbel":
-            return Message(symbols, spoken.sum(1), one_hot if relaxed else None)
+            return Message(symbols, spoken.sum(1), one_hot if relaxed else None, _is_hard=True)
         log_probs = self._follow(item, symbols)
         entropies = -(log_probs.exp() * log_probs).sum(-1)
         return Message(symbols, spoken.sum(1), None, _chosen(log_probs, symbols) * spoken, entropies * spoken)

@@ -9,6 +9,9 @@ from torch import nn
 class SharesTemperature(nn.Module):
     """Reads `temperature` from its first speaker, and sets it on all: a number, or an `nn.Parameter` that trains."""
 
+    _for_all: tuple[Any, ...] = ()
+    """The temperature that was last set for all, if any, which a newcomer takes too."""
+
     def speakers(self) -> Sequence[Any]:
         raise NotImplementedError
 
@@ -21,5 +24,6 @@ class SharesTemperature(nn.Module):
         if name != "temperature":
             super().__setattr__(name, value)
             return
+        self._for_all = (value,)
         for speaker in self.speakers():
             speaker.temperature = value

@@ -55,6 +55,7 @@ def split_items(items: Items, seed: int, least: int = 0, together: bool = False)
     """Follow the items' own split. A part that it lacks is drawn from the training items, and has `least` or more.
 
     With `together`, items that have equal vectors are drawn as one, so no test item has a twin in training.
+    If that would leave too few to train on, they are drawn singly, and `leak_warning` tells of it.
     """
     parts, notes = np.array(items.split or ["train"] * len(items), dtype="U5"), list(items.notes)
     sizes = {part: max(round(len(items) * share), least) for part, share in _SHARE_OF_ALL.items() if part not in parts}
@@ -69,6 +70,8 @@ def split_items(items: Items, seed: int, least: int = 0, together: bool = False)
     kinds = _kinds(items.vectors)
     for part, size in reversed(sizes.items()):
         left, drawn = _draw_together(left, size, kinds) if together else np.split(left, [len(left) - size])
+        if together and len(left) < max(least, 1):
+            return split_items(items, seed, least, together=False)
         parts[drawn] = part
         if items.split:
             notes.append(f"the split has no {part} items, so {len(drawn)} were drawn from its training items")
@@ -100,11 +103,6 @@ def _draw_together(left: np.ndarray, size: int, kinds: np.ndarray) -> tuple[np.n
     if missing and (others := sorted(set(order) - set(chosen), key=lambda kind: (counts[kind], kind))):
         chosen.append(others[0])
     drawn = np.isin(kinds[left], chosen)
-    if drawn.all():
-        raise InputError(
-            f"the items have only {kinds.max() + 1} different vectors, too few to keep equal ones in one part of the "
-            "split; add items that differ, or use --equal_items anywhere"
-        )
     return left[~drawn], left[drawn]
 
 

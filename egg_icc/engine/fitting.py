@@ -139,7 +139,8 @@ class _Guard(builtin.Callback):
             raise InputError(
                 f"update_freq is {self.update_freq}, but an epoch has {self.n_batches} batches: nothing learns"
             )
-        trained = [tensor for group in self.trainer.optimizer.param_groups for tensor in group["params"]]
+        groups = getattr(self.trainer.optimizer, "param_groups", [{"params": self.trainer.game.parameters()}])
+        trained = [tensor for group in groups for tensor in group["params"]]
         # The loss alone is not enough: the epoch's last step comes after it.
         if not (math.isfinite(loss) and all(tensor.detach().isfinite().all() for tensor in trained)):
             raise Diverged(f"the loss or the weights became NaN or infinite in epoch {epoch}")

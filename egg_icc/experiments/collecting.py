@@ -98,10 +98,12 @@ def collect(folder: Path, kinds: Mapping[str, type[GameConfig]]) -> list[Group]:
     """A run whose seed is also its `data_seed` has its own split, unless other seeds share that split."""
     runs, groups = finished_runs(folder, kinds), dict[Any, dict[str, Group]]()
     keys = [tuple(Group(run.config, {}).settings.items()) for run in runs]
-    shared = {key for key, run in zip(keys, runs, strict=True) if not _seed_splits(run.config)}
+    shared = {key for key, run in zip(keys, runs, strict=True) if not _seed_splits(run)}
+    if len({run.config.random_seed for run in runs}) == 1:  # one seed cannot show that its split is its own
+        shared = {*keys}
     for key, run in zip(keys, runs, strict=True):
         group = Group(run.config, {}, own_splits=key not in shared)
-        digest = str(run.result.get("items_digest")) if group.own_splits else run.digest
+        digest = str(run.result["items_digest"]) if group.own_splits else run.digest
         by_data = groups.setdefault(tuple(group.settings.items()), {})
         by_data.setdefault(digest, group).results[run.config.random_seed] = run.result
     return [
@@ -111,8 +113,9 @@ def collect(folder: Path, kinds: Mapping[str, type[GameConfig]]) -> list[Group]:
     ]
 
 
-def _seed_splits(config: GameConfig) -> bool:
-    return getattr(config, "data_seed", None) == config.random_seed
+def _seed_splits(run: Finished) -> bool:
+    """Without a digest of the items, as in release 0.1, runs on other splits cannot be shown to share their items."""
+    return "items_digest" in run.result and getattr(run.config, "data_seed", None) == run.config.random_seed
 
 
 def planned(folder: Path) -> list[str]:

@@ -1,6 +1,8 @@
 """What our games put into an `Interaction`."""
 
+import warnings
 from typing import Any
+from weakref import WeakValueDictionary
 
 import torch
 from torch import Tensor
@@ -25,6 +27,40 @@ def training_default(sender_input: Any) -> LoggingStrategy | None:
     if isinstance(sender_input, Tensor) and sender_input.dim() >= 4:
         return LoggingStrategy(store_sender_input=False, store_receiver_input=False)
     return None
+
+
+class Joinable:
+    """Keeps training's logs fit to be joined. What changes its shape between batches is left out of them all."""
+
+    def __init__(self) -> None:
+        self._earlier: WeakValueDictionary[int, Interaction] = WeakValueDictionary()
+        self._shapes: dict[str, Any] = {}
+        self._left_out: set[str] = set()
+
+    def __call__(self, interaction: Interaction) -> Interaction:
+        shapes = {name: _row_shape(value) for name, value in fields_of(interaction).items()}
+        uneven = {name for name in shapes if self._earlier and shapes[name] != self._shapes[name]} - self._left_out
+        if uneven:
+            warnings.warn(
+                f"batches differ in {', '.join(sorted(uneven))}, so training's logs leave that out; "
+                "pad the batches alike, or give a train_logging_strategy",
+                stacklevel=2,
+            )
+        self._shapes, self._earlier[id(interaction)] = shapes, interaction
+        self._left_out |= uneven
+        for one in self._earlier.values() if uneven else [interaction]:
+            for name in self._left_out:
+                setattr(one, name, {} if name == "aux_input" else None)
+        return interaction
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Joinable, ()
+
+
+def _row_shape(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: part.shape[1:] for name, part in value.items()}
+    return None if value is None else value.shape[1:]
 
 
 def _stores(strategy: LoggingStrategy | None, name: str) -> bool:

@@ -9,11 +9,12 @@ from torch import Tensor, nn
 
 from egg_icc.agents import DualRoleAgent, Message
 from egg_icc.agents.calling import tensors_in
+from egg_icc.agents.channel import END, still_speaking
 from egg_icc.agents.temperature import SharesTemperature
 from egg_icc.data.rounds import fingerprints
 from egg_icc.engine import Interaction, LoggingStrategy
 from egg_icc.errors import InputError
-from egg_icc.play.logs import LoggedSymbols, logged, training_default
+from egg_icc.play.logs import Joinable, LoggedSymbols, logged, training_default
 from egg_icc.play.losses import (
     eq1_communication_loss,
     eq2_self_play_loss,
@@ -61,6 +62,7 @@ class ReferenceGame(SharesTemperature):
             raise InputError("self_play, imitation, length_cost and entropy_bonus cannot be negative")
         self.agents: Sequence[DualRoleAgent] = nn.ModuleList(agents)  # type: ignore[assignment]
         self._checked: list[DualRoleAgent] = []
+        self._joinable = Joinable()
         self._check_agents()
         self.pairs = checked_pairs(pairs, len(agents))
         self.train_logging_strategy, self.test_logging_strategy = train_logging_strategy, test_logging_strategy
@@ -79,6 +81,7 @@ class ReferenceGame(SharesTemperature):
             for agent in agents if self._checked else ():
                 if agent not in self._checked:
                     agent.train(self.training)
+                    agent.temperature = self._for_all[0] if self._for_all else agent.temperature
             self._checked = agents
 
     def forward(
@@ -123,9 +126,10 @@ class ReferenceGame(SharesTemperature):
         aux = {"acc": accuracy(pairs)}
         if others:
             aux["acc_self" if self.training else "acc_swapped"] = accuracy(others)
-        if self.agents[0].eos:
-            aux["length"] = first.lengths.detach()
-        return loss.mean(), logged(
+        lengths = first.lengths
+        if self.agents[0].eos:  # noise may have moved the end
+            lengths = aux["length"] = still_speaking((first.symbols == END).to(lengths.dtype)).sum(1)
+        interaction = logged(
             (self.train_logging_strategy or training_default(targets)) if self.training else self.test_logging_strategy,
             aux,
             aux_input,
@@ -134,8 +138,10 @@ class ReferenceGame(SharesTemperature):
             labels=places,
             message=first.symbols.as_subclass(LoggedSymbols),
             receiver_output=scores[pairs[0]].detach()[:, :context_size],
-            message_length=first.lengths,
+            message_length=lengths,
         )
+        by_default = self.training and self.train_logging_strategy is None
+        return loss.mean(), self._joinable(interaction) if by_default else interaction
 
     def _pairs_to_play(self, aux_input: dict[str, Tensor] | None) -> list[Pair]:
         if not aux_input or "speaker" not in aux_input:

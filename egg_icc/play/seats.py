@@ -59,23 +59,29 @@ def as_pair(agent: Any) -> tuple[nn.Module, ...]:
     raise InputError(f"expected a DualRoleAgent or a (sender, receiver) pair of modules, not {type(agent).__name__}")
 
 
-class Seat(NamedTuple):
+class Seated(NamedTuple):
     occupant: tuple[Any, ...]
     sender: Any
     receiver: Any
 
 
-def new_seat(occupant: tuple[Any, ...]) -> Seat:
+def new_seat(occupant: tuple[Any, ...]) -> Seated:
     sender, receiver = occupant if len(occupant) == 2 else (occupant[0].as_sender(), occupant[0].as_receiver())
     if isinstance(sender, Sender):
         sender.may_be_cut = False
-    return Seat(occupant, sender, receiver)
+    return Seated(occupant, sender, receiver)
+
+
+def holder_of(game: nn.Module, name: str) -> nn.Module:
+    """EGG's REINFORCE game keeps its costs and coefficients in its `mechanics`."""
+    return game if hasattr(game, name) else getattr(game, "mechanics", game)
 
 
 def assign(game: nn.Module, name: str, value: Any) -> None:
+    holder = holder_of(game, name)
     if not isinstance(value, nn.Module):
-        game._modules.pop(name, None)
-    setattr(game, name, value)
+        holder._modules.pop(name, None)
+    setattr(holder, name, value)
 
 
 def _has_fixed_length(sender: nn.Module) -> bool:

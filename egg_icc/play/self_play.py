@@ -1,6 +1,5 @@
 """Self-play for any EGG game."""
 
-import copy
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -9,19 +8,21 @@ import torch
 from torch import Tensor, nn
 
 from egg_icc.agents import DualRoleAgent
+from egg_icc.agents.calling import map_tensors
 from egg_icc.engine import Interaction, LoggingStrategy
 from egg_icc.errors import InputError
-from egg_icc.play.logs import fields_of, logged, training_default
+from egg_icc.play.logs import Joinable, fields_of, logged, training_default
 from egg_icc.play.pairs import Pair, check_separate, checked_pairs
 from egg_icc.play.seats import (
     AgentList,
     GameFactory,
-    Seat,
+    Seated,
     as_pair,
     assign,
     check_channels,
     check_game_suits,
     games_with_tensors,
+    holder_of,
     mend_lengths,
     new_seat,
 )
@@ -70,13 +71,14 @@ class SelfPlayGame(nn.Module):
             raise InputError(f"weight cannot be negative, but is {weight}")
         self._factory, self._assigned = GameFactory(make_game), dict[str, Any]()
         # The games stay outside the module tree: there, every step over it would visit all N x N of them.
-        self._seats: list[Seat] = []
+        self._seats: list[Seated] = []
         self._games: dict[Pair, nn.Module] = {}
         self.pairs, self.weight, self.log_training = checked_pairs(pairs, len(agents)), weight, log_training
         self.train_logging_strategy, self.test_logging_strategy = train_logging_strategy, test_logging_strategy
         self.agents = AgentList(agents)
         self._dials: list[tuple[Any, Any]] = []
         self._annealed: list[Any] = []
+        self._joinable = Joinable()
         self._seat_newcomers()
 
     def _seat_newcomers(self) -> None:
@@ -108,11 +110,11 @@ class SelfPlayGame(nn.Module):
         watched = [sender for sender, _ in self._dials[:1]] + [self._seats[self.pairs[0][0]].sender]
         self._dials = [(sender, getattr(sender, "temperature", None)) for sender in watched]
 
-    def _new_game(self, speaker: Seat, listener: Seat) -> nn.Module:
+    def _new_game(self, speaker: Seated, listener: Seated) -> nn.Module:
         game = self._factory(speaker.sender, listener.receiver)
-        check_game_suits(game, speaker.sender)
         for name, value in self._assigned.items():
             assign(game, name, value)
+        check_game_suits(game, speaker.sender)
         return game
 
     # Zoo code reads these three, and assigns the loss.
@@ -146,19 +148,28 @@ class SelfPlayGame(nn.Module):
             self._annealed = [value]
             self._seat_newcomers()
             self._spread_temperature()
-        elif games and (
-            name == "loss" or (name not in _OWN and not name.startswith("_") and hasattr(games[self.pairs[0]], name))
-        ):
+        elif games and (name == "loss" or self._is_wrapped(name)):
             self._assigned[name] = value  # the wrapped games' own, such as their length_cost
             for game in games.values():
                 assign(game, name, value)
+            if name == "length_cost":
+                check_game_suits(games[self.pairs[0]], self._seats[self.pairs[0][0]].sender)
             self.extras = nn.ModuleList(games_with_tensors(games.values(), self.agents))
         else:
             super().__setattr__(name, AgentList(value) if name == "agents" else value)
 
     def __getattr__(self, name: str) -> Any:
         assigned = self.__dict__.get("_assigned", {})
-        return assigned[name] if name in assigned else super().__getattr__(name)
+        if name in assigned:
+            return assigned[name]
+        value = getattr(holder_of(self._games[self.pairs[0]], name), name) if self._is_wrapped(name) else None
+        return value if isinstance(value, int | float) else super().__getattr__(name)
+
+    def _is_wrapped(self, name: str) -> bool:
+        """Whether this is a setting of the wrapped games."""
+        if name in _OWN or name.startswith("_") or not self.__dict__.get("_games"):
+            return False
+        return hasattr(holder_of(self._games[self.pairs[0]], name), name)
 
     def forward(
         self, sender_input: Any, labels: Any, receiver_input: Any = None, aux_input: dict[str, Tensor] | None = None
@@ -173,11 +184,11 @@ class SelfPlayGame(nn.Module):
             weights |= {(a, a): weights.get((a, a), 0.0) + self.weight for a in range(len(self.agents))}
 
         # A loss may write to aux_input. The first pair writes to the batch's own, and the others to copies.
-        losses, auxes, untouched = [], {}, copy.copy(aux_input or {})
+        losses, auxes, untouched = [], {}, map_tensors(Tensor.clone, aux_input or {})
         for pair in weights if self.training else dict.fromkeys([*weights, *self._games]):
             game, is_first = self._games[pair], pair == self.pairs[0]
             _set_mode(game, self.training)
-            given = aux_input if is_first and aux_input is not None else copy.copy(untouched)
+            given = aux_input if is_first and aux_input is not None else map_tensors(Tensor.clone, untouched)
             loss, interaction = game(sender_input, labels, receiver_input, given)
             if pair in weights:
                 losses.append(weights[pair] * loss)
@@ -189,7 +200,9 @@ class SelfPlayGame(nn.Module):
         aux = {name: _mean([auxes[pair][name] for pair in self.pairs]) for name in auxes[self.pairs[0]]}
         if not self.training:
             aux |= {f"{name}_{s}to{r}": value for (s, r), one in auxes.items() for name, value in one.items()}
-        return torch.stack(losses).sum(0), logged(self._strategy(sender_input), aux, **fields)
+        interaction = logged(self._strategy(sender_input), aux, **fields)
+        by_default = self.training and self.train_logging_strategy is None
+        return torch.stack(losses).sum(0), self._joinable(interaction) if by_default else interaction
 
     def _strategy(self, sender_input: Any) -> LoggingStrategy | None:
         if not self.training:

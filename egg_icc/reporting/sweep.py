@@ -15,6 +15,7 @@ _ROWS_A_PLOT = 40
 
 
 def seeds_plot(groups: Sequence[Group], game: GameDescription[Any]) -> str:
+    """An image's `src`: each seed as a dot, the published figure as a bar, and chance as a dotted line."""
     panels = game.measures
     with figure(10, 0.9 + 0.26 * len(groups)) as drawn:
         for axes, colour, (name, keys) in zip(drawn.subplots(1, 2, sharey=True), COLOURS, panels.items(), strict=False):

@@ -79,6 +79,9 @@ class Config(GameConfig):
     equal_items: Literal["together", "anywhere"] | None = _data(
         None, "whether a split keeps equal items in one part (default: together)", before="anywhere", paper=OPEN
     )
+    standardise: Literal["auto", "off"] | None = _data(
+        None, "whether a file's numbers that hardly vary are standardised (default: auto)", before="off", paper=OPEN
+    )
     n_train: int = _data(
         1000,
         "SHAPES training items; validation adds 20% and test 10%",
@@ -222,6 +225,7 @@ class Resolved(Config):
     self_play: float
     sharing: Sharing
     equal_items: Literal["together", "anywhere"]
+    standardise: Literal["auto", "off"]
     hidden: int
     n_heads: int
     attention_init: Literal["random", "identity"]

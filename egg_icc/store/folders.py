@@ -73,13 +73,15 @@ def check_folder(config: GameConfig, digest: str | None) -> None:
     # The digest tells whether data is the same. Starting weights have none, so they count as moved only when gone.
     data = [name for name, use in paths.items() if use == "data"]
     moved = [name for name in paths if name in data or not Path(old[name]).expanduser().exists()]
+    moved += ["columns", "encoding"]  # the digest tells of these too
     if changes := [f"--{n} was {old[n]} and is now {new[n]}" for n in old if old[n] != new[n] and n not in moved]:
         listed = "; ".join(changes)
         raise InputError(f"cannot resume {folder} with other settings: {listed}. Restore them, or {elsewhere}")
     if digest not in (None, stored_digest):
         source = as_flags({name: old[name] for name in data}) or "generated items"
         raise InputError(
-            f"cannot resume {folder}: the data has changed since it began with {source}. Restore it, or {elsewhere}"
+            f"cannot resume {folder}: the data has changed since it began with {source}. Restore it, or {elsewhere}. "
+            f"If a file is the same, --columns can have it read as it was: see data_notes in {CONFIG}"
         )
 
 

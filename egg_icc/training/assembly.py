@@ -37,7 +37,9 @@ def load_items(config: Resolved) -> Splits:
 
 
 def _own_items(config: Resolved) -> Items:
-    items = read_items(config.dataset, columns=config.columns, encoding=config.encoding)
+    items = read_items(
+        config.dataset, columns=config.columns, encoding=config.encoding, standardise=config.standardise == "auto"
+    )
     items.notes.append(f"in all, {len(items):,} items with {len(items.features):,} features")
     return items
 

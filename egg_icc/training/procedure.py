@@ -6,6 +6,8 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from egg_icc.callbacks import TRE, Disentanglement, Patience, TopSim
 from egg_icc.callbacks.checkpoints import Checkpoints
 from egg_icc.callbacks.diagnosis import DIAGNOSED, Diagnosis, diagnose
@@ -47,7 +49,10 @@ def train(config: Config | None = None, callbacks: Sequence[Callback] = ()) -> R
 
 def check(config: Config) -> tuple[str, list[str]]:
     """Raise the `InputError` that `train` would for these settings or their data, or give its digest and notes."""
-    items = _Plan(config.resolved(), config.folder()).items
+    folder = config.folder()
+    if (config.device or "").startswith("cuda") and not torch.cuda.is_available():  # as on a cluster's login node
+        config = config.changed(device="cpu")
+    items = _Plan(config.resolved(), folder).items
     return items.digest(), items.all.notes
 
 

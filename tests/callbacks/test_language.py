@@ -62,7 +62,7 @@ def test_callbacks_print_json_lines_and_leave_training_as_it_was(engine, capsys)
     assert train(callbacks, engine) == train([], engine)
     last = printed(capsys)[-3:]
     assert last == [callback.latest for callback in callbacks]
-    tre = metrics.tre(VALUES, VALUES + torch.tensor([1, 7]), steps=5)
+    tre = metrics.tre(VALUES, VALUES + torch.tensor([1, 7]), steps=5, vocab_size=13)
     values = [{"tre": tre, "tre_score": 1}, {"topsim": 1}, {"posdis": 1, "bosdis": 1}]
     assert last == [pytest.approx({**value, "mode": "test", "epoch": 2}) for value in values]
 

@@ -13,6 +13,7 @@ import pytest
 from egg_icc import InputError
 from egg_icc.adaptation import RepeatedConfig, play_repeated
 from egg_icc.adaptation.repeated.trials import read_trials
+from egg_icc.games.catalogue import GAMES
 from egg_icc.live.server import serve
 from egg_icc.reporting.report import write_report
 
@@ -78,7 +79,7 @@ def test_the_model_learns_made_up_names_typed_by_keyboard_alone(browser, tmp_pat
         with pytest.raises(urllib.error.HTTPError, match="400"):
             urllib.request.urlopen(urllib.request.Request(address, headers={"Host": "elsewhere.test"}))
 
-    page.goto(write_report(tmp_path / "game").as_uri())
+    page.goto(write_report(tmp_path / "game", GAMES).as_uri())
     assert "<b>dax</b>" in page.inner_text(".dialogue")
     replayed = play_repeated(
         RepeatedConfig(replay=tmp_path / "game" / "trials.csv", kl_items=2, out=tmp_path / "again")

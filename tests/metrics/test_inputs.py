@@ -25,6 +25,7 @@ def test_every_form_of_messages_gives_one_value(metric, eos):
     one_hot = F.one_hot(MESSAGES).float()
     relaxed = (5 * one_hot).requires_grad_().softmax(dim=2)
     forms = [MESSAGES.numpy(), MESSAGES.tolist(), [*MESSAGES], MESSAGES.float(), one_hot, relaxed, one_hot.bfloat16()]
+    metric = partial(metric, vocab_size=5) if metric is QUICK_TRE else metric  # which only one-hots show
     expected = metric(ATTRIBUTES, MESSAGES, eos)
     assert type(expected) is float
     assert [metric(ATTRIBUTES.float(), form, eos) for form in forms] == [expected] * len(forms)

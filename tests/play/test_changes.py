@@ -230,3 +230,58 @@ def test_a_misspelt_engine_is_an_error():
 def test_weights_of_other_settings_name_the_one_that_differs(other, cause):
     with pytest.raises(RuntimeError, match=cause):
         ReferenceGame(agents()).load_state_dict(ReferenceGame(agents(**other)).state_dict(), strict=False)
+
+
+@both_games
+@pytest.mark.parametrize("engine", ENGINES)
+def test_batches_that_differ_in_shape_still_train(make, engine):
+    game = make(agents())
+    batches = [next(iter(Rounds(ITEMS, size, batch_size=8)))[:3] for size in (3, 3, 4, 3)]
+    with pytest.warns(UserWarning, match="batches differ in receiver_input"):
+        fit(game, torch.optim.Adam(game.parameters()), batches, n_epochs=2, engine=engine)
+    logs = pickle.loads(pickle.dumps(game._joinable))(game(*batches[0])[1])
+    assert logs.receiver_input is None and logs.sender_input.shape == (8, 15)
+
+
+def test_soft_noise_is_heard_however_the_message_was_built():
+    agent = agents(1)[0]
+    said = agent.speak(ITEMS[:4])
+    soft = 0.5 * said.one_hot + 0.05
+    expected = agent.encode(soft)
+    for noisy in (replace(said, one_hot=soft, symbols=soft.argmax(-1)), type(said)(said.symbols, said.lengths, soft)):
+        assert torch.allclose(agent.encode(noisy), expected)
+    assert not torch.allclose(agent.encode(said), expected)
+
+
+def test_noise_that_moves_the_end_moves_the_logged_length():
+    pair = agents(eos=True)
+    speak = pair[0].speak
+    pair[0].speak = lambda *given, **named: replace(
+        said := speak(*given, **named), symbols=said.symbols * 0 + 2, lengths=said.lengths * 0 + 1
+    )
+    assert ReferenceGame(pair).eval()(*batch())[1].message_length.tolist() == [3] * 16
+
+
+@both_games
+def test_a_newcomer_takes_the_games_temperature(make):
+    game = make(agents())
+    game.temperature = 0.5
+    game.agents[0] = (newcomer := agents(1)[0])
+    game(*batch())
+    assert newcomer.temperature == 0.5
+
+
+def test_a_head_gets_the_candidates_that_it_requires():
+    agent = agents(1, head=nn.Bilinear(16, 15, 3))[0]
+    assert agent.listen(agent.speak(ITEMS[:4]), ITEMS[:4]).shape == (4, 3)
+
+
+@pytest.mark.egg
+def test_a_reinforce_games_costs_can_be_read_and_set():
+    from egg.core import SenderReceiverRnnReinforce
+
+    pair, inputs = agents(eos=True, channel="reinforce"), batch()
+    game = SelfPlayGame(lambda sender, receiver: SenderReceiverRnnReinforce(sender, receiver, pointing), pair)
+    game.length_cost += 5.0
+    game(*inputs)
+    assert [one.mechanics.length_cost for one in game._games.values()] == [5.0] * 4

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from egg_icc.data.readers.columns import SPLITS, listed
+from egg_icc.data.readers.columns import listed
+from egg_icc.data.readers.parts import SPLITS
 from egg_icc.errors import InputError
 from egg_icc.store.files import read_bytes
 

@@ -14,6 +14,7 @@ from egg_icc.data.items import Items
 from egg_icc.data.readers.headers import column_name, declared
 from egg_icc.data.readers.ids import NAME_COLUMNS, holds_codes, is_id, might_be_id, naming_column
 from egg_icc.data.readers.numbers import is_number, is_quantity, whole_number
+from egg_icc.data.readers.parts import holds_a_split, marked_part, split_column
 from egg_icc.data.readers.scales import scaled, scaled_name
 from egg_icc.data.readers.tables import MISSING, NOT_AVAILABLE, Table, truth
 from egg_icc.errors import InputError
@@ -26,15 +27,8 @@ _TOTALS = re.compile(
     r"|(?P<late>min|max|minimum|maximum|n|count|var|range|se|sem))):?",
     re.IGNORECASE,
 )
-_MARKS_A_PART = re.compile(r"(?:is|in|for)[_.]?(\w+?)(?:_set)?|(\w+)_set")
-_MAY_BE_A_SPLIT = ("set", "subset", "partition", "fold", "phase", "stage", "usage", "dataset")
 _TICKS = ("x", "y", "✓", "✔")
 _YES_OR_NO = ({True}, {False}, {True, False})
-SPLITS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "dev", "development"), "val"),
-    **dict.fromkeys(("test", "testing", "eval", "evaluation", "holdout", "heldout", "held_out", "held-out"), "test"),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +90,7 @@ def read_attributes_like(table: Table, like: Items) -> tuple[list[Attribute], li
             values = scaled(name, features[0], np.array(table.numbers(column)))
         attributes.append(Attribute(name, features, values))
         start += width
-    known = (naming_column(table), _split_column(table), "")
+    known = (naming_column(table), split_column(table), "")
     unused = [column for column in columns.values() if column not in known]
     return attributes, [f"{listed(unused)}: left out, as the known items have no such attribute"] if unused else []
 
@@ -106,48 +100,6 @@ def read_names(table: Table) -> list[str]:
     column = naming_column(table)
     cells = [""] * len(table) if column is None else table[column]
     return [cell or f"item {number}" for number, cell in enumerate(cells, 1)]
-
-
-def read_split(table: Table) -> list[str] | None:
-    """`train`, `val` or `test` for each item, if a column gives the split."""
-    column = _split_column(table)
-    if column is None:
-        return None
-    if _marked_part(table, column) is not None:
-        marks = {one: _marked_part(table, one) for one in table.columns}
-        split = ["train" if "train" not in marks.values() else "test"] * len(table)
-        for one, part in marks.items():
-            split = (
-                [part if yes else was for was, yes in zip(split, table.booleans(one), strict=True)] if part else split
-            )
-        return split
-    for row, cell in enumerate(table[column]):
-        if cell.casefold() not in SPLITS:
-            advice = f"write train, val or test, or give --columns category={column} or ignore={column}"
-            raise table.error(row, f"the split is {cell!r}; {advice}")
-    has_test = any(cell.casefold().startswith("test") for cell in {*table[column]})
-    parts = SPLITS | dict.fromkeys(("eval", "evaluation"), "val" if has_test else "test")
-    return [parts[cell.casefold()] for cell in table[column]]
-
-
-def _split_column(table: Table) -> str | None:
-    return "split" if "split" in table else next((c for c in table.columns if _holds_a_split(table, c)), None)
-
-
-def _marked_part(table: Table, column: str) -> str | None:
-    """The part whose items a column such as `is_test` marks."""
-    found = _MARKS_A_PART.fullmatch(column)
-    part = SPLITS.get(found[1] or found[2] if found else column if column != "train" else "")
-    return part if part and {*map(truth, {*table[column]})} == {True, False} else None
-
-
-def _holds_a_split(table: Table, column: str) -> bool:
-    """Whatever it is called, a column of `train` and `test` is no attribute. One of `train` and `bus` is."""
-    if declared(column)[1]:
-        return False
-    parts = {SPLITS.get(cell.casefold()) for cell in {*table[column]}}
-    holds_parts = "train" in parts and (bool(parts & {"val", "test"}) or column in _MAY_BE_A_SPLIT) and len(parts) > 1
-    return (holds_parts and len({*table[column]}) <= MAX_LEVELS) or _marked_part(table, column) is not None
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:
@@ -174,10 +126,8 @@ def _other_use(table: Table, column: str) -> str | None:
     """What a column is, if it is no attribute."""
     if declared(column)[1] == "ignore":
         return "left out"
-    if column == "split" or _holds_a_split(table, column):
-        return (
-            "the split" if column == _split_column(table) or _marked_part(table, column) else "another split, left out"
-        )
+    if column == "split" or holds_a_split(table, column):
+        return "the split" if column == split_column(table) or marked_part(table, column) else "another split, left out"
     if column in NAME_COLUMNS and column == naming_column(table):
         return "the items' names"
     return (
@@ -205,14 +155,14 @@ def _read_column(table: Table, column: str, max_levels: int) -> tuple[Attribute 
         if not kind and (gap := next((cell for cell in distinct if cell in NOT_AVAILABLE), None)):
             advice = f"fill it in, or give --columns ignore={name}, or category={name} if that is a value"
             raise table.error(cells.index(gap), f"column {name!r} is empty ({gap}); {advice}")
-        exact = kind == "exact" or _case_counts(distinct)
+        exact = kind == "exact" or (not kind and _case_counts(distinct))
         return _as_categories(table, column, sorted(distinct if exact else {*map(_category, distinct)}, key=_natural))
     numbers = np.array(table.numbers(column))
     levels = np.unique(numbers)
     few = 1 < len(levels) <= max_levels and len(levels) <= len(numbers) / 2
     if not kind and few and all(re.fullmatch(r"-?\d+", _category(cell)) for cell in distinct):
         return _as_categories(table, column, [str(int(level)) for level in levels])
-    return _as_number(name, numbers)
+    return _as_number(name, numbers, table.standardises)
 
 
 def _are_ticks(cells: Collection[str]) -> bool:
@@ -224,7 +174,7 @@ def _are_ticks(cells: Collection[str]) -> bool:
 def _case_counts(distinct: Collection[str]) -> bool:
     """`Red` and `red` are one value, but the short codes `AA`, `Aa` and `aa` are three."""
     spellings = Counter(cell.casefold() for cell in distinct if len(cell) == 2)
-    return max(spellings.values(), default=0) >= min(3, max(len(distinct), 2))
+    return spellings.total() == len(distinct) and max(spellings.values()) >= min(3, max(len(distinct), 2))
 
 
 def _as_categories(table: Table, column: str, levels: list[str]) -> tuple[Attribute | None, str]:
@@ -235,9 +185,9 @@ def _as_categories(table: Table, column: str, levels: list[str]) -> tuple[Attrib
     return attribute, f"{len(levels)} categories ({listed(levels)})"
 
 
-def _as_number(name: str, numbers: np.ndarray) -> tuple[Attribute, str]:
+def _as_number(name: str, numbers: np.ndarray, standardises: bool) -> tuple[Attribute, str]:
     is_binary = np.isin(numbers, (0, 1)).all()
-    feature = name if is_binary else scaled_name(name, numbers)
+    feature = name if is_binary else scaled_name(name, numbers, standardises)
     how = (
         ""
         if feature == name

@@ -63,6 +63,9 @@ def read_language(
     """
     messages, attributes = [*map(column_name, messages)], [*map(column_name, attributes)]
     table, own_end = _load(os.fspath(path), options := Reading.of(columns, encoding, _ROLES), [*messages, *attributes])
+    messages, attributes = options.renamed(messages), options.renamed(attributes)
+    if lost := [name for name in (*messages, *attributes) if name not in table]:
+        raise InputError(f"{table.path}: --columns has given {listed(lost)} another use")
     speaking = messages or (["message"] if options.theirs("message") else _speakers(table))
     (table, counted), eos = _with_messages(table, speaking), eos or own_end
     symbols = symbols or ("words" if own_end or table.unit == "round" or len(options.theirs("message")) > 1 else None)
@@ -102,12 +105,19 @@ def _load(path: str, reading: Reading, required: list[str]) -> Dump:
     table, eos = dump or (parse_table(text, path, required, reading), None)
     if dump and (reading.columns or {*required} - {*table.columns}):
         raise InputError(f"{path} has the columns {listed([*table.columns])}; choose among them with --attributes")
-    if places := sorted((c for c in table.columns if c.startswith("message#")), key=lambda c: int(c.partition("#")[2])):
-        joined = [f"[{' '.join(cells)}]" for cells in zip(*(table[place] for place in places), strict=True)]
+    if len(named := reading.theirs("message")) > 1:
+        places = [place for place in reading.renamed(named) if place in table]
+        joined = [_joined(cells) for cells in zip(*(table[place] for place in places), strict=True)]
         table = replace(
             table, columns={c: cells for c, cells in table.columns.items() if c not in places} | {"message": joined}
         )
     return table, eos
+
+
+def _joined(cells: Sequence[str]) -> str:
+    """Places that are `NA` pad a short message. If all are, it is missing."""
+    symbols = [cell for cell in cells if cell not in NOT_AVAILABLE]
+    return f"[{' '.join(symbols)}]" if symbols else ""
 
 
 def _speakers(table: Table) -> list[str]:
@@ -132,7 +142,8 @@ def _is_record(table: Table, column: str) -> bool:
     """Whether a column tells of the play or of a message, and not of the item."""
     about = _MESSAGE_COLUMN.fullmatch(column) if not declared(column)[1] else None
     if about is None:
-        return bool(_RECORD_OF_PLAY.fullmatch(column))
+        of_a_sentence = column == "subject" and bool({"verb", "object", "predicate"} & {*table.columns})
+        return bool(_RECORD_OF_PLAY.fullmatch(column)) and not of_a_sentence
     fractions = any(re.fullmatch(r"-?\d*\.\d*[1-9]\d*", cell) for cell in table[column][:100])
     return fractions or bool(_ABOUT_A_MESSAGE.fullmatch(about[2] or ""))
 

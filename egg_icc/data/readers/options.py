@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from egg_icc.data.readers.headers import KINDS, column_name, declared
 from egg_icc.errors import InputError
@@ -38,6 +38,18 @@ class Reading:
                 f"--encoding {encoding} is none that Python knows; try utf-8, cp1251 or shift_jis"
             ) from error
         return Reading(tuple(pairs), encoding)
+
+    def fitted(self, names: list[str]) -> "Reading":
+        """With columns as the header has them: `legs` is `legs:number`, and a name may hold a comma."""
+        bare = {declared(name)[0]: name for name in names} | {name: name for name in names}
+        pairs: list[tuple[str, str]] = []
+        for ours, theirs in self.columns:
+            joined = [pairs[-1][1] + glue + theirs for glue in (",", ",_") if pairs]
+            if whole := next((bare[name] for name in joined if name in bare), None):
+                pairs[-1] = ours, whole
+            else:
+                pairs.append((ours, bare.get(theirs, theirs) if ours in KINDS else theirs))
+        return replace(self, columns=tuple(pairs))
 
     def theirs(self, ours: str) -> list[str]:
         return [theirs for role, theirs in self.columns if role == ours]

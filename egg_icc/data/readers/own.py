@@ -15,13 +15,13 @@ from egg_icc.data.readers.columns import (
     read_attributes,
     read_attributes_like,
     read_names,
-    read_split,
 )
 from egg_icc.data.readers.headers import KINDS, ROWS_TO_LOOK_AT, column_name
 from egg_icc.data.readers.ids import counts_up, is_id
 from egg_icc.data.readers.lists import parse_lists
 from egg_icc.data.readers.options import Columns, Reading
 from egg_icc.data.readers.packed import table_text
+from egg_icc.data.readers.parts import read_split, with_named_split
 from egg_icc.data.readers.reshaping import from_long, long_columns, spread_lists
 from egg_icc.data.readers.scales import scaled, scaled_names
 from egg_icc.data.readers.tables import Table, parse_table
@@ -39,23 +39,32 @@ _OTHER_COLUMNS = 3  # a name, an id and a split are no features
 
 
 def read_items(
-    path: str | os.PathLike[str], like: Items | None = None, *, columns: Columns = None, encoding: str | None = None
+    path: str | os.PathLike[str],
+    like: Items | None = None,
+    *,
+    columns: Columns = None,
+    encoding: str | None = None,
+    standardise: bool = True,
 ) -> Items:
     """Read a table (CSV, TSV, `.xlsx` or Parquet), a `.npy` or `.npz` array, or one of EGG's attribute lists.
 
     The result's `notes` say how each column was read, and `columns` overrules that, as in `"name=word ignore=notes"`.
     With `like`, the file's items get the features of those known items, so that agents can speak about the new ones.
+    Without `standardise`, numbers that hardly vary are left so.
     """
     path, reading = os.fspath(path), Reading.of(columns, encoding, _ROLES)
     if path.lower().endswith((".npy", ".npz")):
         if reading.columns:
             raise InputError(f"--columns is for a table with a header, and {path} is an array")
-        items = _from_matrix(read_array(path), path, like)
+        items = _from_matrix(read_array(path), path, like, standardise)
     else:
         text = table_text(path, reading)
         _check_outline(text, path)
         lists = None if reading.named else parse_lists(text, path)
-        items = _from_matrix(lists, path, like) if lists else _from_table(parse_table(text, path, (), reading), like)
+        if lists:
+            items = _from_matrix(lists, path, like, standardise)
+        else:
+            items = _from_table(replace(parse_table(text, path, (), reading), standardises=standardise), like, reading)
     items.notes.extend(reading.describe())
     if repeats := len(items) - len({row.tobytes() for row in items.vectors.numpy()}):
         items.notes.append(f"{repeats:,} of {len(items):,} items have the same features as an earlier one")
@@ -64,9 +73,10 @@ def read_items(
     return items
 
 
-def _from_table(table: Table, like: Items | None) -> Items:
+def _from_table(table: Table, like: Items | None, reading: Reading) -> Items:
     notes: list[str] = []
-    if long := long_columns(table, like):
+    table = with_named_split(table, reading.theirs("split"))
+    if long := long_columns(table, like, said=bool(reading.theirs("feature"))):
         table, notes = from_long(table, *long, like)
     table = spread_lists(table, like, partial(is_id, table))
     _check_size(table.path, len(table), len(table.columns) - _OTHER_COLUMNS)
@@ -86,10 +96,12 @@ def _assemble(table: Table, attributes: list[Attribute], notes: list[str]) -> It
     return _checked(table, Items(vectors, read_names(table), features, widths, read_split(table), notes))
 
 
-def _from_matrix(matrix: Matrix, path: str, like: Items | None) -> Items:
+def _from_matrix(matrix: Matrix, path: str, like: Items | None, standardise: bool) -> Items:
     _check_size(path, *matrix.values.shape)
     unit = "row" if matrix.lines is None else "line"
-    table = Table(path, matrix.labels, matrix.lines or [*range(1, len(matrix.values) + 1)], unit=unit)
+    table = Table(
+        path, matrix.labels, matrix.lines or [*range(1, len(matrix.values) + 1)], unit=unit, standardises=standardise
+    )
     items = _read_numbers(table, matrix.values) if like is None else _read_numbers_like(table, matrix.values, like)
     return replace(items, notes=[*matrix.notes, *items.notes])
 
@@ -105,7 +117,7 @@ def _read_numbers(table: Table, values: np.ndarray) -> Items:
         headers = [name if is_binary else f"{name}:category" for name, is_binary in zip(names, binary, strict=True)]
         attributes, readings = read_attributes(_with_columns(table, headers, values))
         return _assemble(table, attributes, [*notes, *(note.replace(":category", "") for note in readings)])
-    features = scaled_names(names, values)
+    features = scaled_names(names, values) if table.standardises else names
     notes.append(f"{len(names):,} features, " + ("used as they are" if features == names else "each standardised"))
     return _as_they_are(table, _scaled(values, names, features), features, dict.fromkeys(names, 1), notes)
 

@@ -16,6 +16,8 @@ from egg_icc.store.files import read_bytes
 
 MAX_CELLS = 30_000_000
 MAX_UNPACKED_BYTES = 256 * 2**20
+NO_LINE = "\x00"
+"""Ends our own `sep=`, so that lines keep the numbers of the rows. No user's text holds it."""
 
 _Rows = Iterator[Iterable[Any]]
 
@@ -37,11 +39,13 @@ def table_text(path: str, reading: Reading, content: bytes | None = None) -> str
                 writer.writerow(cells := [*map(_cell, row)])
                 check_cells(path, n_cells := n_cells + max(len(cells), 1))
                 check_unpacked(path, text.tell())
+                if max(map(len, cells), default=0) > (most := csv.field_size_limit()):
+                    raise InputError(f"{path} has a cell of over {most:,} characters; save long vectors as .npy")
     except InputError:
         raise
     except Exception as error:  # these libraries raise many kinds, depending on where the damage is
         raise InputError(f"{path} is cut short, damaged, or not {kind}") from error
-    return "sep=\t\n" + as_text(path, text.getvalue().encode(errors="replace"), "utf-8")
+    return f"sep=\t{NO_LINE}" + as_text(path, text.getvalue().encode(errors="replace"), "utf-8")
 
 
 def check_cells(path: str, n_cells: int) -> None:
@@ -63,7 +67,7 @@ def check_archive(path: str, content: bytes) -> list[str]:
 
 def _cell(value: Any) -> str:
     if isinstance(value, list) and value and all(isinstance(one, str) for one in value):
-        return ";".join(value)
+        return ";".join(value) + ";" * (len(value) == 1)
     if isinstance(value, bytes):
         return value.decode()
     return "" if value is None or value != value else str(value)
@@ -76,9 +80,7 @@ def _workbook_rows(path: str, content: bytes, reading: Reading) -> _Rows:
     check_archive(path, content)
     # The rows are taken one by one: a frame of a sheet with one far cell would fill the memory.
     with pd.ExcelFile(io.BytesIO(content), engine="openpyxl") as workbook:
-        sheets = {
-            column_name(one.title): one for one in workbook.book.worksheets if one.calculate_dimension(True) != "A1:A1"
-        }
+        sheets = {column_name(one.title): one for one in workbook.book.worksheets if _has_cells(one)}
         chosen = reading.theirs("sheet") or list(sheets)
         if len(chosen) != 1 or chosen[0] not in sheets:
             advice = f"choose one of {', '.join(sheets)} with --columns sheet=NAME" if sheets else "it is empty"
@@ -89,6 +91,10 @@ def _workbook_rows(path: str, content: bytes, reading: Reading) -> _Rows:
         sheet.reset_dimensions()  # some programs declare too few
         for row in sheet.iter_rows(values_only=True):
             yield *row, *[None] * (width - len(row))
+
+
+def _has_cells(sheet: Any) -> bool:
+    return any(sheet.iter_rows()) and sheet.calculate_dimension(True) != "A1:A1"
 
 
 def _parquet_rows(path: str, content: bytes, _: Reading) -> _Rows:

@@ -10,8 +10,10 @@ from egg_icc.data.readers.headers import declared
 from egg_icc.data.readers.ids import NAME_COLUMNS
 from egg_icc.data.readers.numbers import is_number
 from egg_icc.data.readers.packed import check_cells
-from egg_icc.data.readers.tables import NOT_AVAILABLE, Table
+from egg_icc.data.readers.parts import holds_a_split, read_split
+from egg_icc.data.readers.tables import MISSING, NOT_AVAILABLE, Table, truth
 from egg_icc.data.readers.text import usual_spellings
+from egg_icc.errors import InputError
 
 _FEATURE_COLUMNS = ("feature", "property", "attribute", "features", "feature_name")
 _BARE_LIST = re.compile(r"-?\d+(?:\.\d+)?(?: +-?\d+(?:\.\d+)?)+")
@@ -28,18 +30,23 @@ def words(cell: str) -> list[str]:
     return [_NO_DECIMALS.sub("", word) if "." in word else word for word in _SEPARATORS.split(cell) if word]
 
 
-def long_columns(table: Table, like: Items | None) -> tuple[str, str] | None:
+def long_columns(table: Table, like: Items | None, said: bool) -> tuple[str, str] | None:
     """The columns of names and of features, if the table has a row for each item and feature."""
     names = next((name for name in (*NAME_COLUMNS, "cue") if name in table), None)
     features = next((name for name in _FEATURE_COLUMNS if name in table), None)
     if names is None or features is None:
         return None
-    is_long = (
-        len({*table[names]}) < len(table)
-        if like is None
-        else features not in {n.partition("=")[0] for n in like.attributes}
-    )
-    return (names, features) if is_long else None
+    if like is not None:
+        return (names, features) if features not in {n.partition("=")[0] for n in like.attributes} else None
+    n_names, n_pairs = len({*table[names]}), len({*zip(table[names], table[features], strict=True)})
+    if said or (n_names <= 0.6 * len(table) and n_pairs >= 0.9 * len(table)):
+        return names, features
+    if n_names < 0.8 * len(table):
+        raise InputError(
+            f"{table.path}: is there a row for each {names} and {features}, or for each item? "
+            f"Give --columns feature={features} or category={features}"
+        )
+    return None
 
 
 def from_long(table: Table, names: str, features: str, like: Items | None) -> tuple[Table, list[str]]:
@@ -48,7 +55,17 @@ def from_long(table: Table, names: str, features: str, like: Items | None) -> tu
         if gaps := [row for row, cell in enumerate(table[column]) if not cell or cell in NOT_AVAILABLE]:
             raise table.error(gaps[0], f"column {column!r} is empty; fill it in, or remove the row")
     listed, values = [_spelt(cell) for cell in table[features]], ["1"] * len(table)
-    if "value" in table and all(map(is_number, {*table["value"]})):
+    if (split := read_split(table)) is not None:
+        others = {name: cells for name, cells in table.columns.items() if not holds_a_split(table, name)}
+        table = replace(table, columns=others | {"split": split})
+    unused = [column for column in table.columns if column not in (names, features, "value", "split")]
+    for column in [] if "value" in table else unused:
+        if not declared(column)[1] and {*map(truth, {*table[column]})} == {True, False}:
+            advice = f"give --columns value={column} or ignore={column}"
+            raise InputError(f"{table.path}: {column} may say whether the feature is there; {advice}")
+    if "value" in table and None not in map(truth, {*table["value"]}):
+        values = [repr(float(yes)) for yes in table.booleans("value")]
+    elif "value" in table and all(is_number(cell) or cell.casefold() in MISSING for cell in {*table["value"]}):
         values = [*map(repr, table.numbers("value"))]
     elif "value" in table:
         if gaps := [row for row, cell in enumerate(table["value"]) if not cell or cell in NOT_AVAILABLE]:
@@ -74,7 +91,6 @@ def from_long(table: Table, names: str, features: str, like: Items | None) -> tu
     wide = table.rows([*first.values()])
     kept = {"name": [*first], **({"split": wide["split"]} if "split" in wide else {})}
     kept |= {f"{feature}:number": [cell or "0" for cell in cells] for feature, cells in columns.items()}
-    unused = [column for column in table.columns if column not in (names, features, "value", "split")]
     note = f"{len(table):,} rows, one for each {names} and {features}"
     note += (
         f"; {len(unused)} other columns left out (--columns value=COLUMN would weigh the features)" if unused else ""
@@ -95,13 +111,15 @@ def spread_lists(table: Table, like: Items | None, is_id: Callable[[str], bool])
         known = [] if like is None else [one for one in like.attributes if one.startswith(f"{name}=")]
         if kind not in ("", "list") or column in ("", "split", *NAME_COLUMNS) or (like and name in like.attributes):
             columns[column] = cells
-        elif len(words(cells[0])) > 1 and all(map(_is_vector, cells)):
+        elif len(words(cells[0])) > 1 and all(_is_vector(cell, said=bool(kind)) for cell in cells):
             vectors = [words(cell) for cell in cells]
             if uneven := [row for row, values in enumerate(vectors) if len(values) != len(vectors[0])]:
                 counts = f"{len(vectors[uneven[0]])} values, not {len(vectors[0])}"
                 raise table.error(uneven[0], f"column {name!r} lists {counts}; or give --columns ignore={name}")
             columns |= {f"{name}_{place}": [*one] for place, one in enumerate(zip(*vectors, strict=True))}
         elif kind or known or (_holds_sets(cells, ";|") or (_holds_sets(cells, ",") and is_id(column))):
+            if gap := next((row for row, cell in enumerate(cells) if cell in NOT_AVAILABLE), -1) + 1:
+                raise table.error(gap - 1, f"column {name!r} is empty; fill it in, or give --columns ignore={name}")
             sets = [{*map(_spelt, _members(cell, ";|,"))} for cell in cells]
             members = [one.removeprefix(f"{name}=") for one in known] or sorted(set().union(*sets))
             check_cells(table.path, len(members) * len(table))
@@ -113,10 +131,12 @@ def spread_lists(table: Table, like: Items | None, is_id: Callable[[str], bool])
     return replace(table, columns=columns)
 
 
-def _is_vector(cell: str) -> bool:
+def _is_vector(cell: str, said: bool) -> bool:
+    """One with a gap counts too, so that the gap is refused. `said` is whether the user has called it a list."""
     if _BARE_LIST.fullmatch(cell):
         return not is_number(cell)
-    return bool(_BRACKETED.fullmatch(cell)) and all(map(is_number, words(cell)))
+    is_list = bool(_BRACKETED.fullmatch(cell)) or (said and not {*cell} & {*";|"})
+    return is_list and all(is_number(word) or word.casefold() in MISSING for word in words(cell))
 
 
 def _members(cell: str, separators: str) -> list[str]:
@@ -131,4 +151,4 @@ def _holds_sets(cells: list[str], separators: str) -> bool:
     ):
         return False
     members = [member for cell in cells for member in _members(cell, separators)]
-    return len({*members}) < len(members) / 2
+    return len({*members}) < len(members) / 2 and not all(map(is_number, {*members}))  # 0|1 is not 1|0

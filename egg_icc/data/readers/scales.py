@@ -9,11 +9,11 @@ _LEAST_SPREAD = 0.03
 _MOST_OFFSET, _MOST_IMBALANCE = 20, 100
 
 
-def scaled_name(name: str, numbers: np.ndarray) -> str:
+def scaled_name(name: str, numbers: np.ndarray, standardises: bool) -> str:
     """Beside features of 0 and 1, one in the thousands would drown the rest, and one that hardly varies would drown."""
     largest = np.abs(numbers).max()
     scale = 1.0 if largest <= 10 else 10.0 ** math.floor(math.log10(largest))
-    if np.ptp(numbers / scale) > 0 and (numbers / scale).std() < _LEAST_SPREAD:
+    if standardises and np.ptp(numbers / scale) > 0 and (numbers / scale).std() < _LEAST_SPREAD:
         return _standardised(name, numbers)
     return name if scale == 1 else f"{name}/{scale:g}"
 

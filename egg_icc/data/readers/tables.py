@@ -13,7 +13,7 @@ from itertools import chain, islice
 from egg_icc.data.readers.headers import ROWS_TO_LOOK_AT, column_name, header_place, is_data, is_second_header
 from egg_icc.data.readers.numbers import MARKS, fitting_marks, is_number, to_number
 from egg_icc.data.readers.options import Reading
-from egg_icc.data.readers.packed import check_cells, table_text
+from egg_icc.data.readers.packed import NO_LINE, check_cells, table_text
 from egg_icc.errors import InputError
 from egg_icc.store.tables import unguard
 
@@ -23,7 +23,7 @@ MISSING = {"na", "n/a", "#n/a", "nan", "null", "?", ".", "-", "–", "inf", "-in
 """What programs and people write for a value that they do not have, in lower case."""
 
 _DELIMITERS = ("\t", ";", ",", "|")
-_EXCEL_HINT = re.compile(r'\A"?sep=(.)"?[,;\t]*(?=\n)', re.IGNORECASE)
+_EXCEL_HINT = re.compile(rf'\A"?sep=(.)"?(?:{NO_LINE}|[,;\t]*(?=\n))', re.IGNORECASE)
 _CODE_FENCE = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 
@@ -46,6 +46,8 @@ class Table:
     """What `lines` counts. An array has rows."""
     vouched: bool = False
     """Whether the user has said which column has the names, so that each row is an item."""
+    standardises: bool = True
+    """Whether numbers that hardly vary may be standardised."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -143,8 +145,7 @@ def parse_table(
 ) -> Table:
     """`read_table` for text that has been read already."""
     reading = reading or Reading()
-    required = [*required, *reading.named]
-    known = [*required, *known]
+    known = [*required, *reading.named, *known]
     if fenced := _CODE_FENCE.fullmatch(text):
         text = fenced[1]
     hint = _EXCEL_HINT.match(text)
@@ -164,7 +165,8 @@ def parse_table(
     if delimiter != "," and _has_row_names(header, [cells for _, cells in first]):
         header = ["", *header]
     names = [column_name(cell) for cell in header]
-    if missing := [name for name in required if name not in names]:
+    reading = reading.fitted(names)
+    if missing := [name for name in (*required, *reading.named) if name not in names]:
         found = ", ".join(filter(None, names))[:200]
         raise InputError(f"{path}, line {header_line}: the header lacks {', '.join(missing)}; it has {found}")
     width = max((place + 1 for place, name in enumerate(names) if name), default=0)

@@ -17,6 +17,7 @@ MAX_TEXT_BYTES = 256 * 2**20
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _MOST_CHAOS = 0.2  # the library's own threshold
+_PARTLY_UTF8 = re.compile(rb"\xef\xbb\xbf|\xe2\x80|[\xc2-\xc5][\x80-\xbf]")
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or a zip archive, not a text file",
     b"\xd0\xcf\x11\xe0": "an old Excel workbook; save it as .xlsx or CSV",
@@ -65,7 +66,11 @@ def _decode(path: str | os.PathLike[str], content: bytes, encoding: str | None) 
     found = next(
         (one for one in readings if "utf_8" in one.could_be_from_charset and 0 not in content), readings.best()
     )
-    if found is None or (found.chaos > _MOST_CHAOS and "utf_8" not in found.could_be_from_charset and not found.bom):
+    if (
+        found is None
+        or (found.encoding == "cp1252" and _PARTLY_UTF8.search(content))
+        or (found.chaos > _MOST_CHAOS and "utf_8" not in found.could_be_from_charset and not found.bom)
+    ):
         raise InputError(
             f"{path}: the encoding is mixed, unknown or cut short; save it as UTF-8, or name it with --encoding"
         )
