@@ -1,22 +1,30 @@
 """Write docs/results.md from the runs in this folder: `python -m results.write_page`."""
 
 import statistics
+from collections import Counter
 from pathlib import Path
 
 import jinja2
+import numpy as np
 
 from egg_icc import Config
 from egg_icc.experiments.collecting import Group, collect
 from egg_icc.experiments.description import ResultTable
-from egg_icc.experiments.paper import by_cell, cell_of, figures
+from egg_icc.experiments.paper import Cell, by_cell, cell_of, figures
 from egg_icc.experiments.statistics import effects
 from egg_icc.games.reference import Reference
+from egg_icc.metrics.intervals import estimate
 from egg_icc.reporting import paper_tables, tables
+from egg_icc.reporting.page import COLOURS, figure
 from egg_icc.reporting.paper_tables import ARCHS
 from egg_icc.reporting.tables import markdown, spread
+from egg_icc.settings.flags import as_flags
+from egg_icc.settings.recipes import CONSTRAINTS
+from egg_icc.store.files import read_json
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "results.md"
+PLOT = PAGE.parent / "images" / "seeds.png"
 WAYS = ("trained", "swapped")
 
 
@@ -33,20 +41,55 @@ def accuracy(group: Group, *keys: str) -> list[float]:
     return list(group.values("test", *keys, "mean").values())
 
 
-def gaps(cells: dict) -> tuple[int, ResultTable]:
-    """How many cells of Tables 3 and 4 are compared, and those whose mean is below the paper's figure."""
-    compared = [figure for figure in figures() if figure.table > 2 and not figure.is_control]
-    means = {figure: statistics.mean(paper_tables.ours(figure, cells)) for figure in compared}
+def compared() -> list:
+    """The paper's figures in Tables 3 and 4, without the controls."""
+    return [one for one in figures() if one.table > 2 and not one.is_control]
+
+
+def standing(cells: dict) -> Counter:
+    """How many of our intervals lie above the paper's figure, around it and below it."""
+    ours = {one: estimate(paper_tables.ours(one, cells)) for one in compared()}
+    return Counter(
+        "around" if abs(e.mean - one.accuracy) <= e.ci95 else "above" if e.mean > one.accuracy else "below"
+        for one, e in ours.items()
+    )
+
+
+def plot(cells: dict) -> None:
+    with figure(10, 5.5) as drawn:
+        for axes, way, colour in zip(drawn.subplots(1, 2), WAYS, COLOURS, strict=False):
+            shown = [one for one in figures() if one.table > 2 and one.direction == way]
+            for row, one in enumerate(shown):
+                seeds = 100 * np.array(paper_tables.ours(one, cells))
+                axes.plot(seeds, row + np.linspace(-0.2, 0.2, len(seeds)), "o", color=colour, markersize=4, alpha=0.75)
+                axes.plot(100 * one.accuracy, row, "|", color="black", markersize=11)
+            axes.set(title=way, xlabel="test accuracy, %", xlim=(0, 102), ylim=(len(shown) - 0.5, -0.5))
+            axes.set_yticks(range(len(shown)), [": ".join(paper_tables.place(one)) for one in shown])
+            axes.grid(axis="y", color="#eef1f4")
+        drawn.savefig(PLOT, dpi=100)
+
+
+def winners() -> str:
+    """Each row whose search has ended, with its winner and that draw's merit for each constraint."""
+    rows = []
+    for path in sorted((HERE / "search").glob("*/draws.json"), reverse=True):
+        if winner := (record := read_json(path)).get("winner"):
+            merits = next(draw for draw in record["draws"] if draw["settings"] == winner)["rungs"][-1]["merits"]
+            arch, dataset, _, roles = path.parent.name.split("_")[2:6]
+            row = paper_tables.row_name(Cell(arch, dataset, "symmetric", roles))
+            rows.append([row, as_flags(winner), *(f"{100 * merits[name]:.1f}" for name in CONSTRAINTS)])
+    return markdown(ResultTable("", ["row", "winner", *CONSTRAINTS], rows))
+
+
+def others(groups: list[Group]) -> str:
     rows = [
-        [
-            str(f.table),
-            *paper_tables.place(f),
-            *(f"{100 * share:.1f}" for share in (mean, f.accuracy, f.accuracy - mean)),
-        ]
-        for f, mean in means.items()
-        if mean < f.accuracy
+        [g.settings["arch"], g.settings["recipe"], g.settings["channel"]]
+        + [spread(accuracy(g, *test, way)) for test in ((), ("near",)) for way in WAYS]
+        + [f"{100 * min(accuracy(g, 'near', 'swapped')):.1f}"]
+        for g in groups
     ]
-    return len(compared), ResultTable("", ["table", "row", "constraint", "ours", "paper", "gap"], rows)
+    header = ["--arch", "--recipe", "--channel", *WAYS, *(f"near, {way}" for way in WAYS), "near, swapped, lowest seed"]
+    return markdown(ResultTable("", header, rows))
 
 
 def side_by_side(pairs: list[tuple[Group, Group]], header: list[str], row) -> str:
@@ -97,27 +140,23 @@ def collapse(groups: list[Group]) -> str:
 
 
 def ablations(groups: list[Group], plus: list[Group]) -> str:
-    whole = [group for group in plus if setting(group) in map(setting, groups)]
-    named = {
-        f"{setting(g)}: " + (" ".join(f"--{name} {value}" for name, value in g.own_settings.items()) or "plus"): g
-        for g in sorted([*whole, *groups], key=lambda group: (setting(group), list(group.own_settings)))
-    }
-    return markdown(tables.settings_table("", named, Reference.measures))
+    (whole,) = (group for group in plus if setting(group) in map(setting, groups))
+    changes = {as_flags({n: v for n, v in g.settings.items() if v != whole.settings[n]}): g for g in groups}
+    return markdown(tables.settings_table("", {"plus": whole, **dict(sorted(changes.items()))}, Reference.measures))
 
 
 def page() -> str:
     cells, plus = by_cell(stored("paper")), sorted(stored("plus"), key=setting, reverse=True)
     pairs = [(cells[cell_of(group.config)], group) for group in plus]
-    n_compared, missed = gaps(cells)
     template = jinja2.Template((HERE / "page.md.jinja").read_text("utf-8"), undefined=jinja2.StrictUndefined)
     tests = [f"{test}, {way}" for test in ("among 20", "among 100", "near") for way in WAYS]
     return template.render(
         legend=tables.LEGEND,
         paper_tables=[(table.title, markdown(table)) for table in paper_tables.paper_tables(cells)],
-        n_compared=n_compared,
-        n_missed=len(missed.rows),
-        missed=markdown(missed),
-        controls=[100 * statistics.mean(paper_tables.ours(figure, cells)) for figure in figures() if figure.is_control],
+        standing=standing(cells),
+        winners=winners(),
+        others=others(stored("others")),
+        controls=[100 * statistics.mean(paper_tables.ours(one, cells)) for one in figures() if one.is_control],
         hypotheses=markdown(paper_tables.hypothesis_table(cells)),
         effect={(effect.direction, effect.constraint): effect for effect in effects(cells)},
         plus=side_by_side(pairs, [*WAYS, "lowest seed"], usual),
@@ -134,3 +173,4 @@ def page() -> str:
 
 if __name__ == "__main__":
     PAGE.write_text(page() + "\n", encoding="utf-8")
+    plot(by_cell(stored("paper")))

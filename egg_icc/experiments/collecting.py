@@ -103,7 +103,7 @@ def collect(folder: Path, kinds: Mapping[str, type[GameConfig]]) -> list[Group]:
         shared = {*keys}
     for key, run in zip(keys, runs, strict=True):
         group = Group(run.config, {}, own_splits=key not in shared)
-        digest = str(run.result["items_digest"]) if group.own_splits else run.digest
+        digest = str(run.result.get("items_digest")) if group.own_splits else run.digest
         by_data = groups.setdefault(tuple(group.settings.items()), {})
         by_data.setdefault(digest, group).results[run.config.random_seed] = run.result
     return [
@@ -114,8 +114,9 @@ def collect(folder: Path, kinds: Mapping[str, type[GameConfig]]) -> list[Group]:
 
 
 def _seed_splits(run: Finished) -> bool:
-    """Without a digest of the items, as in release 0.1, runs on other splits cannot be shown to share their items."""
-    return "items_digest" in run.result and getattr(run.config, "data_seed", None) == run.config.random_seed
+    """Items from a file need their digest to show that they are the same, and release 0.1 wrote none."""
+    known = "items_digest" in run.result or getattr(run.config, "dataset", None) == "shapes"
+    return known and getattr(run.config, "data_seed", None) == run.config.random_seed
 
 
 def planned(folder: Path) -> list[str]:
