@@ -15,7 +15,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 FLAGS = ["--hidden=32", "--n_heads=8", "--lr=0.001", "--patience=150", "--engine=builtin", "--no_cuda", "--quiet"]
-TURNS = 2
+TURNS = 3
 
 
 def measure(checkout: Path, n_epochs: int) -> tuple[float, float]:

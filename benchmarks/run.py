@@ -16,7 +16,7 @@ from tabulate import tabulate
 
 ROWS = {
     "the main command": {},
-    "a tenth of its epochs": {"n_epochs": 15},
+    "15 epochs": {"n_epochs": 15},
     "15 epochs, ten times the items": {"n_epochs": 15, "n_train": 10_000},
 }
 
