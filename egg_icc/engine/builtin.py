@@ -47,7 +47,9 @@ class Interaction:
     aux: dict[str, Tensor]
 
     def to(self, device: torch.device | str) -> "Interaction":
-        return Interaction(**_moved(vars(self), device))
+        """In place, as in EGG."""
+        vars(self).update(_moved(vars(self), device))
+        return self
 
     @staticmethod
     def from_iterable(interactions: Sequence["Interaction"]) -> "Interaction":
