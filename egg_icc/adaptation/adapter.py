@@ -10,10 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from egg_icc.adaptation.models.describer import Describer, Symbols
+from egg_icc.adaptation.models.decoding import Symbols
+from egg_icc.adaptation.models.describer import Describer
 from egg_icc.adaptation.models.symbolic import SymbolicDescriber
 from egg_icc.adaptation.objectives import Lesson, adaptation_loss
 from egg_icc.adaptation.prior import Prior
+from egg_icc.adaptation.words import tokenise
 from egg_icc.agents import DualRoleAgent
 from egg_icc.errors import InputError, RunError
 from egg_icc.settings.flags import from_mapping
@@ -24,7 +26,7 @@ MAX_SYMBOLS = 200
 
 
 class PartnerAdapter:
-    """Continual adaptation (Hawkins et al., 2020) of a copy of `model`: a `Captioner` or a trained `DualRoleAgent`.
+    """Continual adaptation (Hawkins et al., 2020) of a copy of `model`: a `Describer` or a trained `DualRoleAgent`.
 
     `domain` `[n, F]` holds the items on which it should go on speaking as `model` does. `settings` are the fields of
     `AdapterSettings`. Messages are text for a captioner, and sequences of symbols for an agent.
@@ -41,6 +43,7 @@ class PartnerAdapter:
         """Forget the partner."""
         self._model = copy.deepcopy(self._prior.model)
         self._codes: list[Tensor] = []
+        self._items: list[Tensor] = []
         self._history: list[tuple[list[Symbols], int]] = []
 
     def fresh(self, seed: int) -> "PartnerAdapter":
@@ -83,13 +86,20 @@ class PartnerAdapter:
         if not weights:
             return
         self._model.add_words(self._model.new_words(message))
-        parts, rows = self._parts(message), self._meet(context)
+        parts, known = self._parts(message), len(self._history)
+        rows = self._meet(context)
+        with torch.no_grad():
+            own = [caption for captions, _ in self._history[known:] for caption in captions]
+            self._model.prepare(parts, torch.stack(self._codes)[rows], own)
         generator = np.random.default_rng([self._seed, len(self._history)])
         adapting = [weight for weight in self._model.parameters() if weight.requires_grad]
+        if not adapting:
+            raise InputError("the model has no parameter that requires a gradient, so nothing can adapt")
         optimizer = torch.optim.Adam(adapting, lr=self.settings.lr, fused=True)
         for _ in range(self.settings.n_steps):
             with torch.enable_grad():
-                loss = adaptation_loss(self._model, self._draw(parts, rows, rows[target], generator), weights)
+                lesson = self._draw(parts, rows, rows[target], generator)
+                loss = adaptation_loss(self._model, lesson, weights, self.settings.pooling)
             if not loss.isfinite():
                 raise RunError("the adaptation loss is not finite; lower the learning rate or the terms' weights")
             loss.backward()
@@ -118,14 +128,15 @@ class PartnerAdapter:
             if row is None:
                 row = len(self._codes)
                 self._codes.append(code.clone())
+                self._items.append(item.clone())
                 self._history.append((self._prior.model.greedy(code[None]), row))
             rows.append(row)
         return rows
 
     def _read(self, message: Any) -> Symbols:
         symbols = self._model.read(message)
-        if len(symbols) > MAX_SYMBOLS + 1:
-            raise InputError(f"a message may have {MAX_SYMBOLS} words, but this one has {len(symbols) - 1}")
+        if (n_words := len(tokenise(message)) if isinstance(message, str) else len(symbols) - 1) > MAX_SYMBOLS:
+            raise InputError(f"a message may have {MAX_SYMBOLS} words, but this one has {n_words}")
         return symbols
 
     def _parts(self, message: Any) -> list[Symbols]:
@@ -147,9 +158,10 @@ class PartnerAdapter:
             "pretrained": self._prior.digest,
             "settings": dataclasses.asdict(self.settings),
             "seed": self._seed,
-            "new_words": self._model.words[len(self._prior.model.words) :],
+            "new_words": list(self._model.words[len(self._prior.model.words) :]),
             "weights": dict(self._model.state_dict()),
             "codes": self._codes,
+            "items": self._items,
             "history": self._history,
         }
         write_tensors(Path(path), content)
@@ -165,11 +177,14 @@ class PartnerAdapter:
         try:
             model.add_words(stored["new_words"])
             model.load_state_dict(stored["weights"])
-            rest = from_mapping(AdapterSettings, stored["settings"]), stored["seed"], stored["codes"], stored["history"]
+            rest = from_mapping(AdapterSettings, stored["settings"]), stored["seed"], stored["history"]
+            codes, items = stored["codes"], stored.get("items", [])
+            if len(items) == len(codes):  # a model may number its items, so its codes need not outlast a process
+                codes = [model.encode(item[None])[0].detach() for item in items]
         except (KeyError, RuntimeError, TypeError) as error:
             raise InputError(f"{path} does not hold an adapter") from error
-        self._model = model
-        self.settings, self._seed, self._codes, self._history = rest
+        self._model, self._codes, self._items = model, codes, items
+        self.settings, self._seed, self._history = rest
 
 
 def _as_describer(model: nn.Module) -> Describer:
@@ -177,4 +192,6 @@ def _as_describer(model: nn.Module) -> Describer:
         return model
     if isinstance(model, DualRoleAgent):
         return SymbolicDescriber(model)
-    raise InputError(f"a PartnerAdapter takes a Captioner or a DualRoleAgent, not {type(model).__name__}")
+    raise InputError(
+        f"a PartnerAdapter takes a Describer, such as a Captioner, or a DualRoleAgent, not {type(model).__name__}"
+    )

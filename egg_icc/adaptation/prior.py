@@ -7,8 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from egg_icc.adaptation.models.describer import Describer
-from egg_icc.adaptation.objectives import Anchors
+from egg_icc.adaptation.models.describer import Anchors, Describer
 
 _TABLE_BYTES = 256 * 2**20
 _CHUNK = 256
@@ -20,12 +19,13 @@ class Prior:
     def __init__(self, model: Describer, domain: Tensor) -> None:
         self.model = model
         with torch.no_grad():
+            model.calibrate(domain)
             self._codes = model.encode(domain)
 
     @cached_property
     def digest(self) -> str:
         """Tells this model from any other."""
-        digest = hashlib.sha256("\n".join(self.model.words).encode())
+        digest = hashlib.sha256("\n".join(map(str, self.model.words)).encode())
         for weights in self.model.state_dict().values():
             digest.update(weights.numpy().tobytes())
         return digest.hexdigest()
@@ -33,7 +33,7 @@ class Prior:
     @torch.no_grad()
     def _describe(self, codes: Tensor) -> Anchors:
         captions = self.model.greedy(codes)
-        return Anchors(codes, captions, self.model.next_log_probs(captions, codes))
+        return Anchors(codes, captions, self.model.remember(captions, codes))
 
     @cached_property
     def _table(self) -> list[tuple[tuple[int, ...], Tensor]] | None:
@@ -41,9 +41,9 @@ class Prior:
         table: list[tuple[tuple[int, ...], Tensor]] = []
         for codes in self._codes.split(_CHUNK):
             chunk = self._describe(codes)
-            if not table and chunk.log_probs.nbytes / len(codes) * len(self._codes) > _TABLE_BYTES:
+            if not table and chunk.initial.nbytes / len(codes) * len(self._codes) > _TABLE_BYTES:
                 return None
-            table += zip(chunk.captions, chunk.log_probs.split([*map(len, chunk.captions)]), strict=True)
+            table += zip(chunk.captions, chunk.initial.split([*map(len, chunk.captions)]), strict=True)
         return table
 
     def anchors(self, n: int, generator: np.random.Generator) -> Anchors:
@@ -51,5 +51,5 @@ class Prior:
         rows = generator.choice(len(self._codes), min(n, len(self._codes)), replace=False).tolist()
         if self._table is None:
             return self._describe(self._codes[rows])
-        captions, log_probs = zip(*(self._table[row] for row in rows), strict=True)
-        return Anchors(self._codes[rows], list(captions), torch.cat(log_probs))
+        captions, initial = zip(*(self._table[row] for row in rows), strict=True)
+        return Anchors(self._codes[rows], list(captions), torch.cat(initial))

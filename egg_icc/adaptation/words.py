@@ -1,6 +1,8 @@
 """Text as words."""
 
+import math
 import unicodedata
+from collections.abc import Mapping
 
 import regex
 
@@ -33,3 +35,9 @@ def tokenise(text: str) -> list[str]:
 def is_content(word: str) -> bool:
     """Whether a word can say something about an item."""
     return word not in DETERMINERS and word not in LINKS
+
+
+def cosine(one: Mapping[str, float], other: Mapping[str, float]) -> float:
+    """Of two bags of words."""
+    product = sum(weight * other.get(word, 0) for word, weight in one.items())
+    return product and product / (math.hypot(*one.values()) * math.hypot(*other.values()))

@@ -10,8 +10,7 @@ from typing import Any
 
 import waitress
 
-from egg_icc.adaptation.repeated.runs import opened
-from egg_icc.adaptation.repeated.stage import captioner_stage
+from egg_icc.adaptation.repeated.runs import opened, stage_of
 from egg_icc.errors import InputError
 from egg_icc.live.pages import make_app
 from egg_icc.live.room import Room
@@ -35,7 +34,7 @@ def _bind(config: RepeatedConfig) -> socket.socket:
 def open_server(config: RepeatedConfig) -> Iterator[tuple[Any, str]]:
     """A server that is ready to `run`, and its address. It goes on with the games that are in the folder."""
     config = as_begun(config.changed(resume=True))
-    with _bind(config) as listener, opened(config, captioner_stage) as stage:
+    with _bind(config) as listener, opened(config, stage_of) as stage:
         room = Room(stage)
         app = make_app(room)
         host, port = listener.getsockname()[:2]

@@ -32,9 +32,14 @@ class AdapterSettings:
     rehearsal_weight: float = _update(0.3, "weight of the likelihood of this game's history", at_least=0)
     kl_items: int = _update(50, "items of the domain in each step's divergence", at_least=1, at_most=1000)
     rehearsal_size: int = _update(16, "pairs from the history in each step", at_least=1, at_most=1000)
+    pooling: Literal["phrases", "tokens"] = _update(
+        "phrases",
+        "what counts equally in the utterance and rehearsal terms; the authors' code pools tokens",
+        paper=("phrases", "tokens"),
+    )
     listen_to: Literal["message", "parts"] | None = _update(
         None,
-        "what Bayes' rule weighs: the message, or its sub-phrases too (default: message, but parts in a replay)",
+        "what Bayes' rule weighs: the message, or its sub-phrases too (default: parts only in a replay without --model)",
         paper=(None, "message"),
     )
     beam_width: int = _update(50, "messages that the speaker's search keeps", at_least=1, at_most=1000)
@@ -54,7 +59,7 @@ class AdapterSettings:
 class _GameSettings:
     role: Literal["listener", "speaker"] = _game("listener", "the model's role")
     partner: Literal["simulated", "human"] = _game("simulated", "a human plays in the browser")
-    replay: str | None = _game(None, "a table of recorded games to listen to, in place of a partner", path="data")
+    replay: str | None = _game(None, "a table of recorded games to play again, in place of a partner", path="data")
     contexts: Literal["challenging", "simple"] = _game("challenging", "near neighbours, or different categories")
     n_games: int | None = _game(
         None, "games to play (default: 30, a whole replay, or as many as people come)", at_least=1, at_most=10_000
@@ -63,6 +68,12 @@ class _GameSettings:
     always_adapt: bool = _game(False, "as speaker, learn from failed trials too", paper=False)
     random_seed: int = _game(0, "seeds the contexts, the partner and the updates", at_least=0, below=2**63)
 
+    model: str | None = _model(
+        None, "a pretrained captioner or matcher for --images: a hub id, a folder, or module:Class", path="data"
+    )
+    partner_model: str | None = _model(
+        None, "with --model, the model of a simulated partner (default: SmolVLM speaks, SigLIP listens)", path="data"
+    )
     captions: str | None = _model(
         None, "your own pictures: COCO-format captions, or a table of files and captions", path="data"
     )
@@ -75,8 +86,8 @@ class _GameSettings:
     encoding: str | None = _model(
         None, "that file's encoding, if it is not UTF-8, UTF-16, UTF-32 or Windows-1252", science=False
     )
-    images: str | None = _model(None, "the folder of those pictures (default: the folder of --captions)", path="data")
-    encoder: str = _model("microsoft/resnet-50", "the ResNet for those pictures: a hub id or a folder")
+    images: str | None = _model(None, "the folder of your pictures (default: the folder of --captions)", path="data")
+    encoder: str = _model("microsoft/resnet-50", "without --model, the ResNet for those pictures: a hub id or a folder")
     image_size: int = _model(224, "side in pixels at which the ResNet sees a picture", at_least=32, at_most=1024)
     pretrain_epochs: int | None = _model(
         None,
@@ -91,8 +102,8 @@ class _GameSettings:
     resume: bool = _running(False, "go on from the games that are in the folder")
     engine: Literal["auto", "egg", "builtin"] = _running("auto", "the training loop for pretraining")
     threads: int = _running(1, "CPU threads", at_least=1, at_most=1024)
-    no_cuda: bool = _running(False, "keep the ResNet off the GPU; all else runs on the CPU")
-    quiet: bool = _running(False, "show no progress over the games")
+    no_cuda: bool = _running(False, "keep pretrained networks off the GPU; all else runs on the CPU")
+    quiet: bool = _running(False, "show no progress")
     host: str = _running("127.0.0.1", "the address that the page is served on")
     port: int = _running(8000, "its port; 0 takes a free one", at_least=0, at_most=65535)
     max_open_games: int = _running(32, "people who may play at once", at_least=1, at_most=1000)
@@ -114,8 +125,12 @@ class RepeatedConfig(AdapterSettings, _GameSettings, GameConfig):
         check_fields(self)
         if (self.agent is None) != (self.stranger is None):
             raise InputError("--agent and --stranger go together: the first run's agent listens to the second's")
-        if self.images is not None and self.captions is None:
-            raise InputError("--images needs --captions, the file that names and describes the pictures")
+        if self.images is not None and self.captions is None and self.model is None:
+            raise InputError("--images needs --model, a pretrained model, or --captions to pretrain a small one on")
+        if self.model is not None and (self.agent is not None or self.images is self.captions is None):
+            raise InputError("--model plays on your pictures, so it needs --images and cannot go with --agent")
+        if self.partner_model is not None and (self.model is None or self.replay or self.partner == "human"):
+            raise InputError("--partner_model is for a simulated partner of --model")
         sources = [name for name in ("replay", "agent", "captions") if getattr(self, name) is not None]
         if self.columns is not None and self.replay is None and self.captions is None:
             raise InputError("--columns is for the table of --replay or --captions")
@@ -124,13 +139,13 @@ class RepeatedConfig(AdapterSettings, _GameSettings, GameConfig):
         if sources in (["replay"], ["agent"]):
             if self.partner == "human":
                 raise InputError(f"--{sources[0]} brings its own speaker, so it cannot go with --partner human")
-            if self.role == "speaker":
-                raise InputError(f"with --{sources[0]} the model listens; leave out --role speaker")
+            if self.role == "speaker" and self.model is None:
+                raise InputError(f"with --{sources[0]} and no --model, the model listens; leave out --role speaker")
 
     def adapter_settings(self) -> dict[str, Any]:
         """The keywords for a `PartnerAdapter`."""
         settings = {field.name: getattr(self, field.name) for field in fields(AdapterSettings)}
-        return settings | {"listen_to": self.listen_to or ("message" if self.replay is None else "parts")}
+        return settings | {"listen_to": self.listen_to or ("parts" if self.replay and not self.model else "message")}
 
     def name_words(self) -> tuple[str, ...]:
         return self.GAME, self.role, "replay" if self.replay else "stranger" if self.stranger else self.partner

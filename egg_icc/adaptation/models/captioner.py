@@ -9,16 +9,14 @@ import torch.nn.functional as F
 from rapidfuzz import fuzz, process
 from torch import Tensor, nn
 
-from egg_icc.adaptation.models.decoding import END, UNKNOWN, State, beam_search, greedy_search
-from egg_icc.adaptation.models.describer import Describer, Symbols, flatten, message_log_probs
+from egg_icc.adaptation.models.decoding import END, UNKNOWN, State, Symbols
+from egg_icc.adaptation.models.describer import Describer, flatten, message_log_probs
 from egg_icc.adaptation.models.lstm import lstm_cell_, packed_lstm
 from egg_icc.adaptation.phrases import sub_phrases
 from egg_icc.adaptation.words import tokenise
 from egg_icc.errors import InputError
-from egg_icc.settings.repeated import AdapterSettings
 from egg_icc.store.files import read_tensors, write_tensors
 
-MAX_SPOKEN_WORDS = 20
 _SPECIAL_WORDS = ["<end>", "<unknown>"]
 # A new word starts as a copy of the unknown word, but rarer by this many nats, so that many of them disturb little.
 _NEW_WORD_RARITY = 3.0
@@ -29,6 +27,7 @@ class Captioner(Describer):
     """P(caption | item). The item's code enters the LSTM's gates and the output layer at every word."""
 
     centre: Tensor
+    words: list[str]
 
     def __init__(
         self,
@@ -95,16 +94,10 @@ class Captioner(Describer):
         gates = item_gates.addmm(self.embedding[words], self.word_to_gates.t()).addmm_(hidden, self.state_to_gates.t())
         hidden, cell = lstm_cell_(gates, cell)
         log_probs = item_logits.addmm(hidden, self.state_to_word.t()).log_softmax(dim=1)
+        log_probs[:, UNKNOWN] = -torch.inf
         return log_probs, (hidden, cell, item_gates, item_logits)
 
-    @torch.no_grad()
-    def greedy(self, codes: Tensor) -> list[Symbols]:
-        return greedy_search(self._step, self._start(codes), MAX_SPOKEN_WORDS)
-
-    @torch.no_grad()
-    def say(self, code: Tensor, settings: AdapterSettings) -> str:
-        start = self._start(code[None])
-        symbols = beam_search(self._step, start, MAX_SPOKEN_WORDS, settings.beam_width, settings.length_penalty)
+    def write(self, symbols: Symbols) -> str:
         return " ".join(self.words[symbol] for symbol in symbols)
 
     def spell(self, words: Sequence[str]) -> Symbols:

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from egg_icc.adaptation.models.captioner import Captioner
-from egg_icc.adaptation.models.decoding import END, UNKNOWN
-from egg_icc.adaptation.models.describer import Symbols, message_log_probs
+from egg_icc.adaptation.models.decoding import END, UNKNOWN, Symbols
+from egg_icc.adaptation.models.describer import message_log_probs
 from egg_icc.adaptation.words import tokenise
 from egg_icc.engine import Callback, Interaction
 from egg_icc.engine.fitting import fit_alone

@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from egg_icc.adaptation.models.describer import Describer, Symbols
+from egg_icc.adaptation.models.decoding import Symbols
+from egg_icc.adaptation.models.describer import Describer
 from egg_icc.adaptation.phrases import sub_spans
 from egg_icc.agents import DualRoleAgent
 from egg_icc.agents.channel import END, until_end
@@ -21,10 +22,7 @@ class SymbolicDescriber(Describer):
         super().__init__()
         if agent.n_features is None:
             raise InputError("a PartnerAdapter needs items as feature vectors, but this agent has its own item_encoder")
-        self.agent, self.n_features, self.words = agent, agent.n_features, []
-
-    def encode(self, items: Tensor) -> Tensor:
-        return items
+        self.agent, self.n_features = agent, agent.n_features
 
     def next_log_probs(self, messages: Sequence[Symbols], codes: Tensor) -> Tensor:
         lengths = torch.tensor([len(message) for message in messages])
@@ -37,7 +35,10 @@ class SymbolicDescriber(Describer):
         return [self._cut(row) for row in self.agent.speak(codes).symbols.tolist()]
 
     def say(self, code: Tensor, settings: AdapterSettings) -> Tensor:
-        return torch.tensor(self.greedy(code[None])[0])
+        return self.write(self.greedy(code[None])[0])
+
+    def write(self, symbols: Symbols) -> Tensor:
+        return torch.tensor(symbols)
 
     def _cut(self, symbols: list[int]) -> Symbols:
         return tuple(until_end(symbols, self.agent.eos))

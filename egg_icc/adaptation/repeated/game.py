@@ -9,11 +9,14 @@ import torch
 from torch import Tensor
 
 from egg_icc.adaptation.adapter import PartnerAdapter
+from egg_icc.adaptation.matcher import Matcher
 from egg_icc.adaptation.repeated.partners import BagOfWords, best
 from egg_icc.adaptation.repeated.trials import Trial
 from egg_icc.settings.repeated import RepeatedConfig
 
 N_REPETITIONS = 6
+
+Player = PartnerAdapter | Matcher
 
 
 def schedule(n_items: int, generator: np.random.Generator) -> list[int]:
@@ -28,12 +31,12 @@ def schedule(n_items: int, generator: np.random.Generator) -> list[int]:
 
 @dataclass(frozen=True)
 class Probe:
-    """Messages in the pretrained model's language, each about the first item of an unseen context `[B, K, F]`."""
+    """Messages that are not the partner's, each about the first item of an unseen context `[B, K, F]`."""
 
     messages: list[str]
     contexts: Tensor
 
-    def accuracy(self, adapter: PartnerAdapter) -> float:
+    def accuracy(self, adapter: Player) -> float:
         posteriors = adapter.listen_to_many(self.messages, self.contexts)
         winners = (posteriors == posteriors.amax(dim=1, keepdim=True)).double()
         return (winners[:, 0] / winners.sum(dim=1)).mean().item()
@@ -50,7 +53,7 @@ class Game:
         name: str,
         names: Sequence[str],
         context: Tensor,
-        pretrained: PartnerAdapter,
+        pretrained: Player,
         config: RepeatedConfig,
         seed: int,
         probe: Probe | None = None,
@@ -69,10 +72,11 @@ class Game:
         return self._pick(self._adapter.listen(message, self._context))
 
     def speak(self, target: int) -> str:
+        assert isinstance(self._adapter, PartnerAdapter), "a matcher is refused as speaker when it is loaded"
         said = self._adapter.speak(self._context[target])
         return said if isinstance(said, str) else " ".join(map(str, said))
 
-    def record(self, target: int, message: str, choice: int) -> Trial:
+    def record(self, target: int, message: str, choice: int | None) -> Trial:
         """The next trial's row. It is no part of the game until it is passed to `learn`."""
         trial = Trial(
             game=self.name,
@@ -81,8 +85,8 @@ class Game:
             context=" | ".join(sorted(self.names)),
             target=self.names[target],
             message=message,
-            correct=choice == target,
-            choice=self.names[choice],
+            correct=None if choice is None else choice == target,
+            choice="" if choice is None else self.names[choice],
         )
         if self._config.role == "speaker":
             return trial
@@ -95,7 +99,8 @@ class Game:
     def learn(self, trial: Trial) -> None:
         """Adapt to a trial and add it to `trials`. A speaker learns only from a success."""
         target = self.names.index(trial.target)
-        if trial.message and (self._config.role == "listener" or trial.correct or self._config.always_adapt):
+        succeeded = trial.recorded_correct if trial.correct is None else trial.correct
+        if trial.message and (self._config.role == "listener" or succeeded or self._config.always_adapt):
             self._adapter.update(trial.message, self._context, target)
             self._bag_of_words.update(trial.message, target)
         if self._probe is not None and trial.trial % len(self.names) == 0:

@@ -3,10 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
-from egg_icc.adaptation.words import is_content, tokenise
+from egg_icc.adaptation.words import cosine, is_content, tokenise
 
 _KEPT_PER_REPETITION = 0.7
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
@@ -71,15 +72,16 @@ class BagOfWords:
 
     def scores(self, message: str) -> list[float]:
         bag = Counter(tokenise(message))
-        return [max((_cosine(bag, other) for other in heard), default=0.0) for heard in self._heard]
+        return [max((cosine(bag, other) for other in heard), default=0.0) for heard in self._heard]
 
     def update(self, message: str, target: int) -> None:
         self._heard[target].append(Counter(tokenise(message)))
 
 
-def _cosine(one: Counter[str], other: Counter[str]) -> float:
-    product = sum(count * other[word] for word, count in one.items())
-    return product and product / (math.hypot(*one.values()) * math.hypot(*other.values()))
+class Listener(Protocol):
+    def listen(self, message: str) -> int: ...
+
+    def update(self, message: str, target: int) -> None: ...
 
 
 class SimulatedListener:

@@ -1,12 +1,9 @@
-"""Listening to recorded games, without their pictures.
-
-Each picture gets a random vector for its features. A captioner is pretrained on other games, so a choice rests only on
-those and on the game's own earlier trials.
-"""
+"""Playing recorded games again, with a model in one of the two seats."""
 
 import dataclasses
 import hashlib
 import sys
+from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
@@ -16,7 +13,7 @@ from torch import Tensor
 
 from egg_icc.adaptation.adapter import MAX_SYMBOLS, PartnerAdapter
 from egg_icc.adaptation.models.pretraining import pretrain_once
-from egg_icc.adaptation.repeated.game import Game
+from egg_icc.adaptation.repeated.game import Game, Player, Probe
 from egg_icc.adaptation.repeated.stage import streams
 from egg_icc.adaptation.repeated.trials import Trial, by_game, recorded_trials
 from egg_icc.adaptation.words import tokenise
@@ -29,6 +26,10 @@ MAX_CONTEXT_SIZE = 50
 _N_FEATURES = 1024  # so many that what pretraining learns about some pictures barely touches the others
 _N_EPOCHS = 2
 _DOMAIN_SIZE = 500
+_DIGESTED = (  # fixed, so that a new column of ours never makes a stored replay's data look changed
+    *("game", "trial", "repetition", "context", "target", "message", "correct", "choice", "frozen_correct"),
+    *("bag_of_words_correct", "recorded_correct", "forgetting", "shown"),
+)
 
 
 def _features(names: Iterable[str]) -> Tensor:
@@ -60,38 +61,63 @@ def _playable(path: str, recorded: list[Trial]) -> dict[str, list[Trial]]:
     return kept
 
 
-class Replay:
-    """The games of a file, in five folds. Each fold is heard by a captioner that was pretrained on the other four."""
+def targets_of(trials: Iterable[Trial]) -> list[str]:
+    return sorted({trial.target for trial in trials}, key=lambda target: (target.casefold(), target))
+
+
+class Replay(ABC):
+    """A listener hears the recorded messages. A speaker gets the recorded targets and feedback."""
 
     def __init__(self, config: RepeatedConfig) -> None:
         self.config = config
         recorded, self.notes = recorded_trials(str(config.replay), config.columns, config.encoding)
         self._recorded = _playable(str(config.replay), recorded)
-        self._folds = {name: number % N_FOLDS for number, name in enumerate(self._recorded)}
-        self._pretrained: dict[int, PartnerAdapter] = {}
-        self.games = list(self._recorded)[: config.n_games]
-        rows = [dataclasses.astuple(trial) for trials in self._recorded.values() for trial in trials]
+        rows = [[getattr(trial, name) for name in _DIGESTED] for trials in self._recorded.values() for trial in trials]
         self.digest = hashlib.sha256(to_json(rows).encode()).hexdigest()
 
-    def _adapter(self, fold: int) -> PartnerAdapter:
-        if fold not in self._pretrained:
+    @property
+    def games(self) -> list[str]:
+        return list(self._recorded)[: self.config.n_games]
+
+    @abstractmethod
+    def _set_up(self, name: str, names: list[str]) -> tuple[Tensor, Player, Probe | None]:
+        """A game's context, the pretrained model, and what measures its forgetting."""
+
+    def play(self, name: str) -> list[Trial]:
+        names = targets_of(self._recorded[name])
+        seed = int(streams(self.config, name.casefold())[0].integers(2**63))
+        context, pretrained, probe = self._set_up(name, names)
+        game = Game(name, names, context, pretrained, self.config, seed, probe)
+        for was in self._recorded[name]:
+            target = names.index(was.target)
+            if self.config.role == "listener":
+                trial = game.record(target, was.message, game.listen(was.message))
+            else:
+                trial = game.record(target, game.speak(target), choice=None)
+            kept = {"trial": was.trial, "repetition": was.repetition, "context": was.context or trial.context}
+            game.learn(dataclasses.replace(trial, **kept, recorded_correct=was.correct))  # type: ignore[arg-type]
+        return game.trials
+
+
+class BlindReplay(Replay):
+    """Each picture gets a random vector for its features, so a choice rests only on other games and earlier trials.
+
+    The games are in five folds. Each fold is heard by a captioner that was pretrained on the other four.
+    """
+
+    def __init__(self, config: RepeatedConfig) -> None:
+        super().__init__(config)
+        self._folds = {name: number % N_FOLDS for number, name in enumerate(self._recorded)}
+        self._pretrained: dict[int, PartnerAdapter] = {}
+
+    def _set_up(self, name: str, names: list[str]) -> tuple[Tensor, Player, None]:
+        if (fold := self._folds[name]) not in self._pretrained:
             captions = defaultdict(list)
-            for name, trials in self._recorded.items():
-                for trial in trials if self._folds[name] != fold else ():
+            for other, trials in self._recorded.items():
+                for trial in trials if self._folds[other] != fold else ():
                     captions[trial.target].append(trial.message)
             config, n_epochs = self.config, self.config.pretrain_epochs or _N_EPOCHS
             captioner = pretrain_once(_features(captions), [*captions.values()], n_epochs, config.engine)
             domain = _features(f"unseen picture {number}" for number in range(_DOMAIN_SIZE))
             self._pretrained[fold] = PartnerAdapter(captioner, domain, **config.adapter_settings())
-        return self._pretrained[fold]
-
-    def play(self, name: str) -> list[Trial]:
-        recorded = self._recorded[name]
-        names = sorted({trial.target for trial in recorded}, key=lambda target: (target.casefold(), target))
-        seed = int(streams(self.config, name.casefold())[0].integers(2**63))
-        game = Game(name, names, _features(names), self._adapter(self._folds[name]), self.config, seed)
-        for was in recorded:
-            trial = game.record(names.index(was.target), was.message, game.listen(was.message))
-            kept = {"trial": was.trial, "repetition": was.repetition, "context": was.context or trial.context}
-            game.learn(dataclasses.replace(trial, **kept, recorded_correct=was.correct))  # type: ignore[arg-type]
-        return game.trials
+        return _features(names), self._pretrained[fold], None

@@ -8,7 +8,10 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from egg_icc.adaptation.repeated.replay import Replay
+from egg_icc.adaptation.models.pretrained import check_kind
+from egg_icc.adaptation.repeated.photographs import Photographs
+from egg_icc.adaptation.repeated.pictured_replay import PicturedReplay
+from egg_icc.adaptation.repeated.replay import BlindReplay, Replay
 from egg_icc.adaptation.repeated.stage import Stage, captioner_stage
 from egg_icc.adaptation.repeated.strangers import Strangers
 from egg_icc.adaptation.repeated.trials import Trial, read_trials, summarise, write_trials
@@ -52,9 +55,11 @@ def check(config: RepeatedConfig) -> tuple[str | None, list[str]]:
     if config.partner == "human":
         raise InputError("a sweep cannot wait for a person; play that game with egg_icc.games.repeated")
     choose_engine(config.engine)
-    if config.captions is not None:
+    if config.replay is None and (config.captions or config.images):
         find_pictures(config)
-    if config.replay is None and config.agent is None:
+    if config.model is not None:
+        check_kind(config.model)
+    if config.model is not None or (config.replay is None and config.agent is None):
         return None, []
     games = _games(config)
     return games.digest, games.notes
@@ -62,8 +67,14 @@ def check(config: RepeatedConfig) -> tuple[str | None, list[str]]:
 
 def _games(config: RepeatedConfig) -> Stage | Replay:
     if config.replay is not None:
-        return Replay(config)
-    return captioner_stage(config) if config.agent is None else Strangers(config)
+        return BlindReplay(config) if config.model is None else PicturedReplay(config)
+    return stage_of(config)
+
+
+def stage_of(config: RepeatedConfig) -> Stage:
+    if config.agent is not None:
+        return Strangers(config)
+    return captioner_stage(config) if config.model is None else Photographs(config)
 
 
 @contextmanager

@@ -1,13 +1,12 @@
 """Games in a world of captioned pictures."""
 
 import numpy as np
-from torch import nn
 
 from egg_icc.adaptation.adapter import PartnerAdapter
 from egg_icc.adaptation.models.decoding import UNKNOWN
 from egg_icc.adaptation.models.pretraining import digest_of, enough_epochs, pretrain_once
-from egg_icc.adaptation.repeated.game import Game, Probe, schedule
-from egg_icc.adaptation.repeated.partners import SimulatedListener, SimulatedSpeaker
+from egg_icc.adaptation.repeated.game import Game, Player, Probe, schedule
+from egg_icc.adaptation.repeated.partners import Listener, SimulatedListener, SimulatedSpeaker
 from egg_icc.adaptation.repeated.trials import Trial
 from egg_icc.adaptation.worlds.pictures import picture_world
 from egg_icc.adaptation.worlds.world import World, embedded_world
@@ -26,11 +25,15 @@ def streams(config: RepeatedConfig, game: str) -> list[np.random.Generator]:
 class Stage:
     """A world, and a model that was pretrained on its domain."""
 
-    def __init__(self, config: RepeatedConfig, world: World, model: nn.Module) -> None:
-        self.config, self.world, self.notes = config, world, world.notes
-        self.digest = digest_of(world.features, world.captions)
+    def __init__(self, config: RepeatedConfig, world: World, pretrained: Player, digest: str) -> None:
+        self.config, self.world, self.notes, self.pretrained, self.digest = (
+            config,
+            world,
+            world.notes,
+            pretrained,
+            digest,
+        )
         self.games = [str(number + 1) for number in range(config.n_games or _DEFAULT_GAMES)]
-        self.pretrained = PartnerAdapter(model, world.domain, **config.adapter_settings())
 
     def set_up(self, name: str) -> tuple[Game, list[int], list[int]]:
         """A new game, the world's items in its context, and its targets."""
@@ -51,17 +54,21 @@ class Stage:
         messages = [texts[generator.integers(len(texts))] for texts in captions]
         return Probe(messages, self.world.features[np.array(unseen)]) if unseen else None
 
+    def _listener(self, items: list[int], generator: np.random.Generator) -> Listener:
+        return SimulatedListener([self.world.captions[item] for item in items], generator)
+
     def play(self, name: str) -> list[Trial]:
         """One game with a simulated partner."""
         game, items, targets = self.set_up(name)
-        captions, generator = [self.world.captions[item] for item in items], streams(self.config, name)[1]
+        generator = streams(self.config, name)[1]
         if self.config.role == "listener":
+            captions = [self.world.captions[item] for item in items]
             speaker = SimulatedSpeaker(captions, self.config.private_words, generator)
             for number, target in enumerate(targets):
                 message = speaker.speak(target, repetition=number // len(items) + 1)
                 game.learn(game.record(target, message, game.listen(message)))
         else:
-            listener = SimulatedListener(captions, generator)
+            listener = self._listener(items, generator)
             for target in targets:
                 message = game.speak(target)
                 game.learn(game.record(target, message, listener.listen(message)))
@@ -76,4 +83,5 @@ def captioner_stage(config: RepeatedConfig) -> Stage:
     captioner = pretrain_once(world.domain, captions, config.pretrain_epochs or enough_epochs(captions), config.engine)
     if config.role == "speaker" and len(captioner.words) <= UNKNOWN + 1:
         raise InputError(f"no word occurs twice in {config.captions}, so the model cannot speak; add captions")
-    return Stage(config, world, captioner)
+    adapter = PartnerAdapter(captioner, world.domain, **config.adapter_settings())
+    return Stage(config, world, adapter, digest_of(world.features, world.captions))

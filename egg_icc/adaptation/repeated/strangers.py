@@ -5,6 +5,7 @@ from typing import NoReturn
 import torch
 from torch import Tensor
 
+from egg_icc.adaptation.adapter import PartnerAdapter
 from egg_icc.adaptation.models.pretraining import digest_of
 from egg_icc.adaptation.models.symbolic import SymbolicDescriber
 from egg_icc.adaptation.repeated.stage import Stage
@@ -46,11 +47,10 @@ class Strangers(Stage):
             test_names = [f"{name} ({number})" for number, name in enumerate(test_names, 1)]
         names = items.all.names[: len(items.train)] + test_names
         captions = [[message] for message in _messages(agent, features)]
-        super().__init__(
-            config, World(names, features, captions, [""] * len(names), len(items.train), _no_picture), agent
-        )
+        world = World(names, features, captions, [""] * len(names), len(items.train), _no_picture)
         self._heard = _messages(stranger, features)
-        self.digest = digest_of(features, [*captions, self._heard])
+        adapter = PartnerAdapter(agent, world.domain, **config.adapter_settings())
+        super().__init__(config, world, adapter, digest_of(features, [*captions, self._heard]))
 
     def play(self, name: str) -> list[Trial]:
         game, items, targets = self.set_up(name)

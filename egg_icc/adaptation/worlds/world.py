@@ -20,7 +20,10 @@ _N_SCENES, _N_PRETRAINING_SCENES, _CAPTIONS_PER_SCENE = 5000, 3000, 5
 
 @dataclass(frozen=True, eq=False)
 class World:
-    """The first `n_pretraining` items train the captioner and are its domain. Games use only the others."""
+    """The first `n_pretraining` items train the captioner and are its domain. Games use only the others.
+
+    A model that comes pretrained needs none, and then all items are its domain.
+    """
 
     names: list[str]
     features: Tensor
@@ -30,10 +33,16 @@ class World:
     picture: Callable[[int], Image.Image]
     notes: list[str] = field(default_factory=list)
     """How a user's captions were read."""
+    looks: Tensor | None = None
+    """The vectors in which clusters and neighbours are found, if those are not the features."""
 
     @property
     def domain(self) -> Tensor:
-        return self.features[: self.n_pretraining]
+        return self.features[: self.n_pretraining or None]
+
+    @property
+    def _points(self) -> Tensor:
+        return self.features if self.looks is None else self.looks
 
     def draw_context(self, kind: str, generator: np.random.Generator) -> list[int]:
         """Items of four categories if `simple`; else an item from a random cluster and its three nearest neighbours."""
@@ -41,7 +50,7 @@ class World:
             groups = generator.choice(len(self._categories), CONTEXT_SIZE, replace=False)
             return [int(generator.choice(self._categories[group])) for group in groups]
         item = generator.choice(self._clusters[generator.integers(len(self._clusters))])
-        distances = (self.features[self.n_pretraining :] - self.features[item]).square().sum(dim=1)
+        distances = (self._points[self.n_pretraining :] - self._points[item]).square().sum(dim=1)
         nearest = distances.argsort(stable=True)[:CONTEXT_SIZE] + self.n_pretraining
         return generator.permutation(nearest.numpy()).tolist()
 
@@ -51,7 +60,7 @@ class World:
     def _k_means(self, k: int) -> list[np.ndarray]:
         from scipy.cluster.vq import kmeans2
 
-        points = self.features[self.n_pretraining :].double().numpy()
+        points = self._points[self.n_pretraining :].double().numpy()
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about empty clusters, which `_grouped` drops
             return self._grouped(kmeans2(points, k, minit="points", seed=np.random.default_rng(0))[1])

@@ -1,16 +1,78 @@
-"""Finding the picture files that a user's captions name."""
+"""Finding a user's picture files, and opening them."""
 
 import os
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
+import numpy as np
+from PIL import Image, ImageOps
+
 from egg_icc.errors import InputError
+
+_MAX_PIXELS = 120_000_000
+_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff", ".ppm", ".pgm")
+_UNREADABLE = (".heic", ".heif", ".dng", ".cr2", ".nef", ".arw", ".svg")  # listed, so that they are named when skipped
+
+
+def open_picture(path: Path, side: int) -> Image.Image:
+    """Upright and in RGB, as a viewer shows it. A large JPEG is decoded at less than its size, but at least `side`."""
+    with Image.open(path) as stored:
+        if stored.width * stored.height > _MAX_PIXELS:
+            raise ValueError(f"it has more than {_MAX_PIXELS:,} pixels")
+        stored.draft("RGB", (side, side))
+        upright = ImageOps.exif_transpose(stored)
+    if upright.mode.startswith("I"):  # 16 bits, which converting would clip to white
+        upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+    return Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright.convert("RGBA")).convert("RGB")
+
+
+def picture_folder(given: str | Path) -> Path:
+    folder = Path(given).expanduser()
+    if not folder.is_dir():
+        raise InputError(f"--images must be a folder, and {folder} is not one")
+    return folder
+
+
+def pictures_under(folder: Path, limit: int) -> dict[str, Path]:
+    """The pictures in a folder and its sub-folders, by their paths from it. Hidden files and folders are left out."""
+    found = {}
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        for path in (Path(parent, name) for name in files if not name.startswith(".")):
+            if path.suffix.lower() in _SUFFIXES + _UNREADABLE:
+                name = path.relative_to(folder).as_posix().encode(errors="replace").decode()
+                found[unicodedata.normalize("NFC", name)] = path
+            if len(found) > limit:
+                raise InputError(f"{folder} has more than the limit of {limit:,} pictures; give a folder with fewer")
+    if not found:
+        raise InputError(f"{folder} holds no pictures, that is no files that end in {', '.join(_SUFFIXES)}")
+    return dict(sorted(found.items()))
 
 
 def picture_files(folder: Path, names: Iterable[str], source: str) -> dict[str, Path]:
     """The file of each name that `source` gives."""
     return _as_on_disk({name: _locate(folder, name, source) for name in names})
+
+
+def named_pictures(folder: Path, names: Iterable[str], source: str) -> dict[str, Path]:
+    """`picture_files`, where a name may also lack its suffix, as `tangram_A` does."""
+    paths = picture_files(folder, names, source)
+    missing = {name: path for name, path in paths.items() if not os.path.isfile(path)}  # noqa: PTH113 (never raises)
+    by_stem = defaultdict(list)
+    for file in (file for parent in {path.parent for path in missing.values()} for file in sorted(parent.glob("*"))):
+        if file.suffix.lower() in _SUFFIXES:
+            by_stem[_plain(file.with_suffix(""))].append(file)
+    for name, path in missing.items():
+        if len(found := by_stem[_plain(path)]) > 1:
+            raise InputError(f"{source} names {name}, which may be {found[0].name} or {found[1].name}; remove one")
+        paths[name] = found[0] if found else path
+    return paths
+
+
+def _plain(path: Path) -> tuple[Path, str]:
+    return path.parent, unicodedata.normalize("NFC", path.name).casefold()
 
 
 def _locate(folder: Path, name: str, source: str) -> Path:
@@ -25,10 +87,6 @@ def _locate(folder: Path, name: str, source: str) -> Path:
 
 def _as_on_disk(paths: dict[str, Path]) -> dict[str, Path]:
     """Windows and macOS find `Café.JPG` under `café.jpg`, and a table made there must work elsewhere too."""
-
-    def plain(path: Path) -> tuple[Path, str]:
-        return path.parent, unicodedata.normalize("NFC", path.name).casefold()
-
     missing = {name: path for name, path in paths.items() if not os.path.exists(path)}  # noqa: PTH110 (never raises)
-    there = {plain(file): file for folder in {path.parent for path in missing.values()} for file in folder.glob("*")}
-    return paths | {name: there.get(plain(path), path) for name, path in missing.items()}
+    there = {_plain(file): file for folder in {path.parent for path in missing.values()} for file in folder.glob("*")}
+    return paths | {name: there.get(_plain(path), path) for name, path in missing.items()}
