@@ -21,8 +21,13 @@ def _reading(args: argparse.Namespace) -> dict[str, Any]:
 
 def _download(args: argparse.Namespace) -> None:
     from egg_icc.data.download import download_concepts
+    from egg_icc.data.human_games import CREDIT, download_human_games
 
-    print(download_concepts(args.url))
+    if args.dataset == "concepts":
+        print(download_concepts(args.url))
+    else:
+        print(download_human_games(args.url))
+        print(CREDIT, end="", file=sys.stderr)
 
 
 def _analyse(args: argparse.Namespace) -> None:
@@ -162,8 +167,12 @@ def _parser() -> Parser:
         command.add_argument("--encoding", metavar="NAME", help="if it is not UTF-8, UTF-16, UTF-32 or Windows-1252")
 
     download = commands.add_parser("download", help="fetch a data set, check it and cache it")
-    download.add_argument("dataset", choices=["concepts"], help="the VisA concepts of Silberer et al. (2013)")
-    download.add_argument("--url", help="a mirror of the folder of XML files (default: the pinned copy on GitHub)")
+    download.add_argument(
+        "dataset",
+        choices=["concepts", "human-games"],
+        help="the VisA concepts of Silberer et al. (2013), or the games and photographs of Hawkins et al. (2020)",
+    )
+    download.add_argument("--url", help="a mirror that holds all the files side by side (default: their sources)")
     download.set_defaults(command=_download)
 
     return parser

@@ -7,6 +7,7 @@ import torch
 from hypothesis import settings
 
 from egg_icc.engine import stock
+from tests.adaptation.small_models import save_pictures, save_small
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -17,6 +18,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts a bac
 def pytest_runtest_setup(item):
     if item.get_closest_marker("egg") and stock.core is None:
         pytest.skip("needs EGG on the path")
+    if item.get_closest_marker("models") and not os.environ.get("EGG_ICC_MODELS"):
+        pytest.skip("would download a pretrained model; set EGG_ICC_MODELS=1 to run it")
 
 
 @pytest.fixture(autouse=True)
@@ -38,3 +41,19 @@ def shared_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("needs outside data; set EGG_ICC_DATA")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def small_captioner(tmp_path_factory):
+    return save_small(tmp_path_factory.mktemp("captioner"), "captioner")
+
+
+@pytest.fixture(scope="session")
+def small_matcher(tmp_path_factory):
+    return save_small(tmp_path_factory.mktemp("matcher"), "matcher")
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory):
+    """Eight pictures, which no test may change."""
+    return save_pictures(tmp_path_factory.mktemp("photos"))

@@ -53,3 +53,8 @@ def test_an_example_shows_the_swapped_roles_with_and_without_self_play(name, cha
     found = example(name)([])
     assert min(found["without"]["trained"], *found["with"].values()) > 0.8
     assert found["without"]["swapped"] < chance + 0.25 and capsys.readouterr().out.count("swapped") == 2
+
+
+def test_a_captioner_of_ones_own_learns_a_new_word():
+    before, after = example("own_captioner")()
+    assert before < 0.4 and after > 0.9

@@ -39,7 +39,7 @@ class AdapterSettings:
     )
     listen_to: Literal["message", "parts"] | None = _update(
         None,
-        "what Bayes' rule weighs: the message, or its sub-phrases too (default: parts only in a replay without --model)",
+        "what Bayes' rule weighs: the message, or its sub-phrases too (default: parts in a replay without --model)",
         paper=(None, "message"),
     )
     beam_width: int = _update(50, "messages that the speaker's search keeps", at_least=1, at_most=1000)

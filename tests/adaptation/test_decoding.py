@@ -3,7 +3,7 @@ from itertools import product
 import pytest
 import torch
 
-from egg_icc.adaptation.models import captioner
+from egg_icc.adaptation.models import describer
 from egg_icc.adaptation.models.decoding import END
 from egg_icc.settings.repeated import AdapterSettings
 from tests.adaptation import twins
@@ -23,7 +23,7 @@ def exhaustive(model, code, length_penalty):
 @pytest.fixture
 def talkative(tiny, monkeypatch):
     """Sure of its next word, so the best message is often not the shortest."""
-    monkeypatch.setattr(captioner, "MAX_SPOKEN_WORDS", MAX_WORDS)
+    monkeypatch.setattr(describer, "MAX_SPOKEN_WORDS", MAX_WORDS)
     tiny.state_to_word.data *= 8
     tiny.item_to_word.data[END] = 0
     return tiny

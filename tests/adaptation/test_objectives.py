@@ -100,4 +100,4 @@ def test_a_domain_too_large_to_tabulate_gives_the_same_anchors(tiny, items, monk
     monkeypatch.setattr(prior, "_TABLE_BYTES", 0)
     computed = prior.Prior(tiny, items).anchors(9, np.random.default_rng(0))
     assert computed.captions == kept.captions
-    torch.testing.assert_close(computed.log_probs, kept.log_probs)
+    torch.testing.assert_close(computed.initial, kept.initial)

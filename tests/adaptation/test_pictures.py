@@ -1,3 +1,4 @@
+import dataclasses
 import json
 
 import numpy as np
@@ -7,9 +8,12 @@ from PIL import Image
 
 from egg_icc import InputError
 from egg_icc.adaptation import RepeatedConfig, embedded_world, play_repeated
-from egg_icc.adaptation.models import resnet
+from egg_icc.adaptation.models import looking
+from egg_icc.adaptation.models.hub import Checkpoint
+from egg_icc.adaptation.models.resnet import resnet_eye
 from egg_icc.adaptation.worlds.pictures import picture_world
 from egg_icc.data.readers.captions import read_captions
+from egg_icc.data.readers.picture_files import open_picture
 from tests.adaptation.coco import export_coco
 
 IMAGES = [{"id": 7, "file_name": "a.jpg"}, {"id": 8, "file_name": "b.jpg"}, {"id": 9, "file_name": "silent.jpg"}]
@@ -29,6 +33,10 @@ def small_resnet(tmp_path_factory):
     config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1])
     transformers.ResNetForImageClassification(config).save_pretrained(folder)
     return str(folder)
+
+
+def eye(folder):
+    return resnet_eye(Checkpoint(str(folder), "--encoder"), 32, "cpu")
 
 
 @pytest.fixture
@@ -105,33 +113,32 @@ def test_a_resnet_may_be_stored_in_half_precision_but_must_have_its_weights(albu
 
     paths, folder = [album.parent / "0.png"], tmp_path / "half"
     ResNetModel.from_pretrained(small_resnet).half().save_pretrained(folder)
-    full, half = (resnet.ResNet(str(name), 32).features(paths)[paths[0]] for name in (small_resnet, folder))
+    full, half = (eye(name).features(paths)[paths[0]] for name in (small_resnet, folder))
     assert torch.allclose(half, full, atol=0.05) and full.abs().max() > 0.5
     renamed = {f"other.{name}": values.clone() for name, values in load_file(folder / "model.safetensors").items()}
     save_file(renamed, folder / "model.safetensors", {"format": "pt"})
     with pytest.raises(InputError, match="lacks .* weights"):
-        resnet.ResNet(str(folder), 32).features(paths)
+        eye(folder).features(paths)
 
 
 def test_extraction_is_batched_and_goes_on_where_it_stopped(album, small_resnet, monkeypatch):
-    paths, batches, encode = sorted(album.parent.glob("*.png")), [], resnet.ResNet._encode
-    monkeypatch.setattr(resnet, "_BATCH_SIZE", 2)
-    monkeypatch.setattr(resnet, "_PICTURES_PER_SHARD", 4)
+    paths, batches, plain = sorted(album.parent.glob("*.png")), [], eye(small_resnet)
+    monkeypatch.setattr(looking, "_BATCHES_PER_SHARD", 2)
 
-    def counted(self, pictures):
+    def look(pictures):
         batches.append(len(pictures))
         if len(batches) == 3:
             raise KeyboardInterrupt
-        return encode(self, pictures)
+        return plain.look(pictures)
 
-    monkeypatch.setattr(resnet.ResNet, "_encode", counted)
+    counted = dataclasses.replace(plain, look=look, batch_size=2)
     with pytest.raises(KeyboardInterrupt):
-        resnet.ResNet(small_resnet, 32).features(paths)
-    features = resnet.ResNet(small_resnet, 32).features(paths)
+        counted.features(paths)
+    features = counted.features(paths)
     assert batches == [2] * 3 + [2] * 4
 
     Image.new("RGB", (5, 5)).save(paths[0])
-    again = resnet.ResNet(small_resnet, 32).features(paths)
+    again = counted.features(paths)
     assert batches[7:] == [1]
     assert [torch.equal(again[path], features[path]) for path in paths] == [False] + [True] * 11
 
@@ -142,7 +149,7 @@ def test_pictures_are_seen_as_a_viewer_shows_them(tmp_path):
     Image.new("CMYK", (40, 20)).save(tmp_path / "turned.jpg", exif=exif)
     Image.new("RGBA", (4, 4), (0, 0, 0, 0)).save(tmp_path / "clear.png")
     Image.fromarray(np.full((4, 4), 0x8000, dtype=np.uint16)).save(tmp_path / "deep.png")
-    turned, clear, deep = (resnet.open_picture(tmp_path / name, 64) for name in ("turned.jpg", "clear.png", "deep.png"))
+    turned, clear, deep = (open_picture(tmp_path / name, 64) for name in ("turned.jpg", "clear.png", "deep.png"))
     assert (turned.size, turned.mode) == ((20, 40), "RGB")
     assert (clear.getpixel((0, 0)), deep.getpixel((0, 0))) == ((255, 255, 255), (128, 128, 128))
 
@@ -163,12 +170,8 @@ def test_wrong_folders_and_encoders_are_named(album, small_resnet, tmp_path):
             picture_world(RepeatedConfig(**{"captions": album, "encoder": small_resnet, "image_size": 32, **settings}))
 
 
+@pytest.mark.models
 def test_adaptation_beats_the_frozen_model_through_the_real_resnet(tmp_path):
-    hub = pytest.importorskip("huggingface_hub")
-    try:
-        hub.snapshot_download("microsoft/resnet-50", allow_patterns=["*.json", "*.safetensors"])
-    except OSError as error:
-        pytest.skip(f"needs microsoft/resnet-50 from the model hub: {error}")
     captions = export_coco(embedded_world(), tmp_path / "scenes", 48)
     assert len(read_captions(captions).categories) == 48
     settings = {"image_size": 64, "pretrain_epochs": 10, "kl_items": 4, "n_games": 2}

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from egg_icc import InputError
 from egg_icc.adaptation import RepeatedConfig, play_repeated
-from egg_icc.adaptation.repeated.replay import Replay
+from egg_icc.adaptation.repeated.replay import BlindReplay
 from egg_icc.adaptation.repeated.trials import Trial, read_trials, recorded_trials, summarise, write_trials
 from tests.adaptation.quick import QUICK
 
@@ -52,7 +52,7 @@ def test_one_game_needs_no_other_file_and_its_output_replays_too(tmp_path):
 def test_a_choice_uses_neither_its_own_answer_nor_later_trials(tmp_path):
     def choices(trials):
         write_trials(tmp_path / "games.csv", [*trials, *recorded("2")])
-        return [trial.choice for trial in Replay(replay(tmp_path / "games.csv", n_steps=3)).play("1")]
+        return [trial.choice for trial in BlindReplay(replay(tmp_path / "games.csv", n_steps=3)).play("1")]
 
     honest = [Trial(**{**vars(one), "message": f"word{one.trial}"}) for one in recorded("1")]
     for n_kept in (0, 2, 5):
@@ -64,7 +64,7 @@ def test_a_choice_uses_neither_its_own_answer_nor_later_trials(tmp_path):
 
 def test_a_game_that_ends_before_every_item_came_up_is_named_and_skipped(tmp_path, capsys):
     write_trials(tmp_path / "games.csv", [*recorded("1"), *recorded("left", 3), *recorded("3", 4)])
-    assert Replay(replay(tmp_path / "games.csv")).games == ["1", "3"]
+    assert BlindReplay(replay(tmp_path / "games.csv")).games == ["1", "3"]
     assert "came up: left" in capsys.readouterr().err
 
 
@@ -86,7 +86,7 @@ def test_letter_case_changes_no_choice(tmp_path):
     def choices(spell):
         rows = [f"{spell('g', one)},{one.trial},{spell(one.target, one)},word{one.trial}\n" for one in recorded("g")]
         (tmp_path / "games.csv").write_text(HEADER + "".join(rows))
-        games = Replay(replay(tmp_path / "games.csv"))
+        games = BlindReplay(replay(tmp_path / "games.csv"))
         return [trial.choice.lower() for game in games.games for trial in games.play(game)]
 
     clean = choices(lambda text, _: text)
@@ -131,7 +131,7 @@ def test_any_message_survives_the_file_and_is_no_formula(tmp_path_factory, text,
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, content, cause):
     (tmp_path / "games.csv").write_text(content)
     with pytest.raises(InputError, match=cause):
-        Replay(replay(tmp_path / "games.csv"))
+        BlindReplay(replay(tmp_path / "games.csv"))
 
 
 @pytest.mark.parametrize(

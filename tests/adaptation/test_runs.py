@@ -126,7 +126,7 @@ def test_a_folder_that_is_in_use_or_holds_other_work_is_refused(tmp_path):
         ("--replay absent.csv", "cannot read absent.csv"),
         ("--agent a", "go together"),
         ("--agent a --stranger b", "not a run folder"),
-        ("--images a", "needs --captions"),
+        ("--images a", "needs --model"),
     ],
 )
 def test_a_mistake_ends_with_one_message(flags, cause, tmp_path, capsys):

@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch.nn.utils.rnn import pad_sequence
 
-from egg_icc.adaptation.models.captioner import MAX_SPOKEN_WORDS
 from egg_icc.adaptation.models.decoding import END, UNKNOWN
+from egg_icc.adaptation.models.describer import MAX_SPOKEN_WORDS
 
 
 def run_lstm(model, words, codes, state=None):

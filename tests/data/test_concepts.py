@@ -1,7 +1,4 @@
 import hashlib
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import torch
@@ -29,27 +26,6 @@ def attributes(items):
     return {
         name: {items.features[i] for i in row.nonzero()} for name, row in zip(items.names, items.vectors, strict=True)
     }
-
-
-@pytest.fixture
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("EGG_ICC_CACHE", str(tmp_path / "cache"))
-    return tmp_path / "cache"
-
-
-@pytest.fixture
-def serve():
-    servers = []
-
-    def start(folder):
-        servers.append(ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)))
-        threading.Thread(target=servers[-1].serve_forever, args=(0.01,), daemon=True).start()
-        return f"http://127.0.0.1:{servers[-1].server_port}"
-
-    yield start
-    for server in servers:
-        server.shutdown()
-        server.server_close()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -95,7 +71,7 @@ def test_the_real_files_pass_their_checksums_and_are_cached(shared_data, cache, 
 
 def test_a_download_that_fails_leaves_no_part_to_train_on_and_can_go_on(tmp_path, cache, serve, monkeypatch, capsys):
     checksum = hashlib.sha256(SAMPLE.encode()).hexdigest()
-    monkeypatch.setattr(download, "_checksums", lambda: {"a.xml": checksum, "b.xml": checksum})
+    monkeypatch.setattr(download, "checksums", lambda _: {"a.xml": checksum, "b.xml": checksum})
     (tmp_path / "a.xml").write_bytes(SAMPLE.encode())
     command = ["download", "concepts", "--url", serve(tmp_path)]
     for cause in ("404", "does not match its checksum"):

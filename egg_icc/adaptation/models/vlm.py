@@ -23,7 +23,6 @@ from egg_icc.errors import InputError
 from egg_icc.settings.repeated import AdapterSettings
 
 MAX_TOKENS = 1024
-_PICTURE_SCALE, _STATE_SCALE = 1.0, 1.0
 _MARGIN = 3.0  # of the beam search, in nats
 _SMALLEST_REST = 1e-6  # single precision cannot tell less from nothing
 
@@ -110,7 +109,7 @@ class VisionLanguageCaptioner(Describer):
         hidden = F.layer_norm(states[:, :-1], self.centre.shape)
         names_things = torch.tensor([self._body.is_content[word] for word in self.words])
         of_pictures = F.linear(codes[:, :-1], self.picture_to_word) * names_things
-        return _PICTURE_SCALE * of_pictures[owners] + _STATE_SCALE * F.linear(hidden, self.state_to_word)
+        return of_pictures[owners] + F.linear(hidden, self.state_to_word)
 
     def _buckets(self, states: Tensor, codes: Tensor, owners: Tensor) -> tuple[Tensor, Tensor]:
         """The initial and the adapted log-probabilities of `words`, and last of all other tokens: `[T, W + 1]`."""

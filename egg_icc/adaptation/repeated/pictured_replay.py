@@ -51,7 +51,7 @@ class PicturedReplay(Replay):
     def _player(self) -> Player:
         return player_of(self._pretrained, self._context(list(self._paths)), **self.config.adapter_settings())
 
-    def _set_up(self, name: str, names: list[str]) -> tuple[Tensor, Player, Probe | None]:
+    def set_up(self, name: str, names: list[str]) -> tuple[Tensor, Player, Probe | None]:
         return self._context(names), self._player, self._probe(names) if self.config.role == "listener" else None
 
     def _probe(self, names: list[str]) -> Probe | None:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -89,12 +90,28 @@ def _design(frame: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _regress(frame: pd.DataFrame, fit: Callable[[pd.DataFrame, pd.DataFrame], tuple[Any, Any, bool]]) -> Regression:
+def _additive_design(frame: pd.DataFrame) -> pd.DataFrame:
+    """The centred number of the repetition, and dummy-coded conditions."""
+    main = {"intercept": 1.0, "repetition": frame["repetition"] - frame["repetition"].mean()}
+    return pd.DataFrame(
+        main | {name: frame["condition"] == name for name in frame["condition"].unique()[1:]}, dtype=float
+    )
+
+
+_Fitted = tuple[Any, Any, bool]
+"""Estimates, their standard errors, and whether the fit converged."""
+
+
+def _regress(
+    frame: pd.DataFrame,
+    fit: Callable[[pd.DataFrame, pd.DataFrame], _Fitted],
+    design_of: Callable[[pd.DataFrame], pd.DataFrame] = _design,
+) -> Regression:
     if frame["game"].nunique() < MIN_GAMES or frame["repetition"].nunique() < 3:
         return Regression([], f"This needs at least {MIN_GAMES} games and 3 repetitions.")
     if frame["outcome"].nunique() == 1:
         return Regression([], "Every trial has the same outcome, so there is nothing to fit.")
-    design = _design(frame)
+    design = design_of(frame)
     try:
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")  # the note below reports what matters
@@ -111,7 +128,7 @@ def words_regression(conditions: Conditions) -> Regression:
     """A linear mixed model of message length, with random intercepts for games and for items within games."""
     from statsmodels.regression.mixed_linear_model import MixedLM, VCSpec
 
-    def fit(frame: pd.DataFrame, design: pd.DataFrame) -> tuple[Any, Any, bool]:
+    def fit(frame: pd.DataFrame, design: pd.DataFrame) -> _Fitted:
         items = [pd.get_dummies(game["item"], dtype=float) for _, game in frame.groupby("game")]
         nested = VCSpec(["item"], [[list(one.columns) for one in items]], [[one.to_numpy() for one in items]])
         model = MixedLM(frame["outcome"], design, frame["game"], exog_re=np.ones((len(frame), 1)), exog_vc=nested)
@@ -122,29 +139,38 @@ def words_regression(conditions: Conditions) -> Regression:
 
 
 def accuracy_regression(conditions: Conditions) -> Regression:
-    """A logistic mixed model, by variational Bayes, with crossed random intercepts for games and items.
+    """A logistic mixed model with crossed random intercepts for games and items.
 
     Where conditions are compared, each game also has its own slope over repetitions.
     """
+    random = [("game", "intercept"), ("item", "intercept")]
+    random += [("game", "repetition, linear")] if len(conditions) > 1 else []
+    return _regress(_frame(conditions, "correct"), partial(_logistic, random))
+
+
+def ablation_regression(conditions: Conditions) -> Regression:
+    """`correct ~ variant + repetition + (1 + repetition | game)`, with each variant against the first."""
+    random = [("game", "intercept"), ("game", "repetition")]
+    return _regress(_frame(conditions, "correct"), partial(_logistic, random), _additive_design)
+
+
+def _logistic(random: Sequence[tuple[str, str]], frame: pd.DataFrame, design: pd.DataFrame) -> _Fitted:
+    """By variational Bayes. `random` pairs a grouping with the term that varies between its groups."""
     from statsmodels.genmod.bayes_mixed_glm import BinomialBayesMixedGLM
 
-    def fit(frame: pd.DataFrame, design: pd.DataFrame) -> tuple[Any, Any, bool]:
-        def by(name: str, values: Any) -> sparse.csr_array:
-            return sparse.csr_array((np.asarray(values), (np.arange(len(frame)), pd.factorize(frame[name])[0])))
-
-        blocks = [by("game", design["intercept"]), by("item", design["intercept"])]
-        blocks += [by("game", design["repetition, linear"])] if frame["condition"].nunique() > 1 else []
-        kinds = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
-        effects = sparse.csr_matrix(sparse.hstack(blocks))
-        model = BinomialBayesMixedGLM(frame["outcome"].to_numpy(), design.to_numpy(), effects, kinds, fe_p=_PRIOR_SD)
-        size = design.shape[1] + len(blocks) + len(kinds)  # given, since statsmodels would start at random
-        result = model.fit_vb(mean=np.zeros(size), sd=np.full(size, 0.5), fit_method="L-BFGS-B")
-        # The variational errors ignore every correlation and are far too small, so we take the joint curvature's.
-        columns, n_fixed = sparse.hstack([sparse.csr_matrix(design.to_numpy()), effects]).tocsr(), design.shape[1]
-        chance = special.expit(columns @ np.concatenate([result.fe_mean, result.vc_mean]))
-        priors = np.concatenate([np.full(n_fixed, _PRIOR_SD), np.exp(result.vcp_mean)[kinds]])
-        curvature = (columns.T @ sparse.diags(chance * (1 - chance)) @ columns + sparse.diags(priors**-2)).tocsc()
-        errors = spsolve(curvature, np.eye(len(priors), n_fixed)).diagonal() ** 0.5
-        return result.fe_mean, errors, bool(result.optim_retvals.success)
-
-    return _regress(_frame(conditions, "correct"), fit)
+    blocks = [
+        sparse.csr_array((design[term].to_numpy(), (np.arange(len(frame)), pd.factorize(frame[grouping])[0])))
+        for grouping, term in random
+    ]
+    kinds = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
+    effects = sparse.csr_matrix(sparse.hstack(blocks))
+    model = BinomialBayesMixedGLM(frame["outcome"].to_numpy(), design.to_numpy(), effects, kinds, fe_p=_PRIOR_SD)
+    size = design.shape[1] + len(blocks) + len(kinds)  # given, since statsmodels would start at random
+    result = model.fit_vb(mean=np.zeros(size), sd=np.full(size, 0.5), fit_method="L-BFGS-B")
+    # The variational errors ignore every correlation and are far too small, so we take the joint curvature's.
+    columns, n_fixed = sparse.hstack([sparse.csr_matrix(design.to_numpy()), effects]).tocsr(), design.shape[1]
+    chance = special.expit(columns @ np.concatenate([result.fe_mean, result.vc_mean]))
+    priors = np.concatenate([np.full(n_fixed, _PRIOR_SD), np.exp(result.vcp_mean)[kinds]])
+    curvature = (columns.T @ sparse.diags(chance * (1 - chance)) @ columns + sparse.diags(priors**-2)).tocsc()
+    errors = spsolve(curvature, np.eye(len(priors), n_fixed)).diagonal() ** 0.5
+    return result.fe_mean, errors, bool(result.optim_retvals.success)

@@ -80,13 +80,13 @@ class Replay(ABC):
         return list(self._recorded)[: self.config.n_games]
 
     @abstractmethod
-    def _set_up(self, name: str, names: list[str]) -> tuple[Tensor, Player, Probe | None]:
+    def set_up(self, name: str, names: list[str]) -> tuple[Tensor, Player, Probe | None]:
         """A game's context, the pretrained model, and what measures its forgetting."""
 
     def play(self, name: str) -> list[Trial]:
         names = targets_of(self._recorded[name])
         seed = int(streams(self.config, name.casefold())[0].integers(2**63))
-        context, pretrained, probe = self._set_up(name, names)
+        context, pretrained, probe = self.set_up(name, names)
         game = Game(name, names, context, pretrained, self.config, seed, probe)
         for was in self._recorded[name]:
             target = names.index(was.target)
@@ -110,7 +110,7 @@ class BlindReplay(Replay):
         self._folds = {name: number % N_FOLDS for number, name in enumerate(self._recorded)}
         self._pretrained: dict[int, PartnerAdapter] = {}
 
-    def _set_up(self, name: str, names: list[str]) -> tuple[Tensor, Player, None]:
+    def set_up(self, name: str, names: list[str]) -> tuple[Tensor, Player, None]:
         if (fold := self._folds[name]) not in self._pretrained:
             captions = defaultdict(list)
             for other, trials in self._recorded.items():
