@@ -1,64 +1,90 @@
-"""Reply times of the live page, for one player and for eight at once: `python -m benchmarks.live`.
+"""Reply times and memory of the live page: `python -m benchmarks.live [--trials N] [--kill] [the game's flags]`.
 
 The players are threads that ask the real server for what a browser would. Times are wall-clock, so other work on the
-machine lengthens them.
+machine lengthens them. With `--model`, the players type what people said in `human_games/model_listens.csv` under
+`EGG_ICC_DATA`, since a pretrained model would cache a message that came again.
 """
 
+import argparse
 import os
-import statistics
-import subprocess
-import sys
+import random
 import tempfile
 import time
-import urllib.parse
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 
+import numpy as np
 import psutil
+
+from egg_icc.adaptation.repeated.trials import by_game, read_trials, recorded_trials
+from tests.live.serving import Visitor, serving
 
 MESSAGES = ("a big blicket next to a red star", "the dax with two spotted moons", "a wug", "toma above a small boat")
 
 
-def play(address: str, pause: float, player: int) -> list[float]:
-    """The seconds from sending each description until the page with the model's choice and its pictures are in."""
-    browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor(), urllib.request.ProxyHandler({}))
-
-    def visit(path: str, number: int, form: dict[str, str] | None = None) -> None:
-        browser.open(address + path, None if form is None else urllib.parse.urlencode(form).encode()).read()
-        for place in range(1, 5):
-            browser.open(f"{address}trial/{number}/picture/{place}").read()
-
-    replies = []
-    visit("start", 1, {})
-    for number in range(1, 25):
-        time.sleep(pause)
+def play(address: str, pause: float, speaks: bool, messages: list[str]) -> list[float]:
+    """How long each trial waited: for the model's choice, or from Next until its description, with the pictures."""
+    visitor, replies = Visitor(address), []
+    time.sleep(random.Random(str(messages)).uniform(0, pause))  # people do not all start in the same instant
+    visitor.visit("start", {})
+    for number, message in enumerate(messages, 1):
+        time.sleep(pause if speaks else pause * 0.8)
         start = time.perf_counter()
-        visit(f"trial/{number}", number, {"message": MESSAGES[(number + player) % 4]})
+        visitor.visit(f"trial/{number}", {"message": message} if speaks else {"place": number % 4 + 1})
+        if not speaks:  # a listener takes a fifth of the time over the feedback
+            time.sleep(pause * 0.2)
+            start += pause * 0.2
+            visitor.visit("")
         replies.append(time.perf_counter() - start)
-        visit("", min(number + 1, 24))
+        if speaks:
+            visitor.visit("")
     return replies
 
 
+def times(folder: Path, flags: list[str], scripts: list[list[str]]) -> None:
+    speaks = not any(flag.endswith("speaker") for flag in flags)
+    with serving(folder, *flags, "--max_open_games=64") as (server, address):
+        process = psutil.Process(server.pid)
+        for players, pause in ((scripts[:32], 5.0), (scripts[32:40], 0.0)):
+            before = sum(process.cpu_times()[:2])
+            with ThreadPoolExecutor(len(players)) as pool:
+                waits = np.concatenate([*pool.map(partial(play, address, pause, speaks), players)])
+            cpu = (sum(process.cpu_times()[:2]) - before) / len(waits)
+            print(
+                f"{len(players)} at once, {pause:g} s to answer: median {np.median(waits):.2f} s, "
+                f"95% {np.quantile(waits, 0.95):.2f} s, slowest {waits.max():.2f} s; {cpu:.2f} s of CPU a trial, "
+                f"{process.memory_info().rss / 1e9:.2f} GB",
+                flush=True,
+            )
+
+
+def killed(folder: Path, flags: list[str], scripts: list[list[str]]) -> None:
+    """32 players, and a server that is killed while they play. They send again whatever got no reply."""
+    with ThreadPoolExecutor(32) as pool:
+        with serving(folder, *flags) as (server, address):
+            games = [pool.submit(play, address, 5.0, True, script) for script in scripts[:32]]
+            time.sleep(2.5 * len(scripts[0]))
+            server.kill()
+        before = len(read_trials(folder / "trials.csv"))
+        with serving(folder, *flags, port=address.rpartition(":")[2].strip("/")):
+            sent = sum(len(game.result()) for game in games)
+    stored = [[trial.message for trial in game] for game in by_game(read_trials(folder / "trials.csv")).values()]
+    print(f"killed after {before} trials; {sent} were sent and {sum(map(len, stored))} stored")
+    print(f"each game holds exactly what its player sent: {sorted(stored) == sorted(scripts[:32])}")
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("--trials", type=int, default=24)
+    parser.add_argument("--kill", action="store_true")
+    arguments, flags = parser.parse_known_args()
+    scripts = [[f"{MESSAGES[(number + player) % 4]} {player}" for number in range(24)] for player in range(40)]
+    if any(flag.startswith("--model") for flag in flags):
+        recorded = recorded_trials(Path(os.environ["EGG_ICC_DATA"]) / "human_games" / "model_listens.csv")[0]
+        scripts = [[trial.message[:200] for trial in game] for game in by_game(recorded).values()]
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "egg_icc.games.repeated", "--partner=human", "--port=0", f"--out={folder}"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                address = server.stdout.readline().strip()
-                for n_players, pause in ((1, 1.0), (8, 5.0), (8, 0.0)):
-                    before = sum(psutil.Process(server.pid).cpu_times()[:2])
-                    with ThreadPoolExecutor(n_players) as pool:
-                        times = sorted(sum(pool.map(partial(play, address, pause), range(n_players)), []))
-                    cpu = (sum(psutil.Process(server.pid).cpu_times()[:2]) - before) / len(times)
-                    print(
-                        f"{n_players} at once, {pause:g} s to type: median {statistics.median(times):.3f} s, "
-                        f"95% {times[int(0.95 * len(times))]:.3f} s, slowest {times[-1]:.3f} s "
-                        f"({cpu:.2f} s of CPU a trial, load average {os.getloadavg()[0]:.1f})",
-                        flush=True,
-                    )
-            finally:
-                server.terminate()
+        (killed if arguments.kill else times)(Path(folder), flags, [script[: arguments.trials] for script in scripts])
 
 
 if __name__ == "__main__":

@@ -84,15 +84,18 @@ def weights(out: Path) -> None:
         print(f"{name}, with weights from the other two thirds of the games: {statistics.mean(right):.3f}")
 
 
-def overall(games: Callable[[str], np.ndarray]) -> None:
-    for name in ("correct", "frozen_correct", "bag_of_words_correct", "recorded_correct"):
-        print(f"  {name:22}all: {interval(games(name).mean(axis=1))}   first: {interval(games(name)[:, 0])}")
-    print(f"  lead over the bag of words: {interval((games('correct') - games('bag_of_words_correct')).mean(axis=1))}")
+def overall(games: Callable[[str], np.ndarray], n_items: int = 4) -> None:
+    """In the first repetition the bag of words is drawn to pictures that have been named, so there it guesses."""
+    scores = {name: games(f"{name}correct") for name in ("", "frozen_", "bag_of_words_", "recorded_")}
+    scores["bag_of_words_"][:, 0] = 1 / n_items
+    for name, values in scores.items():
+        print(f"  {name + 'correct':22}all: {interval(values.mean(axis=1))}   first: {interval(values[:, 0])}")
+    print(f"  lead over the bag of words: {interval((scores[''] - scores['bag_of_words_']).mean(axis=1))}")
 
 
 def matcher(out: Path) -> None:
     for name in ("pictured_humans", "pictured_model_listens", "tangrams_11_20"):
-        overall(play(out / f"matcher-{name}", model=MATCHER, **recorded(name, out)))
+        overall(play(out / f"matcher-{name}", model=MATCHER, **recorded(name, out)), 12 if "tangrams" in name else 4)
 
 
 def captioner(out: Path) -> None:
@@ -101,7 +104,7 @@ def captioner(out: Path) -> None:
 
 
 def captioner_on_tangrams(out: Path) -> None:
-    overall(play(out / "captioner-tangrams_11_20", model=CAPTIONER, **recorded("tangrams_11_20", out)))
+    overall(play(out / "captioner-tangrams_11_20", model=CAPTIONER, **recorded("tangrams_11_20", out)), 12)
 
 
 def listener_ablations(out: Path) -> None:

@@ -46,7 +46,7 @@ def _analyse(args: argparse.Namespace) -> None:
 def _report(args: argparse.Namespace) -> None:
     from egg_icc.reporting.report import write_report
 
-    print(write_report(args.folder, GAMES, args.out, **_reading(args)))
+    print(write_report(args.folder, GAMES, args.out, **_reading(args), images=args.images))
 
 
 def _work(args: argparse.Namespace) -> tuple[list[dict[str, Any]], Edition, Path, Launcher]:
@@ -160,6 +160,7 @@ def _parser() -> Parser:
     report = commands.add_parser("report", help="write one self-contained HTML page for a folder of results")
     report.add_argument("folder", metavar="DIR", help="the folder that --out named")
     report.add_argument("--out", metavar="FILE", help="where to write the page (default: DIR/report.html)")
+    report.add_argument("--images", metavar="DIR", help="a repeated game's pictures, if they are not where it had them")
     report.set_defaults(command=_report)
 
     for command in (sweep, search, analyse, report):

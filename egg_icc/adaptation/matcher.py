@@ -15,7 +15,7 @@ from torch import Tensor
 from egg_icc.adaptation.models.siglip import Siglip
 from egg_icc.adaptation.words import cosine, is_content, tokenise
 
-WEIGHTS = {"picture": 0.18, "profile": 1.35, "letters": 4.75, "words": 0.73, "coverage": 1.82}
+WEIGHTS = {"picture": 0.18, "profile": 1.35, "letters": 4.87, "words": 0.71, "coverage": 1.8}
 """A logistic regression on people's games, which `python -m benchmarks.pretrained weights` fits again."""
 _SMOOTHING = 0.2
 

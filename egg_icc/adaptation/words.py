@@ -5,9 +5,11 @@ import unicodedata
 from collections.abc import Mapping
 
 import regex
+from icu4py.breakers import WordBreaker
 
 # Chinese and Japanese have no spaces, so each of their characters is a word. So is each emoji.
 _WORD = regex.compile(r"(?V1)[\p{Han}\p{Hiragana}\p{So}]|[\w--\p{Han}--\p{Hiragana}]+(?:'\p{Latin}+)?")
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]")
 
 DETERMINERS = frozenset(
     """a an the this that these those some any each every another its his her their my your our""".split()  # noqa: SIM905
@@ -30,6 +32,18 @@ def tokenise(text: str) -> list[str]:
     """
     text = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
     return _WORD.findall(text) or text.split()
+
+
+def count_words(text: str) -> int:
+    """What stands between spaces is one word. In a script without spaces, ICU's dictionaries find the words.
+
+    >>> count_words("A t-shirt, red"), count_words("黑色的狗。")
+    (3, 3)
+    """
+    return sum(
+        sum(_WORD.search(piece) is not None for piece in WordBreaker(run, "und")) if _UNSPACED.search(run) else 1
+        for run in text.split()
+    )
 
 
 def is_content(word: str) -> bool:

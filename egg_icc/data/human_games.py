@@ -74,8 +74,8 @@ def _is_picture(content: bytes) -> bool:
 def _rows(trials: list[dict[str, Any]]) -> list[list[Any]]:
     """Games, trials and repetitions count from 1."""
     numbers = {game: number for number, game in enumerate(dict.fromkeys(one["gameid"] for one in trials), 1)}
-    return [
+    return sorted(
         [numbers[one["gameid"]], one["trialNum"] + 1, one["repNum"] + 1, one["context_id"], one["targetImg"]]
         + [one["msg"], int(one["correct"])]
         for one in trials
-    ]
+    )

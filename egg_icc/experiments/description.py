@@ -48,7 +48,7 @@ class GameDescription(ABC, Generic[AnyConfig]):
     def page(self, folder: Path, **reading: str | None) -> str:
         """The HTML report of one run. If it is a user's own table, `reading` has its `columns` and `encoding`."""
 
-    def comparison_page(self, folder: Path) -> str | None:
+    def comparison_page(self, folder: Path, **reading: str | None) -> str | None:
         """The report of a folder of this game's runs, if the game has a better one than any sweep gets."""
         return None
 

@@ -30,8 +30,8 @@ class Repeated(GameDescription[RepeatedConfig]):
 
         return repeated_page(folder, **reading)
 
-    def comparison_page(self, folder: Path) -> str:
-        return self.page(folder)
+    def comparison_page(self, folder: Path, **reading: str | None) -> str:
+        return self.page(folder, **reading)
 
 
 def main(params: Sequence[str]) -> None:

@@ -4,13 +4,14 @@ import dataclasses
 import threading
 import time
 import unicodedata
-from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 
 from egg_icc.adaptation.repeated.stage import Stage, streams
 from egg_icc.adaptation.repeated.trials import Trial
 from egg_icc.errors import InputError, RunError
+from egg_icc.live.people import now
+from egg_icc.live.records import Records
 
 MAX_CHARACTERS = 200
 _JOINERS = "\u200c\u200d"  # invisible, but part of Persian words and of emoji
@@ -35,53 +36,74 @@ def _is_visible(letter: str) -> bool:
 class Seat:
     """A game follows from its number and its trials, so a seat that was given up is rebuilt from `trials.csv`.
 
-    `trials` is what is on disk. The model learns from each trial in the background, and is waited for only when it
-    must next listen or speak.
+    The model learns from each trial in the background, and is waited for only when it must next listen or speak.
+    `asked` holds when the next trial's page was first sent, and outlasts the seat.
     """
 
-    def __init__(
-        self, stage: Stage, name: str, trials: Sequence[Trial], learner: Executor, store: Callable[[Trial], None]
-    ) -> None:
+    def __init__(self, stage: Stage, name: str, records: Records, learner: Executor, asked: dict[int, float]) -> None:
         self._game, self.items, self.targets = stage.set_up(name)
         generator = streams(stage.config, name)[1]
         self.orders = [generator.permutation(len(self.items)).tolist() for _ in self.targets]
         """For each trial, the context's items in the order in which they are shown."""
-        self.names, self.trials = self._game.names, list(trials)
-        self.person_speaks = stage.config.role == "listener"
-        self.last_seen = time.monotonic()
-        self._learner, self._store, self._lock = learner, store, threading.RLock()
-        self._learning: list[Future[None]] = []
+        self.names, self.person_speaks = self._game.names, stage.config.role == "listener"
+        self._records, self._learner, self._asked = records, learner, asked
+        self._lock, self._model_lock = threading.RLock(), threading.Lock()
+        self._learning: Future[None] | None = None
+        self._said: dict[int, str] = {}
+        self.last_seen, self.has_place = time.monotonic(), bool(self.trials)
+        if any(one.target != self.names[target] for one, target in zip(self.trials, self.targets, strict=False)):
+            raise RunError(f"game {name} began with other pictures than this machine draws, so it cannot go on here")
+        if self.is_open:
+            self._learning = learner.submit(self._learn)
+
+    @property
+    def trials(self) -> list[Trial]:
+        return self._records.of(self._game.name)
 
     @property
     def finished(self) -> bool:
         return len(self.trials) == len(self.targets)
 
-    def catch_up(self) -> None:
-        """Have the model learn from every stored trial that it has not been given yet."""
-        with self._lock:
-            self._learning += [self._learner.submit(self._learn, one) for one in self.trials[len(self._learning) :]]
+    @property
+    def is_open(self) -> bool:
+        return self.has_place and not self.finished
 
-    def _learn(self, trial: Trial) -> None:
-        self._game.learn(trial)
-        if trial.forgetting is None and self._game.trials[-1].forgetting is not None:
-            with suppress(RunError):  # a full disk must not end the game; the next trial's reply reports it
-                self._store(self._game.trials[-1])
+    def _learn(self) -> None:
+        """From every stored trial that the model has not had. As speaker, it then prepares what it will say."""
+        with self._model_lock:
+            for trial in self.trials[len(self._game.trials) :]:
+                self._game.learn(trial)
+                if trial.forgetting is None and self._game.trials[-1].forgetting is not None:
+                    with suppress(RunError):  # a full disk must not end the game; the next trial's reply reports it
+                        self._records.replace(self._game.trials[-1])
+            done = len(self._game.trials)
+            if not self.person_speaks and done < len(self.targets) and done + 1 not in self._said:
+                self._said[done + 1] = self._game.speak(self.targets[done])
 
     def _wait(self) -> None:
-        self.catch_up()
-        for learning in self._learning:
-            learning.result()
+        if self._learning is not None:
+            self._learning.result()
+        self._learn()
 
-    def message(self, number: int) -> str | None:
-        """What the model says in trial `number`, if that is the next one."""
+    def ask(self, number: int) -> str | None:
+        """If trial `number` is next, start its clock and return what the model says, which as listener is nothing."""
         with self._lock:
             if number != len(self.trials) + 1 or self.finished:
                 return None
-            self._wait()
-            return self._game.speak(self.targets[number - 1])
+            if not self.person_speaks:
+                self._wait()
+            self._asked.setdefault(number, time.monotonic())
+            return self._said.get(number, "")
 
     def play(self, number: int, message: str = "", place: int = 0) -> None:
-        """Play trial `number` with a speaker's message or the place that a listener chose, unless it is not next."""
+        """Play trial `number`, unless it is not next. A listener gives a place, and may give the message as shown."""
+        try:
+            self._play(number, message, place)
+        finally:
+            self.has_place = bool(self.trials)
+
+    def _play(self, number: int, message: str, place: int) -> None:
+        arrival, arrived = now(), time.monotonic()
         with self._lock:
             if number != len(self.trials) + 1 or self.finished:
                 return
@@ -93,9 +115,12 @@ class Seat:
             self._wait()
             if self.person_speaks:
                 trial = self._game.record(target, message, self._game.listen(message))
-            else:
-                trial = self._game.record(target, self._game.speak(target), order[place - 1])
-            trial = dataclasses.replace(trial, shown=" | ".join(self.names[item] for item in order))
-            self._store(trial)
-            self.trials.append(trial)
-            self.catch_up()
+            elif message.split() in ([], self._said[number].split()):
+                trial = self._game.record(target, self._said[number], order[place - 1])
+            else:  # rounding on another machine can tip a search
+                raise InputError("The description has changed. Please read it again, and choose.")
+            seconds = round(arrived - self._asked[number], 3) if number in self._asked else None
+            shown = " | ".join(self.names[item] for item in order)
+            self._records.add(dataclasses.replace(trial, shown=shown, time=arrival, seconds=seconds))
+            self._asked.clear()
+            self._learning = self._learner.submit(self._learn)

@@ -12,8 +12,9 @@ import waitress
 
 from egg_icc.adaptation.repeated.runs import opened, stage_of
 from egg_icc.errors import InputError
-from egg_icc.live.pages import make_app
+from egg_icc.live.app import make_app
 from egg_icc.live.room import Room
+from egg_icc.live.texts import Texts
 from egg_icc.settings.repeated import RepeatedConfig
 from egg_icc.store.folders import as_begun
 
@@ -34,6 +35,7 @@ def _bind(config: RepeatedConfig) -> socket.socket:
 def open_server(config: RepeatedConfig) -> Iterator[tuple[Any, str]]:
     """A server that is ready to `run`, and its address. It goes on with the games that are in the folder."""
     config = as_begun(config.changed(resume=True))
+    Texts.of(config)  # a mistake in them should not wait for a model, or leave a folder behind
     with _bind(config) as listener, opened(config, stage_of) as stage:
         room = Room(stage)
         app = make_app(room)
@@ -46,6 +48,7 @@ def open_server(config: RepeatedConfig) -> Iterator[tuple[Any, str]]:
             sockets=[listener],
             threads=min(config.max_open_games, 64) + _SPARE_THREADS,  # a player who waits for an update holds one
             connection_limit=100 + _CONNECTIONS_PER_BROWSER * config.max_open_games,
+            clear_untrusted_proxy_headers=False,  # the app reads X-Forwarded-Proto
             asyncore_use_poll=True,
             max_request_body_size=2**24,
         )
@@ -60,6 +63,10 @@ def serve(config: RepeatedConfig) -> None:
     """Let people play in their browsers. The address goes to stdout."""
     with open_server(config) as (server, address):
         print(address, flush=True)
+        if config.id_parameter is not None:
+            print(f"A participant's link must end in ?{config.id_parameter}=ID.", file=sys.stderr)
+            if not (config.completion_code or config.completion_url):
+                print("They get no --completion_code and no --completion_url.", file=sys.stderr)
         print(f"Open that address to play. Trials are saved in {config.folder()}. Ctrl-C stops.", file=sys.stderr)
         server.run()
     print("Stopped. The same command goes on with the open games.", file=sys.stderr)

@@ -1,21 +1,29 @@
 """The page of a repeated game, or of several that are compared."""
 
 import dataclasses
-import sys
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from egg_icc.adaptation.repeated.regressions import accuracy_regression, bootstrap, words_regression
-from egg_icc.adaptation.repeated.trials import BASELINES, Trial, by_game, measure, read_trials, recorded_trials
+from egg_icc.adaptation.repeated.regressions import (
+    ablation_regression,
+    accuracy_regression,
+    bootstrap,
+    words_regression,
+)
+from egg_icc.adaptation.repeated.replay import targets_of
+from egg_icc.adaptation.repeated.trials import BASELINES, Trial, by_game, measure
+from egg_icc.data.readers.picture_files import picture_folder
+from egg_icc.reporting.conditions import Condition, Played, conditions_of
 from egg_icc.reporting.page import embed, figure, render
-from egg_icc.settings.flags import science
-from egg_icc.settings.repeated import TRIALS, RepeatedConfig
-from egg_icc.store.folders import CONFIG, RESULT, read_config
+from egg_icc.reporting.thumbnails import thumbnails
+from egg_icc.settings.repeated import TRIALS
 
 _N_DIALOGUES = 3
 _MOST_GAMES_TO_FIT = 300
@@ -26,15 +34,8 @@ _MEASURES = {
     "forgetting": "Accuracy lost on unseen contexts",
 }
 _BASELINE_NAMES = {"frozen": "frozen model", "bag_of_words": "bag of words", "recorded": "recorded listener"}
-_DEFAULTS = science(RepeatedConfig())
-
-
-@dataclass(frozen=True)
-class _Run:
-    settings: dict[str, Any]
-    """Empty for a table of trials that has no `config.json`."""
-    trials: list[Trial]
-    finished: bool
+_LOOKS = [("o", "-"), ("s", "--"), ("^", ":"), ("D", "-."), ("v", "--")]
+_SPREAD = 0.3  # of a repetition: curves lie side by side, so that none hides another
 
 
 @dataclass(frozen=True)
@@ -43,35 +44,6 @@ class _Line:
     mean: np.ndarray
     low: np.ndarray
     high: np.ndarray
-
-
-def _load(folder: Path, columns: str | None, encoding: str | None) -> _Run:
-    """A table with no `config.json` beside it is the user's own."""
-    if not (folder / CONFIG).is_file():
-        trials, notes = recorded_trials(folder / TRIALS, columns, encoding)
-        print(*notes, file=sys.stderr)
-        return _Run({}, trials, finished=True)
-    settings = science(read_config(folder, RepeatedConfig)[0])
-    return _Run(settings, read_trials(folder / TRIALS), finished=(folder / RESULT).is_file())
-
-
-def _conditions(runs: Sequence[_Run]) -> dict[str, list[Trial]]:
-    """Runs that differ only in seed or size are pooled. The condition that is nearest to the defaults comes first."""
-    pooled = ("random_seed", "n_games")
-    varied = [
-        name for name in _DEFAULTS if name not in pooled and len({str(run.settings.get(name)) for run in runs}) > 1
-    ]
-    conditions: dict[str, dict[tuple[str, str, int], Trial]] = {}
-    for run in sorted(runs, key=lambda run: sum(run.settings.get(name) != _DEFAULTS[name] for name in varied)):
-        default = "model" if run.settings else "listener"
-        label = ", ".join(f"{name} {run.settings.get(name)}" for name in varied) or default
-        # Every seed of a replay hears the same games, which must not count as independent.
-        same_games = len(runs) == 1 or run.settings.get("replay") is not None
-        seed = str(run.settings.get("random_seed"))
-        for trial in run.trials:
-            game = trial.game if same_games else f"{trial.game} of seed {seed}"
-            conditions.setdefault(label, {})[seed, game, trial.trial] = dataclasses.replace(trial, game=game)
-    return {label: list(trials.values()) for label, trials in conditions.items()}
 
 
 def _baselines(trials: Sequence[Trial]) -> dict[str, list[Trial]]:
@@ -91,9 +63,10 @@ def _lines(conditions: dict[str, list[Trial]], name: str) -> list[_Line]:
 def _plot(name: str, lines: Sequence[_Line]) -> str:
     with figure(4.6, 2.8) as drawn:
         axes = drawn.add_subplot()
-        for line in lines:
-            repetitions = np.arange(1, len(line.mean) + 1)
-            (path,) = axes.plot(repetitions, line.mean, marker="o", markersize=4, label=line.label)
+        for number, (line, (marker, style)) in enumerate(zip(lines, itertools.cycle(_LOOKS))):
+            repetitions = np.arange(1, len(line.mean) + 1) + _SPREAD * ((number + 0.5) / len(lines) - 0.5)
+            look: Any = {"marker": marker, "markersize": 4, "linestyle": style, "zorder": 3 - number / len(lines)}
+            (path,) = axes.plot(repetitions, line.mean, label=line.label, clip_on=False, **look)
             axes.fill_between(repetitions, line.low, line.high, color=path.get_color(), alpha=0.18, linewidth=0)
         axes.set_xlabel("Repetition")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -108,13 +81,23 @@ def _plot(name: str, lines: Sequence[_Line]) -> str:
         return embed(drawn)
 
 
-def _dialogues(trials: Sequence[Trial]) -> dict[str, dict[str, list[Trial]]]:
-    """The first games, not the best: for each, every item's trials."""
-    games = list(by_game(trials).items())[:_N_DIALOGUES]
-    return {
-        name: {target: [one for one in game if one.target == target] for target in sorted({one.target for one in game})}
-        for name, game in games
-    }
+def _dialogues(trials: Sequence[Trial], condition: Condition, images: Path | None) -> list[dict[str, Any]]:
+    """The first games, not the best: for each, every item's trials and picture."""
+    return [
+        {
+            "name": name,
+            "speaker": condition.source[name].who("speaker"),
+            "pictures": thumbnails(condition.source[name], targets_of(game), images),
+            "rows": {target: [one for one in game if one.target == target] for target in targets_of(game)},
+        }
+        for name, game in list(by_game(trials).items())[:_N_DIALOGUES]
+    ]
+
+
+def _in_brief(trials: Sequence[Trial]) -> dict[str, Any]:
+    judged = [trial.correct for trial in trials if trial.correct is not None]
+    figures = {"accuracy": fmean(judged) if judged else None, "words": fmean(trial.words for trial in trials)}
+    return {"games": len(by_game(trials)), "trials": len(trials), **figures}
 
 
 def _first_games(conditions: dict[str, list[Trial]]) -> dict[str, list[Trial]]:
@@ -124,28 +107,47 @@ def _first_games(conditions: dict[str, list[Trial]]) -> dict[str, list[Trial]]:
     }
 
 
-def repeated_page(folder: Path, columns: str | None = None, encoding: str | None = None) -> str:
+def repeated_page(
+    folder: Path, columns: str | None = None, encoding: str | None = None, images: str | None = None
+) -> str:
     """For a folder with a `trials.csv`, or one whose sub-folders have them."""
-    own = folder / TRIALS
-    paths = [own] if own.is_file() else sorted(folder.glob(f"*/{TRIALS}"))
-    runs = [_load(path.parent, columns, encoding) for path in paths]
-    conditions = _conditions(runs)
-    first = next(iter(conditions.values()))
-    listeners = conditions | (_baselines(first) if len(conditions) == 1 else {})
-    lines = {name: _lines(listeners if name == "correct" else conditions, name) for name in _MEASURES}
+    paths = [folder / TRIALS] if (folder / TRIALS).is_file() else sorted(folder.glob(f"*/{TRIALS}"))
+    runs = [Played.read(path.parent, columns, encoding) for path in paths]
+    everything = conditions_of(runs)
+    counted = {label: one.trials for label, one in everything.items() if one.trials}
+    conditions = counted or {label: [*itertools.chain(*one.apart.values())] for label, one in everything.items()}
+    label, first = next(iter(conditions.items()))
+
+    def credited(role: str) -> dict[str, list[Trial]]:
+        return {everything[label].runs[0].who(role): first} if len(everything) == 1 else conditions
+
+    is_heard = len(conditions) == 1 and everything[label].runs[0].who("speaker") != "model"
+    listeners = credited("listener") | (_baselines(first) if is_heard else {})
+    models = {"model": first} if len(everything) == 1 else conditions
+    subjects = {
+        "correct": listeners,
+        "words": credited("speaker"),
+        "overlap": credited("speaker"),
+        "forgetting": models,
+    }
+    lines = {name: _lines(subjects[name], name) for name in _MEASURES}
     shared = {
         name: value for name, value in runs[0].settings.items() if all(r.settings.get(name) == value for r in runs)
     }
+    is_ablation = len(conditions) > 1 and all(run.settings for run in runs) and "ablate" not in shared
     return render(
         "repeated.html",
         name=folder.resolve().name,
         settings=shared,
         n_games={label: len(by_game(trials)) for label, trials in conditions.items()},
-        unfinished=not all(run.finished for run in runs),
-        replayed=any(run.settings.get("replay") for run in runs),
+        apart=[(name, kind, _in_brief(some)) for name, one in everything.items() for kind, some in one.apart.items()],
+        none_finished=not counted,
+        under_way=any(run.is_under_way for run in runs),
+        blind=any(run.settings.get("replay") and not run.settings["model"] for run in runs),
         measures=[(name, _MEASURES[name], some, _plot(name, some)) for name, some in lines.items() if some],
-        dialogues=_dialogues(first),
+        dialogues=_dialogues(first, everything[label], picture_folder(images) if images else None),
         accuracy_model=accuracy_regression(_first_games(listeners)),
+        ablation_model=ablation_regression(_first_games(conditions)) if is_ablation else None,
         words_model=words_regression(_first_games(conditions)),
         most_games_to_fit=_MOST_GAMES_TO_FIT,
     )

@@ -32,7 +32,7 @@ def _page(folder: Path, games: Games, reading: dict[str, str | None]) -> str:
         return games[game].page(folder, **reading)
     found = {_game_in(inner, games) for inner in folder.iterdir() if inner.is_dir()}
     inside = [games[name] for name in found if name is not None]
-    if len(inside) == 1 and (page := inside[0].comparison_page(folder)) is not None:
+    if len(inside) == 1 and (page := inside[0].comparison_page(folder, **reading)) is not None:
         return page
     if (folder / SWEEP).is_file() or any(folder.glob(f"*/{RESULT}")):
         return sweep_page(folder, games)

@@ -1,5 +1,6 @@
 """The settings of a repeated game. Each field is a flag of `python -m egg_icc.games.repeated`."""
 
+import re
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any, Literal
@@ -11,6 +12,7 @@ from egg_icc.settings.game import GameConfig
 _game = partial(flag, group="the game", paper=OPEN)
 _update = partial(flag, group="adaptation (the defaults are the paper's)")
 _model = partial(flag, group="the items and the pretrained model", paper=OPEN)
+_study = partial(flag, group="a study with people", paper=OPEN)
 _running = partial(flag, group="running", science=False)
 
 TRIALS = "trials.csv"
@@ -62,7 +64,7 @@ class _GameSettings:
     replay: str | None = _game(None, "a table of recorded games to play again, in place of a partner", path="data")
     contexts: Literal["challenging", "simple"] = _game("challenging", "near neighbours, or different categories")
     n_games: int | None = _game(
-        None, "games to play (default: 30, a whole replay, or as many as people come)", at_least=1, at_most=10_000
+        None, "games to play (default: 30, a whole replay, or 1,000 with people)", at_least=1, at_most=10_000
     )
     private_words: float = _game(0.7, "share of a simulated speaker's words that it made up", at_least=0, at_most=1)
     always_adapt: bool = _game(False, "as speaker, learn from failed trials too", paper=False)
@@ -97,6 +99,13 @@ class _GameSettings:
     )
     agent: str | None = _model(None, "a reference-game run whose agent listens, in place of the captioner", path="data")
     stranger: str | None = _model(None, "another such run, whose agent speaks to --agent", path="data")
+
+    id_parameter: str | None = _study(None, "the parameter of the link that holds a participant's id: PROLIFIC_PID")
+    consent: str | None = _study(None, "a text file that participants must agree to", path="data")
+    instructions: str | None = _study(None, "a text file in place of our instructions", path="data")
+    completion_code: str | None = _study(None, "shown to those who finish", science=False)
+    completion_url: str | None = _study(None, "where they are sent; {id} stands for their id", science=False)
+    play_again: bool = _study(False, "let a participant play more games after the first", science=False)
 
     out: str | None = _running(None, "the folder for results (default: under runs/, named by the settings)")
     resume: bool = _running(False, "go on from the games that are in the folder")
@@ -141,6 +150,22 @@ class RepeatedConfig(AdapterSettings, _GameSettings, GameConfig):
                 raise InputError(f"--{sources[0]} brings its own speaker, so it cannot go with --partner human")
             if self.role == "speaker" and self.model is None:
                 raise InputError(f"with --{sources[0]} and no --model, the model listens; leave out --role speaker")
+        self._check_study()
+
+    def _check_study(self) -> None:
+        texts = "id_parameter", "consent", "instructions", "completion_code", "completion_url"
+        for name in [name for name in (*texts, "play_again") if getattr(self, name) not in (None, False)]:
+            if self.partner != "human":
+                raise InputError(f"--{name} is for a study with people, so it needs --partner human")
+            if not str(getattr(self, name)).strip():
+                raise InputError(f"--{name} is empty")
+        if self.id_parameter is not None and not re.fullmatch(r"[\w.-]+", self.id_parameter):
+            raise InputError(f"--id_parameter is a name alone, such as PROLIFIC_PID, not {self.id_parameter!r}")
+        if self.completion_url is not None:
+            if not re.fullmatch(r"https?://[^\s/]\S*", self.completion_url):
+                raise InputError("--completion_url must start with https:// or http://, and have no spaces")
+            if "{id}" in self.completion_url and self.id_parameter is None:
+                raise InputError("{id} in --completion_url needs --id_parameter")
 
     def adapter_settings(self) -> dict[str, Any]:
         """The keywords for a `PartnerAdapter`."""

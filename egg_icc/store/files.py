@@ -58,17 +58,17 @@ def to_json(value: Any, indent: int | None = None) -> str:
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    """Store a JSON object with its format version."""
+    """Store a JSON object with its format version, which is `FORMAT` unless it has one."""
     write_bytes(path, (to_json({"format": FORMAT, **content}, indent=2) + "\n").encode())
 
 
-def versioned(path: Path, content: Any) -> dict[str, Any]:
+def versioned(path: Path, content: Any, newest: int = FORMAT) -> dict[str, Any]:
     """The content of a file, if this release can read its format."""
     version = content.get("format") if isinstance(content, dict) else None
     if not isinstance(version, int):
         raise InputError(f"{path} has no format version, so egg_icc did not write it")
-    if version > FORMAT:
-        raise InputError(f"{path} has format {version}, but this egg_icc reads up to format {FORMAT}; upgrade egg_icc")
+    if version > newest:
+        raise InputError(f"{path} has format {version}, but this egg_icc reads up to format {newest}; upgrade egg_icc")
     return content
 
 
@@ -95,14 +95,14 @@ def read_utf8(path: Path) -> str:
         raise InputError(f"{path} is not UTF-8, so it is not as egg_icc wrote it; restore it") from error
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, newest: int = FORMAT) -> dict[str, Any]:
     """Read what `write_json` stored."""
     stored = read_bytes(path)
     try:
         content = json.loads(stored)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is damaged: {error}") from error
-    return versioned(path, content)
+    return versioned(path, content, newest)
 
 
 def write_tensors(path: Path, content: Mapping[str, Any]) -> None:

@@ -12,6 +12,13 @@ from egg_icc.store.files import read_utf8, write_bytes
 
 # A spreadsheet runs a cell that starts like a formula. Leading apostrophes count too, so the guard can be undone.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+# It would also show 007 as 7, and 12e3, 1-2 or a long row of digits as some other number or as a date.
+_NUMERAL = re.compile(r"(?![1-9]\d{0,10}$)\.?\d[\d.,:/%eE+\- ]*")
+
+
+def as_label(text: str) -> str:
+    """An id for `to_csv`, with an apostrophe if a spreadsheet would change it. Nothing reads such a table back."""
+    return f"'{text}" if _NUMERAL.fullmatch(text) else text
 
 
 def write_csv(path: Path, text: str) -> None:
@@ -34,12 +41,13 @@ def unguard(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def read_csv(path: Path, header: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row that `write_csv` stored, with the line on which it ends."""
+def read_csv(path: Path, header: Sequence[str], optional: Sequence[str] = ()) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row that `write_csv` stored, with the line on which it ends. The `optional` columns may follow."""
     reader = csv.reader(io.StringIO(read_utf8(path), newline=""), strict=True)
     try:
-        if next(reader, None) != list(header):
+        if (found := next(reader, [])) not in ([*header], [*header, *optional]):
             raise ValueError(f"the header is not {','.join(header)}")
+        header = found
         for cells in reader:
             if len(cells) != len(header):
                 raise ValueError(f"the header has {len(header)} cells, and this row {len(cells)}")

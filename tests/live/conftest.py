@@ -3,9 +3,8 @@ import contextlib
 import pytest
 
 from egg_icc.adaptation import RepeatedConfig
-from egg_icc.adaptation.repeated.runs import opened
-from egg_icc.adaptation.repeated.stage import captioner_stage
-from egg_icc.live.pages import make_app
+from egg_icc.adaptation.repeated.runs import opened, stage_of
+from egg_icc.live.app import make_app
 from egg_icc.live.room import Room
 from tests.adaptation.quick import QUICK
 
@@ -19,10 +18,15 @@ def start_room(tmp_path):
         with contextlib.suppress(KeyError):
             rooms.pop(folder).close()
         config = RepeatedConfig(**{**QUICK, "partner": "human", "resume": True, "out": tmp_path / folder, **settings})
-        with opened(config, captioner_stage) as stage:
+        with opened(config, stage_of) as stage:
             rooms[folder] = room = Room(stage)
         return room, make_app(room)
 
     yield start
     for room in rooms.values():
         room.close()
+
+
+@pytest.fixture(autouse=True)
+def _few_probes(monkeypatch):
+    monkeypatch.setattr("egg_icc.adaptation.repeated.stage.N_PROBES", 5)

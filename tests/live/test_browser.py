@@ -1,12 +1,15 @@
 """The command itself, played in Chromium."""
 
+import csv
+import re
 import shutil
 import socket
 import subprocess
-import sys
+import time
 import urllib.error
 import urllib.request
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +19,10 @@ from egg_icc.adaptation.repeated.trials import read_trials
 from egg_icc.games.catalogue import GAMES
 from egg_icc.live.server import serve
 from egg_icc.reporting.report import write_report
+from tests.live.serving import serving
+
+PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
+FITS = "document.documentElement.scrollHeight <= innerHeight && document.documentElement.scrollWidth <= 360"
 
 
 @pytest.fixture(scope="module")
@@ -30,13 +37,36 @@ def browser():
 
 @contextmanager
 def server(folder, *flags):
-    command = [sys.executable, "-m", "egg_icc.games.repeated", "--partner=human", "--pretrain_epochs=1", "--port=0"]
-    with subprocess.Popen([*command, f"--out={folder}", *flags], stdout=subprocess.PIPE, text=True) as process:
+    with serving(folder, "--pretrain_epochs=1", *flags) as (process, address):
+        yield address
+    assert process.returncode == 0
+
+
+@contextmanager
+def nginx(folder, address):
+    """The manual's configuration, with a certificate and ports of our own."""
+    if not (shutil.which("nginx") and shutil.which("openssl")):
+        pytest.skip("needs nginx and openssl on the PATH")
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem -out certificate.pem"
+    subprocess.run(request.split(), cwd=folder, check=True, capture_output=True)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    (site,) = re.findall(r"```nginx\n(.*?)```", (Path(__file__).parents[2] / "docs/live.md").read_text("utf-8"), re.S)
+    ours = {"listen 443": f"listen 127.0.0.1:{port}", "http://127.0.0.1:8000/": address, "/etc/ssl/study": str(folder)}
+    for theirs in ours:
+        assert theirs in site
+        site = site.replace(theirs, ours[theirs])
+    temporary = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    (folder / "nginx.conf").write_text(
+        f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off; {temporary} {site} }}"
+    )
+    with subprocess.Popen(["nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as process:
         try:
-            yield process.stdout.readline().strip()
+            while process.poll() is None and not (folder / "nginx.pid").exists():
+                time.sleep(0.02)
+            yield f"https://localhost:{port}/study/"
         finally:
             process.terminate()
-    assert process.returncode == 0
 
 
 def open_page(browser, **options):
@@ -110,6 +140,89 @@ def test_a_listener_clicks_or_presses_numbers_on_a_narrow_screen(browser, tmp_pa
     assert [trial.message for trial in trials] == heard
     assert [trial.shown.split(" | ").index(trial.choice) for trial in trials] == [0, 1, 2, 3] * 6
     assert summary == f"You found {sum(trial.correct for trial in trials)} of 24 pictures"
+
+
+def test_a_participant_goes_from_the_link_to_the_code_behind_nginx(browser, tmp_path):
+    (tmp_path / "consent.txt").write_text("We keep what you type.")
+    flags = [
+        "--id_parameter=PROLIFIC_PID",
+        f"--consent={tmp_path}/consent.txt",
+        "--completion_code=C1A2B3",
+        "--n_steps=1",
+    ]
+    page, faults = open_page(browser, ignore_https_errors=True, **PHONE)
+    said = ["黑色的狗。"] * 4 + ["a dog"] * 19 + ["a very long description " * 8]
+    with server(tmp_path / "study", *flags) as address, nginx(tmp_path, address) as link:
+        page.goto(f"{link}?PROLIFIC_PID=5f3a9c&STUDY_ID=1")
+        assert "We keep what you type." in page.inner_text("main")
+        page.get_by_role("checkbox").tap()
+        with page.expect_navigation():
+            page.get_by_role("button").tap()
+        score = 0
+        for message in said:
+            assert page.evaluate(FITS) and page.url.startswith(link)
+            page.fill("#message", message)
+            press(page, "Enter")
+            assert page.evaluate(FITS) and page.locator("img").first.bounding_box()["height"] > 100
+            score += page.locator(".verdict.right").count()
+            press(page, "Enter")
+        assert page.inner_text("#code") == "C1A2B3" and not faults
+        (cookie,) = page.context.cookies()
+        assert (cookie["secure"], cookie["httpOnly"], cookie["path"]) == (True, True, "/study")
+
+    (row,) = csv.DictReader((tmp_path / "study" / "participants.csv").read_text().splitlines())
+    trials = read_trials(tmp_path / "study" / "trials.csv")
+    assert [row[name] for name in ("id", "consent", "trials", "finished")] == ["5f3a9c", "1", "24", "1"]
+    assert [trial.message for trial in trials] == [message.strip() for message in said]
+    assert sum(trial.correct for trial in trials) == score and all(trial.seconds > 0 for trial in trials)
+    page.goto(write_report(tmp_path / "study", GAMES).as_uri())
+    assert page.locator(".dialogue img").count() == 4 and page.locator(".missed").count() == 24 - score
+    assert "1 game." in page.inner_text("header") and "3.00 in the first" in page.inner_text(".tiles")
+
+
+def test_a_double_tap_answers_no_trial_and_skips_no_feedback(browser, tmp_path):
+    def tap_as_the_page_appears(page, selector):
+        """However slow the machine is: the page's clock is held 0.3 s after its start."""
+        page.wait_for_selector(selector)
+        page.evaluate("main = document.querySelector('main'); main.style.animation = 'none'; main.offsetTop")
+        page.evaluate("main.style.animation = ''; [hold] = main.getAnimations(); hold.pause(); hold.currentTime = 300")
+        box = page.locator(selector).first.bounding_box()
+        page.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        page.wait_for_timeout(300)
+        page.evaluate("hold.finish()")  # which fails if the tap led to another page
+
+    page, _ = open_page(browser, **PHONE)
+    with server(tmp_path, "--role=speaker", "--n_steps=1") as address:
+        page.goto(address)
+        press(page, "Enter")
+        for number in (1, 2):
+            tap_as_the_page_appears(page, "button.card")
+            assert page.evaluate(FITS) and f"Trial {number} " in page.inner_text("header")
+            with page.expect_navigation():
+                page.locator("button.card").last.tap()
+            tap_as_the_page_appears(page, ".say button")
+            with page.expect_navigation():
+                page.locator(".say button").tap()
+    assert [trial.shown.split(" | ").index(trial.choice) for trial in read_trials(tmp_path / "trials.csv")] == [3, 3]
+
+
+def test_a_message_that_fails_to_be_sent_is_still_in_the_box(browser, tmp_path):
+    page, _ = open_page(browser)
+    with server(tmp_path, "--n_steps=1") as address:
+        page.goto(address)
+        press(page, "Enter")
+        page.fill("#message", "my careful words")
+        for fail in (lambda route: route.abort(), lambda route: route.fulfill(status=502, body="Bad Gateway")):
+            page.route("**/trial/1", fail)
+            page.press("#message", "Enter")
+            assert "could not be sent" in page.inner_text(".refusal")
+            assert page.input_value("#message") == "my careful words"
+            page.unroute("**/trial/1")
+            page.reload()
+        press(page, "Enter")
+        press(page, "Enter")
+        assert page.input_value("#message") == ""
+    assert [trial.message for trial in read_trials(tmp_path / "trials.csv")] == ["my careful words"]
 
 
 def test_a_port_that_is_taken_is_named(tmp_path):

@@ -4,39 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from egg_icc.adaptation.repeated.trials import read_trials
 from egg_icc.errors import RunError
 from egg_icc.live import room as rooms
-
-
-@pytest.fixture(autouse=True)
-def _few_probes(monkeypatch):
-    monkeypatch.setattr("egg_icc.adaptation.repeated.stage.N_PROBES", 5)
-
-
-def join(app):
-    visitor = app.test_client()
-    assert visitor.post("/start").status_code == 303
-    return visitor
-
-
-def token(visitor):
-    return visitor.get_cookie(visitor.application.config["COOKIE"]).value
-
-
-def return_to(app, visitor):
-    again = app.test_client()
-    again.set_cookie(app.config["COOKIE"], token(visitor))
-    return again
-
-
-def say(visitor, number, message):
-    return visitor.post(f"/trial/{number}", data={"message": message})
-
-
-def stored(room):
-    path = room.config.folder() / "trials.csv"
-    return read_trials(path) if path.exists() else []
+from tests.live.visiting import finish, join, return_to, say, stored, token
 
 
 def test_a_trial_is_on_disk_before_its_reply_and_counts_once(start_room):
@@ -155,31 +125,49 @@ def test_messages_stay_text_in_the_page_and_in_a_spreadsheet(start_room):
 
 def test_the_limit_on_open_games_refuses_clearly_and_idle_games_give_way(start_room):
     room, app = start_room(max_open_games=2, n_games=3)
-    first, second = join(app), join(app)
-    say(first, 1, "a star")
+    first, second = finish(join(app), n_trials=1), finish(join(app), n_trials=1)
     refusal = app.test_client().post("/start")
     assert refusal.status_code == 503 and "limit of 2 open games" in refusal.text
     assert first.post("/start").status_code == 303
 
     room.seat(token(first)).last_seen -= 60 * rooms.IDLE_MINUTES + 1
-    join(app)
+    finish(join(app), n_trials=1)
     assert first.get("/").status_code == 503
     room.seat(token(second)).last_seen -= 60 * rooms.IDLE_MINUTES + 1
     assert first.get("/").location == "/trial/2"
-    assert "limit of 3 games" in app.test_client().post("/start").text
+    assert "limit of 3 games" in app.test_client().get("/").text
 
 
-def test_a_trial_that_cannot_be_saved_can_be_sent_again(start_room, monkeypatch):
-    def full(*_):
+@pytest.mark.parametrize("limit", ["n_games", "max_open_games"])
+def test_visitors_who_play_no_trial_cost_no_place(start_room, limit):
+    room, app = start_room(**{limit: 2})
+    lookers = [join(app) for _ in range(5)]
+    assert [say(one, 1, "").status_code for one in lookers] == [422] * 5
+    finish(join(app), n_trials=2)
+    finish(lookers[0], n_trials=1)
+    late = say(lookers[1], 1, "my words")
+    assert late.status_code == 503 and "limit of 2" in late.text and 'value="my words"' in late.text
+    assert [trial.game for trial in stored(room)] == ["1", "6", "6"]
+
+
+def test_a_trial_that_cannot_be_saved_stays_in_the_box_and_can_be_sent_again(start_room, monkeypatch):
+    def full(*_, **__):
         raise RunError("no space left")
 
     room, app = start_room()
     visitor = join(app)
     with monkeypatch.context() as patch:
-        patch.setattr(rooms, "write_trials", full)
-        assert say(visitor, 1, "lost").status_code == 503
+        patch.setattr("egg_icc.live.records.write_trials", full)
+        reply = say(visitor, 1, "not yet")
+    assert reply.status_code == 503 and 'value="not yet"' in reply.text
     say(visitor, 1, "kept")
     assert [trial.message for trial in stored(room)] == ["kept"]
+
+
+def test_a_choice_is_stored_only_with_the_description_that_was_shown(start_room):
+    room, app = start_room(role="speaker")
+    reply = join(app).post("/trial/1", data={"place": 1, "message": "from before a restart"})
+    assert reply.status_code == 422 and "has changed" in reply.text and not stored(room)
 
 
 def test_a_finished_game_is_in_the_result_and_frees_its_place(start_room):

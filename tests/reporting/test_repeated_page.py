@@ -5,7 +5,12 @@ import pytest
 from scipy import special, stats
 
 from egg_icc.adaptation import RepeatedConfig
-from egg_icc.adaptation.repeated.regressions import accuracy_regression, bootstrap, words_regression
+from egg_icc.adaptation.repeated.regressions import (
+    ablation_regression,
+    accuracy_regression,
+    bootstrap,
+    words_regression,
+)
 from egg_icc.adaptation.repeated.trials import Trial, recorded_trials, write_trials
 from egg_icc.games.catalogue import GAMES
 from egg_icc.reporting.report import write_report
@@ -99,3 +104,37 @@ def test_a_folder_of_runs_pools_seeds_and_compares_conditions(tmp_path):
         store(tmp_path / str(seed), games(3, seed=seed), random_seed=seed, ablate=ablate)
     page = " ".join(write_report(tmp_path, GAMES).read_text().split())
     assert "3 games with ablate none; 6 games with ablate kl." in page and "ablate kl × repetition, linear" in page
+    assert "Ablations, in log odds" in page
+
+
+def test_the_ablation_regression_recovers_a_variants_cost():
+    full = games(40)
+    worse = [dataclasses.replace(one, correct=one.correct and one.trial % 4 > 0) for one in full]
+    found = effects(ablation_regression({"full": full, "same": full, "worse": worse}))
+    assert found["same"].estimate == pytest.approx(0, abs=0.02) and found["worse"].interval[1] < -0.3
+    assert found["repetition"].estimate == pytest.approx(3 / np.sqrt(17.5), abs=0.2)
+
+
+def test_tables_in_sub_folders_are_conditions_and_their_game_numbers_do_not_collide(tmp_path):
+    brief = [dataclasses.replace(one, message=" ".join(one.message.split()[3:])) for one in games(4, seed=1)]
+    for name, trials in {"challenging": games(5), "simple": [*brief, *games(5)[-24:-12]]}.items():
+        (tmp_path / name).mkdir()
+        write_trials(tmp_path / name / "trials.csv", trials)
+    page = " ".join(write_report(tmp_path, GAMES).read_text().split())
+    assert "9 games in all. 5 games with challenging; 4 games with simple." in page
+    assert "1 unfinished game with simple" in page and "simple × repetition, quadratic" in page
+
+
+@pytest.mark.parametrize(
+    ("message", "words"),
+    [
+        ("a t-shirt, red", 3),
+        ("草地上的黑色狗。", 5),
+        ("赤いシャツの人", 4),
+        ("หมาบนสนาม", 3),
+        ("검은 개", 2),
+        ("blicket的狗", 3),
+    ],
+)
+def test_length_is_in_words_in_scripts_without_spaces_too(message, words):
+    assert Trial("1", 1, 1, "", "a", message).words == words

@@ -3,9 +3,9 @@
 import json
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from egg_icc.errors import InputError, import_extra
 
 _CONFIG = "config.json"
-_NEEDED = ["*.json", "*.safetensors", "*.model", "*.txt"]
+_NEEDED = ["*.safetensors", "*.json", "*.model", "*.txt"]
 
 
 @dataclass(frozen=True)
@@ -51,16 +51,16 @@ class Checkpoint:
                 logging.enable_progress_bar()
 
     def _fetched(self, patterns: list[str]) -> Path:
+        """A copy that is on disk is kept, so that a new commit on the hub never changes a study's model."""
         if Path(self.name).expanduser().is_dir():
             return Path(self.name).expanduser()
         hub = import_extra("huggingface_hub", "images")
+        fetch = partial(hub.snapshot_download, self.name, allow_patterns=patterns, ignore_patterns=["*/*"])
         with self._loading():
-            return Path(hub.snapshot_download(self.name, allow_patterns=patterns, ignore_patterns=["*/*"]))
-
-    @cached_property
-    def _outline(self) -> Path:
-        """A folder with at least the configuration, so that a model of the wrong kind is not downloaded."""
-        return self._fetched([_CONFIG])
+            with suppress(FileNotFoundError):
+                if any((kept := Path(fetch(local_files_only=True))).glob(patterns[0])):
+                    return kept
+            return Path(fetch())
 
     @cached_property
     def folder(self) -> Path:
@@ -68,14 +68,16 @@ class Checkpoint:
 
     @property
     def kind(self) -> str:
+        """From the configuration alone, so that a model of the wrong kind is not downloaded."""
+        folder = self._fetched([_CONFIG])
         with self._loading():
-            return str(json.loads((self._outline / _CONFIG).read_bytes())["model_type"])
+            return str(json.loads((folder / _CONFIG).read_bytes())["model_type"])
 
     @property
     def version(self) -> str:
         """Changes whenever the weights may have. On the hub, the folder is named by its commit."""
         local = Path(self.name).expanduser().is_dir()
-        return " ".join(sorted(map(stamp, self.folder.glob("*.*")))) if local else self._outline.name
+        return " ".join(sorted(map(stamp, self.folder.glob("*.*")))) if local else self.folder.name
 
     def network(self, class_name: str) -> Any:
         """The frozen network, in single precision."""

@@ -11,10 +11,8 @@ from torch import Tensor
 from egg_icc.adaptation.adapter import PartnerAdapter
 from egg_icc.adaptation.matcher import Matcher
 from egg_icc.adaptation.repeated.partners import BagOfWords, best
-from egg_icc.adaptation.repeated.trials import Trial
+from egg_icc.adaptation.repeated.trials import N_REPETITIONS, Trial
 from egg_icc.settings.repeated import RepeatedConfig
-
-N_REPETITIONS = 6
 
 Player = PartnerAdapter | Matcher
 

@@ -15,7 +15,7 @@ from egg_icc.adaptation.adapter import MAX_SYMBOLS, PartnerAdapter
 from egg_icc.adaptation.models.pretraining import pretrain_once
 from egg_icc.adaptation.repeated.game import Game, Player, Probe
 from egg_icc.adaptation.repeated.stage import streams
-from egg_icc.adaptation.repeated.trials import Trial, by_game, recorded_trials
+from egg_icc.adaptation.repeated.trials import Trial, by_game, recorded_trials, unfinished_games
 from egg_icc.adaptation.words import tokenise
 from egg_icc.errors import InputError
 from egg_icc.settings.repeated import RepeatedConfig
@@ -72,6 +72,8 @@ class Replay(ABC):
         self.config = config
         recorded, self.notes = recorded_trials(str(config.replay), config.columns, config.encoding)
         self._recorded = _playable(str(config.replay), recorded)
+        if early := set(unfinished_games(recorded)) & set(self._recorded):
+            self.notes.append(f"{len(early)} games end early; result.json counts them, and the report sets them apart")
         rows = [[getattr(trial, name) for name in _DIGESTED] for trials in self._recorded.values() for trial in trials]
         self.digest = hashlib.sha256(to_json(rows).encode()).hexdigest()
 

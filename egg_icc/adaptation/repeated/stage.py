@@ -26,13 +26,8 @@ class Stage:
     """A world, and a model that was pretrained on its domain."""
 
     def __init__(self, config: RepeatedConfig, world: World, pretrained: Player, digest: str) -> None:
-        self.config, self.world, self.notes, self.pretrained, self.digest = (
-            config,
-            world,
-            world.notes,
-            pretrained,
-            digest,
-        )
+        self.config, self.world, self.notes = config, world, world.notes
+        self.pretrained, self.digest = pretrained, digest
         self.games = [str(number + 1) for number in range(config.n_games or _DEFAULT_GAMES)]
 
     def set_up(self, name: str) -> tuple[Game, list[int], list[int]]:
@@ -41,11 +36,8 @@ class Stage:
         items = self.world.draw_context(self.config.contexts, setting_up)
         targets, seed = schedule(len(items), setting_up), int(setting_up.integers(2**63))
         names, context = [self.world.names[item] for item in items], self.world.features[items]
-        return (
-            Game(name, names, context, self.pretrained, self.config, seed, self._probe(items, probing)),
-            items,
-            targets,
-        )
+        game = Game(name, names, context, self.pretrained, self.config, seed, self._probe(items, probing))
+        return game, items, targets
 
     def _probe(self, items: list[int], generator: np.random.Generator) -> Probe | None:
         contexts = [self.world.draw_context("simple", generator) for _ in range(N_PROBES)]

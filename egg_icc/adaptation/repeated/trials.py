@@ -13,10 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from egg_icc.adaptation.words import tokenise
+from egg_icc.adaptation.words import count_words, tokenise
+from egg_icc.adaptation.worlds.world import CONTEXT_SIZE
 from egg_icc.data.readers.recorded import MAX_REPETITIONS, read_recorded
 from egg_icc.store.tables import edited, read_csv, to_csv, write_csv
 
+N_REPETITIONS = 6
+N_TRIALS = N_REPETITIONS * CONTEXT_SIZE
 BASELINES = ("frozen", "bag_of_words", "recorded")
 
 
@@ -40,32 +43,38 @@ class Trial:
     """On the last trial of a repetition: the accuracy lost so far on unseen contexts."""
     shown: str = ""
     """The order in which a person saw the items."""
+    time: str = dataclasses.field(default="", compare=False)
+    """When a person's answer arrived, in ISO 8601."""
+    seconds: float | None = dataclasses.field(default=None, compare=False)
+    """From sending the trial's page until then."""
 
     @property
     def words(self) -> int:
-        return len(self.message.split())
+        return count_words(self.message)
 
 
-_COLUMNS = [*(field.name for field in dataclasses.fields(Trial)), "words"]
+_TIMES = ["time", "seconds"]  # only in a study with people, from its format 2
+_COLUMNS = [*(field.name for field in dataclasses.fields(Trial) if field.name not in _TIMES), "words"]
 
 
 @lru_cache(maxsize=2**16)  # the live page writes the whole file after every trial
-def _line(trial: Trial) -> str:
+def _line(trial: Trial, *times: Any) -> str:
     cells = (getattr(trial, name) for name in _COLUMNS)
     row: list[Any] = [int(cell) if isinstance(cell, bool) else cell for cell in cells]
-    return to_csv(row, [])
+    return to_csv([*row, *times], [])
 
 
-def write_trials(path: Path, trials: Iterable[Trial]) -> None:
-    write_csv(path, "".join([to_csv(_COLUMNS, []), *map(_line, trials)]))
+def write_trials(path: Path, trials: Iterable[Trial], timed: bool = False) -> None:
+    lines = (_line(trial, trial.time, trial.seconds) if timed else _line(trial) for trial in trials)
+    write_csv(path, "".join([to_csv(_COLUMNS + _TIMES if timed else _COLUMNS, []), *lines]))
 
 
 def read_trials(path: Path) -> list[Trial]:
     """Read what `write_trials` stored, in the order of play."""
     trials: dict[tuple[int, str, str, int], Trial] = {}
-    for line, cells in read_csv(path, _COLUMNS):
+    for line, cells in read_csv(path, _COLUMNS, _TIMES):
         try:
-            trial = Trial(**{name: read(cells[name]) for name, read in _READERS.items()})
+            trial = Trial(**{name: read(cells.get(name, "")) for name, read in _READERS.items()})
             if not 1 <= trial.repetition <= MAX_REPETITIONS:
                 raise ValueError(f"the repetition must be from 1 to {MAX_REPETITIONS}")
             if trials.setdefault((len(trial.game), trial.game.casefold(), trial.game, trial.trial), trial) is not trial:
@@ -103,6 +112,16 @@ def by_game(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
     for trial in trials:
         games[trial.game].append(trial)
     return dict(games)
+
+
+def unfinished_games(trials: Sequence[Trial]) -> list[str]:
+    """Those that end before the last repetition of any game. A person in our live game must have played every trial."""
+    last = max((trial.repetition for trial in trials), default=0)
+    return [
+        name
+        for name, game in by_game(trials).items()
+        if (len(game) < N_TRIALS if game[0].shown else max(trial.repetition for trial in game) < last)
+    ]
 
 
 def overlap(messages: Iterable[str]) -> float:

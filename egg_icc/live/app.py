@@ -1,0 +1,74 @@
+"""The web application around the pages: its limits, its headers, the proxy, and what a fault looks like."""
+
+import functools
+import io
+from typing import Any
+
+import flask
+from flask import abort, render_template, request
+from werkzeug.exceptions import HTTPException, SecurityError
+from werkzeug.middleware.proxy_fix import ProxyFix
+
+from egg_icc.adaptation.repeated.trials import N_TRIALS
+from egg_icc.adaptation.worlds.pictures import SHOWN_SIDE
+from egg_icc.errors import RunError
+from egg_icc.live.pages import COOKIE_PREFIX, excuse, routes
+from egg_icc.live.records import Full
+from egg_icc.live.room import Room
+from egg_icc.live.seat import MAX_CHARACTERS
+
+_MAX_REQUEST_BYTES = 64 * 1024
+_STATIC_SECONDS = 600
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; form-action 'self'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",  # the link holds an id
+}
+
+
+def make_app(room: Room) -> flask.Flask:
+    @functools.lru_cache(maxsize=256)
+    def jpeg(item: int) -> bytes:
+        picture, content = room.stage.world.picture(item), io.BytesIO()
+        picture.thumbnail((SHOWN_SIDE, SHOWN_SIDE))
+        picture.save(content, "JPEG", quality=90)
+        return content.getvalue()
+
+    app = flask.Flask("egg_icc.live")
+    app.config.update(MAX_CONTENT_LENGTH=_MAX_REQUEST_BYTES, SEND_FILE_MAX_AGE_DEFAULT=_STATIC_SECONDS)
+    app.config.update(ROOM=room, JPEG=jpeg, COOKIE=COOKIE_PREFIX + room.id)
+    # These two headers shape only the reply to whoever sent them, so they need no trust.
+    app.wsgi_app = ProxyFix(app.wsgi_app, x_for=0, x_proto=1, x_prefix=1)  # type: ignore[method-assign]
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.globals.update(n_trials=N_TRIALS, limit=MAX_CHARACTERS, person_speaks=room.config.role == "listener")
+    app.register_blueprint(routes)
+    app.before_request(_refuse_other_sites)
+    app.after_request(_add_headers)
+    for kind in (Full, RunError):
+        app.register_error_handler(kind, _failed)
+    app.register_error_handler(HTTPException, _refused)
+    return app
+
+
+def _refuse_other_sites() -> None:
+    if request.method == "POST" and request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
+        abort(403, "This form was sent from another site.")
+
+
+def _add_headers(response: flask.Response) -> flask.Response:
+    response.headers.update(_HEADERS)
+    response.headers.setdefault("Cache-Control", "no-store")  # an address shows different things to different players
+    return response
+
+
+def _failed(error: Exception) -> Any:
+    title = "No free place" if isinstance(error, Full) else "Something went wrong"
+    return render_template("notice.html", title=title, text=excuse(error)), 503
+
+
+def _refused(error: HTTPException) -> Any:
+    if isinstance(error, SecurityError):  # a foreign Host header, for which no link can be built
+        return flask.Response("A proxy must send this server its own address as Host.", 400, mimetype="text/plain")
+    too_long = f"That was far too long. A description may have {MAX_CHARACTERS} characters."
+    text = too_long if error.code == 413 else error.description
+    return render_template("notice.html", title=error.name, text=text), error.code

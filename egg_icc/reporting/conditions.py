@@ -1,0 +1,96 @@
+"""The games in a folder of repeated games, sorted into the conditions that a report compares."""
+
+import dataclasses
+import sys
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from egg_icc.adaptation.repeated.trials import Trial, by_game, read_trials, recorded_trials, unfinished_games
+from egg_icc.live.people import read_participants
+from egg_icc.settings.flags import science
+from egg_icc.settings.repeated import TRIALS, RepeatedConfig
+from egg_icc.store.folders import CONFIG, RESULT, read_config
+
+_DEFAULTS = science(RepeatedConfig())
+_POOLED = ("random_seed", "n_games", "id_parameter", "consent")
+_IN_THE_DIGEST = ("replay", "images", "captions", "model")
+
+
+@dataclass(frozen=True)
+class Played:
+    """One folder's games. A table with no `config.json` beside it is the user's own, and has no settings."""
+
+    folder: Path
+    settings: dict[str, Any]
+    digest: str
+    trials: list[Trial]
+
+    @classmethod
+    def read(cls, folder: Path, columns: str | None, encoding: str | None) -> "Played":
+        if not (folder / CONFIG).is_file():
+            trials, notes = recorded_trials(folder / TRIALS, columns, encoding)
+            print(*notes, file=sys.stderr)
+            return cls(folder, {}, "", trials)
+        config, digest = read_config(folder, RepeatedConfig)
+        return cls(folder, science(config), digest, read_trials(folder / TRIALS))
+
+    @property
+    def with_people(self) -> bool:
+        return self.settings.get("partner", "human") == "human"
+
+    @property
+    def is_under_way(self) -> bool:
+        return not (self.with_people or (self.folder / RESULT).is_file())
+
+    def who(self, role: str) -> str:
+        """The `speaker` or the `listener`."""
+        if not self.settings:
+            return role
+        if self.settings["role"] == role:
+            return "model"
+        if self.settings["replay"] or self.settings["stranger"]:
+            return f"recorded {role}" if self.settings["replay"] else "stranger"
+        return "person" if self.with_people else "simulated partner"
+
+    def apart(self) -> dict[str, str]:
+        """The games that would bias the figures, each with its kind."""
+        repeats = [game for person in read_participants(self.folder) for game in person.games[1:]]
+        return dict.fromkeys(unfinished_games(self.trials), "unfinished") | dict.fromkeys(repeats, "repeated")
+
+    def title(self, game: str) -> str:
+        """Two folders give the same title only to the same game, which must not count as two independent ones."""
+        if self.with_people:
+            return f"{game} of {self.folder.name}"
+        return game if self.settings["replay"] else f"{game} of seed {self.settings['random_seed']}"
+
+
+@dataclass
+class Condition:
+    runs: list[Played] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)
+    apart: dict[str, list[Trial]] = field(default_factory=lambda: defaultdict(list))
+    source: dict[str, Played] = field(default_factory=dict)
+    """The folder that each game is from."""
+
+
+def conditions_of(runs: list[Played]) -> dict[str, Condition]:
+    """Runs that differ only in seed or size are pooled. The condition that is nearest to the defaults comes first."""
+    ours = [run for run in runs if run.settings]
+    same = (*_POOLED, *(_IN_THE_DIGEST if len({run.digest for run in ours}) == 1 else ()))
+    varied = [name for name in _DEFAULTS if name not in same and len({str(run.settings[name]) for run in ours}) > 1]
+    conditions: dict[str, Condition] = defaultdict(Condition)
+    taken = set()
+    for run in sorted(runs, key=lambda run: sum(run.settings.get(name) != _DEFAULTS[name] for name in varied)):
+        label = ", ".join(f"{name} {run.settings[name]}" for name in varied) if run.settings else run.folder.name
+        condition, apart = conditions[label or "the model"], run.apart()
+        condition.runs.append(run)
+        for game, trials in by_game(run.trials).items():
+            title = game if len(runs) == 1 else run.title(game)
+            if (key := (label, title, run.settings.get("random_seed"))) not in taken:
+                taken.add(key)
+                condition.source[title] = run
+                into = condition.apart[apart[game]] if game in apart else condition.trials
+                into += [dataclasses.replace(trial, game=title) for trial in trials]
+    return dict(conditions)
