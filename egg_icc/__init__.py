@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from egg_icc.agents import DualRoleAgent, Network
     from egg_icc.errors import InputError, RunError
     from egg_icc.games.results import load_results
-    from egg_icc.play import ReferenceGame, SelfPlayGame, cross_play
+    from egg_icc.play import ReferenceGame, SelfPlayGame, cross_play, ease_of_teaching
     from egg_icc.settings.reference import Config
     from egg_icc.training import Run, load_run, train
 
@@ -22,6 +22,7 @@ __all__ = [
     "RunError",
     "SelfPlayGame",
     "cross_play",
+    "ease_of_teaching",
     "load_results",
     "load_run",
     "train",
@@ -37,6 +38,7 @@ _HOMES = {
     "ReferenceGame": "play",
     "SelfPlayGame": "play",
     "cross_play": "play",
+    "ease_of_teaching": "play",
     "Run": "training",
     "load_results": "games.results",
     "load_run": "training",

@@ -49,6 +49,12 @@ def _report(args: argparse.Namespace) -> None:
     print(write_report(args.folder, GAMES, args.out, **_reading(args), images=args.images))
 
 
+def _export(args: argparse.Namespace) -> None:
+    from egg_icc.reporting.export import export
+
+    print(export(args.run, args.out, args.speaker))
+
+
 def _work(args: argparse.Namespace) -> tuple[list[dict[str, Any]], Edition, Path, Launcher]:
     from egg_icc.experiments.grids import open_grid, parse_overrides
 
@@ -121,7 +127,7 @@ def _add_grid_flags(command: argparse.ArgumentParser) -> None:
 def _parser() -> Parser:
     parser = Parser(
         prog="python -m egg_icc",
-        description="Tools around the games, which are egg_icc.games.reference and egg_icc.games.repeated.",
+        description=f"Tools around the games, which are {', '.join(f'egg_icc.games.{name}' for name in GAMES)}.",
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -162,6 +168,12 @@ def _parser() -> Parser:
     report.add_argument("--out", metavar="FILE", help="where to write the page (default: DIR/report.html)")
     report.add_argument("--images", metavar="DIR", help="a repeated game's pictures, if they are not where it had them")
     report.set_defaults(command=_report)
+
+    export = commands.add_parser("export", help="write a run's messages as a corpus: one JSON list of symbols a line")
+    export.add_argument("run", metavar="RUN", help="a run's folder")
+    export.add_argument("--out", metavar="FILE", help="where to write it (default: RUN/corpus.jsonl)")
+    export.add_argument("--speaker", metavar="NAME", help="whose messages, such as bob (default: the first agent's)")
+    export.set_defaults(command=_export)
 
     for command in (sweep, search, analyse, report):
         command.add_argument("--columns", help="which columns of your table have which role", **PAIRS)

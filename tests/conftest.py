@@ -57,3 +57,19 @@ def small_matcher(tmp_path_factory):
 def photos(tmp_path_factory):
     """Eight pictures, which no test may change."""
     return save_pictures(tmp_path_factory.mktemp("photos"))
+
+
+@pytest.fixture(scope="session")
+def small_resnet(tmp_path_factory):
+    transformers = pytest.importorskip("transformers")
+    folder = tmp_path_factory.mktemp("resnet")
+    torch.manual_seed(0)
+    config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1])
+    transformers.ResNetForImageClassification(config).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="session")
+def many_photos(tmp_path_factory):
+    """Enough for the reference game."""
+    return save_pictures(tmp_path_factory.mktemp("many"), 24)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import egg_icc
+from egg_icc.games.catalogue import GAMES
 
 PACKAGE = Path(egg_icc.__file__).parent
 LAYERS = [
@@ -81,7 +82,7 @@ def test_only_the_engine_imports_egg():
     assert {layer(path) for path in SOURCES for name in imports(path) if name[0] == "egg"} == {"engine"}
 
 
-@pytest.mark.parametrize("module", ["egg_icc", "egg_icc.games.reference", "egg_icc.games.repeated"])
+@pytest.mark.parametrize("module", ["egg_icc", *(f"egg_icc.games.{name}" for name in GAMES)])
 def test_help_does_not_import_torch(module):
     done = subprocess.run([sys.executable, "-X", "importtime", "-m", module, "--help"], capture_output=True, text=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}

@@ -109,3 +109,23 @@ def last_symbol(is_end: Tensor) -> Tensor:
 def until_end(symbols: list[int], eos: bool) -> list[int]:
     """One message, up to and including its end symbol if it has one."""
     return symbols[: symbols.index(END) + 1] if eos and END in symbols else symbols
+
+
+def with_noise(
+    message: Message, chance: float, vocab_size: int, eos: bool, generator: torch.Generator | None
+) -> Message:
+    """Each symbol becomes another, drawn uniformly, with this chance. The speaker gets no gradient from such a symbol.
+
+    The end symbol is neither lost nor made, so a message keeps its length.
+    """
+    if not chance:
+        return message
+    said, first = message.symbols, int(eos)
+    hit = torch.rand(said.shape, generator=generator, device=said.device) < chance
+    hit = hit & (said != END) if eos else hit
+    steps = torch.randint(1, vocab_size - first, said.shape, generator=generator, device=said.device)
+    heard = torch.where(hit, (said - first + steps) % (vocab_size - first) + first, said)
+    if message.one_hot is None:
+        return replace(message, symbols=heard)
+    one_hot = torch.where(hit.unsqueeze(2), as_one_hot(heard, vocab_size, message.one_hot), message.one_hot)
+    return replace(message, symbols=heard, one_hot=one_hot)

@@ -22,6 +22,7 @@ from egg_icc.agents.checks import (
 from egg_icc.agents.embeddings import Embeddings
 from egg_icc.agents.kernels.choice import compiled_items, compiled_network
 from egg_icc.agents.network import Equations, Network, NetworkSettings
+from egg_icc.agents.resetting import reset_weights
 from egg_icc.agents.roles import Receiver, Sender
 from egg_icc.errors import InputError
 
@@ -137,6 +138,13 @@ class DualRoleAgent(nn.Module):
             self.next_symbol_log_probs(symbols, items, aux_input=aux_input, generator=generator), symbols
         )
         return (log_probs * still_speaking((symbols == END).long()) if self.eos else log_probs).sum(1)
+
+    def reset(self) -> None:
+        """Forget everything: fresh weights in the same tensors, so ties, views and optimisers still hold them.
+
+        An `item_encoder` and a `head` start anew too, except for their frozen weights.
+        """
+        reset_weights(self)
 
     def as_sender(self, one_symbol: bool = False) -> Sender:
         """This agent as the sender of a stock EGG game. `one_symbol` is for `SymbolGameGS` and its REINFORCE twin."""

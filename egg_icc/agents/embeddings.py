@@ -12,9 +12,14 @@ _ITEM_STD = 0.05
 class LinearItems(nn.Module):
     def __init__(self, n_features: int, hidden: int) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.randn(n_features, hidden) * (_ITEM_STD / GAIN))
+        self.weight = nn.Parameter(torch.empty(n_features, hidden))
         # Normalising hides an item's size, unless a bias gives something to compare it with.
-        self.bias = nn.Parameter(torch.randn(hidden) * _ITEM_STD)
+        self.bias = nn.Parameter(torch.empty(hidden))
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        self.weight.data.normal_().mul_(_ITEM_STD / GAIN)
+        self.bias.data.normal_().mul_(_ITEM_STD)
 
     def forward(self, items: Tensor) -> Tensor:
         return GAIN * (items @ self.weight) + self.bias
@@ -26,7 +31,11 @@ class Embeddings(nn.Module):
     ) -> None:
         super().__init__()
         self.items = LinearItems(n_features or 0, hidden) if item_encoder is None else item_encoder
-        self.symbols = nn.Parameter(torch.randn(vocab_size, hidden) * (symbol_std / GAIN))
+        self.symbols, self.symbol_std = nn.Parameter(torch.empty(vocab_size, hidden)), symbol_std
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        self.symbols.data.normal_().mul_(self.symbol_std / GAIN)
 
     def table(self) -> Tensor:
         """Each symbol's embedding: `[V, D]`."""

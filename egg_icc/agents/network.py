@@ -39,6 +39,14 @@ class Network(nn.Module, ABC):
 
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
+        self.settings = settings
+
+    def reset_parameters(self) -> None:
+        """Take the weights of a newly built network. Override it if your constructor takes more than the settings."""
+        own = self.state_dict()
+        for name, weights in type(self)(self.settings).state_dict().items():
+            if name in own and own[name].shape == weights.shape:  # a layer that was replaced resets itself
+                own[name].copy_(weights)
 
     @abstractmethod
     def begin(self, item: Tensor) -> tuple[Tensor, Any]:

@@ -1,6 +1,7 @@
 """Callbacks for any EGG game, on either engine."""
 
-from egg_icc.callbacks.language import TRE, Disentanglement, TopSim
+from egg_icc.callbacks.generations import ResetAgents
+from egg_icc.callbacks.language import AMI, TRE, BestMatch, ContextIndependence, Disentanglement, TopSim
 from egg_icc.callbacks.patience import Patience
 
-__all__ = ["TRE", "Disentanglement", "Patience", "TopSim"]
+__all__ = ["AMI", "TRE", "BestMatch", "ContextIndependence", "Disentanglement", "Patience", "ResetAgents", "TopSim"]

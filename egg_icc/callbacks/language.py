@@ -195,3 +195,24 @@ class Disentanglement(_LanguageCallback):
 
     def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
         return {"posdis": metrics.posdis(attributes, messages), "bosdis": metrics.bosdis(attributes, messages)}
+
+
+class AMI(_LanguageCallback):
+    """Prints `ami`. Meanings must repeat among the rounds, so let `attributes` give a class or a few attributes."""
+
+    def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
+        return {"ami": metrics.ami(attributes, messages, max_items=None)}
+
+
+class ContextIndependence(_LanguageCallback):
+    """Prints `context_independence`."""
+
+    def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
+        return {"context_independence": metrics.context_independence(attributes, messages, max_items=None)}
+
+
+class BestMatch(_LanguageCallback):
+    """Prints `best_match`."""
+
+    def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
+        return {"best_match": metrics.best_match(attributes, messages, max_items=None)}

@@ -29,6 +29,11 @@ class Items:
     def __len__(self) -> int:
         return len(self.vectors)
 
+    def quantities(self) -> list[str]:
+        """The attributes that are numbers, and neither categories nor 0/1."""
+        blocks = self.vectors.split([*self.attributes.values()], dim=1)
+        return [name for name, x in zip(self.attributes, blocks, strict=True) if not ((x == 0) | (x == 1)).all()]
+
     def attribute_values(self) -> Tensor:
         """Long `[n, A]`: the index of a one-hot value, 0/1 as it is, and a number's rank or, if many, its decile."""
         return torch.stack([_codes(block) for block in self.vectors.split([*self.attributes.values()], dim=1)], dim=1)

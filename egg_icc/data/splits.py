@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from egg_icc.data.combinations import HeldOutPairs, with_held_out_pairs
 from egg_icc.data.items import Items
 from egg_icc.data.shapes import as_items, distinct_values
 from egg_icc.errors import InputError
@@ -80,6 +81,21 @@ def split_items(items: Items, seed: int, least: int = 0, together: bool = False)
     names = [items.names[index] for index in order]
     ordered = Items(items.vectors[torch.from_numpy(order)], names, items.features, items.attributes, notes=notes)
     return Splits(ordered, (n_train, n_val, n_test))
+
+
+def split_by_combinations(items: Items, seed: int, least: int, sizes: tuple[int, int, int] | None = None) -> Splits:
+    """Each held-out item has a pair of values that no training item has. The items' own split must be such a one."""
+    if items.split is None:
+        shares = {part: max(round(len(items) * share), least) for part, share in _SHARE_OF_ALL.items()}
+        wanted = dict(zip(PARTS[1:], sizes[1:], strict=True)) if sizes else shares
+        return split_items(with_held_out_pairs(items, wanted, least, seed), seed)
+    found = split_items(items, seed, least, together=True)
+    if count := int((~HeldOutPairs(found.train, found.test).are_in(found.test)).sum()):
+        raise InputError(
+            f"{count} of the {len(found.test)} test items of this file's own split have no pair of values "
+            "that training lacks; leave out --split combinations, or remove the file's split"
+        )
+    return found
 
 
 def _row_digests(vectors: Tensor) -> list[bytes]:

@@ -7,15 +7,22 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from egg_icc.data.combinations import HeldOutPairs
 from egg_icc.data.rounds import draw_distinct, fingerprints
 
 _CHUNK = 256
 
 
 class Variants:
-    """`widths` gives each attribute's number of features. No new item equals one of `held_out`."""
+    """`widths` gives each attribute's number of features. No new item equals one of `held_out` `[m, F]`.
 
-    def __init__(self, pool: Tensor, widths: list[int], held_out: Tensor | None = None) -> None:
+    With `combinations`, none has a pair of values that occurs among those and not in the `pool` `[n, F]`.
+    """
+
+    def __init__(
+        self, pool: Tensor, widths: list[int], held_out: Tensor | None = None, *, combinations: bool = False
+    ) -> None:
+        self.pairs = HeldOutPairs(pool, held_out) if combinations and held_out is not None else None
         self.pool, self.n_attributes = pool, len(widths)
         self.attribute_of = torch.arange(len(widths)).repeat_interleave(torch.tensor(widths))
         self.categorical = min(widths) > 1
@@ -24,7 +31,11 @@ class Variants:
         self.forbidden = fingerprints(nothing if held_out is None else torch.cat([held_out, nothing]))
 
     def allowed(self, items: Tensor) -> Tensor:
-        return ~torch.isin(fingerprints(items), self.forbidden)
+        return ~self._is_held_out(items, fingerprints(items))
+
+    def _is_held_out(self, items: Tensor, prints: Tensor) -> Tensor:
+        is_known = torch.isin(prints, self.forbidden)
+        return is_known if self.pairs is None else is_known | self.pairs.are_in(items)
 
     def recombine(self, share: float, rng: np.random.Generator) -> Tensor:
         """The pool, in which `share` of the items take each attribute, at even odds, from one other item."""
@@ -35,7 +46,7 @@ class Variants:
         # A child that repeats another item could be its own distractor, so its parent stays in its place.
         prints = fingerprints(children)
         _, kind, count = torch.cat([prints, self._prints]).unique(return_inverse=True, return_counts=True)
-        refused = torch.isin(prints, self.forbidden) | (count[kind[:n]] > 1)
+        refused = self._is_held_out(children, prints) | (count[kind[:n]] > 1)
         children[refused] = self.pool[refused]
         return children
 

@@ -19,7 +19,7 @@ OWN_SPLIT = "random_seed"
 Keys = tuple[str | int, ...]
 """The way to one figure in a `result.json`."""
 
-_NOT_COMPARED = ("random_seed", "metrics", "diagnose")
+_NOT_COMPARED = ("random_seed", "metrics", "diagnose", "new_listeners")
 
 
 @dataclass(frozen=True, eq=False)

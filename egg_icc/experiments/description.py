@@ -29,6 +29,13 @@ class ResultTable:
     """The groups that it shows in full, and that need no row of their own."""
 
 
+class ResultPlot(NamedTuple):
+    title: str
+    source: str
+    """The `src` of an image."""
+    caption: str
+
+
 class GameDescription(ABC, Generic[AnyConfig]):
     """Methods import what they need when they are called, so that `--help` does not wait for torch."""
 
@@ -54,6 +61,10 @@ class GameDescription(ABC, Generic[AnyConfig]):
 
     def tables(self, groups: Sequence[Group]) -> list[ResultTable]:
         """The game's own tables of its groups, such as a paper's."""
+        return []
+
+    def plots(self, groups: Sequence[Group]) -> list[ResultPlot]:
+        """The game's own plots, with which a sweep's report opens."""
         return []
 
     def published(self, config: AnyConfig, measure: str) -> float | None:

@@ -90,7 +90,7 @@ def configure(settings: Settings, parent: Path, edition: Edition) -> GameConfig:
         flags["data_seed"] = flags["random_seed"]
     game = flags.pop("game", "reference")
     if game not in edition.games:
-        raise InputError(f"game must be {' or '.join(edition.games)}, not {game!r}")
+        raise InputError(f"game must be one of {', '.join(edition.games)}, not {game!r}")
     kind = edition.games[game].config
     typed = {name: from_text(kind, name, value) for name, value in flags.items()}
     checked = from_mapping(kind, typed)  # which also spells each value as the presets do

@@ -19,7 +19,8 @@ from egg_icc.settings.reference import Config
 from egg_icc.store.files import read_json, write_json
 from egg_icc.store.locks import locked
 from egg_icc.training import train
-from egg_icc.training.procedure import check
+from egg_icc.training.procedure import try_out
+from egg_icc.training.reference import set_up
 from egg_icc.training.run import read_log
 
 BEST, DRAWS = "best.json", "draws.json"
@@ -89,7 +90,7 @@ def _best(folder: Path) -> Settings:
 @contextmanager
 def _record(config: Config, folder: Path) -> Iterator[dict[str, Any]]:
     """The draws so far are in a file of ours, since a kill can leave Optuna's journal locked or unreadable."""
-    digest = check(config)[0]
+    digest = try_out(config, set_up)[0]
     with locked(folder):
         record: dict[str, Any] = {"data_digest": digest, "draws": []}
         record |= read_json(folder / DRAWS) if (folder / DRAWS).exists() else {}

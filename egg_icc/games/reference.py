@@ -3,17 +3,20 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from egg_icc.errors import plain_errors
 from egg_icc.experiments.collecting import Group
-from egg_icc.experiments.description import Checked, GameDescription, ResultTable
+from egg_icc.experiments.description import ResultTable
 from egg_icc.experiments.paper import cell_of, paper_accuracy
-from egg_icc.settings.flags import parse_settings
+from egg_icc.games.with_agents import GameWithAgents
 from egg_icc.settings.reference import Config
-from egg_icc.store.folders import as_begun
+
+if TYPE_CHECKING:
+    from egg_icc.training import Run
+    from egg_icc.training.procedure import Setup
 
 
-class Reference(GameDescription[Config]):
+class Reference(GameWithAgents[Config]):
     config = Config
     measures = {
         "trained": ("test", "trained", "mean"),
@@ -22,23 +25,23 @@ class Reference(GameDescription[Config]):
         "swapped, among 100": ("test", "contexts", "100", "swapped", "mean"),
         "trained, near": ("test", "near", "trained", "mean"),
         "swapped, near": ("test", "near", "swapped", "mean"),
+        "ease of teaching": ("ease_of_teaching", "mean"),
     }
 
-    def check(self, config: Config) -> Checked:
-        from egg_icc.training.procedure import check
+    def set_up(self, config: Config) -> "Setup":
+        from egg_icc.training.reference import set_up
 
-        digest, notes = check(config)
-        return Checked(digest, [f"{config.dataset}: {'; '.join(notes)}"] if notes else [])
+        return set_up(config)
 
-    def run(self, config: Config) -> None:
-        from egg_icc.training import train
+    def summary(self, run: "Run") -> str:
+        from egg_icc.reporting.closing import closing_table
 
-        train(config)
+        return closing_table(run)
 
     def page(self, folder: Path, **_: str | None) -> str:
-        from egg_icc.reporting.reference import run_page
+        from egg_icc.reporting.reference import page
 
-        return run_page(folder)
+        return page(folder)
 
     def tables(self, groups: Sequence[Group]) -> list[ResultTable]:
         from egg_icc.reporting.paper_tables import all_paper_tables
@@ -50,17 +53,7 @@ class Reference(GameDescription[Config]):
 
 
 def main(params: Sequence[str]) -> None:
-    with plain_errors():
-        config = as_begun(parse_settings(Config, params, "python -m egg_icc.games.reference", __doc__))
-
-        # Only now, so that --help and a mistyped flag do not wait for torch.
-        from egg_icc.reporting.closing import closing_table
-        from egg_icc.training import train
-
-        run = train(config)
-        print(closing_table(run))
-        for warning in filter(None, map(run.result.get, ("warning", "data_warning"))):
-            print(warning, file=sys.stderr)
+    Reference().command(params, __doc__)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,10 @@ No function touches a global random generator.
 """
 
 from egg_icc.metrics.agreement import agreement
+from egg_icc.metrics.ami import ami
+from egg_icc.metrics.best_match import best_match
 from egg_icc.metrics.bosdis import bosdis
+from egg_icc.metrics.context_independence import context_independence
 from egg_icc.metrics.entropy import entropy
 from egg_icc.metrics.inputs import UndefinedMetricWarning
 from egg_icc.metrics.posdis import posdis
@@ -18,7 +21,10 @@ from egg_icc.metrics.tre_score import tre_score
 __all__ = [
     "UndefinedMetricWarning",
     "agreement",
+    "ami",
+    "best_match",
     "bosdis",
+    "context_independence",
     "entropy",
     "language_summary",
     "posdis",

@@ -8,7 +8,9 @@ from typing import Any
 
 from egg_icc.errors import InputError
 from egg_icc.metrics.agreement import agreement
+from egg_icc.metrics.best_match import best_match
 from egg_icc.metrics.bosdis import bosdis
+from egg_icc.metrics.context_independence import context_independence
 from egg_icc.metrics.entropy import entropy
 from egg_icc.metrics.inputs import as_language, as_messages, undefined_reasons
 from egg_icc.metrics.posdis import posdis
@@ -17,6 +19,7 @@ from egg_icc.metrics.tre import tre
 from egg_icc.metrics.tre_score import tre_score
 
 TRE_ITEMS = 100
+_WITHOUT_OPTIONS = tre_score, topsim, posdis, bosdis, context_independence, best_match
 
 
 def language_summary(
@@ -30,14 +33,15 @@ def language_summary(
 
     ```
     {"items": 1300,
-     "speakers": {"alice": {"tre": ..., "tre_score": ..., "topsim": ..., "posdis": ..., "bosdis": ..., "entropy": ...}},
+     "speakers": {"alice": {"tre": ..., "tre_score": ..., "topsim": ..., "posdis": ..., "bosdis": ...,
+                            "context_independence": ..., "best_match": ..., "entropy": ...}},
      "agreement": {"mean": ..., "shuffled": ...},   # over all pairs of speakers; None with one speaker
      "notes": ["alice: topsim is undefined: all messages are the same"]}
     ```
 
     Speakers in a list are named by their place, from "0". An undefined value is None, and a note says why.
     `tre` is fitted on a seeded sample of `TRE_ITEMS` items, which keeps the whole to a few seconds.
-    It alone uses `vocab_size`.
+    It alone uses `vocab_size`. `ami` is left out, since it needs meanings that repeat.
     """
     named = messages_by_speaker.items() if isinstance(messages_by_speaker, Mapping) else enumerate(messages_by_speaker)
     languages = {str(speaker): as_messages(messages, eos) for speaker, messages in named}
@@ -49,7 +53,7 @@ def language_summary(
         meanings, _ = as_language(attributes, said, eos, max_items=None)
         measures = {
             "tre": partial(tre, meanings, said, max_items=TRE_ITEMS, vocab_size=vocab_size),
-            **{f.__name__: partial(f, meanings, said) for f in (tre_score, topsim, posdis, bosdis)},
+            **{f.__name__: partial(f, meanings, said) for f in _WITHOUT_OPTIONS},
             "entropy": partial(entropy, said),
         }
         speakers[speaker] = {name: _noting(measure, speaker, notes) for name, measure in measures.items()}

@@ -1,7 +1,8 @@
 """Games between dual-role agents, and how well they are played."""
 
 from egg_icc.play.evaluation import cross_play
+from egg_icc.play.lessons import ease_of_teaching
 from egg_icc.play.reference import ReferenceGame
 from egg_icc.play.self_play import SelfPlayGame
 
-__all__ = ["ReferenceGame", "SelfPlayGame", "cross_play"]
+__all__ = ["ReferenceGame", "SelfPlayGame", "cross_play", "ease_of_teaching"]

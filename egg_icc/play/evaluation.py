@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from egg_icc.agents import DualRoleAgent
+from egg_icc.agents import DualRoleAgent, Message
+from egg_icc.agents.channel import with_noise
 from egg_icc.data.rounds import check_context, draw_contexts, place_targets
 from egg_icc.data.variants import Variants
 from egg_icc.errors import InputError
@@ -65,24 +66,32 @@ def near_rounds(items: Tensor, variants: Variants, context_size: int, rng: np.ra
         yield targets, contexts[torch.arange(n).unsqueeze(1), order], places
 
 
+def understand(listener: DualRoleAgent, symbols: Tensor) -> Tensor:
+    """What the listener makes of each message: long `[n, L]` -> `[n, D]`."""
+    with evaluating([listener]):
+        return torch.cat([listener.encode(some.to(_device(listener))) for some in symbols.split(ITEMS_AT_ONCE)])
+
+
+def as_heard(listener: DualRoleAgent, symbols: Tensor, noise: float, seed: int) -> Tensor:
+    """The symbols after a noisy channel."""
+    said, generator = Message(symbols, symbols.new_zeros(len(symbols))), torch.Generator().manual_seed(seed)
+    return with_noise(said, noise, listener.vocab_size, listener.eos, generator).symbols
+
+
 def accuracies(
-    agents: Sequence[DualRoleAgent], pairs: Sequence[Pair], items: Tensor, draws: Iterable[RoundBatches]
+    agents: Sequence[DualRoleAgent],
+    pairs: Sequence[Pair],
+    items: Tensor,
+    draws: Iterable[RoundBatches],
+    noise: float = 0.0,
 ) -> Tensor:
-    """`[draws, pairs]`: the share of rounds that each pair wins. All pairs play the same rounds."""
+    """`[draws, pairs]`: the share of rounds that each pair wins. All pairs play the same rounds, in the same noise."""
     said = {speaker: name_items(agents[speaker], items) for speaker in {speaker for speaker, _ in pairs}}
-    rows = []
+    rows, encoded = [], list[Tensor]()
     with evaluating(agents):
-        # What a listener makes of a message does not depend on the context, so it is found once for all draws.
-        encoded = [
-            torch.cat(
-                [
-                    agents[listener].encode(some.to(_device(agents[listener])))
-                    for some in said[speaker].split(ITEMS_AT_ONCE)
-                ]
-            )
-            for speaker, listener in pairs
-        ]
-        for rounds in draws:
+        for draw, rounds in enumerate(draws):
+            if noise or not encoded:  # what a listener makes of a message does not depend on the context
+                encoded = [understand(agents[to], as_heard(agents[to], said[by], noise, draw)) for by, to in pairs]
             wins = torch.zeros(len(pairs), dtype=torch.float64)
             for targets, contexts, places in rounds:
                 for index, ((_, listener), understood) in enumerate(zip(pairs, encoded, strict=True)):

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from egg_icc.agents import DualRoleAgent, Message
-from egg_icc.agents.calling import tensors_in
-from egg_icc.agents.channel import END, still_speaking
+from egg_icc.agents.calling import Aux, tensors_in
+from egg_icc.agents.channel import END, still_speaking, with_noise
 from egg_icc.agents.temperature import SharesTemperature
 from egg_icc.data.rounds import fingerprints
 from egg_icc.engine import Interaction, LoggingStrategy
@@ -36,7 +36,8 @@ class ReferenceGame(SharesTemperature):
     - `imitation` times each listener's loss, per symbol, at saying what it heard for the target;
     - `length_cost` for each symbol of a variable-length message, and under REINFORCE an `entropy_bonus`.
 
-    With `in_batch`, the other targets of a training batch are distractors too.
+    With `in_batch`, the other targets of a training batch are distractors too. `noise` is the chance that a symbol is
+    heard as another, in evaluation too; the logged message is the one that was said.
 
     `aux` has `acc` for the pairs, `acc_self` in self-play training, and `acc_swapped` in evaluation. The `Interaction`
     has the inputs and the first pair's symbols and scores, as far as the logging strategies keep them. Without a
@@ -51,6 +52,7 @@ class ReferenceGame(SharesTemperature):
         *,
         imitation: float = 0.0,
         in_batch: bool = False,
+        noise: float = 0.0,
         length_cost: float = 0.0,
         entropy_bonus: float = 0.01,
         generator: torch.Generator | None = None,
@@ -64,7 +66,9 @@ class ReferenceGame(SharesTemperature):
         self._checked: list[DualRoleAgent] = []
         self._joinable = Joinable()
         self._check_agents()
-        self.pairs = checked_pairs(pairs, len(agents))
+        if not 0 <= noise <= 1 or (noise and agents[0].vocab_size - agents[0].eos < 2):
+            raise InputError(f"noise must be from 0 to 1, not {noise}, and needs two symbols besides the end symbol")
+        self.pairs, self.noise = checked_pairs(pairs, len(agents)), noise
         self.train_logging_strategy, self.test_logging_strategy = train_logging_strategy, test_logging_strategy
         self.self_play, self.imitation, self.in_batch = self_play, imitation, in_batch
         self.length_cost, self.entropy_bonus, self.generator = length_cost, entropy_bonus, generator
@@ -107,22 +111,26 @@ class ReferenceGame(SharesTemperature):
         if getattr(places, "shape", None) != (n_rounds,) or places.dtype != torch.long:
             given = list(places.shape) if isinstance(places, Tensor) else type(places).__name__
             raise InputError(f"expected labels as long [{n_rounds}], the targets' places, not {given}")
-        scores = self._listen(played, said, targets, receiver_input, aux_input)
+        heard = {speaker: self._through_channel(message) for speaker, message in said.items()}
+        scores = self._listen(played, heard, targets, receiver_input, aux_input)
 
-        costs = {pair: self._cost(said[pair[0]], scores[pair], places) for pair in (played if self.training else pairs)}
+        costs = {
+            pair: self._with_channel_costs(self._task_loss(scores[pair], targets, places), said[pair[0]])
+            for pair in (played if self.training else pairs)
+        }
         loss = eq1_communication_loss(costs, pairs)
         if self.training and self.self_play:
             loss = loss + self.self_play * eq2_self_play_loss(costs, len(self.agents))
         if self.training and self.imitation:
             for speaker, listener in pairs:
-                imitation = imitation_loss(self.agents[listener], said[speaker], targets, aux_input, self.generator)
+                imitation = imitation_loss(self.agents[listener], heard[speaker], targets, aux_input, self.generator)
                 loss = loss + self.imitation * imitation
 
         def accuracy(among: list[Pair]) -> Tensor:
-            choices = torch.stack([scores[pair].detach()[:, :context_size].argmax(1) for pair in among])
-            return (choices == places).float().mean(0)
+            return torch.stack([self._won(answers[pair], targets, places) for pair in among]).float().mean(0)
 
-        context_size, first = next(tensors_in(receiver_input)).shape[1], said[pairs[0][0]]
+        answers = {pair: self._answer(scores[pair].detach(), receiver_input) for pair in played}
+        first = said[pairs[0][0]]
         aux = {"acc": accuracy(pairs)}
         if others:
             aux["acc_self" if self.training else "acc_swapped"] = accuracy(others)
@@ -137,7 +145,7 @@ class ReferenceGame(SharesTemperature):
             receiver_input=receiver_input,
             labels=places,
             message=first.symbols.as_subclass(LoggedSymbols),
-            receiver_output=scores[pairs[0]].detach()[:, :context_size],
+            receiver_output=answers[pairs[0]],
             message_length=lengths,
         )
         by_default = self.training and self.train_logging_strategy is None
@@ -151,6 +159,12 @@ class ReferenceGame(SharesTemperature):
         if not pairs:
             raise InputError(f"expected one speaker of the pairs {self.pairs} in aux_input, but got {sorted(speakers)}")
         return pairs
+
+    def _through_channel(self, said: Message) -> Message:
+        agent, generator = self.agents[0], self.generator
+        if self.noise and not self.training:  # the same in every evaluation, so that a change comes from the agents
+            generator = torch.Generator(said.symbols.device).manual_seed(0)
+        return with_noise(said, self.noise, agent.vocab_size, agent.eos, generator)
 
     def _listen(
         self,
@@ -172,18 +186,31 @@ class ReferenceGame(SharesTemperature):
             agent = self.agents[listener]
             encoded = agent.encode(Message.join([said[speaker] for speaker in speakers], agent.eos), self.generator)
             encoded = encoded.unflatten(0, (len(speakers), -1)).transpose(0, 1)
-            pointed = agent.respond(encoded, contexts, aux_input)
+            pointed = self._respond(agent, encoded, contexts, aux_input)
             if in_batch:
                 others = agent.score_all(encoded, targets, aux_input).masked_fill(is_target, -torch.inf)
                 pointed = torch.cat([pointed, others], 2)
             scores |= dict(zip([(speaker, listener) for speaker in speakers], pointed.unbind(1), strict=True))
         return scores
 
-    def _cost(self, said: Message, scores: Tensor, places: Tensor) -> Tensor:
-        cost = pointing_loss(scores, places)
+    def _with_channel_costs(self, cost: Tensor, said: Message) -> Tensor:
         if self.length_cost:
             cost = cost + self.length_cost * said.lengths
         return cost if said.log_probs is None else cost + reinforce_loss(cost, said, self.entropy_bonus)
+
+    # The listener's task is to point. A game with another task overrides these four.
+    def _respond(self, listener: DualRoleAgent, encoded: Tensor, contexts: Tensor | None, aux_input: Aux) -> Tensor:
+        return listener.respond(encoded, contexts, aux_input)
+
+    def _task_loss(self, scores: Tensor, targets: Tensor, places: Tensor) -> Tensor:
+        return pointing_loss(scores, places)
+
+    def _answer(self, scores: Tensor, contexts: Tensor | None) -> Tensor:
+        """The scores without those of in-batch distractors."""
+        return scores[:, : next(tensors_in(contexts)).shape[1]]
+
+    def _won(self, answer: Tensor, targets: Tensor, places: Tensor) -> Tensor:
+        return answer.argmax(1) == places
 
 
 def _alike(targets: Any) -> Tensor:

@@ -18,8 +18,8 @@ def analyse(file: str, **options: Any) -> None:
     vocab_size = None
     if path.name == MESSAGES and path.with_name(CHECKPOINT).is_file() and not options.get("attributes"):
         run = load_run(path.parent)
-        vocab_size = run.config.vocab_size
-        eos = options.get("eos") or ("0" if run.config.eos else None)
+        vocab_size = run.agents[0].vocab_size
+        eos = options.get("eos") or ("0" if run.agents[0].eos else None)
         options |= {"items": run.items.all, "symbols": options.get("symbols") or "words", "eos": eos}
     language = read_language(path, **options)
     print(f"{path}: {'; '.join(language.notes)}", file=sys.stderr)

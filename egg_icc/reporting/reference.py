@@ -1,64 +1,36 @@
 """The page of one run of the reference game."""
 
 import dataclasses
-import warnings
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from jinja2 import UndefinedError
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
-from torch import Tensor
+from matplotlib.ticker import PercentFormatter
 
-from egg_icc.data.items import Items
-from egg_icc.data.readers.columns import listed
-from egg_icc.errors import InputError
-from egg_icc.metrics.disentanglement import position_map
-from egg_icc.metrics.information import column_entropies
-from egg_icc.metrics.inputs import as_messages
-from egg_icc.metrics.summary import TRE_ITEMS
 from egg_icc.play.evaluation import N_DRAWS, accuracies, random_rounds
-from egg_icc.reporting.page import COLOURS, embed, figure, render
-from egg_icc.store.folders import RESULT
+from egg_icc.reporting.page import embed, figure
+from egg_icc.reporting.run_page import run_page
 from egg_icc.training.assembly import tested_pairs
 from egg_icc.training.randomness import Stream
-from egg_icc.training.run import Run, agent_names, end_symbol, language_of, load_run, read_log
+from egg_icc.training.run import Run, agent_names, load_run
 from egg_icc.training.scoring import MOST_ITEMS
 
 _MOST_LISTENERS, _MOST_SPEAKERS = 8, 4
-_MOST_ATTRIBUTES, _SAMPLES, _SHOWN_FEATURES = 20, 12, 10
 
 
-def run_page(folder: Path) -> str:
-    """A run that is still training gets the page of its last checkpoint."""
+def page(folder: Path) -> str:
     run = load_run(folder)
-    shown = dataclasses.replace(run, agents=run.agents[:_MOST_SPEAKERS])
-    messages, eos = shown.messages(), end_symbol(run.config)
-    attributes, log = run.items.all.attribute_values(), read_log(folder)
-    cross_play = _cross_play(run)
-    values = {
-        "name": folder.resolve().name,
-        "config": dataclasses.asdict(run.config),
-        "result": run.result,
-        "sizes": run.items.sizes,
-        "notes": run.items.all.notes,
-        "curves": _curves(log, 1 / run.config.context_size, run.result.get("best_epoch")) if log else None,
-        "agents": agent_names(len(cross_play)),
-        "speakers": [*messages],
-        "cross_play": cross_play,
-        "trained": tested_pairs(run.config),
-        "language": run.result.get("language") or language_of(run, messages),
-        "most_bits": np.log2(len(attributes)),
-        "tre_items": TRE_ITEMS,
-        "positions": _positions(attributes, [*run.items.all.attributes], messages, eos),
-        "all_attributes_shown": attributes.shape[1] <= _MOST_ATTRIBUTES,
-        "samples": _samples(run, messages, eos),
-    }
-    try:
-        return render("reference.html", **values)
-    except (UndefinedError, TypeError) as error:
-        raise InputError(f"{folder / RESULT} is not the result of this run ({error})") from error
+    cross_play, ease = _cross_play(run), run.result.get("ease_of_teaching")
+    return run_page(
+        "reference.html",
+        run,
+        dataclasses.replace(run, agents=run.agents[:_MOST_SPEAKERS]).messages(),
+        ("trained", "swapped"),
+        1 / run.config.context_size,
+        agents=agent_names(len(cross_play)),
+        cross_play=cross_play,
+        trained=tested_pairs(run.config),
+        ease=ease and _ease(ease["curve"]),
+    )
 
 
 def _cross_play(run: Run) -> list[list[float]]:
@@ -66,73 +38,13 @@ def _cross_play(run: Run) -> list[list[float]]:
     agents, items = run.agents[:_MOST_LISTENERS], run.items.test[:MOST_ITEMS]
     rng, pairs = Stream.RESULT.numpy(run.config.random_seed), [(i, j) for i, j in np.ndindex(len(agents), len(agents))]
     draws = [random_rounds(items, run.config.context_size, rng) for _ in range(N_DRAWS)]
-    return accuracies(agents, pairs, items, draws).mean(0).view(len(agents), -1).tolist()
+    return accuracies(agents, pairs, items, draws, run.config.noise).mean(0).view(len(agents), -1).tolist()
 
 
-def _curves(log: list[dict[str, float]], chance: float, best_epoch: int | None) -> str:
-    def draw(axes: Axes, lines: dict[str, tuple[str, str]]) -> None:
-        for key, (label, colour) in lines.items():
-            if points := [(row["epoch"], row[key]) for row in log if key in row]:
-                axes.plot(*zip(*points, strict=True), label=label, color=colour, marker="o" if len(points) < 10 else "")
-        if best_epoch is not None and best_epoch < log[-1]["epoch"]:
-            axes.axvline(best_epoch, color="0.6", linewidth=1, linestyle="--", label="weights kept")
-        axes.set_xlabel("epoch")
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        if axes.lines:
-            axes.legend()
-
-    with figure(10, 2.8) as drawn:
-        accuracy, loss = drawn.subplots(1, 2)
-        accuracy.axhline(chance, color="0.6", linewidth=1, linestyle=":", label="chance")
-        validation = {
-            "val_acc": ("validation, trained", COLOURS[0]),
-            "val_acc_swapped": ("validation, swapped", COLOURS[1]),
-        }
-        draw(accuracy, {"train_acc": ("training", "0.65"), **validation})
-        accuracy.set(title="Accuracy", ylim=(0, 1.02))
-        accuracy.yaxis.set_major_formatter(PercentFormatter(1))
-        draw(loss, {"train_loss": ("training", "0.65"), "val_loss": ("validation", COLOURS[0])})
-        loss.set_title("Loss")
+def _ease(curve: list[float]) -> str:
+    with figure(5, 2.6) as drawn:
+        axes = drawn.subplots()
+        axes.plot(range(1, len(curve) + 1), curve)
+        axes.set(xlabel="step", ylabel="accuracy", ylim=(0, 1.02))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
         return embed(drawn)
-
-
-def _positions(attributes: Tensor, names: list[str], messages: dict[str, Tensor], eos: int | None) -> str:
-    maps = np.zeros((len(messages), len(names), max(said.shape[1] for said in messages.values())))
-    for shares, said in zip(maps, messages.values(), strict=True):
-        told = position_map(attributes, said, eos).T  # narrower if every message ends early
-        shares[:, : told.shape[1]] = told
-    bits = maps.max(axis=(0, 2)) * column_entropies(attributes.numpy())
-    shown = np.sort(np.argsort(-bits, kind="stable")[:_MOST_ATTRIBUTES])
-    maps = maps[:, shown]
-    with figure(10, 1 + 0.2 * len(shown)) as drawn, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, with its own fonts
-        panels = drawn.subplots(1, len(maps), sharey=True, squeeze=False)[0]
-        for axes, speaker, shares in zip(panels, messages, maps, strict=True):
-            edges = np.arange(shares.shape[1] + 1) + 0.5, np.arange(len(shown) + 1) - 0.5
-            cells = axes.pcolormesh(*edges, shares, cmap="Blues", vmin=0, vmax=max(maps.max(), 0.1))
-            axes.set(title=speaker.replace("_", " ").capitalize(), xlabel="position", ylim=(len(shown) - 0.5, -0.5))
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        panels[0].set_yticks(range(len(shown)), [_short(names[index]) for index in shown])
-        drawn.colorbar(cells, ax=panels, format=PercentFormatter(1, decimals=0), pad=0.02)
-        return embed(drawn)
-
-
-def _short(name: str) -> str:
-    return name if len(name) <= 30 else name[:29] + "…"
-
-
-def _samples(run: Run, messages: dict[str, Tensor], eos: int | None) -> list[dict[str, Any]]:
-    """The first test items. Each symbol is paired with whether all the speakers have it at that position."""
-    items, start, samples = run.items.all, sum(run.items.sizes[:2]), []
-    for row in range(start, min(start + _SAMPLES, len(items))):
-        said = as_messages([symbols[row] for symbols in messages.values()], eos).lists()
-        common = {place for place, column in enumerate(zip(*said, strict=False)) if len(set(column)) == 1}
-        marked = [[(symbol, place in common) for place, symbol in enumerate(message)] for message in said]
-        features = "" if run.config.dataset == "shapes" else _describe(items, row)
-        samples.append({"name": items.names[row], "features": features, "messages": marked})
-    return samples
-
-
-def _describe(items: Items, row: int) -> str:
-    held = [(name, value) for name, value in zip(items.features, items.vectors[row].tolist(), strict=True) if value]
-    return listed([name if value == 1 else f"{name}={value:.3g}" for name, value in held], _SHOWN_FEATURES)

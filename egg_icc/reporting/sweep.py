@@ -45,6 +45,7 @@ def sweep_page(folder: Path, games: Games) -> str:
         name=folder.resolve().name,
         n_runs=sum(len(group.results) for group in groups),
         unfinished=unfinished(folder),
+        own_plots=[plot for name, some in by_game(groups, games).items() for plot in games[name].plots(some)],
         plots=plots,
         tables=sweep_tables(groups, games),
         legend=LEGEND,

@@ -18,16 +18,22 @@ _SIDE = 160
 
 def thumbnails(run: Played, names: Sequence[str], images: Path | None) -> dict[str, str]:
     """The `src` of each picture that can be found, in `images` or else where the run had them."""
-    settings, pictures = run.settings, dict[str, Image.Image]()
+    settings = run.settings
     if folder := images or settings.get("images") or (settings.get("captions") and Path(settings["captions"]).parent):
-        with suppress(InputError):  # a name that leads out of the folder
-            for name, path in named_pictures(Path(folder).expanduser(), names, str(run.folder)).items():
-                with suppress(Exception):  # Pillow's decoders raise many kinds
-                    pictures[name] = open_picture(path, _SIDE)
-    elif not settings.get("agent") and any(name.startswith("scene_") for name in names):
-        world = embedded_world()
-        pictures = {name: world.picture(item) for item, name in enumerate(world.names) if name in names}
-    return {name: _source(picture) for name, picture in pictures.items()}
+        return from_folder(Path(folder).expanduser(), names)
+    if settings.get("agent") or not any(name.startswith("scene_") for name in names):
+        return {}
+    world = embedded_world()
+    return {name: _source(world.picture(item)) for item, name in enumerate(world.names) if name in names}
+
+
+def from_folder(folder: Path, names: Sequence[str]) -> dict[str, str]:
+    sources = {}
+    with suppress(InputError):  # a name that leads out of the folder
+        for name, path in named_pictures(folder, names, "the run").items():
+            with suppress(Exception):  # Pillow's decoders raise many kinds
+                sources[name] = _source(open_picture(path, _SIDE))
+    return sources
 
 
 def _source(picture: Image.Image) -> str:

@@ -44,7 +44,8 @@ class GameConfig:
     def defaults(cls) -> Defaults:
         """Today's defaults and presets."""
         today = Defaults({f.name: f.default for f in dataclasses.fields(cls) if f.metadata["science"]}, cls.rules())
-        new = today.preset_names() - set(released(cls.GAME).values)
+        then = released(cls.GAME).values
+        new = today.preset_names() - set(then) if then else set()
         if unsaid := sorted(name for name in new if marks(cls, "before")[name] is None):
             raise TypeError(f"a preset sets {unsaid[0]}, so its flag needs before=, the value that runs had without it")
         return today

@@ -20,4 +20,7 @@ def recipe_rules() -> list[Rule]:
     """`presets.json` lists each recipe's rules, from general to particular."""
     recipes = json.loads(files("egg_icc.settings").joinpath("presets.json").read_text("utf-8"))
     rules: list[Rule] = [{"when": {"constraint": name}, "set": values} for name, values in CONSTRAINTS.items()]
-    return rules + [rule | {"when": {"recipe": name, **rule["when"]}} for name in recipes for rule in recipes[name]]
+    rules += [rule | {"when": {"recipe": name, **rule["when"]}} for name in recipes for rule in recipes[name]]
+    # Every generation gets the same learning rate, and the last one is kept.
+    steady = {"patience": 0, "scheduler": "none"}
+    return rules + [{"when": {"reset": who}, "set": steady} for who in ("listener", "speaker", "both")]

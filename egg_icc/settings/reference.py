@@ -18,11 +18,14 @@ _data = partial(flag, group="data")
 _agents = partial(flag, group="agents (where no default is shown, the recipe sets it)")
 _channel = partial(flag, group="channel")
 _plus = partial(flag, group="beyond the paper (off under --recipe paper)")
+_generations = partial(flag, group="generations")
 _training = partial(flag, group="training (where no default is shown, the recipe sets it)")
 _running = partial(flag, group="running", science=False)
 
 LOG, CHECKPOINT, MESSAGES = "log.jsonl", "checkpoint.pt", "messages.csv"
 MAX_CONTEXT = 1000
+RESNET = "microsoft/resnet-50"
+_LIFE, _LESSON = 10, 100
 
 Sharing = Literal["none", "embeddings", "all"]
 Optimiser = Literal["rmsprop", "adamw", "adam", "adagrad", "sgd"]
@@ -62,8 +65,13 @@ class Config(GameConfig):
     )
 
     dataset: str = _data(
-        "shapes", "shapes, concepts, or a file of your own items", paper=("shapes", "concepts"), task=True, path="data"
+        "shapes",
+        "shapes, concepts, a file of your own items, or a folder of pictures",
+        paper=("shapes", "concepts"),
+        task=True,
+        path="data",
     )
+    encoder: str = _data(RESNET, "the ResNet that turns those pictures into items: a hub id or a folder", path="data")
     data_path: str | None = _data(None, "the folder of VisA files (default: the downloaded copy)", science=False)
     columns: str | None = _data(
         None, "which columns of your file have which role, as in name=word ignore=notes", pairs=True, paper=OPEN
@@ -76,11 +84,17 @@ class Config(GameConfig):
     )
     context_size: int = _data(5, "items that the listener chooses among", at_least=2, paper=5, task=True)
     data_seed: int = _data(0, "seeds the items and their split", at_least=0, below=2**63, paper=OPEN)
+    split: Literal["random", "combinations"] = _data(
+        "random", "combinations: each held-out item has a pair of values that training never shows", task=True
+    )
     equal_items: Literal["together", "anywhere"] | None = _data(
         None, "whether a split keeps equal items in one part (default: together)", before="anywhere", paper=OPEN
     )
     standardise: Literal["auto", "off"] | None = _data(
-        None, "whether a file's numbers that hardly vary are standardised (default: auto)", before="off", paper=OPEN
+        None,
+        "whether to rescale numbers that hardly vary, and dense features (default: auto)",
+        before="off",
+        paper=OPEN,
     )
     n_train: int = _data(
         1000,
@@ -114,6 +128,7 @@ class Config(GameConfig):
         "gumbel", "how the speaker's gradient is estimated", paper="gumbel", task=True
     )
     eos: bool = _channel(False, "let symbol 0 end a message", paper=False, task=True)
+    noise: float = _channel(0.0, "the chance that a symbol is heard as another", at_least=0, at_most=1, task=True)
     length_cost: float = _channel(0.0, "loss for each symbol; needs --eos", at_least=0, paper=0)
     entropy_bonus: float = _channel(0.01, "reward for the speaker's entropy under REINFORCE", at_least=0, paper=OPEN)
     exploration: float | None = _channel(
@@ -141,12 +156,27 @@ class Config(GameConfig):
         None, "distractors of a training round that are near the target", at_least=0, paper=0
     )
 
+    reset: Literal["listener", "speaker", "both"] | None = _generations(None, "who is replaced by a newcomer")
+    reset_every: int = _generations(_LIFE, "epochs in a generation", at_least=1, paper=OPEN)
+    bottleneck: float = _generations(
+        0.0, "share of the training items on which a new speaker first imitates the last", at_least=0, at_most=1
+    )
+    lesson_steps: int = _generations(
+        _LESSON, "steps that a newcomer learns for before it plays, under --bottleneck", at_least=1, paper=OPEN
+    )
+    new_listeners: int = _generations(
+        0, "measure ease of teaching at the end, with this many new listeners", at_least=0, at_most=1000, paper=OPEN
+    )
+
     optimizer: Optimiser | None = _training(None, "the optimiser", paper="rmsprop")
     lr: float | None = _training(None, "learning rate", above=0, paper=OPEN)
     weight_decay: float | None = _training(None, "the optimiser's weight decay", at_least=0, paper=0)
     scheduler: Schedule | None = _training(None, "learning-rate schedule", paper=("none", "plateau", "cyclic"))
     batch_size: int | None = _training(None, "rounds in a step", at_least=1, paper=64)
-    n_epochs: int | None = _training(None, "the most passes over the training items", at_least=1, paper=OPEN)
+    min_batches: int | None = _training(
+        None, "an epoch goes through a small set of items until it has this many batches", at_least=1, before=1
+    )
+    n_epochs: int | None = _training(None, "the most epochs", at_least=1, paper=OPEN)
     patience: int | None = _training(
         None,
         "stop after this many epochs without better validation accuracy; 0 keeps the last weights",
@@ -206,6 +236,32 @@ class Config(GameConfig):
             raise InputError(f"--hidden {self.hidden} must be a multiple of --n_heads {self.n_heads}")
         if self.near_distractors and self.near_distractors >= self.context_size:
             raise InputError(f"--near_distractors can be at most {self.context_size - 1}, one less than --context_size")
+        if self.encoder != RESNET and self.dataset in ("shapes", "concepts"):
+            raise InputError("--encoder is for a folder of pictures; give its path as --dataset")
+        if self.split == "combinations" and self.roles == "both":
+            raise InputError("--roles both has its own split, by halves of the values; leave out --split")
+        self._check_generations()
+
+    def _check_generations(self) -> None:
+        if self.reset is None and self.reset_every != _LIFE:
+            raise InputError("--reset_every needs --reset, which says who is replaced")
+        if self.bottleneck and self.reset not in ("speaker", "both"):
+            raise InputError("--bottleneck is what a new speaker imitates, so it needs --reset speaker or --reset both")
+        if not self.bottleneck and self.lesson_steps != _LESSON:
+            raise InputError("--lesson_steps needs --bottleneck, since without it a newcomer has no lessons")
+        if self.reset and (self.n_agents, self.graph, self.roles) != (2, "ring", "one"):
+            raise InputError(
+                "--reset needs one speaker and one listener; for other games, use the ResetAgents callback"
+            )
+        if self.reset and (self.patience or self.scheduler == "plateau"):
+            raise InputError(
+                "--reset cannot go with --patience or --scheduler plateau, which would take a newcomer for a decline"
+            )
+        if self.reset and self.n_epochs is not None and self.n_epochs < 2 * self.reset_every:
+            raise InputError(
+                f"{self.n_epochs} epochs are too few for two generations of {self.reset_every}; "
+                "raise --n_epochs or lower --reset_every"
+            )
 
     @classmethod
     def rules(cls) -> list[Rule]:
@@ -213,6 +269,10 @@ class Config(GameConfig):
 
     def name_words(self) -> tuple[str, ...]:
         return self.recipe, self.arch, Path(self.dataset).stem, self.constraint, self.roles
+
+    def as_reference(self) -> "Resolved":
+        """Every game with agents can be put in these terms, as `BorrowingConfig` does."""
+        return self.resolved()
 
     def resolved(self) -> "Resolved":
         """The same settings, with the recipe's values in place of None."""
@@ -245,5 +305,6 @@ class Resolved(Config):
     weight_decay: float
     scheduler: Schedule
     batch_size: int
+    min_batches: int
     n_epochs: int
     patience: int

@@ -1,5 +1,10 @@
 """The items, agents, game and loaders that a resolved `Config` describes."""
 
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
 import numpy as np
 import torch
 from torch import nn
@@ -7,14 +12,17 @@ from torch import nn
 from egg_icc.agents import DualRoleAgent
 from egg_icc.data import Items, concepts, read_items
 from egg_icc.data.loaders import Rounds, TakingTurns
+from egg_icc.data.pictures import picture_items
+from egg_icc.data.readers.scales import lightened
 from egg_icc.data.rounds import Batch, check_context
-from egg_icc.data.splits import PARTS, Splits, shapes_sizes, split_items, split_shapes
+from egg_icc.data.splits import PARTS, Splits, shapes_sizes, split_by_combinations, split_items, split_shapes
 from egg_icc.data.variants import Variants
 from egg_icc.engine import LoggingStrategy
 from egg_icc.errors import InputError
 from egg_icc.play import ReferenceGame
 from egg_icc.play.pairs import Pair, full, ring
-from egg_icc.settings.reference import MAX_CONTEXT, Resolved
+from egg_icc.settings.reference import MAX_CONTEXT, RESNET, Resolved
+from egg_icc.training.devices import choose_device
 from egg_icc.training.memory import VALIDATION_ROUNDS, check_memory
 from egg_icc.training.randomness import Stream
 
@@ -25,21 +33,38 @@ def load_items(config: Resolved) -> Splits:
         _check_context(config, shapes_sizes(config.n_train, halves))
         check_memory(config, shapes_sizes(config.n_train, halves), config.n_attributes * config.n_values, n_pairs)
         items = split_shapes(config.n_train, config.n_attributes, config.n_values, config.data_seed, halves)
+        if config.split == "combinations":
+            return split_by_combinations(items.all, config.data_seed, config.context_size, items.sizes)
+        return items
+    return split(
+        config, concepts(config.data_path, config.reading) if config.dataset == "concepts" else _own_items(config)
+    )
+
+
+def split(config: Resolved, found: Items) -> Splits:
+    """Items from a file or a folder, in their parts."""
+    least = 0 if config.dataset == "concepts" else config.context_size
+    if config.split == "combinations":
+        items = split_by_combinations(found, config.data_seed, least)
     else:
-        own = config.dataset != "concepts"
-        found = _own_items(config) if own else concepts(config.data_path, config.reading)
-        items = split_items(
-            found, config.data_seed, config.context_size if own else 0, config.equal_items == "together"
-        )
-        _check_context(config, items.sizes)
-        check_memory(config, items.sizes, len(found.features), n_pairs)
+        items = split_items(found, config.data_seed, least, config.equal_items == "together")
+    _check_context(config, items.sizes)
+    check_memory(config, items.sizes, len(found.features), len(pairs_of(config)))
     return items
 
 
 def _own_items(config: Resolved) -> Items:
-    items = read_items(
-        config.dataset, columns=config.columns, encoding=config.encoding, standardise=config.standardise == "auto"
-    )
+    path, standardise = Path(config.dataset).expanduser(), config.standardise == "auto"
+    if path.is_dir():
+        if config.columns:
+            raise InputError(f"--columns is for a table, and {path} is a folder")
+        device = str(choose_device(config))
+        items = picture_items(path, config.encoder, standardise=standardise, device=device, quiet=config.quiet)
+    elif config.encoder != RESNET:
+        raise InputError(f"--encoder is for a folder of pictures, and {path} is not a folder")
+    else:
+        items = read_items(config.dataset, columns=config.columns, encoding=config.encoding, standardise=standardise)
+    items = lightened(items) if standardise else items
     items.notes.append(f"in all, {len(items):,} items with {len(items.features):,} features")
     return items
 
@@ -60,38 +85,30 @@ def tested_pairs(config: Resolved) -> list[Pair]:
     return [(0, 1)] if config.roles == "both" else pairs_of(config)
 
 
-def build_agents(config: Resolved, n_features: int) -> list[DualRoleAgent]:
-    settings = (
-        *("vocab_size", "max_len", "hidden", "arch", "sharing", "channel", "eos", "n_heads", "n_layers"),
-        *(
-            "temperature",
-            "dropout",
-            "input_dropout",
-            "item_scale",
-            "logit_scale",
-            "score_scale",
-            "attention_init",
-            "kernels",
-        ),
-    )
+def settings_for(kind: Callable[..., Any], config: Resolved) -> dict[str, Any]:
+    """The settings that have the names of its arguments. So a new flag and a new argument need no line here."""
+    return {name: getattr(config, name) for name in inspect.signature(kind).parameters if hasattr(config, name)}
+
+
+def build_agents(config: Resolved, n_features: int, n_agents: int | None = None) -> list[DualRoleAgent]:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(Stream.WEIGHTS.seed(config.random_seed))
-        options = {name: getattr(config, name) for name in settings}
-        return [DualRoleAgent(n_features, **options) for _ in range(config.n_agents)]
+        options = settings_for(DualRoleAgent, config)
+        return [DualRoleAgent(n_features, **options) for _ in range(n_agents or config.n_agents)]
 
 
-def build_game(config: Resolved, n_features: int, device: torch.device) -> ReferenceGame:
-    return ReferenceGame(
-        build_agents(config, n_features),
-        pairs_of(config),
-        config.self_play,
-        imitation=config.imitation,
-        in_batch=config.in_batch == "on",
-        length_cost=config.length_cost,
-        entropy_bonus=config.entropy_bonus,
-        train_logging_strategy=LoggingStrategy.minimal(),
-        generator=torch.Generator(device).manual_seed(Stream.NOISE.seed(config.random_seed)),
-    ).to(device)
+def noise_generator(config: Resolved, device: torch.device) -> torch.Generator:
+    return torch.Generator(device).manual_seed(Stream.NOISE.seed(config.random_seed))
+
+
+def game_options(config: Resolved, device: torch.device) -> dict[str, Any]:
+    """The arguments of a `ReferenceGame`, but for its agents."""
+    return settings_for(ReferenceGame, config) | {
+        "pairs": pairs_of(config),
+        "in_batch": config.in_batch == "on",
+        "train_logging_strategy": LoggingStrategy.minimal(),
+        "generator": noise_generator(config, device),
+    }
 
 
 def trained_parameters(game: ReferenceGame) -> list[nn.Parameter]:
@@ -109,6 +126,7 @@ def training_rounds(config: Resolved, items: Splits, rng: np.random.Generator) -
     """With both roles, Alice's batches from the first half alternate with Bob's from the second."""
     halves, widths = items.train.chunk(2 if config.roles == "both" else 1), list(items.all.attributes.values())
     held_out, varied = items.all.vectors[items.sizes[0] :], config.recombine or config.near_distractors
+    passes = -(-config.min_batches // -(-len(halves[0]) // config.batch_size))
     return TakingTurns(
         [
             Rounds(
@@ -117,12 +135,15 @@ def training_rounds(config: Resolved, items: Splits, rng: np.random.Generator) -
                 config.batch_size,
                 seed=rng,
                 speaker=speaker if config.roles == "both" else None,
-                variants=Variants(half, widths, held_out) if varied else None,
+                variants=Variants(half, widths, held_out, combinations=config.split == "combinations")
+                if varied
+                else None,
                 recombine=config.recombine,
                 near=config.near_distractors,
             )
             for speaker, half in enumerate(halves)
         ]
+        * passes
     )
 
 

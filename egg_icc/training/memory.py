@@ -45,7 +45,7 @@ def _floats(config: Resolved, sizes: tuple[int, int, int], n_features: int, n_pa
         kept += length**2 * hidden * (5 * config.n_layers - 4)
     training = batch * (speakers * kept + passing + heard * length * 2 * hidden)
 
-    weights = fewest_weights(config, n_features)
+    weights = config.n_agents * fewest_weights(config, n_features)
     contexts = config.context_size * (n_features + 2 * hidden * heard) + batch * heard * (config.in_batch == "on")
     copies = 2 if config.validation_freq else 1  # the rounds are kept, and joined again for each epoch's log
     validation = copies * min(sizes[1], VALIDATION_ROUNDS) * config.context_size * n_features
@@ -58,8 +58,8 @@ def _floats(config: Resolved, sizes: tuple[int, int, int], n_features: int, n_pa
 
 
 def fewest_weights(config: Resolved, n_features: int) -> int:
-    """The agents have at least this many, whatever their architecture and sharing."""
-    return config.n_agents * config.hidden * (n_features + config.vocab_size + 6 * config.hidden * config.n_layers)
+    """An agent has at least this many, whatever its architecture and sharing."""
+    return config.hidden * (n_features + config.vocab_size + 6 * config.hidden * config.n_layers)
 
 
 def available_bytes() -> int:

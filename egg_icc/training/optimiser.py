@@ -1,6 +1,7 @@
 """The optimiser."""
 
 from collections.abc import Iterable
+from itertools import groupby
 from typing import Any
 
 import torch
@@ -8,10 +9,13 @@ from torch import nn
 from torch.optim import Optimizer
 
 
-def build_optimiser(parameters: Iterable[nn.Parameter], name: str, lr: float, weight_decay: float = 0.0) -> Optimizer:
+def build_optimiser(
+    parameters: Iterable[nn.Parameter], name: str, lr: float, weight_decay: float = 0.0, apart: Iterable[nn.Module] = ()
+) -> Optimizer:
     """One of torch's optimisers, over parameters that are already on their device.
 
     On every device, a parameter without a gradient counts as one whose gradient is 0.
+    The state for each module in `apart` can be dropped without touching the others'.
     """
     parameters = list(parameters)
     kinds: dict[str, Any] = {
@@ -24,7 +28,9 @@ def build_optimiser(parameters: Iterable[nn.Parameter], name: str, lr: float, we
     options = {"lr": lr, "weight_decay": weight_decay} | ({"fused": True} if name.startswith("adam") else {})
     if parameters[0].device.type != "cpu":
         return _one_by_one(kinds[name], parameters, options)
-    return _as_one(kinds[name], parameters, options)
+    owners = {weights: number for number, module in enumerate(apart) for weights in module.parameters()}
+    groups = [list(group) for _, group in groupby(parameters, owners.get)]
+    return _as_one(kinds[name], groups, options)
 
 
 def _one_by_one(kind: Any, parameters: list[nn.Parameter], options: dict[str, Any]) -> Optimizer:
@@ -38,10 +44,12 @@ def _one_by_one(kind: Any, parameters: list[nn.Parameter], options: dict[str, An
     return optimiser
 
 
-def _as_one(kind: Any, parameters: list[nn.Parameter], options: dict[str, Any]) -> Optimizer:
-    """On a CPU, dozens of small tensors cost more to visit than to update. So they become views of a single one."""
-    flat = nn.Parameter(nn.utils.parameters_to_vector(parameters).detach())
-    nn.utils.vector_to_parameters(flat.data, parameters)
+def _as_one(kind: Any, groups: list[list[nn.Parameter]], options: dict[str, Any]) -> Optimizer:
+    """On a CPU, dozens of small tensors cost more to visit than to update. So a group becomes views of a single one."""
+    flats = [nn.Parameter(nn.utils.parameters_to_vector(group).detach()) for group in groups]
+    for flat, group in zip(flats, groups, strict=True):
+        nn.utils.vector_to_parameters(flat.data, group)
+    parameters = [parameter for group in groups for parameter in group]
     zeros = torch.zeros(max(parameter.numel() for parameter in parameters))
 
     def forget_gradients(*_: Any, **__: Any) -> None:
@@ -49,9 +57,10 @@ def _as_one(kind: Any, parameters: list[nn.Parameter], options: dict[str, Any]) 
             parameter.grad = None
 
     def gather_gradients(*_: Any) -> None:
-        flat.grad = torch.cat([zeros[: p.numel()] if p.grad is None else p.grad.reshape(-1) for p in parameters])
+        for flat, group in zip(flats, groups, strict=True):
+            flat.grad = torch.cat([zeros[: p.numel()] if p.grad is None else p.grad.reshape(-1) for p in group])
 
-    optimiser = kind([flat], **options)
+    optimiser = kind(flats, **options)
     optimiser.register_step_pre_hook(gather_gradients)
     optimiser.zero_grad = forget_gradients
     return optimiser

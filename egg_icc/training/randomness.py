@@ -14,6 +14,8 @@ class Stream(enum.IntEnum):
     NOISE = 2
     VALIDATION = 3
     RESULT = 4
+    GENERATIONS = 5
+    LESSONS = 6
 
     def numpy(self, seed: int) -> np.random.Generator:
         return np.random.default_rng([seed, self.value])

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,12 +15,14 @@ from torch import nn
 from egg_icc.agents import DualRoleAgent
 from egg_icc.agents.channel import END, until_end
 from egg_icc.data import Items, read_items
+from egg_icc.data.pictures import picture_items
 from egg_icc.data.readers.options import Columns
 from egg_icc.data.splits import Splits
 from egg_icc.errors import InputError
 from egg_icc.metrics.summary import language_summary
 from egg_icc.play.evaluation import name_items
-from egg_icc.settings.reference import CHECKPOINT, LOG, MESSAGES, Config, Resolved
+from egg_icc.settings.borrowing import config_with_agents
+from egg_icc.settings.reference import CHECKPOINT, LOG, MESSAGES, Resolved
 from egg_icc.store.files import read_json, read_tensors, read_utf8
 from egg_icc.store.folders import RESULT, game_of, read_config
 from egg_icc.store.tables import to_csv, write_csv
@@ -34,6 +36,7 @@ class Run:
 
     agents: list[DualRoleAgent]
     config: Resolved
+    """Every setting. A run of another game has that game's."""
     result: dict[str, Any]
     """The contents of `result.json`; empty while the run is unfinished."""
     items: Splits
@@ -42,7 +45,10 @@ class Run:
     def name(
         self, path: str | os.PathLike[str], *, columns: Columns = None, encoding: str | None = None
     ) -> dict[str, torch.Tensor]:
-        """Each agent's messages, long `[n, L]`, for the new items in a file with the columns of the training file."""
+        """Each agent's messages, long `[n, L]`, for new items in a file or a folder like the training one."""
+        if (folder := Path(path).expanduser()).is_dir():
+            encoder = self.config.as_reference().encoder
+            return self.messages(picture_items(folder, encoder, self.items.all, quiet=self.config.quiet))
         return self.messages(read_items(path, like=self.items.all, columns=columns, encoding=encoding))
 
     def messages(self, items: Items | None = None) -> dict[str, torch.Tensor]:
@@ -52,14 +58,14 @@ class Run:
         return {name: name_items(agent, vectors) for name, agent in zip(names, self.agents, strict=True)}
 
 
-def end_symbol(config: Config) -> int | None:
+def end_symbol(agents: Sequence[DualRoleAgent]) -> int | None:
     """The `eos` that the metrics take."""
-    return END if config.eos else None
+    return END if agents[0].eos else None
 
 
 def language_of(run: Run, messages: Mapping[str, torch.Tensor]) -> dict[str, Any]:
     attributes = run.items.all.attribute_values()
-    return language_summary(attributes, messages, end_symbol(run.config), vocab_size=run.config.vocab_size)
+    return language_summary(attributes, messages, end_symbol(run.agents), vocab_size=run.agents[0].vocab_size)
 
 
 def agent_names(n_agents: int) -> list[str]:
@@ -69,24 +75,32 @@ def agent_names(n_agents: int) -> list[str]:
 def load_run(folder: str | os.PathLike[str]) -> Run:
     """Open a run folder. The agents have the run's best weights, or its latest if it kept no best."""
     folder = Path(folder).expanduser()
-    if (game := game_of(folder)) != Config.GAME:
+    if (kind := config_with_agents(game := game_of(folder))) is None:
         raise InputError(f"{folder} holds a run of the {game} game, which stores no agents; `report` opens it")
-    config = read_config(folder, Config)[0].resolved()
+    settings: Any = read_config(folder, kind)[0]
+    config = settings.completed(settings.defaults())
     if not (folder / CHECKPOINT).is_file():
         raise InputError(f"{folder} has no {CHECKPOINT} yet; train it with --resume")
     stored = read_tensors(folder / CHECKPOINT)
     with reading_checkpoint(folder / CHECKPOINT):
         items = Splits(Items(**stored["items"]), tuple(stored["sizes"]))
         items = dataclasses.replace(items, all=dataclasses.replace(items.all, vectors=items.all.vectors.float()))
-        agents = _agents_with(final_weights(stored), config, items.all.vectors.shape[1])
+        terms = dict(stored.get("terms", {}))
+        n_agents = terms.pop("n_agents", None)
+        agents = _agents_with(
+            final_weights(stored), config.as_reference().changed(**terms), items.train.shape[1], n_agents
+        )
     return Run(agents, config, read_json(folder / RESULT) if (folder / RESULT).exists() else {}, items, folder)
 
 
-def _agents_with(weights: Mapping[str, torch.Tensor], config: Resolved, n_features: int) -> list[DualRoleAgent]:
+def _agents_with(
+    weights: Mapping[str, torch.Tensor], config: Resolved, n_features: int, n_agents: int | None
+) -> list[DualRoleAgent]:
     """The sizes are compared first, so that an edited `config.json` cannot exhaust the memory."""
-    if fewest_weights(config, n_features) > sum(values.numel() for values in weights.values()):
+    n_agents = n_agents or config.n_agents
+    if n_agents * fewest_weights(config, n_features) > sum(values.numel() for values in weights.values()):
         raise ValueError("size mismatch, as they describe more weights than it holds")
-    agents = build_agents(config, n_features)
+    agents = build_agents(config, n_features, n_agents)
     nn.ModuleDict({"agents": nn.ModuleList(agents)}).eval().load_state_dict(weights)
     return agents
 
@@ -126,7 +140,7 @@ def read_log(folder: Path) -> list[dict[str, float]]:
 
 
 def write_messages(run: Run) -> None:
-    said, eos = run.messages(), run.config.eos
+    said, eos = run.messages(), run.agents[0].eos
     columns = [[" ".join(map(str, until_end(row, eos))) for row in symbols.tolist()] for symbols in said.values()]
     rows = zip(run.items.all.names, run.items.parts, *columns, strict=True)
     write_csv(run.folder / MESSAGES, to_csv(["item", "split", *said], rows))

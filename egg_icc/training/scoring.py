@@ -8,6 +8,7 @@ from torch import Tensor
 from egg_icc.data.variants import Variants
 from egg_icc.metrics.intervals import estimate
 from egg_icc.play.evaluation import N_DRAWS, RoundBatches, accuracies, near_rounds, random_rounds
+from egg_icc.play.lessons import ease_of_teaching
 from egg_icc.play.pairs import Pair
 from egg_icc.training.assembly import tested_pairs
 from egg_icc.training.randomness import Stream
@@ -23,10 +24,31 @@ def mean_and_interval(values: Tensor) -> dict[str, float]:
 
 
 def score(run: Run) -> dict[str, Any]:
-    """`val` and `test`, each with `trained`, `swapped` and `own`, and the same in harder contexts."""
+    """`val` and `test`, each with `trained`, `swapped` and `own` and the same in harder contexts, and `train`."""
     result: dict[str, Any] = {"chance": 1 / run.config.context_size}
     result |= {part: _score_part(run, getattr(run.items, part)[:MOST_ITEMS]) for part in ("val", "test")}
+    result["train"] = _score_training(run)
+    if run.config.new_listeners:
+        result["ease_of_teaching"] = _ease(run)
     return result | {"warning": _warning(run, result)}
+
+
+def _score_training(run: Run) -> dict[str, Any]:
+    """How well the agents know their training items. With both roles, those are Alice's."""
+    config, rng = run.config, Stream.RESULT.numpy(run.config.random_seed)
+    items = run.items.train.chunk(2 if config.roles == "both" else 1)[0][:MOST_ITEMS]
+    draws = [random_rounds(items, config.context_size, rng) for _ in range(N_DRAWS)]
+    table = accuracies(run.agents, tested_pairs(config), items, draws, config.noise)
+    return {"trained": mean_and_interval(table.mean(1))}
+
+
+def _ease(run: Run) -> dict[str, Any]:
+    """New listeners of the first agent: their mean accuracy while they learn, and at each step."""
+    config, seed = run.config, Stream.LESSONS.seed(run.config.random_seed)
+    curves = ease_of_teaching(
+        run.agents[0], run.items.train, config.new_listeners, context_size=config.context_size, seed=seed
+    )
+    return mean_and_interval(curves.mean(1)) | {"curve": [round(share, 4) for share in curves.mean(0).tolist()]}
 
 
 def _score_part(run: Run, items: Tensor) -> dict[str, Any]:
@@ -47,16 +69,20 @@ def _score_part(run: Run, items: Tensor) -> dict[str, Any]:
     near_size = min(size, variants.most_near + 1)
     if near_size > 1:
         tests["near"] = [near_rounds(items, variants, near_size, rng) for _ in range(N_DRAWS)]
-    table = accuracies(run.agents, pairs, items, _all(tests.values())).split(N_DRAWS)
-    figures = {
-        test: {
-            name: mean_and_interval(draws[:, [pairs.index(pair) for pair in some]].mean(1))
-            for name, some in directions.items()
-        }
-        for test, draws in zip(tests, table, strict=True)
-    }
+    table = accuracies(run.agents, pairs, items, _all(tests.values()), run.config.noise).split(N_DRAWS)
+
+    def by_direction(draws: Tensor) -> dict[str, Any]:
+        columns = {name: [pairs.index(pair) for pair in some] for name, some in directions.items()}
+        return {name: mean_and_interval(draws[:, some].mean(1)) for name, some in columns.items()}
+
+    figures = {test: by_direction(draws) for test, draws in zip(tests, table, strict=True)}
     near = figures.pop("near", None)
-    return {**figures[str(size)], "contexts": figures, "near": near and {"context_size": near_size, **near}}
+    scores = {**figures[str(size)], "contexts": figures, "near": near and {"context_size": near_size, **near}}
+    if run.config.noise:
+        rng = Stream.RESULT.numpy(run.config.random_seed)
+        clear = accuracies(run.agents, pairs, items, [random_rounds(items, size, rng) for _ in range(N_DRAWS)])
+        scores["without_noise"] = by_direction(clear)
+    return scores
 
 
 def _all(tests: Iterable[list[RoundBatches]]) -> list[RoundBatches]:

@@ -8,10 +8,10 @@ from PIL import Image
 
 from egg_icc import InputError
 from egg_icc.adaptation import RepeatedConfig, embedded_world, play_repeated
-from egg_icc.adaptation.models import looking
-from egg_icc.adaptation.models.hub import Checkpoint
-from egg_icc.adaptation.models.resnet import resnet_eye
 from egg_icc.adaptation.worlds.pictures import picture_world
+from egg_icc.data.encoders import looking
+from egg_icc.data.encoders.hub import Checkpoint
+from egg_icc.data.encoders.resnet import resnet_eye
 from egg_icc.data.readers.captions import read_captions
 from egg_icc.data.readers.picture_files import open_picture
 from tests.adaptation.coco import export_coco
@@ -23,16 +23,6 @@ NOTES = [
     {"image_id": 7, "caption": "Tea"},
 ]
 TEXTS = {"a.jpg": ["A café.", "Tea"], "b.jpg": ["A dog"]}
-
-
-@pytest.fixture(scope="module")
-def small_resnet(tmp_path_factory):
-    transformers = pytest.importorskip("transformers")
-    folder = tmp_path_factory.mktemp("resnet")
-    torch.manual_seed(0)
-    config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1])
-    transformers.ResNetForImageClassification(config).save_pretrained(folder)
-    return str(folder)
 
 
 def eye(folder):

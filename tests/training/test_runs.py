@@ -182,7 +182,7 @@ def test_a_second_ctrl_c_stops_at_once_but_a_second_sigterm_still_saves(tiny):
 
 def test_sigterm_during_the_final_tests_says_how_to_resume(tiny, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(Interrupted, match="--resume"):
-        patch.setattr("egg_icc.training.procedure.score", lambda _: signal.raise_signal(signal.SIGTERM))
+        patch.setattr("egg_icc.training.reference.score", lambda _: signal.raise_signal(signal.SIGTERM))
         train(tiny())
     assert_same_run(train(tiny(resume=True)), train(tiny("alone")))
 

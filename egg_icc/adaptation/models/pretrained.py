@@ -12,11 +12,11 @@ import torch
 from torch import Tensor
 
 from egg_icc.adaptation.models.describer import Describer
-from egg_icc.adaptation.models.hub import Checkpoint
-from egg_icc.adaptation.models.looking import Eye
 from egg_icc.adaptation.models.siglip import Siglip
 from egg_icc.adaptation.models.vlm import VisionLanguageCaptioner
 from egg_icc.adaptation.models.vlm_body import Body
+from egg_icc.data.encoders.hub import Checkpoint
+from egg_icc.data.encoders.looking import Eye
 from egg_icc.errors import InputError
 
 CAPTIONER, MATCHER = "HuggingFaceTB/SmolVLM-256M-Instruct", "google/siglip-base-patch16-224"

@@ -9,7 +9,7 @@ from cachetools import LRUCache
 from PIL import Image
 from torch import Tensor
 
-from egg_icc.adaptation.models.hub import Checkpoint, fingerprint, pixels, placed
+from egg_icc.data.encoders.hub import Checkpoint, fingerprint, pixels, placed
 
 _KEPT_TEXTS = 20_000
 

@@ -17,8 +17,8 @@ from PIL import Image
 from torch import Tensor, nn
 
 from egg_icc.adaptation.models.decoding import Symbols
-from egg_icc.adaptation.models.hub import Checkpoint, fingerprint, pixels, placed
 from egg_icc.adaptation.words import is_content
+from egg_icc.data.encoders.hub import Checkpoint, fingerprint, pixels, placed
 from egg_icc.errors import import_extra
 
 _BEFORE = "<|im_start|>User:<fake_token_around_image><global-img>"

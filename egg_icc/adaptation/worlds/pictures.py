@@ -9,10 +9,10 @@ from pathlib import Path, PurePosixPath
 import torch
 from torch import Tensor
 
-from egg_icc.adaptation.models.hub import Checkpoint
 from egg_icc.adaptation.models.pretrained import device_for
-from egg_icc.adaptation.models.resnet import resnet_eye
 from egg_icc.adaptation.worlds.world import CONTEXT_SIZE, World
+from egg_icc.data.encoders.hub import Checkpoint
+from egg_icc.data.encoders.resnet import resnet_eye
 from egg_icc.data.readers.captions import read_captions
 from egg_icc.data.readers.picture_files import open_picture, picture_files, picture_folder, pictures_under
 from egg_icc.errors import InputError

@@ -43,6 +43,8 @@ class Language:
     attributes: Tensor
     messages: dict[str, list[list[int]]]
     notes: list[str]
+    columns: Sequence[Attribute] = ()
+    """The attributes with their names and features, if the table has them."""
 
 
 def read_language(
@@ -93,7 +95,7 @@ def read_language(
     found_attributes, notes = read_attributes(rest, _MAX_LEVELS, chosen=bool(attributes) or table.unit == "round")
     notes = [*counted, *options.describe(), *notes]
     notes += [f"{listed(records)}: a record of the play, left out (--attributes would keep it)"] if records else []
-    return Language(torch.stack([*map(_values, found_attributes)], dim=1), spoken, [*notes, note])
+    return Language(torch.stack([*map(_values, found_attributes)], dim=1), spoken, [*notes, note], found_attributes)
 
 
 def _load(path: str, reading: Reading, required: list[str]) -> Dump:

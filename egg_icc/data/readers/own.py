@@ -56,13 +56,13 @@ def read_items(
     if path.lower().endswith((".npy", ".npz")):
         if reading.columns:
             raise InputError(f"--columns is for a table with a header, and {path} is an array")
-        items = _from_matrix(read_array(path), path, like, standardise)
+        items = from_matrix(read_array(path), path, like, standardise)
     else:
         text = table_text(path, reading)
         _check_outline(text, path)
         lists = None if reading.named else parse_lists(text, path)
         if lists:
-            items = _from_matrix(lists, path, like, standardise)
+            items = from_matrix(lists, path, like, standardise)
         else:
             items = _from_table(replace(parse_table(text, path, (), reading), standardises=standardise), like, reading)
     items.notes.extend(reading.describe())
@@ -96,7 +96,7 @@ def _assemble(table: Table, attributes: list[Attribute], notes: list[str]) -> It
     return _checked(table, Items(vectors, read_names(table), features, widths, read_split(table), notes))
 
 
-def _from_matrix(matrix: Matrix, path: str, like: Items | None, standardise: bool) -> Items:
+def from_matrix(matrix: Matrix, path: str, like: Items | None, standardise: bool) -> Items:
     _check_size(path, *matrix.values.shape)
     unit = "row" if matrix.lines is None else "line"
     table = Table(

@@ -1,12 +1,17 @@
 """Numbers on a scale that agents can learn from. A feature's name says what was done, so new items get the same."""
 
+import dataclasses
 import math
 import re
 
 import numpy as np
+import torch
+
+from egg_icc.data.items import Items
 
 _LEAST_SPREAD = 0.03
 _MOST_OFFSET, _MOST_IMBALANCE = 20, 100
+_HEAVIEST, _WEIGHT = 10, 5  # sums of an item's features: that of a SHAPES item, and what dense ones are brought to
 
 
 def scaled_name(name: str, numbers: np.ndarray, standardises: bool) -> str:
@@ -35,13 +40,44 @@ def _standardised(name: str, numbers: np.ndarray) -> str:
     largest = np.abs(numbers).max() or 1.0  # the squares of tiny or huge numbers are out of range
     mean, spread = (numbers / largest).mean() * largest, (numbers / largest).std() * largest
     spread = spread if np.ptp(numbers / largest) and spread else 1.0
-    digits = min(max(4 + math.ceil(math.log10(abs(mean) / spread + 1)), 4), 17)
-    return f"({name} - {mean:.{digits}g})/{spread:.3g}"
+    return _shifted(name, mean, spread)
+
+
+def _shifted(name: str, offset: float, divisor: float) -> str:
+    digits = min(max(4 + math.ceil(math.log10(abs(offset) / divisor + 1)), 4), 17)
+    return f"({name} - {offset:.{digits}g})/{divisor:.3g}"
+
+
+def _offset_and_divisor(name: str, feature: str) -> tuple[float, float]:
+    if found := re.fullmatch(rf"\({re.escape(name)} - (\S+)\)/(\S+)", feature):
+        return float(found[1]), float(found[2])
+    return 0.0, float(feature.removeprefix(name).removeprefix("/") or 1)
 
 
 def scaled(name: str, feature: str, numbers: np.ndarray) -> np.ndarray:
     """An attribute's numbers, as its feature's name says."""
+    offset, divisor = _offset_and_divisor(name, feature)
     with np.errstate(over="ignore"):
-        if found := re.fullmatch(rf"\({re.escape(name)} - (\S+)\)/(\S+)", feature):
-            return (numbers - float(found[1])) / float(found[2])
-        return numbers / float(feature.removeprefix(name).removeprefix("/") or 1)
+        return (numbers - offset) / divisor
+
+
+def lightened(items: Items) -> Items:
+    """Dense features, such as an encoder's, centred and divided by one factor. Distances keep their proportions.
+
+    Adam and RMSProp move each weight about as far, so a step moves an item's embedding by the sum of its features' sizes.
+    Where that sum is large and the items have much in common, a few steps give them all the same embedding.
+    """
+    starts = dict(zip(items.attributes, np.cumsum([0, *items.attributes.values()]).tolist(), strict=False))
+    names = items.quantities()
+    block = items.vectors[:, [starts[name] for name in names]]
+    if block.abs().sum(1).mean() <= _HEAVIEST:
+        return items
+    means = block.mean(0)
+    factor = max(float((block - means).abs_().sum(1).mean()) / _WEIGHT, 1.0)
+    vectors, features = items.vectors.clone(), list(items.features)
+    for name, mean, column in zip(names, means.tolist(), block.T, strict=True):
+        offset, divisor = _offset_and_divisor(name, features[starts[name]])
+        feature = features[starts[name]] = _shifted(name, offset + mean * divisor, divisor * factor)
+        vectors[:, starts[name]] = torch.from_numpy(scaled(name, feature, column.double().numpy() * divisor + offset))
+    note = f"for training, {len(names):,} dense features were centred and divided by {factor:.3g}"
+    return dataclasses.replace(items, vectors=vectors, features=features, notes=[*items.notes, note])

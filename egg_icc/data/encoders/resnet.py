@@ -7,8 +7,8 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from egg_icc.adaptation.models.hub import Checkpoint, pixels
-from egg_icc.adaptation.models.looking import Eye
+from egg_icc.data.encoders.hub import Checkpoint, pixels
+from egg_icc.data.encoders.looking import Eye
 from egg_icc.errors import InputError
 
 _MEAN, _DEVIATION = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])  # ImageNet's

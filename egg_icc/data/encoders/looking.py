@@ -12,7 +12,7 @@ from PIL import Image
 from torch import Tensor
 from tqdm import tqdm
 
-from egg_icc.adaptation.models.hub import stamp
+from egg_icc.data.encoders.hub import stamp
 from egg_icc.data.readers.picture_files import open_picture
 from egg_icc.errors import InputError
 from egg_icc.store.cache import cache_folder

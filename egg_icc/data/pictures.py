@@ -1,0 +1,37 @@
+"""A folder of pictures as items: what a frozen, pretrained ResNet sees in each."""
+
+from pathlib import Path
+
+import torch
+
+from egg_icc.data.encoders.hub import Checkpoint
+from egg_icc.data.encoders.resnet import resnet_eye
+from egg_icc.data.items import Items
+from egg_icc.data.readers.arrays import Matrix
+from egg_icc.data.readers.own import from_matrix
+from egg_icc.data.readers.parts import SPLITS
+from egg_icc.data.readers.picture_files import pictures_under
+from egg_icc.errors import InputError
+
+MAX_PICTURES = 100_000
+_SIDE = 224
+
+
+def picture_items(
+    folder: Path, encoder: str, like: Items | None = None, *, standardise: bool = True, device: str = "cpu", quiet: bool
+) -> Items:
+    """An item for each picture in a folder and below it. Sub-folders called train, val and test give the split."""
+    paths = pictures_under(folder, MAX_PICTURES)
+    seen = resnet_eye(Checkpoint(encoder, "--encoder", quiet), _SIDE, device).features([*paths.values()], quiet)
+    if not (names := [name for name, path in paths.items() if path in seen]):
+        raise InputError(f"none of the {len(paths)} pictures in {folder} can be read")
+    labels, notes = {"name": names}, [f"{len(names):,} of {len(paths):,} pictures, as {encoder} sees them"]
+    parts = [SPLITS.get(name.partition("/")[0].casefold()) for name in names]
+    if like is None and "train" in parts:
+        if None in parts:
+            raise InputError(
+                f"{folder} has a folder of training pictures, but {names[parts.index(None)]} is in no part"
+            )
+        labels["split"] = [str(part) for part in parts]
+    vectors = torch.stack([seen[paths[name]] for name in names]).numpy()
+    return from_matrix(Matrix(vectors, labels, notes=notes), str(folder), like, standardise)

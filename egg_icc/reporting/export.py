@@ -1,0 +1,30 @@
+"""The `export` command: a run's messages as a corpus, as XferBench and ELCC take it."""
+
+import json
+from pathlib import Path
+
+from egg_icc.agents.channel import until_end
+from egg_icc.errors import InputError
+from egg_icc.play.evaluation import name_items
+from egg_icc.settings.reference import LOG
+from egg_icc.store.files import write_bytes
+from egg_icc.training.run import agent_names, load_run
+
+
+def export(folder: str, out: str | None, speaker: str | None) -> Path:
+    """Write one JSON list of symbols for each item, in the order of `messages.csv`, and return the file's path."""
+    run = load_run(folder)
+    agents = dict(zip(agent_names(len(run.agents)), run.agents, strict=True))
+    if not run.result:
+        raise InputError(f"{run.folder} is unfinished, so its language may still change; finish it with --resume")
+    if (agent := run.agents[0] if speaker is None else agents.get(speaker.lower())) is None:
+        raise InputError(f"--speaker must be one of {', '.join(agents)}, not {speaker!r}")
+    usual = "corpus.jsonl" if agent is run.agents[0] else f"corpus_{str(speaker).lower()}.jsonl"
+    path = run.folder / usual if out is None else Path(out).expanduser()
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"cannot write the corpus to {path}; give a file name in a folder that exists")
+    if path.exists() and (path.suffix.lower() != ".jsonl" or path.name == LOG):
+        raise InputError(f"{path} is not a corpus, and would be overwritten; give another name that ends in .jsonl")
+    messages = name_items(agent, run.items.all.vectors).tolist()
+    write_bytes(path, "".join(json.dumps(until_end(symbols, agent.eos)) + "\n" for symbols in messages).encode())
+    return path

@@ -1,0 +1,129 @@
+"""What the page of any run with agents shows: learning curves, and the language."""
+
+import dataclasses
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import UndefinedError
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from torch import Tensor
+
+from egg_icc.data.items import Items
+from egg_icc.data.readers.columns import listed
+from egg_icc.errors import InputError
+from egg_icc.metrics.disentanglement import position_map
+from egg_icc.metrics.information import column_entropies
+from egg_icc.metrics.inputs import as_messages
+from egg_icc.metrics.summary import TRE_ITEMS
+from egg_icc.reporting.page import COLOURS, embed, figure, render
+from egg_icc.reporting.thumbnails import from_folder
+from egg_icc.store.folders import RESULT
+from egg_icc.training.run import Run, end_symbol, language_of, read_log
+
+_MOST_ATTRIBUTES, _SAMPLES, _SHOWN_FEATURES = 20, 12, 10
+
+
+def run_page(
+    template: str, run: Run, messages: dict[str, Tensor], curves: tuple[str, str], chance: float | None, **more: Any
+) -> str:
+    """Fill a template that extends `run.html`. `curves` are the names of validation's `acc` and `acc_swapped`.
+
+    A run that is still training gets the page of its last checkpoint.
+    """
+    attributes, log, eos = run.items.all.attribute_values(), read_log(run.folder), end_symbol(run.agents)
+    measured = run.result.get("language") or {"speakers": {}}
+    values = {
+        "name": run.folder.resolve().name,
+        "config": dataclasses.asdict(run.config),
+        "result": run.result,
+        "sizes": run.items.sizes,
+        "notes": run.items.all.notes,
+        "curves": _curves(log, curves, chance, run.result.get("best_epoch")) if log else None,
+        "speakers": [*messages],
+        "language": measured if set(messages) <= set(measured["speakers"]) else language_of(run, messages),
+        "most_bits": np.log2(len(attributes)),
+        "tre_items": TRE_ITEMS,
+        "positions": _positions(attributes, [*run.items.all.attributes], messages, eos),
+        "all_attributes_shown": attributes.shape[1] <= _MOST_ATTRIBUTES,
+        "samples": _samples(run, messages, eos),
+    }
+    try:
+        return render(template, **values, **more)
+    except (UndefinedError, TypeError) as error:
+        raise InputError(f"{run.folder / RESULT} is not the result of this run ({error})") from error
+
+
+def _curves(log: list[dict[str, float]], names: tuple[str, str], chance: float | None, best_epoch: int | None) -> str:
+    def draw(axes: Axes, lines: dict[str, tuple[str, str]]) -> None:
+        for key, (label, colour) in lines.items():
+            if points := [(row["epoch"], row[key]) for row in log if key in row]:
+                axes.plot(*zip(*points, strict=True), label=label, color=colour, marker="o" if len(points) < 10 else "")
+        if best_epoch is not None and best_epoch < log[-1]["epoch"]:
+            axes.axvline(best_epoch, color="0.6", linewidth=1, linestyle="--", label="weights kept")
+        axes.set_xlabel("epoch")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        if axes.lines:
+            axes.legend()
+
+    with figure(10, 2.8) as drawn:
+        accuracy, loss = drawn.subplots(1, 2)
+        if chance is not None:
+            accuracy.axhline(chance, color="0.6", linewidth=1, linestyle=":", label="chance")
+        validation = {
+            "val_acc": (f"validation, {names[0]}", COLOURS[0]),
+            "val_acc_swapped": (f"validation, {names[1]}", COLOURS[1]),
+        }
+        draw(accuracy, {"train_acc": ("training", "0.65"), **validation})
+        accuracy.set(title="Accuracy", ylim=(0, 1.02))
+        accuracy.yaxis.set_major_formatter(PercentFormatter(1))
+        draw(loss, {"train_loss": ("training", "0.65"), "val_loss": ("validation", COLOURS[0])})
+        loss.set_title("Loss")
+        return embed(drawn)
+
+
+def _positions(attributes: Tensor, names: list[str], messages: dict[str, Tensor], eos: int | None) -> str:
+    maps = np.zeros((len(messages), len(names), max(said.shape[1] for said in messages.values())))
+    for shares, said in zip(maps, messages.values(), strict=True):
+        told = position_map(attributes, said, eos).T  # narrower if every message ends early
+        shares[:, : told.shape[1]] = told
+    bits = maps.max(axis=(0, 2)) * column_entropies(attributes.numpy())
+    shown = np.sort(np.argsort(-bits, kind="stable")[:_MOST_ATTRIBUTES])
+    maps = maps[:, shown]
+    with figure(10, 1 + 0.2 * len(shown)) as drawn, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, with its own fonts
+        panels = drawn.subplots(1, len(maps), sharey=True, squeeze=False)[0]
+        for axes, speaker, shares in zip(panels, messages, maps, strict=True):
+            edges = np.arange(shares.shape[1] + 1) + 0.5, np.arange(len(shown) + 1) - 0.5
+            cells = axes.pcolormesh(*edges, shares, cmap="Blues", vmin=0, vmax=max(maps.max(), 0.1))
+            axes.set(title=speaker.replace("_", " ").capitalize(), xlabel="position", ylim=(len(shown) - 0.5, -0.5))
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        panels[0].set_yticks(range(len(shown)), [_short(names[index]) for index in shown])
+        drawn.colorbar(cells, ax=panels, format=PercentFormatter(1, decimals=0), pad=0.02)
+        return embed(drawn)
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= 30 else name[:29] + "…"
+
+
+def _samples(run: Run, messages: dict[str, Tensor], eos: int | None) -> list[dict[str, Any]]:
+    """The first test items. Each symbol is paired with whether all the speakers have it at that position."""
+    items, start, samples = run.items.all, sum(run.items.sizes[:2]), []
+    folder = Path(run.config.dataset).expanduser()
+    pictures = from_folder(folder, items.names[start : start + _SAMPLES]) if folder.is_dir() else {}
+    for row in range(start, min(start + _SAMPLES, len(items))):
+        said = as_messages([symbols[row] for symbols in messages.values()], eos).lists()
+        common = {place for place, column in enumerate(zip(*said, strict=False)) if len(set(column)) == 1}
+        marked = [[(symbol, place in common) for place, symbol in enumerate(message)] for message in said]
+        picture = pictures.get(items.names[row])
+        features = "" if picture or run.config.dataset == "shapes" else _describe(items, row)
+        samples.append({"name": items.names[row], "features": features, "picture": picture, "messages": marked})
+    return samples
+
+
+def _describe(items: Items, row: int) -> str:
+    held = [(name, value) for name, value in zip(items.features, items.vectors[row].tolist(), strict=True) if value]
+    return listed([name if value == 1 else f"{name}={value:.3g}" for name, value in held], _SHOWN_FEATURES)

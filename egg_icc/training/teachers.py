@@ -1,0 +1,118 @@
+"""What `--teacher` may name, with the items that it speaks of."""
+
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+from egg_icc.data.items import Items
+from egg_icc.data.readers.columns import listed
+from egg_icc.data.readers.messages import read_language
+from egg_icc.data.splits import Splits
+from egg_icc.errors import InputError
+from egg_icc.play.evaluation import name_items
+from egg_icc.play.teaching import Teacher
+from egg_icc.settings.reference import CHECKPOINT, MESSAGES, Config, Resolved
+from egg_icc.settings.teaching import ORACLE, TeachingConfig
+from egg_icc.store.folders import CONFIG, RESULT, game_of, read_config
+from egg_icc.training import assembly
+from egg_icc.training.run import load_run
+
+MAX_ORACLE_ATTRIBUTES = 100
+
+
+class School(NamedTuple):
+    teacher: Teacher
+    items: Splits
+    source: str
+    """Equal for runs whose teachers differ only by --data_seed."""
+
+
+def school(settings: TeachingConfig) -> School:
+    config, path = settings.as_reference(), Path(settings.teacher).expanduser()
+    if settings.teacher == ORACLE:
+        return _oracle(assembly.load_items(config))
+    if path.name in (CHECKPOINT, MESSAGES) and path.with_name(CONFIG).is_file():
+        path = path.parent
+    if not path.exists():
+        raise InputError(f"--teacher must be {ORACLE}, a run's folder or a table, and there is no {path}")
+    if not path.is_dir():
+        return _table(path, config)
+    if config.columns or config.split != "random":
+        raise InputError("a run that teaches brings its own items and their split; leave out --columns and --split")
+    if (path / CONFIG).is_file():
+        found = _run(path)
+        return found._replace(source=found.items.unordered_digest())
+    return _run(_run_of_seed(path, config.data_seed))
+
+
+def _oracle(items: Splits) -> School:
+    """It says one symbol for each attribute, in order, and each value has a symbol of its own."""
+    if quantities := items.all.quantities():
+        raise InputError(
+            f"the oracle has a symbol for each value, but {quantities[0]} is a quantity; put it into classes"
+        )
+    sizes = torch.tensor([*items.all.attributes.values()]).clamp(min=2)
+    if len(sizes) > MAX_ORACLE_ATTRIBUTES:
+        raise InputError(
+            f"the oracle says a symbol for each attribute, at most {MAX_ORACLE_ATTRIBUTES}, not {len(sizes):,}"
+        )
+    messages = items.all.attribute_values() + sizes.cumsum(0) - sizes
+    return School(Teacher(items.all.vectors, messages, int(sizes.sum()), eos=False), items, items.unordered_digest())
+
+
+def _run_of_seed(sweep: Path, seed: int) -> Path:
+    runs = [path.parent for path in sorted(sweep.glob(f"*/{RESULT}")) if game_of(path.parent) == Config.GAME]
+    if len(found := [run for run in runs if read_config(run, Config)[0].random_seed == seed]) != 1:
+        raise InputError(
+            f"{sweep} is not a run's folder, and has {len(found)} finished runs of the reference game with the seed "
+            f"{seed} (--data_seed); give --teacher one run's folder"
+        )
+    return found[0]
+
+
+def _run(folder: Path) -> School:
+    """The first agent teaches. If it never practised listening to its own language, its partner listens for it."""
+    if (game := game_of(folder)) != Config.GAME:
+        raise InputError(f"{folder} holds a run of the {game} game, but a teacher comes from the reference game")
+    run = load_run(folder)
+    if not run.result:
+        raise InputError(f"{folder} is unfinished, so its language may still change; finish it with --resume")
+    speaker, vectors = run.agents[0], run.items.all.vectors
+    listener = speaker if run.config.self_play else run.agents[1]
+    run.items.all.notes[:] = [f"its first agent speaks, and its {'first' if listener is speaker else 'second'} listens"]
+    return School(
+        Teacher(vectors, name_items(speaker, vectors), speaker.vocab_size, speaker.eos, listener), run.items, ""
+    )
+
+
+def _table(path: Path, config: Resolved) -> School:
+    """An item that has several rows gets its commonest message."""
+    language = read_language(path, columns=config.columns, encoding=config.encoding)
+    if len(language.messages) > 1:
+        speakers = [*language.messages]
+        raise InputError(
+            f"{path} has the messages of {listed(speakers)}; choose one with --columns message={speakers[0]}"
+        )
+    (said,), columns = language.messages.values(), language.columns
+    vectors, rows = torch.cat([column.vectors() for column in columns], 1), defaultdict(list)
+    for row, vector in enumerate(vectors.numpy()):
+        rows[vector.tobytes()].append(row)
+    first = [some[0] for some in rows.values()]
+    counts = {key: Counter(tuple(said[row]) for row in some) for key, some in rows.items()}
+    notes = [*language.notes, f"{len(first):,} distinct items"]
+    if varied := sum(len(count) > 1 for count in counts.values()):
+        notes.append(f"{varied:,} of them have several messages, of which the teacher says the commonest")
+    features = [feature for column in columns for feature in column.features]
+    names = [" ".join(features[place] for place in vectors[row].nonzero()[:, 0].tolist()) for row in first]
+    widths = {column.name: len(column.features) for column in columns}
+    items = assembly.split(config, Items(vectors[first], names, features, widths, notes=notes))
+
+    messages = [counts[vector.tobytes()].most_common(1)[0][0] for vector in items.all.vectors.numpy()]
+    if len(set(messages)) < 2:
+        raise InputError(f"{path} has the same message for every item, so there is nothing to learn")
+    eos = len(set(map(len, messages))) > 1
+    symbols = [torch.tensor(message, dtype=torch.long) + eos for message in messages]
+    padded = torch.nn.utils.rnn.pad_sequence(symbols, batch_first=True)
+    return School(Teacher(items.all.vectors, padded, int(padded.max()) + 1, eos), items, items.unordered_digest())

@@ -1,0 +1,73 @@
+"""Features from a real encoder: in a file, or from a folder of pictures."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from egg_icc import Config, InputError, train
+from egg_icc.__main__ import main
+from egg_icc.data import read_items
+from egg_icc.training.assembly import load_items
+
+SMALL = {"recipe": "plus", "arch": "rnn", "hidden": 32, "max_len": 4, "quiet": True, "no_cuda": True}
+
+
+def like_an_encoders(n_features):
+    """Never negative, with much in common."""
+    rng = np.random.default_rng(0)
+    return (rng.normal(size=(72, 12)) @ rng.normal(size=(12, n_features)) / 4 + 0.5).clip(min=0).astype(np.float32)
+
+
+def test_agents_learn_dense_features_only_once_they_are_lightened(tmp_path):
+    np.save(tmp_path / "x.npy", like_an_encoders(1024))
+    raw, run = (
+        train(Config(**SMALL, dataset=tmp_path / "x.npy", n_epochs=15, standardise=way, out=tmp_path / way))
+        for way in ("off", "auto")
+    )
+    assert run.result["train"]["trained"]["mean"] > max(0.85, raw.result["train"]["trained"]["mean"] + 0.2)
+    assert "dense features were centred" in " ".join(run.items.all.notes)
+
+
+@pytest.mark.parametrize("name", ["x.npy", "faint.npy", "x.csv"])
+def test_new_items_get_the_same_scale_and_the_reader_alone_changes_none(tmp_path, name):
+    x, path = like_an_encoders(64), tmp_path / name
+    if name == "x.csv":
+        pd.DataFrame(x * 50).add_prefix("f").assign(colour=["red", "blue"] * 36).to_csv(path, index=False)
+    else:
+        np.save(path, x / 1000 if name == "faint.npy" else x)
+    items = load_items(Config(dataset=path).resolved()).all
+    dense, again = items.vectors[:, :64], read_items(path, like=items)
+    assert dense.abs().sum(1).mean() == pytest.approx(5, rel=0.01) and dense.mean(0).abs().max() < 0.01
+    torch.testing.assert_close(again.vectors[[*map(again.names.index, items.names)]], items.vectors)
+    assert name != "x.npy" or np.array_equal(read_items(path).vectors, x)
+
+
+def test_a_folder_is_encoded_once_and_a_run_names_new_pictures(
+    many_photos, photos, small_resnet, tmp_path, monkeypatch
+):
+    config = Config(**SMALL, dataset=many_photos, encoder=small_resnet, n_epochs=1, out=tmp_path)
+    run = train(config)
+    assert sorted(run.items.all.names) == sorted(path.name for path in many_photos.iterdir())
+    said, known = run.name(photos)["alice"], run.messages()["alice"]
+    assert torch.equal(said, known[[run.items.all.names.index(f"{n}.png") for n in range(8)]])
+    monkeypatch.setattr("egg_icc.data.encoders.looking.open_picture", None)
+    assert load_items(config.resolved()).digest() == run.items.digest()
+    main(["report", str(tmp_path)])
+    assert (tmp_path / "report.html").read_text(encoding="utf-8").count("data:image/jpeg") == 5
+
+
+def test_sub_folders_give_the_split_and_a_broken_picture_is_named(many_photos, small_resnet, tmp_path, capsys):
+    for number, path in enumerate(sorted(many_photos.iterdir())):
+        (part := tmp_path / ("Test" if number < 6 else "train")).mkdir(exist_ok=True)
+        shutil.copy(path, part)
+    (tmp_path / "train" / "broken.jpg").write_text("no picture")
+    config = Config(**SMALL, dataset=tmp_path, encoder=small_resnet).resolved()
+    items = load_items(config)
+    assert items.sizes == (13, 5, 6) and all(name.startswith("Test/") for name in items.all.names[-6:])
+    assert "broken.jpg" in capsys.readouterr().err and "24 of 25 pictures" in items.all.notes[0]
+    shutil.copy(many_photos / "0.png", tmp_path)
+    with pytest.raises(InputError, match="0.png is in no part"):
+        load_items(config)

@@ -1,0 +1,61 @@
+"""What each game with agents gets from its one line in the catalogue."""
+
+import json
+
+import pytest
+
+from egg_icc import load_results, load_run
+from egg_icc.__main__ import main
+from egg_icc.games.catalogue import GAMES
+from tests.killing import killed_at_each_moment
+from tests.tiny import assert_same_run
+
+COMMON = {"hidden": 8, "n_epochs": 2, "batch_size": 32, "quiet": True, "no_cuda": True}
+WORLD = {"n_train": 50, "n_attributes": 3, "n_values": 10}
+
+
+@pytest.fixture(params=["teaching", "reconstruction", "pictures"])
+def case(request):
+    if request.param == "pictures":
+        folder, encoder = map(request.getfixturevalue, ("many_photos", "small_resnet"))
+        return "reference", COMMON | {"dataset": str(folder), "encoder": str(encoder), "max_len": 3}
+    return request.param, COMMON | WORLD | ({"budget": 9} if request.param == "teaching" else {"noise": 0.1})
+
+
+def test_it_goes_through_sweep_table_and_report(case, tmp_path, capsys):
+    name, settings = case
+    grid, out = tmp_path / "grid.json", str(tmp_path / "sweep")
+    grid.write_text(json.dumps({"game": name, "random_seed": [1, 2], "data_seed": "random_seed", **settings}))
+    for _ in range(2):
+        main(["sweep", str(grid), "--out", out])
+    rows, measure = load_results(out), next(iter(GAMES[name].measures))
+    capsys.readouterr()
+    main(["table", out, "--format", "csv"])
+    (line,) = (line.split(",") for line in capsys.readouterr().out.splitlines() if f",{measure}," in line)
+    assert line[5] == "2" and float(line[3]) == pytest.approx(100 * rows[f"test_{measure}"].mean(), abs=0.01)
+    for folder in (tmp_path / "sweep", run := tmp_path / "sweep" / rows["run"][0]):
+        main(["report", str(folder)])
+    assert f"{100 * rows[f'test_{measure}'][0]:.1f}%" in (run / "report.html").read_text(encoding="utf-8")
+    main(["export", str(run)])
+    assert len((run / "corpus.jsonl").read_text().splitlines()) == len(load_run(run).items.all)
+
+
+def test_it_resumes_exactly_after_a_kill_at_any_moment(case, tmp_path):
+    game, settings = GAMES[case[0]], case[1]
+
+    def config(name):
+        return game.config(**settings, out=tmp_path / name, resume=True, checkpoint_freq=1)
+
+    game.run(config("whole"))
+    killed = [*killed_at_each_moment(game.run, config)]
+    assert len(killed) > 8
+    for one in killed:
+        game.run(one)
+        assert_same_run(load_run(one.out), load_run(tmp_path / "whole"))
+
+
+@pytest.mark.egg
+def test_both_engines_give_the_same_run(case, tmp_path):
+    for engine in ("egg", "builtin"):
+        GAMES[case[0]].run(GAMES[case[0]].config(**case[1], engine=engine, out=tmp_path / engine))
+    assert_same_run(load_run(tmp_path / "egg"), load_run(tmp_path / "builtin"))

@@ -1,0 +1,112 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+
+from egg_icc import Config, InputError, load_run, train
+from egg_icc.__main__ import main
+from egg_icc.games import teaching
+from egg_icc.settings.teaching import TeachingConfig
+from egg_icc.training.teachers import school
+from egg_icc.training.teaching import set_up
+from tests.tiny import TINY
+
+SMALL = {"hidden": 32, "n_epochs": 20, "quiet": True, "no_cuda": True}
+WORLD = {"n_train": 150, "n_attributes": 3, "n_values": 6}
+
+
+def learn(folder, **settings):
+    teaching.Teaching().run(TeachingConfig(**SMALL | settings, out=folder))
+    return load_run(folder)
+
+
+def figures(run):
+    return [run.result["val"][way]["mean"] for way in ("listening", "speaking")]
+
+
+@pytest.mark.parametrize("role", ["listener", "speaker"])
+def test_the_baseline_learns_only_its_role_and_a_consistent_agent_both(tmp_path, role):
+    baseline = figures(learn(tmp_path / "a", **WORLD, role=role, constraint="baseline"))
+    own, other = baseline if role == "listener" else baseline[::-1]
+    assert own > 0.85 and other < 0.4
+    assert min(figures(learn(tmp_path / "b", **WORLD, role=role, imitation=1))) > 0.85
+
+
+def test_training_asks_the_teacher_about_the_budgets_items_alone():
+    def gradient(setup):
+        for batch in setup.rounds:
+            setup.game(*batch)[0].backward()
+        return torch.cat([weights.grad.flatten() for weights in setup.trained if weights.grad is not None])
+
+    honest, garbled, misled = (set_up(TeachingConfig(**SMALL, **WORLD, budget=7)) for _ in range(3))
+    taught = honest.rounds.taught
+    assert len(set(taught.tolist())) == 7 and taught.max() < honest.items.sizes[0]
+    garbled.game.teacher.messages[np.setdiff1d(np.arange(len(honest.items.all)), taught)] = 0
+    misled.game.teacher.messages[taught[0]] = 0
+    assert torch.equal(expected := gradient(honest), gradient(garbled))
+    assert not torch.equal(expected, gradient(misled))
+
+
+@pytest.mark.parametrize(("constraint", "ear"), [("symmetric", 0), ("baseline", 1)])
+def test_a_run_teaches_greedily_with_its_own_items_and_channel(tmp_path, constraint, ear):
+    run = train(Config(**TINY, constraint=constraint, eos=True, out=tmp_path / "sweep" / "one"))
+    found = school(TeachingConfig(teacher=tmp_path / "sweep", data_seed=42))
+    assert torch.equal(found.teacher.messages, run.messages()["alice"])
+    assert torch.equal(found.teacher.listener.encoder.positions, run.agents[ear].encoder.positions)
+    pupil = learn(tmp_path / "pupil", teacher=run.folder, budget=10, n_epochs=2)
+    learner = pupil.agents[-1]
+    assert (learner.vocab_size, learner.max_len, learner.eos) == (10, 3, True)
+    assert pupil.items.digest() == run.items.digest() and set(pupil.result["taught"]) < set(run.items.all.names[:50])
+    with pytest.raises(InputError, match="has 0 finished runs of the reference game with the seed 0"):
+        school(TeachingConfig(teacher=tmp_path / "sweep"))
+    with pytest.raises(InputError, match="a teacher comes from the reference game"):
+        school(TeachingConfig(teacher=pupil.folder))
+
+
+def lexicon(path, header="colour,shape,size,message"):
+    rows = [f"c{c},s{s},z{z},col{c} sha{s}{f' siz{z}' if z else ''}" for c, s, z in np.ndindex(5, 5, 4)]
+    path.write_text("\n".join([header, *rows, rows[1], rows[1].rpartition(",")[0] + ",slip"]))
+    return path
+
+
+def test_a_table_teaches_its_commonest_messages_of_any_length(tmp_path):
+    run = learn(tmp_path / "run", teacher=lexicon(tmp_path / "words.csv"), budget=50, n_epochs=60)
+    assert len(run.items.all) == 100 and run.agents[-1].eos and min(figures(run)) > 0.8
+    assert run.result["test"]["teacher"]["mean"] == 1
+    assert "1 of them have several messages" in " ".join(run.items.all.notes)
+    lexicon(tmp_path / "words.csv").write_text((tmp_path / "words.csv").read_text().replace("col0 sha0 siz2", "col1"))
+    with pytest.raises(InputError, match="the data has changed"):
+        learn(tmp_path / "run", teacher=tmp_path / "words.csv", budget=50, n_epochs=60, resume=True)
+
+
+def test_one_of_a_tables_speakers_must_be_chosen(tmp_path):
+    path = lexicon(tmp_path / "two.csv", "colour,shape,message_a,message_b")
+    with pytest.raises(InputError, match="--columns message=message_a"):
+        school(TeachingConfig(teacher=path))
+    assert len(school(TeachingConfig(teacher=path, columns="message=message_b ignore=message_a")).items.all) == 25
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--budget 1001", "at most 1000, the number of training items"),
+        ("--teacher nowhere", "there is no nowhere"),
+        ("--teacher nowhere --n_values 5", "--n_values is for the oracle"),
+        ("--scheduler plateau", "beyond the --budget"),
+        ("--n_attributes 101 --n_values 2", "at most 100, not 101"),
+        ("--hidden 9", "multiple of --n_heads"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_is_written(tmp_path, capsys, flags, message):
+    with pytest.raises(SystemExit, match="2"):
+        teaching.main([*flags.split(), "--out", str(tmp_path / "run")])
+    assert message in capsys.readouterr().err and not (tmp_path / "run").exists()
+
+
+def test_a_sweep_over_budgets_gets_their_plot(tmp_path):
+    grid = {"game": "teaching", "budget": [4, 8], "constraint": ["baseline", "shared"], **SMALL, **WORLD, "n_epochs": 1}
+    (tmp_path / "grid.json").write_text(json.dumps(grid))
+    main(["sweep", str(tmp_path / "grid.json"), "--out", str(tmp_path / "sweep")])
+    main(["report", str(tmp_path / "sweep")])
+    assert (tmp_path / "sweep" / "report.html").read_text(encoding="utf-8").count("<h2>Accuracy against budget") == 1
