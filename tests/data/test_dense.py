@@ -18,7 +18,7 @@ SMALL = {"recipe": "plus", "arch": "rnn", "hidden": 32, "max_len": 4, "quiet": T
 def like_an_encoders(n_features):
     """Never negative, with much in common."""
     rng = np.random.default_rng(0)
-    return (rng.normal(size=(72, 12)) @ rng.normal(size=(12, n_features)) / 4 + 0.5).clip(min=0).astype(np.float32)
+    return (rng.normal(size=(72, 12)) @ rng.normal(size=(12, n_features)) / 4 + 2).clip(min=0).astype(np.float32)
 
 
 def test_agents_learn_dense_features_only_once_they_are_lightened(tmp_path):

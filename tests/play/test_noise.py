@@ -11,7 +11,7 @@ from tests.tiny import ITEMS, TINY, agents, batch, taught
 
 @pytest.mark.parametrize("eos", [False, True])
 def test_the_chance_is_that_of_another_symbol_and_the_end_stays(eos):
-    said = torch.tensor([[3, 0, 0]]).repeat(20_000, 1)
+    said = torch.tensor([[3, 0, 0]]).repeat(100_000, 1)
     heard = with_noise(Message(said, said[:, 0]), 0.3, 5, eos, torch.Generator().manual_seed(0)).symbols
     shares = (heard[:, 0].bincount(minlength=5) / len(said)).tolist()
     assert shares == pytest.approx([0, 0.1, 0.1, 0.7, 0.1] if eos else [0.075, 0.075, 0.075, 0.7, 0.075], abs=0.01)
@@ -46,7 +46,7 @@ def test_noise_costs_accuracy_in_training_and_evaluation_and_the_log_has_what_wa
 
 @pytest.mark.parametrize("channel", ["gumbel", "reinforce"])
 def test_a_run_is_scored_with_its_noise_and_without(tmp_path, channel):
-    settings = TINY | {"n_train": 300, "n_epochs": 25, "hidden": 32, "batch_size": 64}
+    settings = TINY | {"n_train": 300, "n_epochs": 25, "hidden": 32, "batch_size": 64, "arch": "rnn"}
     run = train(Config(**settings, recipe="plus", channel=channel, noise=0.3, out=tmp_path))
     val = run.result["val"]
     assert 0.3 < val["trained"]["mean"] < val["without_noise"]["trained"]["mean"] - 0.05

@@ -64,8 +64,8 @@ def scaled(name: str, feature: str, numbers: np.ndarray) -> np.ndarray:
 def lightened(items: Items) -> Items:
     """Dense features, such as an encoder's, centred and divided by one factor. Distances keep their proportions.
 
-    Adam and RMSProp move each weight about as far, so a step moves an item's embedding by the sum of its features' sizes.
-    Where that sum is large and the items have much in common, a few steps give them all the same embedding.
+    Adam and RMSProp move each weight about as far, so a step moves an item's embedding by the sum of its features'
+    sizes. Where that sum is large and the items have much in common, a few steps give them all the same embedding.
     """
     starts = dict(zip(items.attributes, np.cumsum([0, *items.attributes.values()]).tolist(), strict=False))
     names = items.quantities()
