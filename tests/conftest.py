@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -6,6 +7,8 @@ import pytest
 import torch
 from hypothesis import settings
 
+from egg_icc import InputError
+from egg_icc.data.encoders.hub import Checkpoint
 from egg_icc.engine import stock
 from tests.adaptation.small_models import save_pictures, save_small
 
@@ -18,8 +21,20 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts a bac
 def pytest_runtest_setup(item):
     if item.get_closest_marker("egg") and stock.core is None:
         pytest.skip("needs EGG on the path")
-    if item.get_closest_marker("models") and not os.environ.get("EGG_ICC_MODELS"):
-        pytest.skip("would download a pretrained model; set EGG_ICC_MODELS=1 to run it")
+    if marker := item.get_closest_marker("models"):
+        _download(*marker.args)
+
+
+def _download(model):
+    """A mirror of the hub may lack a model. Any other fault is the test's to fail on."""
+    if not os.environ.get("EGG_ICC_MODELS"):
+        pytest.skip(f"would download {model}; set EGG_ICC_MODELS=1 to run it")
+    try:
+        assert Checkpoint(model, quiet=True).folder
+    except InputError as error:
+        if status := re.search(r"\b(403 Forbidden|404 Not Found|404 Client Error)", str(error)):
+            pytest.skip(f"the hub does not serve {model}: {status[0]}")
+        raise
 
 
 @pytest.fixture(autouse=True)

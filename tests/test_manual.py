@@ -1,6 +1,7 @@
 """The README and the manual, followed as a new user would: each page's commands in order, at a small size."""
 
 import json
+import pkgutil
 import re
 import shlex
 from importlib import import_module
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from egg_icc.engine import stock
+from tests.sweeping import read_grid
 from tests.tiny import TINY, TINY_FLAGS
 
 ROOT = Path(__file__).parents[1]
@@ -18,12 +20,16 @@ _SMALL_GRID = ["--set", *_ONE_CELL, *(f"{name}={value}" for name, value in TINY.
 SMALL = {
     "egg_icc.games.reference": TINY_FLAGS,
     "egg_icc.games.repeated": ["--n_games=1", "--pretrain_epochs=1", "--n_steps=1"],
+    "egg_icc.games.teaching": ["--n_epochs=2", "--hidden=8", "--quiet"],
+    "egg_icc.games.reconstruction": TINY_FLAGS,
+    "sweep teaching": ["--set", "random_seed=1", "budget=4,8", "constraint=symmetric", "n_epochs=1", "imitation=1"],
     "sweep": _SMALL_GRID,
     "search": [*_SMALL_GRID, "--draws=2"],
 }
 # These need a network, a person or a cluster, or are placeholders. Tests of their own use local stand-ins.
 ELSEWHERE = re.compile(
-    r"download|--dataset concepts|--partner human|--launcher slurm|nest_local|FILE|benchmarks|pytest|results\."
+    r"download|--dataset concepts|--partner human|--launcher slurm|nest_local|benchmarks|pytest|results\."
+    r"|FILE|FOLDER|--images|--dataset photos|--captions"
 )
 
 
@@ -33,6 +39,10 @@ def blocks(page):
 
 def commands(code):
     return [command for line in code.splitlines() for command in line.split(" && ") if command.startswith("python -m ")]
+
+
+def main_of(module):
+    return import_module(f"{module}.__main__" if module == "egg_icc" else module).main
 
 
 def runnable(page):
@@ -62,9 +72,8 @@ def test_the_commands_and_code_of_a_page_run(page, tmp_path, monkeypatch):
             exec(compile(code, page.name, "exec"), {})
             continue
         module, *words = shlex.split(code)[2:]
-        import_module(f"{module}.__main__" if module == "egg_icc" else module).main(
-            words + SMALL.get(words[0] if module == "egg_icc" else module, [])
-        )
+        small = SMALL.get(" ".join(words[:2]), SMALL.get(words[0], [])) if module == "egg_icc" else SMALL[module]
+        main_of(module)(words + small)
         if "--out" in words:
             assert any(Path(words[words.index("--out") + 1]).iterdir())
 
@@ -80,3 +89,21 @@ def test_the_links_extras_and_json_of_a_page_exist(page):
     project = (ROOT / "pyproject.toml").read_text()
     assert all(f"\n{extra} = [" in project for extra in re.findall(r'"\.\[(\w+)\]"', text))
     assert all(json.loads(code) for language, code in blocks(page) if language == "json")
+
+
+IN_THE_PAPERS = re.findall(r"\| `(.*)` \|$", (ROOT / "docs" / "papers.md").read_text(encoding="utf-8"), re.MULTILINE)
+
+
+@pytest.mark.parametrize("name", sorted({name for name in IN_THE_PAPERS if not name.startswith("python")}))
+def test_a_function_that_a_paper_is_mapped_to_exists(name):
+    assert callable(pkgutil.resolve_name(name))
+
+
+@pytest.mark.parametrize("command", [name for name in IN_THE_PAPERS if name.startswith("python")])
+def test_a_command_that_a_paper_is_mapped_to_exists(command, capsys):
+    module, *words = command.split()[2:]
+    with pytest.raises(SystemExit) as stopped:  # a wrong choice or command is met before --help, and exits with 2
+        main_of(module)([*words, "--help"])
+    known = capsys.readouterr().out.split()
+    assert stopped.value.code == 0 and all(word in known for word in words if word.startswith("--"))
+    assert words[:1] not in (["sweep"], ["search"]) or read_grid(words[1])

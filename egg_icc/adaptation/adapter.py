@@ -30,6 +30,15 @@ class PartnerAdapter:
 
     `domain` `[n, F]` holds the items on which it should go on speaking as `model` does. `settings` are the fields of
     `AdapterSettings`. Messages are text for a captioner, and sequences of symbols for an agent.
+
+    >>> from egg_icc.adaptation import pretrain
+    >>> items = torch.eye(4)
+    >>> model = pretrain(items, [["a cat"], ["a dog"], ["a hen"], ["a fox"]])
+    >>> adapter = PartnerAdapter(model, items, lr=0.01)
+    >>> for _ in range(3):
+    ...     adapter.update("blicket", items, target=2)
+    >>> int(adapter.listen("blicket", items).argmax())
+    2
     """
 
     def __init__(self, model: nn.Module, domain: Tensor, *, seed: int = 0, **settings: Any) -> None:
@@ -77,7 +86,7 @@ class PartnerAdapter:
         return self._model.say(code, self.settings)
 
     def update(self, message: Any, context: Tensor, target: int) -> None:
-        """Learn that `message` meant `context[target]`."""
+        """Learn that `message` meant the item at place `target` of the context `[K, F]`."""
         context = self._checked(context, "a context", ndim=2)
         if not 0 <= target < len(context):
             raise InputError(f"the target must be from 0 to {len(context) - 1}, not {target}")

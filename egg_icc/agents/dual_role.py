@@ -45,6 +45,11 @@ class DualRoleAgent(nn.Module):
       its own messages. To measure what self-play or sharing adds, use `"random"`, torch's usual weights.
     - `temperature` may be an `nn.Parameter`, which then trains.
     - `kernels="auto"` runs compiled kernels wherever they give the plain equations' result, and `"off"` nowhere.
+
+    >>> agent, items = DualRoleAgent(n_features=6, vocab_size=10, max_len=3, hidden=16), torch.eye(6)
+    >>> said = agent.speak(items[:2])
+    >>> said.symbols.shape, agent.listen(said, items.expand(2, 6, 6)).shape
+    (torch.Size([2, 3]), torch.Size([2, 6]))
     """
 
     def __init__(
@@ -98,7 +103,10 @@ class DualRoleAgent(nn.Module):
         self.head = head
 
     def speak(self, items: Any, aux_input: Aux = None, *, generator: torch.Generator | None = None) -> Message:
-        """Describe each item: sampled in training mode, greedy in evaluation mode."""
+        """Describe each of the items `[B, F]`. The message has `.symbols`, long `[B, L]`, and `.lengths` `[B]`.
+
+        It is sampled in training mode, and greedy in evaluation mode.
+        """
         item, table = self._embed(items, aux_input, generator), self.speaking_embeddings.table()
         relaxed, scale = self.training and self.channel == "gumbel", self._logit_factor
         temperature = self.temperature if relaxed else 1.0
@@ -133,7 +141,7 @@ class DualRoleAgent(nn.Module):
     def log_prob(
         self, symbols: Tensor, items: Any, *, aux_input: Aux = None, generator: torch.Generator | None = None
     ) -> Tensor:
-        """`[B]`: the log-probability that this agent says these symbols for these items."""
+        """`[B]`: the log-probability that this agent says these symbols `[B, L]` for these items `[B, F]`."""
         log_probs = _chosen(
             self.next_symbol_log_probs(symbols, items, aux_input=aux_input, generator=generator), symbols
         )

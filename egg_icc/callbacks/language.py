@@ -191,7 +191,7 @@ class TopSim(_LanguageCallback):
 
 
 class Disentanglement(_LanguageCallback):
-    """Prints `posdis` and `bosdis`."""
+    """Prints `posdis` and `bosdis`, from the `sender_input` `[B, F]` and the `message` `[B, L]` that a game logs."""
 
     def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
         return {"posdis": metrics.posdis(attributes, messages), "bosdis": metrics.bosdis(attributes, messages)}

@@ -17,6 +17,8 @@ MAX_CELLS = 2**28
 def concepts(path: str | os.PathLike[str] | None = None, reading: Literal["paper", "full"] = "paper") -> Items:
     """Read a folder of VisA files, or one file; by default, the downloaded copy.
 
+    The result has a 0/1 vector for each concept, `[n, F]`.
+
     The `paper` reading stops at the first `<no_evidence/>` or `<not_sure/>` of each group of attributes, which gives
     the paper's 597 features. The `full` one keeps all 694.
     """

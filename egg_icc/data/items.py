@@ -10,7 +10,7 @@ _NUMERIC_BINS = 10
 
 @dataclass(frozen=True, eq=False)
 class Items:
-    """Named feature vectors.
+    """Items with their `vectors`, float `[n, F]`, their n `names`, and the names of their F `features`.
 
     An attribute is either one feature (0/1 or numeric), or a run of one-hot features with one per value.
     """

@@ -17,6 +17,13 @@ class Rounds:
 
     `recombine` is the share of items that are replaced by new mixtures, and `near` the number of distractors that are
     near the target. Both need `variants`. `speaker` says which agent speaks to its partners in these rounds.
+
+    Given items `[n, F]`, a batch has targets `[B, F]`, their places `[B]`, contexts `[B, K, F]` and an `aux_input`.
+
+    >>> import torch
+    >>> targets, places, contexts, _ = next(iter(Rounds(torch.eye(6), context_size=4)))
+    >>> contexts.shape, torch.equal(contexts[range(6), places], targets)
+    (torch.Size([6, 4, 6]), True)
     """
 
     def __init__(

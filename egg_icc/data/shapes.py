@@ -8,7 +8,11 @@ from egg_icc.errors import InputError
 
 
 def shapes(n_items: int = 1300, n_attributes: int = 10, n_values: int = 50, seed: int = 0) -> Items:
-    """Distinct random items, one-hot attribute by attribute."""
+    """Distinct random items, one-hot attribute by attribute: their `.vectors` are `[n, n_attributes * n_values]`.
+
+    >>> shapes(20, n_attributes=3, n_values=5).vectors.shape
+    torch.Size([20, 15])
+    """
     if min(n_items, n_attributes) < 1 or n_values < 2:
         raise InputError("SHAPES needs at least one item, one attribute and two values")
     return as_items(distinct_values(n_items, n_attributes, n_values, np.random.default_rng(seed)), n_values)

@@ -20,6 +20,8 @@ def agreement(
 ) -> float:
     """How alike two speakers' messages for the same item are: 1 less the edit distance over the longer length.
 
+    `first` and `second` are their messages `[n, L]` for the same n items.
+
     `shuffled=True` gives the baseline to read it against: the same figure for their messages about different items.
 
     >>> alice, bob = [[1, 2], [3, 4]], [[1, 2], [3, 2]]

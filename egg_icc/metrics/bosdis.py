@@ -13,6 +13,8 @@ def bosdis(
 ) -> float:
     """1 if how often each symbol occurs, wherever it stands, tells of one attribute and no other.
 
+    It takes the `attributes` `[n, A]` of n items, and their `messages` `[n, L]`.
+
     >>> bosdis([[0, 0], [0, 1], [1, 0], [1, 1]], [[5, 7], [8, 5], [7, 6], [6, 8]])
     1.0
     """

@@ -9,6 +9,8 @@ from egg_icc.metrics.inputs import as_messages, row_codes
 def entropy(messages: Any, eos: int | None = None) -> float:
     """The entropy of whole messages: 0 if all are the same, `log2(n)` if all differ.
 
+    It takes `messages` `[n, L]`, and answers in bits.
+
     >>> entropy([[0, 5, 6], [0, 7, 8]]), entropy([[0, 5, 6], [0, 7, 8]], eos=0)
     (1.0, 0.0)
     """

@@ -11,6 +11,8 @@ def posdis(
 ) -> float:
     """1 if each position tells of one attribute and no other. "Ended" counts as one more symbol.
 
+    It takes the `attributes` `[n, A]` of n items, and their `messages` `[n, L]`.
+
     >>> posdis([[0, 0], [0, 1], [1, 0], [1, 1]], [[5, 7], [5, 8], [6, 7], [6, 8]])
     1.0
     """

@@ -31,6 +31,8 @@ def language_summary(
 ) -> dict[str, Any]:
     """The metrics of each speaker's messages for the same items, ready for JSON.
 
+    It takes the `attributes` `[n, A]` of n items, and messages `[n, L]` for each speaker.
+
     ```
     {"items": 1300,
      "speakers": {"alice": {"tre": ..., "tre_score": ..., "topsim": ..., "posdis": ..., "bosdis": ...,

@@ -25,6 +25,8 @@ def topsim(
 ) -> float:
     """Spearman's correlation between the distances of items and those of their messages, over all pairs.
 
+    It takes the `attributes` `[n, A]` of n items, and their `messages` `[n, L]`.
+
     A distance is `"edit"` (divided by the pair's mean length, as in EGG), any name that SciPy's `pdist` knows, or a
     function of two rows. Attributes may be real numbers of any shape; each item's are flattened.
 

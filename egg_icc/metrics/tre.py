@@ -36,6 +36,8 @@ def tre(
 ) -> float:
     """The mean L1 error per item of the composition that RMSProp has found after `steps` steps. Lower is better.
 
+    It takes the `attributes` `[n, A]` of n items, and their `messages` `[n, L]`.
+
     An item's leaves are its attribute values, in column order. A 0/1 attribute is a leaf only where it is 1, so
     items may have any number of leaves. The figure says little alone; `tre_score` is the calibrated form.
 

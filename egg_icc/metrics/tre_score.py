@@ -19,6 +19,8 @@ def tre_score(
 ) -> float:
     """1 if messages compose from attributes, 0 if they do so no better than shuffled ones.
 
+    It takes the `attributes` `[n, A]` of n items, and their `messages` `[n, L]`.
+
     Each attribute value gets a vote for every symbol at every position, and an item's votes add up. The votes are
     fitted by ridge regression on four fifths of the items, and predict the symbols of the other fifth. The score is
     `(right - shuffled) / (1 - shuffled)`, where `shuffled` is the share that the same predictions get right when

@@ -104,7 +104,13 @@ def accuracies(
 def cross_play(
     agents: Sequence[DualRoleAgent], items: Tensor, context_size: int = 5, n_draws: int = N_DRAWS, seed: int = 0
 ) -> Tensor:
-    """The accuracy of every speaker (row) with every listener (column), with each item the target `n_draws` times."""
+    """The accuracy of every speaker (row) with every listener (column): `[n_agents, n_agents]`.
+
+    Each of the items `[n, F]` is the target `n_draws` times.
+
+    >>> cross_play([DualRoleAgent(6, hidden=16) for _ in range(3)], torch.eye(6)).shape
+    torch.Size([3, 3])
+    """
     check_pointing_agents(agents)
     if not isinstance(items, Tensor):
         raise InputError("cross_play needs the items as one tensor; evaluate a ReferenceGame on others")

@@ -92,6 +92,9 @@ def ease_of_teaching(
 
     Each row is one listener's accuracy at each step of 64 rounds about the `items` `[n, F]`. A listener is built like
     the speaker and learns with Adam. The speaker is greedy, and does not change.
+
+    >>> ease_of_teaching(DualRoleAgent(6, hidden=16), torch.eye(6), n_listeners=2, n_steps=5).shape
+    torch.Size([2, 5])
     """
     check_pointing_agents([speaker])
     check_context(context_size, len(items), "the set of items")

@@ -42,6 +42,12 @@ class ReferenceGame(SharesTemperature):
     `aux` has `acc` for the pairs, `acc_self` in self-play training, and `acc_swapped` in evaluation. The `Interaction`
     has the inputs and the first pair's symbols and scores, as far as the logging strategies keep them. Without a
     strategy, training leaves out only inputs that are pictures.
+
+    >>> from egg_icc.data import Rounds
+    >>> game = ReferenceGame([DualRoleAgent(6, vocab_size=10, max_len=3, hidden=16) for _ in range(2)])
+    >>> loss, interaction = game(*next(iter(Rounds(torch.eye(6), context_size=4))))
+    >>> loss.shape, interaction.message.shape, interaction.receiver_output.shape
+    (torch.Size([]), torch.Size([6, 3]), torch.Size([6, 4]))
     """
 
     def __init__(

@@ -34,7 +34,14 @@ Schedule = Literal["none", "plateau", "cyclic", "cosine"]
 
 @dataclass(frozen=True, kw_only=True)
 class Config(GameConfig):
-    """A field left as None takes the value that the recipe has for this cell of the paper's tables."""
+    """Every setting of a reference game: one field for each flag of `python -m egg_icc.games.reference`.
+
+    A field left as None takes the value that the recipe has for this cell of the paper's tables.
+
+    >>> config = Config(constraint="shared")
+    >>> config.sharing, config.resolved().sharing
+    (None, 'embeddings')
+    """
 
     GAME = "reference"
     COORDINATES = ("recipe", "arch", "dataset", "constraint", "roles")

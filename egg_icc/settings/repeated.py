@@ -124,7 +124,7 @@ class _GameSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class RepeatedConfig(AdapterSettings, _GameSettings, GameConfig):
-    """Everything that `play_repeated` needs."""
+    """Every setting of `play_repeated`: one field for each flag of `python -m egg_icc.games.repeated`."""
 
     GAME = "repeated"
     COORDINATES = ("role",)

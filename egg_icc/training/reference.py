@@ -17,7 +17,12 @@ from egg_icc.training.scoring import score
 
 
 def train(config: Config | None = None, callbacks: Sequence[Callback] = ()) -> Run:
-    """Train a run into its folder. `callbacks` are EGG callbacks, and are called after our own."""
+    """Train a run into its folder. `callbacks` are EGG callbacks, and are called after our own.
+
+    >>> run = train(Config(n_train=50, n_attributes=3, n_values=10, n_epochs=2, quiet=True, out="runs/example"))
+    >>> run.result["epochs"], run.messages()["alice"].shape
+    (2, torch.Size([65, 10]))
+    """
     return carry_out(config or Config(), set_up, callbacks)
 
 

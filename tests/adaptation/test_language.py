@@ -1,12 +1,9 @@
-import doctest
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from egg_icc.adaptation import phrases, words
-from egg_icc.adaptation.repeated import trials
 from egg_icc.adaptation.repeated.partners import BagOfWords, SimulatedListener, SimulatedSpeaker, best
 
 CAPTIONS = [
@@ -15,12 +12,6 @@ CAPTIONS = [
     ["a large blue star next to a moon"],
     ["a large red ring next to a moon"],
 ]
-
-
-@pytest.mark.parametrize("module", [words, phrases, trials])
-def test_the_examples_in_docstrings(module):
-    failed, attempted = doctest.testmod(module)
-    assert attempted and not failed
 
 
 @pytest.mark.parametrize(

@@ -95,8 +95,9 @@ def test_the_matcher_refuses_what_it_cannot_do(small_matcher, photos, tmp_path, 
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.models
-def test_a_short_game_with_each_real_model(tmp_path):
+@pytest.fixture
+def squares(tmp_path):
+    """A game whose speaker first describes three coloured squares, and then gives them made-up names."""
     (images := tmp_path / "squares").mkdir()
     for colour in ("red", "blue", "green"):
         Image.new("RGB", (64, 64), colour).save(images / f"{colour}.png")
@@ -108,9 +109,16 @@ def test_a_short_game_with_each_real_model(tmp_path):
     ]
     rows = "".join(f"1,{number},{colour},{text},1\n" for number, (colour, text) in enumerate(said, 1))
     (tmp_path / "game.csv").write_text("game,trial,target,message,correct\n" + rows)
-    files = {"images": images, "replay": tmp_path / "game.csv"}
-    for name, model in (("matcher", MATCHER), ("captioner", CAPTIONER)):
-        result, _ = play(tmp_path / name, model=model, **files)
-        assert result["baselines"]["frozen"][0] == result["accuracy"][-1] == 1
-    result, trials = play(tmp_path / "speaker", model=CAPTIONER, role="speaker", beam_width=4, **files)
+    return {"images": images, "replay": tmp_path / "game.csv"}
+
+
+@pytest.mark.parametrize("model", [pytest.param(name, marks=pytest.mark.models(name)) for name in (MATCHER, CAPTIONER)])
+def test_each_real_model_knows_colours_and_learns_names(squares, tmp_path, model):
+    result, _ = play(tmp_path / "out", model=model, **squares)
+    assert result["baselines"]["frozen"][0] == result["accuracy"][-1] == 1
+
+
+@pytest.mark.models(CAPTIONER)
+def test_the_real_captioner_names_colours_and_grows_brief(squares, tmp_path):
+    result, trials = play(tmp_path / "out", model=CAPTIONER, role="speaker", beam_width=4, **squares)
     assert result["words"][-1] < result["words"][0] and np.all([one.target in one.message for one in trials[:3]])

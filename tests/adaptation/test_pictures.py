@@ -160,7 +160,7 @@ def test_wrong_folders_and_encoders_are_named(album, small_resnet, tmp_path):
             picture_world(RepeatedConfig(**{"captions": album, "encoder": small_resnet, "image_size": 32, **settings}))
 
 
-@pytest.mark.models
+@pytest.mark.models("microsoft/resnet-50")
 def test_adaptation_beats_the_frozen_model_through_the_real_resnet(tmp_path):
     captions = export_coco(embedded_world(), tmp_path / "scenes", 48)
     assert len(read_captions(captions).categories) == 48
