@@ -7,7 +7,8 @@ from egg_icc.settings.flags import science
 from egg_icc.settings.recipes import CONSTRAINTS
 from egg_icc.store.files import read_json
 from egg_icc.store.folders import read_config
-from results.write_page import HERE, PAGE, page, stored
+from results.stored import HERE, stored
+from results.write_page import PAGE, page
 from tests.sweeping import configure, read_grid
 
 
@@ -20,7 +21,7 @@ def test_the_stored_runs_are_exactly_the_built_in_grid_that_they_began_with(name
     grid, edition = grids.open_grid(name, {}, HERE / name, GAMES)
     planned = {config.folder(): config for config in (grids.configure(one, HERE / name, edition) for one in grid)}
     assert {path.parent for path in (HERE / name).glob("*/result.json")} == set(planned)
-    assert all(science(read_config(folder, Config)[0]) == science(config) for folder, config in planned.items())
+    assert all(science(read_config(folder, type(config))[0]) == science(config) for folder, config in planned.items())
 
 
 @pytest.mark.parametrize("constraint", CONSTRAINTS)

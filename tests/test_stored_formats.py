@@ -1,4 +1,4 @@
-"""What users stored with format 1 opens, and goes on, in this release. The fixtures are never written again."""
+"""What users stored with each format opens, and goes on, in this release. The fixtures are never written again."""
 
 import csv
 import json
@@ -82,6 +82,29 @@ def test_a_player_finds_an_open_game_again():
         room.close()
     assert [trial.message for trial in seat.trials] == ["a blicket", "the dax", "a wug"]
     assert len({trial.context for trial in seat.trials}) == 1
+
+
+def test_a_study_of_format_2_knows_its_participants_and_goes_on():
+    table = Path("live-format-2/participants.csv")
+    before = table.read_text(encoding="utf-8-sig").splitlines()
+    with opened(RepeatedConfig(**settings_of("live-format-2") | {"resume": True}), captioner_stage) as stage:
+        room = Room(stage)
+        assert table.read_text(encoding="utf-8-sig").splitlines() == before
+        assert [(one.id, one.games) for one in room.people.all] == [("007", ["1", "2"]), ("b", ["3"]), ("c", ["4"])]
+        seat = room.seat(room.join("b"))
+        seat.play(3, "a wug")
+        room.close()
+    assert [trial.message for trial in seat.trials] == ["a blicket", "红色的星星", "a wug"]
+    assert len(read_trials(Path("live-format-2/trials.csv"))) == 27
+
+
+def test_a_study_of_a_newer_format_is_refused_and_left_as_it_is():
+    path = Path("live-format-2/players.json")
+    path.write_text(newer := json.dumps(json.loads(path.read_text()) | {"format": 3}))
+    config = RepeatedConfig(**settings_of("live-format-2") | {"resume": True})
+    with pytest.raises(InputError, match="players.json has format 3"), opened(config, captioner_stage) as stage:
+        Room(stage)
+    assert path.read_text() == newer
 
 
 def test_an_adapter_still_knows_its_partner():
