@@ -2,14 +2,11 @@
 
 import statistics
 from collections import Counter
-from pathlib import Path
 
 import jinja2
 import numpy as np
 
-from egg_icc import Config
-from egg_icc.experiments.collecting import Group, collect
-from egg_icc.experiments.description import ResultTable
+from egg_icc.experiments.collecting import Group
 from egg_icc.experiments.paper import Cell, by_cell, cell_of, figures
 from egg_icc.experiments.statistics import effects
 from egg_icc.games.reference import Reference
@@ -21,24 +18,15 @@ from egg_icc.reporting.tables import markdown, spread
 from egg_icc.settings.flags import as_flags
 from egg_icc.settings.recipes import CONSTRAINTS
 from egg_icc.store.files import read_json
+from results import beyond
+from results.stored import HERE, IMAGES, WAYS, accuracy, stored, table
 
-HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "results.md"
-PLOT = PAGE.parent / "images" / "seeds.png"
-WAYS = ("trained", "swapped")
-
-
-def stored(grid: str) -> list[Group]:
-    return collect(HERE / grid, {Config.GAME: Config})
 
 
 def setting(group: Group) -> str:
     both = ", both roles" if group.settings["roles"] == "both" else ""
     return f"{ARCHS[group.settings['arch']]}, {group.settings['dataset'].upper()}{both}"
-
-
-def accuracy(group: Group, *keys: str) -> list[float]:
-    return list(group.values("test", *keys, "mean").values())
 
 
 def compared() -> list:
@@ -66,7 +54,17 @@ def plot(cells: dict) -> None:
             axes.set(title=way, xlabel="test accuracy, %", xlim=(0, 102), ylim=(len(shown) - 0.5, -0.5))
             axes.set_yticks(range(len(shown)), [": ".join(paper_tables.place(one)) for one in shown])
             axes.grid(axis="y", color="#eef1f4")
-        drawn.savefig(PLOT, dpi=100)
+        drawn.savefig(IMAGES / "seeds.png", dpi=100)
+
+
+def beside_the_paper(number: int, cells: dict) -> str:
+    rows: dict[str, list[str]] = {}
+    columns = {}
+    for one in (one for one in figures() if one.table == number):
+        row, column = paper_tables.place(one)
+        columns[column] = [column, "paper"]
+        rows.setdefault(row, [row]).extend([spread(paper_tables.ours(one, cells)), f"{100 * one.accuracy:.1f}"])
+    return table(["", *(name for pair in columns.values() for name in pair)], rows.values())
 
 
 def winners() -> str:
@@ -78,7 +76,7 @@ def winners() -> str:
             arch, dataset, _, roles = path.parent.name.split("_")[2:6]
             row = paper_tables.row_name(Cell(arch, dataset, "symmetric", roles))
             rows.append([row, as_flags(winner), *(f"{100 * merits[name]:.1f}" for name in CONSTRAINTS)])
-    return markdown(ResultTable("", ["row", "winner", *CONSTRAINTS], rows))
+    return table(["row", "winner", *CONSTRAINTS], rows)
 
 
 def others(groups: list[Group]) -> str:
@@ -89,12 +87,12 @@ def others(groups: list[Group]) -> str:
         for g in groups
     ]
     header = ["--arch", "--recipe", "--channel", *WAYS, *(f"near, {way}" for way in WAYS), "near, swapped, lowest seed"]
-    return markdown(ResultTable("", header, rows))
+    return table(header, rows)
 
 
 def side_by_side(pairs: list[tuple[Group, Group]], header: list[str], row) -> str:
     rows = [[setting(group), group.settings["recipe"], *row(group)] for pair in pairs for group in pair]
-    return markdown(ResultTable("", ["setting", "recipe", *header], rows))
+    return table(["setting", "recipe", *header], rows)
 
 
 def usual(group: Group) -> list[str]:
@@ -114,29 +112,23 @@ def language(group: Group) -> list[str]:
 
 
 def collapse(groups: list[Group]) -> str:
-    def measures(group: Group, moment: str) -> list[str]:
-        names = ("speaker_gradient", "information", "saturation")
-        return [f"{statistics.mean(group.values('diagnosis', moment, name).values()):.2g}" for name in names]
+    measures = {
+        "gradient at the start": ("start", "speaker_gradient"),
+        "information at the start": ("start", "information"),
+        "information at the end": ("end", "information"),
+        "saturation at the end": ("end", "saturation"),
+    }
 
     varied = ("constraint", "item_scale", "logit_scale")
     groups = sorted(groups, key=lambda group: [group.settings[name] for name in varied])
     rows = [
-        [*(str(group.settings[name]) for name in varied), f"{group.collapsed}/{len(group.results)}"]
+        [*(str(group.settings[name]) for name in varied), str(group.collapsed)]
         + [spread(accuracy(group, "trained"))]
-        + [f"{start} → {end}" for start, end in zip(measures(group, "start"), measures(group, "end"), strict=True)]
+        + [f"{statistics.mean(group.values('diagnosis', *keys).values()):.2g}" for keys in measures.values()]
         for group in groups
     ]
-    header = [
-        "constraint",
-        "item scale",
-        "logit scale",
-        "collapsed",
-        "trained",
-        "speaker gradient",
-        "information, bits",
-        "saturation",
-    ]
-    return markdown(ResultTable("", header, rows))
+    header = ["constraint", "item scale", "logit scale", "stuck seeds", "trained", *measures]
+    return table(header, rows)
 
 
 def ablations(groups: list[Group], plus: list[Group]) -> str:
@@ -151,8 +143,9 @@ def page() -> str:
     template = jinja2.Template((HERE / "page.md.jinja").read_text("utf-8"), undefined=jinja2.StrictUndefined)
     tests = [f"{test}, {way}" for test in ("among 20", "among 100", "near") for way in WAYS]
     return template.render(
-        legend=tables.LEGEND,
-        paper_tables=[(table.title, markdown(table)) for table in paper_tables.paper_tables(cells)],
+        **beyond.tables(),
+        paper={number: beside_the_paper(number, cells) for number in (2, 3, 4)},
+        stuck=sum(group.collapsed for group in cells.values()),
         standing=standing(cells),
         winners=winners(),
         others=others(stored("others")),
@@ -174,3 +167,4 @@ def page() -> str:
 if __name__ == "__main__":
     PAGE.write_text(page() + "\n", encoding="utf-8")
     plot(by_cell(stored("paper")))
+    beyond.plot_budgets()

@@ -32,7 +32,8 @@ class School(NamedTuple):
 def school(settings: TeachingConfig) -> School:
     config, path = settings.as_reference(), Path(settings.teacher).expanduser()
     if settings.teacher == ORACLE:
-        return _oracle(assembly.load_items(config))
+        found = _oracle(assembly.load_items(config))
+        return found._replace(source="") if config.dataset == "shapes" else found  # each seed draws its own items
     if path.name in (CHECKPOINT, MESSAGES) and path.with_name(CONFIG).is_file():
         path = path.parent
     if not path.exists():

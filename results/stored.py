@@ -1,0 +1,26 @@
+"""The runs in this folder, and small tables of them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from egg_icc.experiments.collecting import Group, collect
+from egg_icc.experiments.description import ResultTable, kinds
+from egg_icc.games.catalogue import GAMES
+from egg_icc.reporting.tables import markdown
+
+HERE = Path(__file__).parent
+IMAGES = HERE.parent / "docs" / "images"
+WAYS = ("trained", "swapped")
+
+
+def stored(grid: str) -> list[Group]:
+    return collect(HERE / grid, kinds(GAMES))
+
+
+def accuracy(group: Group, *keys: str) -> list[float]:
+    """Each seed's figure on test items."""
+    return list(group.values("test", *keys, "mean").values())
+
+
+def table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+    return markdown(ResultTable("", [*header], [[*row] for row in rows]))
