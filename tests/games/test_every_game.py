@@ -11,7 +11,7 @@ from tests.killing import killed_at_each_moment
 from tests.tiny import assert_same_run
 
 COMMON = {"hidden": 8, "n_epochs": 2, "batch_size": 32, "quiet": True, "no_cuda": True}
-WORLD = {"n_train": 50, "n_attributes": 3, "n_values": 6}  # more items than a seed draws, so each has others
+WORLD = {"n_train": 50, "n_attributes": 3, "n_values": 10}
 
 
 @pytest.fixture(params=["teaching", "reconstruction", "pictures"])
