@@ -1,4 +1,5 @@
 import ast
+import dataclasses
 import graphlib
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import egg_icc
+from egg_icc.games import catalogue
 from egg_icc.games.catalogue import GAMES
 
 PACKAGE = Path(egg_icc.__file__).parent
@@ -88,3 +90,16 @@ def test_help_does_not_import_torch(module):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0 and done.stdout.startswith("usage:")
     assert "argparse" in imported and not imported & {"torch", "numpy"}
+
+
+def test_no_two_games_have_one_name():
+    assert [game.config.GAME for game in catalogue._ALL] == [*GAMES]
+
+
+@pytest.mark.parametrize("game", sorted(GAMES.keys() - {"repeated"}))  # its weights are read by their terms' names
+def test_some_code_reads_each_setting(game):
+    """A setting reaches an argument by its name alone, so a misspelt one would do nothing."""
+    nodes = [node for path in SOURCES for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))]
+    read = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+    read |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+    assert {field.name for field in dataclasses.fields(GAMES[game].config)} - read == set()
