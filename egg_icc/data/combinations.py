@@ -41,10 +41,10 @@ def with_held_out_pairs(items: Items, sizes: dict[str, int], least: int, seed: i
     A part gets as near to its size as whole pairs allow, and at least `least` items. Every value stays in training.
     """
     has = items.vectors[:, _values(items.vectors)].numpy().astype(bool, order="F")
-    parts, in_training = np.full(len(items), "train", dtype="U5"), has.sum(0)
+    parts, in_training = np.full(len(has), "train", dtype="U5"), has.sum(0)
     counts = torch.from_numpy(has).float()
     pairs = np.random.default_rng(seed).permutation((counts.T @ counts).triu(1).nonzero().numpy())
-    training = np.ones(len(items), dtype=bool)
+    training = np.ones(len(has), dtype=bool)
     for part, size in reversed(sizes.items()):
         drawn, enough = 0, max(size // 2, least, 1)
         for goal, may_exceed in ((size, False), (enough, True)):

@@ -27,11 +27,11 @@ def picture_items(
         raise InputError(f"none of the {len(paths)} pictures in {folder} can be read")
     labels, notes = {"name": names}, [f"{len(names):,} of {len(paths):,} pictures, as {encoder} sees them"]
     parts = [SPLITS.get(name.partition("/")[0].casefold()) for name in names]
-    if like is None and "train" in parts:
-        if None in parts:
+    if like is None and any(parts):
+        if None in parts and "train" in parts:
             raise InputError(
                 f"{folder} has a folder of training pictures, but {names[parts.index(None)]} is in no part"
             )
-        labels["split"] = [str(part) for part in parts]
+        labels["split"] = [part or "train" for part in parts]
     vectors = torch.stack([seen[paths[name]] for name in names]).numpy()
     return from_matrix(Matrix(vectors, labels, notes=notes), str(folder), like, standardise)

@@ -1,7 +1,7 @@
 """Training, validation and test items."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -49,7 +49,11 @@ class Splits:
 
     def unordered_digest(self) -> str:
         """The same for every split of the same items."""
-        return hashlib.sha256(b"".join(sorted(_row_digests(self.all.vectors)))).hexdigest()
+        return unordered_digest(self.all.vectors)
+
+
+def unordered_digest(rows: Tensor) -> str:
+    return hashlib.sha256(b"".join(sorted(_row_digests(rows)))).hexdigest()
 
 
 def split_items(items: Items, seed: int, least: int = 0, together: bool = False) -> Splits:
@@ -85,17 +89,21 @@ def split_items(items: Items, seed: int, least: int = 0, together: bool = False)
 
 def split_by_combinations(items: Items, seed: int, least: int, sizes: tuple[int, int, int] | None = None) -> Splits:
     """Each held-out item has a pair of values that no training item has. The items' own split must be such a one."""
-    if items.split is None:
-        shares = {part: max(round(len(items) * share), least) for part, share in _SHARE_OF_ALL.items()}
-        wanted = dict(zip(PARTS[1:], sizes[1:], strict=True)) if sizes else shares
-        return split_items(with_held_out_pairs(items, wanted, least, seed), seed)
-    found = split_items(items, seed, least, together=True)
-    if count := int((~HeldOutPairs(found.train, found.test).are_in(found.test)).sum()):
-        raise InputError(
-            f"{count} of the {len(found.test)} test items of this file's own split have no pair of values "
-            "that training lacks; leave out --split combinations, or remove the file's split"
-        )
-    return found
+    shares = {part: max(round(len(items) * share), least) for part, share in _SHARE_OF_ALL.items()}
+    wanted = dict(zip(PARTS[1:], sizes[1:], strict=True)) if sizes else shares
+    parts, notes = np.array(items.split or ["train"] * len(items), dtype="U5"), items.notes
+    training = items.vectors[parts == "train"]
+    for part in sorted({*parts.tolist()} - {"train"}):
+        held_out = items.vectors[parts == part]
+        if count := int((~HeldOutPairs(training, held_out).are_in(held_out)).sum()):
+            raise InputError(
+                f"{count} of the {len(held_out)} {part} items of this file's own split have no pair of values "
+                "that training lacks; leave out --split combinations, or remove the file's split"
+            )
+    if missing := {part: size for part, size in wanted.items() if part not in parts}:
+        drawn = with_held_out_pairs(replace(items, vectors=training, names=[], split=None), missing, least, seed)
+        parts[parts == "train"], notes = drawn.split, drawn.notes
+    return split_items(replace(items, split=parts.tolist(), notes=notes), seed)
 
 
 def _row_digests(vectors: Tensor) -> list[bytes]:

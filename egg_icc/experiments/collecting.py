@@ -105,7 +105,8 @@ def collect(folder: Path, kinds: Mapping[str, type[GameConfig]]) -> list[Group]:
         group = Group(run.config, {}, own_splits=key not in shared)
         digest = str(run.result.get("items_digest")) if group.own_splits else run.digest
         by_data = groups.setdefault(tuple(group.settings.items()), {})
-        by_data.setdefault(digest, group).results[run.config.random_seed] = run.result
+        results, seed = by_data.setdefault(digest, group).results, run.config.random_seed
+        results[seed] = results.get(seed, {}) | run.result  # runs of one seed differ only in what they measured
     return [
         dataclasses.replace(group, data=digest[:8]) if len(by_data) > 1 else group
         for by_data in groups.values()

@@ -15,6 +15,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from egg_icc.engine import Callback
 from egg_icc.errors import Diverged
 from egg_icc.experiments.grids import Settings
@@ -22,7 +24,7 @@ from egg_icc.experiments.space import merit, open_choices
 from egg_icc.settings.recipes import CONSTRAINTS
 from egg_icc.settings.reference import Config
 from egg_icc.training import train
-from egg_icc.training.assembly import load_items
+from egg_icc.training.assembly import load_items, training_rounds
 from egg_icc.training.run import read_log
 
 RUNGS = (250, 750, 2250)
@@ -45,7 +47,7 @@ def halve(
     random.Random(base.name()).shuffle(every)
     draws = record["draws"]
     draws += [{"settings": settings, "rungs": []} for settings in every[len(draws) : n_draws]]
-    batches, running = math.ceil(load_items(base).sizes[0] / base.batch_size), list(draws)
+    batches, running = len(training_rounds(base, load_items(base), np.random.default_rng(0))), list(draws)
     for number, n_batches in enumerate(RUNGS):
         epochs = min(math.ceil(n_batches / batches), base.n_epochs)
         running = running[: max(round(len(running) / 3), 1)] if number else running

@@ -33,5 +33,7 @@ def _figures(value: Any, name: str) -> Iterator[tuple[str, Any]]:
     if not isinstance(value, Mapping | list):
         yield name, value
         return
+    if isinstance(value, list) and any(isinstance(one, str) for one in value):  # names or notes, and not figures
+        return
     for key, inner in value.items() if isinstance(value, Mapping) else enumerate(value, 1):
         yield from _figures(inner, name if key == "mean" else f"{name}_{key}".lstrip("_"))

@@ -37,6 +37,8 @@ class Participant:
     consent: str = ""
     """The name of the file with the text that they agreed to."""
     start: str = ""
+    instructions: str = ""
+    """The name of the file with the researcher's instructions, as they were at the start."""
 
 
 def read_participants(folder: Path) -> list[Participant]:

@@ -12,7 +12,18 @@ from egg_icc.store.tables import as_label, to_csv, write_csv
 
 PARTICIPANTS = "participants.csv"
 MAX_GAMES = 1000
-_COLUMNS = ["id", "consent", "start", "end", "trials", "finished", "game", "repeats", "consent_text"]
+_COLUMNS = [
+    "id",
+    "consent",
+    "start",
+    "end",
+    "trials",
+    "finished",
+    "game",
+    "repeats",
+    "consent_text",
+    "instructions_text",
+]
 
 
 class Full(Exception):
@@ -68,4 +79,4 @@ class Records:
         trials = self.of(first)
         times = person.start, trials[-1].time if trials else ""
         played = len(trials), int(len(trials) == N_TRIALS), first, " ".join(filter(self.of, repeats))
-        return [as_label(person.id), 1 if person.consent else "", *times, *played, person.consent]
+        return [as_label(person.id), 1 if person.consent else "", *times, *played, person.consent, person.instructions]

@@ -52,7 +52,9 @@ class Room:
         """Return a secret that leads to the game of that id, which is a new one if the id is new or empty."""
         with self._lock:
             if (person := self.people.with_id(given_id)) is None:
-                person = Participant([self._new_game()], [], given_id, self.texts.consent_file, now())
+                person = Participant(
+                    [self._new_game()], [], given_id, self.texts.consent_file, now(), self.texts.instructions_file
+                )
             return self._admit(person)
 
     def play_again(self, token: str) -> str:

@@ -26,12 +26,21 @@ class Texts:
 
     @property
     def consent_file(self) -> str:
-        """Each wording has its own name."""
-        return self.consent and f"consent-{hashlib.sha256(self.consent.encode()).hexdigest()[:8]}.txt"
+        return _file_name("consent", self.consent)
+
+    @property
+    def instructions_file(self) -> str:
+        return _file_name("instructions", self.instructions)
 
     def keep(self, folder: Path) -> None:
-        if self.consent:
-            write_bytes(folder / self.consent_file, f"{self.consent}\n".encode())
+        for name, text in ((self.consent_file, self.consent), (self.instructions_file, self.instructions)):
+            if text:
+                write_bytes(folder / name, f"{text}\n".encode())
+
+
+def _file_name(kind: str, text: str) -> str:
+    """Each wording has its own name."""
+    return text and f"{kind}-{hashlib.sha256(text.encode()).hexdigest()[:8]}.txt"
 
 
 def _read(path: str | None, encoding: str | None) -> str:

@@ -81,9 +81,16 @@ def conditions_of(runs: list[Played]) -> dict[str, Condition]:
     same = (*_POOLED, *(_IN_THE_DIGEST if len({run.digest for run in ours}) == 1 else ()))
     varied = [name for name in _DEFAULTS if name not in same and len({str(run.settings[name]) for run in ours}) > 1]
     conditions: dict[str, Condition] = defaultdict(Condition)
-    taken = set()
+    taken, digests = set(), defaultdict(set)
+
+    def settings_of(run: Played) -> str:
+        return ", ".join(f"{name} {run.settings[name]}" for name in varied) if run.settings else run.folder.name
+
+    for run in runs:
+        digests[settings_of(run)].add(run.digest)
     for run in sorted(runs, key=lambda run: sum(run.settings.get(name) != _DEFAULTS[name] for name in varied)):
-        label = ", ".join(f"{name} {run.settings[name]}" for name in varied) if run.settings else run.folder.name
+        if len(digests[label := settings_of(run)]) > 1:  # a file has changed under the same name
+            label = f"{label}, data {run.digest[:8]}".removeprefix(", ")
         condition, apart = conditions[label or "the model"], run.apart()
         condition.runs.append(run)
         for game, trials in by_game(run.trials).items():

@@ -22,6 +22,12 @@ COMMON = (
 )
 """The flags that any such game can use."""
 
+# These are in no run's config.json, so they must not follow the reference game's presets.
+_UNLESS_BORROWED = {
+    **{"imitation": 0.0, "in_batch": "off", "recombine": 0.0, "input_dropout": 0.0, "near_distractors": 0},
+    **{"exploration": 0.0, "min_batches": 1, "patience": 0, "equal_items": "together", "standardise": "auto"},
+}
+
 
 class BorrowingConfig(GameConfig):
     """Its subclass goes into `egg_icc/settings/<GAME>.py`, where `load_run` looks for it."""
@@ -37,7 +43,7 @@ class BorrowingConfig(GameConfig):
 
     def in_reference_terms(self) -> dict[str, Any]:
         """The settings of the reference game that has the same items, agents and optimiser."""
-        return self.FIXED | {name: getattr(self, name) for name in self.BORROWED}
+        return _UNLESS_BORROWED | self.FIXED | {name: getattr(self, name) for name in self.BORROWED}
 
     def as_reference(self) -> Resolved:
         """The same, with this game's presets."""

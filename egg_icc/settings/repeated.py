@@ -138,6 +138,9 @@ class RepeatedConfig(AdapterSettings, _GameSettings, GameConfig):
             raise InputError("--images needs --model, a pretrained model, or --captions to pretrain a small one on")
         if self.model is not None and (self.agent is not None or self.images is self.captions is None):
             raise InputError("--model plays on your pictures, so it needs --images and cannot go with --agent")
+        for name in ("encoder", "image_size", "pretrain_epochs") if self.model is not None else ():
+            if getattr(self, name) != getattr(_GameSettings, name):
+                raise InputError(f"--{name} is for the small captioner that is pretrained here, and not for --model")
         if self.partner_model is not None and (self.model is None or self.replay or self.partner == "human"):
             raise InputError("--partner_model is for a simulated partner of --model")
         sources = [name for name in ("replay", "agent", "captions") if getattr(self, name) is not None]

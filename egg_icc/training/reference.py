@@ -49,8 +49,8 @@ def _generations(config: Resolved, game: ReferenceGame, items: Tensor) -> Callba
     """The last generation lives at least as long as the others."""
     speaker, listener = game.agents
     newcomers = {"speaker": [speaker], "listener": [listener], "both": [speaker, listener]}[str(config.reset)]
-    when = {"until": config.n_epochs - config.reset_every, "seed": Stream.GENERATIONS.seed(config.random_seed)}
+    until, seed = config.n_epochs - config.reset_every, Stream.GENERATIONS.seed(config.random_seed)
     if not config.bottleneck:
-        return ResetAgents(newcomers, config.reset_every, **when)
-    lessons = items, config.bottleneck, config.lesson_steps, config.context_size
-    return IteratedLearning(newcomers, config.reset_every, *lessons, **when)
+        return ResetAgents(newcomers, config.reset_every, until=until, seed=seed)
+    lessons = config.bottleneck, config.lesson_steps, config.context_size
+    return IteratedLearning(newcomers, config.reset_every, items, *lessons, until=until, seed=seed)

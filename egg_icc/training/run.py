@@ -17,6 +17,7 @@ from egg_icc.agents.channel import END, until_end
 from egg_icc.data import Items, read_items
 from egg_icc.data.pictures import picture_items
 from egg_icc.data.readers.options import Columns
+from egg_icc.data.readers.scales import on_scale_of
 from egg_icc.data.splits import Splits
 from egg_icc.errors import InputError
 from egg_icc.metrics.summary import language_summary
@@ -53,7 +54,7 @@ class Run:
 
     def messages(self, items: Items | None = None) -> dict[str, torch.Tensor]:
         """Each agent's messages, long `[n, L]`, for these items; by default, for all of the run's own."""
-        vectors = (self.items.all if items is None else items).vectors
+        vectors = (self.items.all if items is None else on_scale_of(items, self.items.all)).vectors
         names = agent_names(len(self.agents))
         return {name: name_items(agent, vectors) for name, agent in zip(names, self.agents, strict=True)}
 

@@ -1,5 +1,6 @@
 """What `--teacher` may name, with the items that it speaks of."""
 
+import hashlib
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
@@ -9,10 +10,11 @@ import torch
 from egg_icc.data.items import Items
 from egg_icc.data.readers.columns import listed
 from egg_icc.data.readers.messages import read_language
-from egg_icc.data.splits import Splits
+from egg_icc.data.splits import Splits, unordered_digest
 from egg_icc.errors import InputError
 from egg_icc.play.evaluation import name_items
 from egg_icc.play.teaching import Teacher
+from egg_icc.settings.flags import science
 from egg_icc.settings.reference import CHECKPOINT, MESSAGES, Config, Resolved
 from egg_icc.settings.teaching import ORACLE, TeachingConfig
 from egg_icc.store.folders import CONFIG, RESULT, game_of, read_config
@@ -44,7 +46,8 @@ def school(settings: TeachingConfig) -> School:
         raise InputError("a run that teaches brings its own items and their split; leave out --columns and --split")
     if (path / CONFIG).is_file():
         found = _run(path)
-        return found._replace(source=found.items.unordered_digest())
+        found.items.all.notes.append("the split is that run's, whatever --data_seed is")
+        return found._replace(source=_language_digest(found.teacher))
     return _run(_run_of_seed(path, config.data_seed))
 
 
@@ -83,9 +86,9 @@ def _run(folder: Path) -> School:
     speaker, vectors = run.agents[0], run.items.all.vectors
     listener = speaker if run.config.self_play else run.agents[1]
     run.items.all.notes[:] = [f"its first agent speaks, and its {'first' if listener is speaker else 'second'} listens"]
-    return School(
-        Teacher(vectors, name_items(speaker, vectors), speaker.vocab_size, speaker.eos, listener), run.items, ""
-    )
+    teacher = Teacher(vectors, name_items(speaker, vectors), speaker.vocab_size, speaker.eos, listener)
+    recipe = science(run.config) | {"random_seed": None, "data_seed": None, "items": run.result.get("items_digest")}
+    return School(teacher, run.items, hashlib.sha256(repr(recipe).encode()).hexdigest())
 
 
 def _table(path: Path, config: Resolved) -> School:
@@ -108,7 +111,13 @@ def _table(path: Path, config: Resolved) -> School:
     features = [feature for column in columns for feature in column.features]
     names = [" ".join(features[place] for place in vectors[row].nonzero()[:, 0].tolist()) for row in first]
     widths = {column.name: len(column.features) for column in columns}
-    items = assembly.split(config, Items(vectors[first], names, features, widths, notes=notes))
+    split = language.split and [language.split[row] for row in first]
+    for name, some in zip(names, rows.values(), strict=True):
+        if language.split and len(parts := sorted({language.split[row] for row in some})) > 1:
+            raise InputError(
+                f"{path} has the item {name} in {listed(parts)}; mend that, or give --columns ignore= its split"
+            )
+    items = assembly.split(config, Items(vectors[first], names, features, widths, split, notes))
 
     messages = [counts[vector.tobytes()].most_common(1)[0][0] for vector in items.all.vectors.numpy()]
     if len(set(messages)) < 2:
@@ -116,4 +125,10 @@ def _table(path: Path, config: Resolved) -> School:
     eos = len(set(map(len, messages))) > 1
     symbols = [torch.tensor(message, dtype=torch.long) + eos for message in messages]
     padded = torch.nn.utils.rnn.pad_sequence(symbols, batch_first=True)
-    return School(Teacher(items.all.vectors, padded, int(padded.max()) + 1, eos), items, items.unordered_digest())
+    teacher = Teacher(items.all.vectors, padded, int(padded.max()) + 1, eos)
+    return School(teacher, items, _language_digest(teacher))
+
+
+def _language_digest(teacher: Teacher) -> str:
+    """The same for the same messages about the same items, in any order."""
+    return unordered_digest(torch.cat([teacher.items, teacher.messages.float()], 1))

@@ -10,6 +10,7 @@ from egg_icc import InputError
 from egg_icc.adaptation import RepeatedConfig, play_repeated
 from egg_icc.adaptation.models.pretrained import CAPTIONER, MATCHER
 from egg_icc.adaptation.repeated.trials import read_trials, write_trials
+from egg_icc.reporting.conditions import Played, conditions_of
 from tests.adaptation.small_models import save_pictures
 
 OWN = "examples.own_captioner:Colourist"
@@ -122,3 +123,17 @@ def test_each_real_model_knows_colours_and_learns_names(squares, tmp_path, model
 def test_the_real_captioner_names_colours_and_grows_brief(squares, tmp_path):
     result, trials = play(tmp_path / "out", model=CAPTIONER, role="speaker", beam_width=4, **squares)
     assert result["words"][-1] < result["words"][0] and np.all([one.target in one.message for one in trials[:3]])
+
+
+@pytest.mark.parametrize("setting", [{"encoder": "other"}, {"image_size": 64}, {"pretrain_epochs": 3}])
+def test_a_setting_of_the_small_captioner_is_refused_with_a_pretrained_model(setting):
+    with pytest.raises(InputError, match=f"--{[*setting][0]} is for the small captioner"):
+        RepeatedConfig(model=OWN, images="photos", **setting)
+
+
+def test_a_report_keeps_apart_replays_of_a_file_that_has_changed(photos, recorded, tmp_path):
+    for folder in ("before", "after"):
+        play(tmp_path / folder, model=OWN, images=photos, replay=recorded, n_steps=1)
+        recorded.write_text(recorded.read_text().replace("blicket", "fep"))
+    conditions = conditions_of([Played.read(tmp_path / folder, None, None) for folder in ("before", "after")])
+    assert [(len(one.trials), one.trials[0].message) for one in conditions.values()] == [(24, "blicket"), (24, "fep")]

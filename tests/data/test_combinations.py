@@ -62,6 +62,8 @@ def test_a_files_own_split_is_guarded_if_it_holds_pairs_out(tmp_path):
     guarded = config(lambda a, b, c: a == b)
     shown = shown_in_training(guarded, assembly.load_items(guarded))
     assert not (shown[:, :5] * shown[:, 5:10]).any()
+    items = assembly.load_items(guarded)  # the file has no validation items, so they are drawn
+    assert len(items.val) >= 5 and all(pairs(item) - all_pairs(items.train) for item in items.val)
     with pytest.raises(InputError, match="25 of the 25 test items .* have no pair"):
         assembly.load_items(config(lambda a, b, c: (a + b + c) % 5 == 0))
 

@@ -71,3 +71,18 @@ def test_sub_folders_give_the_split_and_a_broken_picture_is_named(many_photos, s
     shutil.copy(many_photos / "0.png", tmp_path)
     with pytest.raises(InputError, match="0.png is in no part"):
         load_items(config)
+
+
+def test_a_run_says_the_same_of_a_file_however_it_was_read(tmp_path):
+    np.save(path := tmp_path / "x.npy", like_an_encoders(64))
+    run = train(Config(**SMALL, dataset=path, n_epochs=3, out=tmp_path / "run"))
+    said = run.name(path)["alice"]
+    assert len(said.unique(dim=0)) > 5 and torch.equal(run.messages(read_items(path))["alice"], said)
+
+
+def test_pictures_in_a_test_folder_never_train_though_no_folder_is_called_train(many_photos, small_resnet, tmp_path):
+    (held_out := shutil.copytree(many_photos, tmp_path / "photos") / "test").mkdir()
+    for number in range(6):
+        shutil.move(tmp_path / "photos" / f"{number}.png", held_out)
+    items = load_items(Config(dataset=tmp_path / "photos", encoder=small_resnet, quiet=True).resolved())
+    assert [name.startswith("test/") for name in items.all.names] == [part == "test" for part in items.parts]

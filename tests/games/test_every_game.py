@@ -4,10 +4,11 @@ import json
 
 import pytest
 
-from egg_icc import load_results, load_run
+from egg_icc import Config, load_results, load_run, train
 from egg_icc.__main__ import main
 from egg_icc.games.catalogue import GAMES
 from tests.killing import killed_at_each_moment
+from tests.sweeping import collect
 from tests.tiny import assert_same_run
 
 COMMON = {"hidden": 8, "n_epochs": 2, "batch_size": 32, "quiet": True, "no_cuda": True}
@@ -59,3 +60,17 @@ def test_both_engines_give_the_same_run(case, tmp_path):
     for engine in ("egg", "builtin"):
         GAMES[case[0]].run(GAMES[case[0]].config(**case[1], engine=engine, out=tmp_path / engine))
     assert_same_run(load_run(tmp_path / "egg"), load_run(tmp_path / "builtin"))
+
+
+@pytest.mark.parametrize("name", ["teaching", "reconstruction"])
+def test_it_takes_no_setting_from_the_reference_games_presets(name):
+    config = GAMES[name].config(channel="reinforce")
+    terms = config.completed(config.defaults()).in_reference_terms()
+    assert [one for rule in Config.rules() for one in rule["set"] if terms.get(one) is None] == []
+
+
+def test_runs_of_one_seed_that_measured_different_things_lose_no_figure(tmp_path):
+    for folder, more in {"a": {"new_listeners": 1}, "b": {"diagnose": True}}.items():
+        train(Config(**COMMON, **WORLD, **more, out=tmp_path / folder))
+    (group,) = collect(tmp_path)
+    assert group.values("ease_of_teaching", "mean") and group.values("diagnosis", "end")

@@ -10,6 +10,7 @@ from egg_icc.games import teaching
 from egg_icc.settings.teaching import TeachingConfig
 from egg_icc.training.teachers import school
 from egg_icc.training.teaching import set_up
+from tests.sweeping import collect
 from tests.tiny import TINY
 
 SMALL = {"hidden": 32, "n_epochs": 20, "quiet": True, "no_cuda": True}
@@ -110,3 +111,22 @@ def test_a_sweep_over_budgets_gets_their_plot(tmp_path):
     main(["sweep", str(tmp_path / "grid.json"), "--out", str(tmp_path / "sweep")])
     main(["report", str(tmp_path / "sweep")])
     assert (tmp_path / "sweep" / "report.html").read_text(encoding="utf-8").count("<h2>Accuracy against budget") == 1
+
+
+def test_a_tables_own_split_is_kept(tmp_path):
+    rows = [f"c{c},s{s},col{c} sha{s},{'test' if c == s else 'train'}" for c, s in np.ndindex(6, 6)]
+    (path := tmp_path / "words.csv").write_text("\n".join(["colour,shape,message,split", *rows]))
+    items = school(TeachingConfig(teacher=path)).items
+    assert len(items.test) == 6 and torch.equal(items.test[:, :6], items.test[:, 6:])
+    path.write_text(path.read_text() + "\nc0,s0,col0 sha0,train")
+    with pytest.raises(InputError, match="has the item .* in test.* train"):
+        school(TeachingConfig(teacher=path))
+
+
+def test_seeds_are_pooled_only_while_the_teachers_language_is_the_same(tmp_path):
+    path = lexicon(tmp_path / "words.csv")
+    for seed in (1, 2, 3):
+        if seed == 3:
+            path.write_text(path.read_text().replace("col0 sha0 siz2", "col1"))
+        learn(tmp_path / "runs" / str(seed), teacher=path, budget=5, n_epochs=1, random_seed=seed, data_seed=seed)
+    assert [sorted(group.results) for group in collect(tmp_path / "runs")] == [[1, 2], [3]]

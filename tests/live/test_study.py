@@ -44,6 +44,12 @@ def test_nothing_is_recorded_without_consent_and_its_wording_is_kept(start_room,
     assert (row["consent"], row["trials"], row["finished"], row["end"]) == ("1", "0", "0", "")
     assert (folder / row["consent_text"]).read_text("utf-8").startswith("Café <b>")
 
+    (tmp_path / "how.txt").write_text("Be thorough.")
+    _, app = start_room(**STUDY, consent=tmp_path / "consent.txt", instructions=tmp_path / "how.txt")
+    join(app, "?PID=b", consent=row["consent_text"])
+    seen = [(folder / row["instructions_text"]).read_text() for row in participants(folder)]
+    assert seen == ["Be brief.\n", "Be thorough.\n"]
+
 
 @pytest.mark.parametrize("link", ["", "?pid=a", "?PID=", "?PID={{%25PROLIFIC_PID%25}}", "?PID=a&PID=b", "?PID=a%0Ab"])
 def test_a_link_without_a_usable_id_starts_no_game(start_room, link):

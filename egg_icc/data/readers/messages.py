@@ -16,6 +16,7 @@ from egg_icc.data.readers.headers import KINDS, column_name, declared
 from egg_icc.data.readers.ids import is_id
 from egg_icc.data.readers.options import Columns, Reading
 from egg_icc.data.readers.packed import table_text
+from egg_icc.data.readers.parts import read_split
 from egg_icc.data.readers.reshaping import spread_lists, words
 from egg_icc.data.readers.tables import NOT_AVAILABLE, Table, parse_table
 from egg_icc.data.readers.text import MAX_TEXT_BYTES
@@ -45,6 +46,7 @@ class Language:
     notes: list[str]
     columns: Sequence[Attribute] = ()
     """The attributes with their names and features, if the table has them."""
+    split: list[str] | None = None
 
 
 def read_language(
@@ -95,7 +97,8 @@ def read_language(
     found_attributes, notes = read_attributes(rest, _MAX_LEVELS, chosen=bool(attributes) or table.unit == "round")
     notes = [*counted, *options.describe(), *notes]
     notes += [f"{listed(records)}: a record of the play, left out (--attributes would keep it)"] if records else []
-    return Language(torch.stack([*map(_values, found_attributes)], dim=1), spoken, [*notes, note], found_attributes)
+    values = torch.stack([*map(_values, found_attributes)], dim=1)
+    return Language(values, spoken, [*notes, note], found_attributes, None if attributes else read_split(rest))
 
 
 def _load(path: str, reading: Reading, required: list[str]) -> Dump:

@@ -78,6 +78,24 @@ def lightened(items: Items) -> Items:
     for name, mean, column in zip(names, means.tolist(), block.T, strict=True):
         offset, divisor = _offset_and_divisor(name, features[starts[name]])
         feature = features[starts[name]] = _shifted(name, offset + mean * divisor, divisor * factor)
-        vectors[:, starts[name]] = torch.from_numpy(scaled(name, feature, column.double().numpy() * divisor + offset))
+        vectors[:, starts[name]] = _rescaled(name, items.features[starts[name]], feature, column)
     note = f"for training, {len(names):,} dense features were centred and divided by {factor:.3g}"
     return dataclasses.replace(items, vectors=vectors, features=features, notes=[*items.notes, note])
+
+
+def on_scale_of(items: Items, known: Items) -> Items:
+    """Items with the attributes of the `known` ones, with each number shifted and divided as theirs was."""
+    if [*items.attributes.items()] != [*known.attributes.items()] or len(items.features) != len(known.features):
+        return items
+    starts = dict(zip(items.attributes, np.cumsum([0, *items.attributes.values()]).tolist(), strict=False))
+    vectors, features = items.vectors.clone(), list(items.features)
+    for name in known.quantities():
+        if features[place := starts[name]] != known.features[place]:
+            vectors[:, place] = _rescaled(name, features[place], known.features[place], vectors[:, place])
+            features[place] = known.features[place]
+    return dataclasses.replace(items, vectors=vectors, features=features)
+
+
+def _rescaled(name: str, feature: str, new_feature: str, column: torch.Tensor) -> torch.Tensor:
+    offset, divisor = _offset_and_divisor(name, feature)
+    return torch.from_numpy(scaled(name, new_feature, column.double().numpy() * divisor + offset))
