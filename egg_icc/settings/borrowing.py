@@ -6,6 +6,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, ClassVar, TypeVar, get_type_hints
 
+from egg_icc.settings.defaults import Rule
 from egg_icc.settings.flags import OPEN, check_fields
 from egg_icc.settings.game import GameConfig
 from egg_icc.settings.reference import Config, Resolved
@@ -21,6 +22,11 @@ COMMON = (
     *(field.name for field in dataclasses.fields(Config) if field.metadata["group"] == "running"),
 )
 """The flags that any such game can use."""
+
+RECURRENT_SCALES: list[Rule] = [
+    {"when": {"arch": arch}, "set": {"logit_scale": 8.0, "score_scale": 2.0}} for arch in ("rnn", "gru")
+]
+"""A recurrent network's outputs lie between -1 and 1, so they need more than a Transformer's."""
 
 # These are in no run's config.json, so they must not follow the reference game's presets.
 _UNLESS_BORROWED = {

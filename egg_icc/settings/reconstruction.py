@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from egg_icc.settings.borrowing import COMMON, BorrowingConfig, borrows
+from egg_icc.settings.borrowing import COMMON, RECURRENT_SCALES, BorrowingConfig, borrows
 from egg_icc.settings.defaults import Rule
 from egg_icc.settings.recipes import CONSTRAINTS
 
@@ -30,7 +30,7 @@ class ReconstructionConfig(BorrowingConfig):
         return [
             {"when": {}, "set": _PRESET},
             *({"when": {"constraint": name}, "set": values} for name, values in CONSTRAINTS.items()),
-            *({"when": {"arch": arch}, "set": {"logit_scale": 8.0, "score_scale": 2.0}} for arch in ("rnn", "gru")),
+            *RECURRENT_SCALES,
             {"when": {"channel": "reinforce"}, "set": {"exploration": 0.25}},
         ]
 

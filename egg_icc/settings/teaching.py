@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from egg_icc.errors import InputError
-from egg_icc.settings.borrowing import COMMON, BorrowingConfig, borrows
+from egg_icc.settings.borrowing import COMMON, RECURRENT_SCALES, BorrowingConfig, borrows
 from egg_icc.settings.defaults import Rule
 from egg_icc.settings.flags import OPEN, check_fields, flag
 from egg_icc.settings.recipes import CONSTRAINTS
@@ -69,7 +69,7 @@ class TeachingConfig(BorrowingConfig):
             *({"when": {"constraint": name}, "set": values} for name, values in CONSTRAINTS.items()),
             {"when": {"constraint": "baseline"}, "set": {"imitation": 0.0}},
             {"when": {"role": "speaker"}, "set": {"imitation": 0.0}},
-            *({"when": {"arch": arch}, "set": {"logit_scale": 8.0, "score_scale": 2.0}} for arch in ("rnn", "gru")),
+            *RECURRENT_SCALES,
         ]
 
     def name_words(self) -> tuple[str, ...]:
