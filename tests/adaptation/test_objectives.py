@@ -8,7 +8,7 @@ import torch
 from egg_icc.adaptation import PartnerAdapter, prior
 from egg_icc.adaptation.models.decoding import END
 from egg_icc.adaptation.models.describer import message_log_probs
-from egg_icc.adaptation.models.lstm import packed_lstm
+from egg_icc.adaptation.models.lstm import packed_lstm, plain_lstm
 from egg_icc.adaptation.objectives import Lesson, adaptation_loss, incremental_kl
 from egg_icc.settings.repeated import AdapterSettings
 from tests.adaptation import twins
@@ -22,13 +22,16 @@ def moved(model):
     return other
 
 
-@pytest.mark.parametrize("sizes", [[3], [1, 1, 1], [4, 4, 2, 1]])
-def test_the_written_backward_pass_matches_finite_differences(sizes):
-    generator = torch.Generator().manual_seed(0)
-    inputs = [
-        torch.randn(shape, generator=generator).double().requires_grad_() for shape in ((sum(sizes), 12), (12, 3))
-    ]
-    assert torch.autograd.gradcheck(lambda *both: packed_lstm(*both, sizes), inputs)
+@pytest.mark.parametrize("sizes", [[3], [1, 1, 1], [4, 4, 2, 1], [11, 9, 6, 6, 3]])
+@pytest.mark.parametrize("hidden", [32, 128])
+def test_the_lstms_kernels_match_the_plain_equations_in_value_and_gradient(sizes, hidden):
+    inputs = (3 * torch.randn(4 * hidden, sum(sizes))).t().requires_grad_()  # not contiguous
+    recurrent = (torch.randn(4 * hidden, hidden) / hidden**0.5).requires_grad_()
+    fast, plain = (lstm(inputs, recurrent, sizes) for lstm in (packed_lstm, plain_lstm))
+    assert "Kernels" in fast.grad_fn.name()
+    d_states = torch.randn(hidden, sum(sizes)).t()
+    ours, theirs = ([one, *torch.autograd.grad(one, (inputs, recurrent), d_states)] for one in (fast, plain))
+    torch.testing.assert_close(ours, theirs, atol=1e-5, rtol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from egg_icc.adaptation.models.decoding import END, UNKNOWN, State, Symbols
 from egg_icc.adaptation.models.describer import Describer, flatten, message_log_probs
-from egg_icc.adaptation.models.lstm import lstm_cell_, packed_lstm
+from egg_icc.adaptation.models.lstm import lstm_cell, packed_lstm
 from egg_icc.adaptation.phrases import sub_phrases
 from egg_icc.adaptation.words import tokenise
 from egg_icc.errors import InputError
@@ -92,7 +92,7 @@ class Captioner(Describer):
     def _step(self, words: Tensor, state: State) -> tuple[Tensor, State]:
         hidden, cell, item_gates, item_logits = state
         gates = item_gates.addmm(self.embedding[words], self.word_to_gates.t()).addmm_(hidden, self.state_to_gates.t())
-        hidden, cell = lstm_cell_(gates, cell)
+        hidden, cell = lstm_cell(gates, cell)
         log_probs = item_logits.addmm(hidden, self.state_to_word.t()).log_softmax(dim=1)
         log_probs[:, UNKNOWN] = -torch.inf
         return log_probs, (hidden, cell, item_gates, item_logits)
