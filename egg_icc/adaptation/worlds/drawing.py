@@ -1,5 +1,6 @@
 """Scenes as pictures."""
 
+import functools
 import math
 from collections.abc import Callable
 
@@ -67,6 +68,7 @@ _FILLED = {
 _HOLES = {"moon": _disc(0.8, 0.5, -0.15), "ring": _disc(0.5)}
 
 
+@functools.cache
 def _pattern(name: str, side: int) -> np.ndarray:
     y, x = np.mgrid[:side, :side] / side * 7
     return {
