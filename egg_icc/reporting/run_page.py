@@ -35,6 +35,8 @@ def run_page(
     """
     attributes, log, eos = run.items.all.attribute_values(), read_log(run.folder), end_symbol(run.agents)
     measured = run.result.get("language") or {"speakers": {}}
+    if not isinstance(measured, dict) or not isinstance(measured.get("speakers"), dict):
+        raise InputError(f"{run.folder / RESULT} is not the result of this run (its language has no speakers)")
     values = {
         "name": run.folder.resolve().name,
         "config": dataclasses.asdict(run.config),

@@ -3,7 +3,7 @@ import copy
 import pytest
 import torch
 
-from egg_icc import Config, DualRoleAgent, InputError, ReferenceGame, ease_of_teaching, load_run, train
+from egg_icc import Config, DualRoleAgent, InputError, ReferenceGame, cross_play, ease_of_teaching, load_run, train
 from egg_icc.__main__ import main
 from egg_icc.callbacks import ResetAgents
 from egg_icc.data import Rounds, shapes
@@ -79,16 +79,18 @@ def test_the_flag_replaces_whom_it_names_and_leaves_the_last_generation_a_whole_
 def test_a_new_speaker_says_what_it_was_shown_and_a_new_listener_understands_it(tmp_path):
     class Inheritance(Callback):
         def on_epoch_end(self, loss, logs, epoch):
-            self.old = getattr(self, "old", None) or copy.deepcopy(self.trainer.game.agents[0])
+            if epoch == 40:
+                self.old = copy.deepcopy(self.trainer.game.agents[0])
 
         def on_epoch_begin(self, epoch):
-            self.new = copy.deepcopy(self.trainer.game.agents)
+            if epoch == 41:
+                self.new = copy.deepcopy(self.trainer.game.agents)
 
     def shares(bottleneck):
-        settings = TINY | {"n_epochs": 2, "hidden": 32, "reset": "both", "reset_every": 1, "lr": 1e-6}
+        settings = TINY | {"n_epochs": 80, "hidden": 32, "arch": "rnn", "lr": 0.003, "reset": "both", "reset_every": 40}
         run = train(Config(**settings, bottleneck=bottleneck, out=tmp_path / str(bottleneck)), [seen := Inheritance()])
         old, new = (name_items(agent, run.items.train) for agent in (seen.old, seen.new[0]))
-        return (old == new).all(1).float().mean(), run.result["train"]["trained"]["mean"]
+        return (old == new).all(1).float().mean(), cross_play([*seen.new], run.items.train)[0, 1]
 
     (none, lost), (half, _), (whole, understood) = map(shares, (0.0, 0.5, 1.0))
     assert none < 0.1 and 0.5 <= half < whole and whole > 0.95

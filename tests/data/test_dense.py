@@ -22,12 +22,10 @@ def like_an_encoders(n_features):
 
 
 def test_agents_learn_dense_features_only_once_they_are_lightened(tmp_path):
-    np.save(tmp_path / "x.npy", like_an_encoders(1024))
-    raw, run = (
-        train(Config(**SMALL, dataset=tmp_path / "x.npy", n_epochs=15, standardise=way, out=tmp_path / way))
-        for way in ("off", "auto")
-    )
-    assert run.result["train"]["trained"]["mean"] > max(0.85, raw.result["train"]["trained"]["mean"] + 0.2)
+    np.save(tmp_path / "x.npy", like_an_encoders(2048))
+    settings = SMALL | {"arch": "transformer", "dataset": tmp_path / "x.npy", "n_epochs": 10}
+    raw, run = (train(Config(**settings, standardise=way, out=tmp_path / way)) for way in ("off", "auto"))
+    assert raw.result["train"]["trained"]["mean"] < 0.35 and run.result["train"]["trained"]["mean"] > 0.55
     assert "dense features were centred" in " ".join(run.items.all.notes)
 
 

@@ -147,7 +147,7 @@ def test_two_studies_with_the_same_game_numbers_add_up(start_room, tmp_path):
     ("model", "role"), [("captioner", "listener"), ("captioner", "speaker"), ("matcher", "listener")]
 )
 def test_people_play_on_photographs_with_one_copy_of_a_pretrained_model(start_room, request, photos, model, role):
-    usual = {"n_steps": 6, "kl_items": 50}  # the matcher refuses settings that would do nothing
+    usual = {"n_steps": 6, "kl_items": 50, "pretrain_epochs": None}  # settings that would do nothing are refused
     room, app = start_room(model=request.getfixturevalue(f"small_{model}"), images=photos, role=role, **usual)
     visitors = [join(app), join(app)]
     for visitor in visitors:

@@ -112,7 +112,16 @@ def test_the_summary_is_strict_json_and_explains_what_is_missing():
     summary = language_summary(ATTRIBUTES, {"alice": MESSAGES, "bob": torch.ones_like(MESSAGES)})
     assert json.loads(json.dumps(summary, allow_nan=False)) == summary
     alice, bob = summary["speakers"].values()
-    assert [*alice] == ["tre", "tre_score", "topsim", "posdis", "bosdis", "entropy"]
+    assert [*alice] == [
+        "tre",
+        "tre_score",
+        "topsim",
+        "posdis",
+        "bosdis",
+        "context_independence",
+        "best_match",
+        "entropy",
+    ]
     assert (alice["topsim"], alice["bosdis"]) == (topsim(ATTRIBUTES, MESSAGES), bosdis(ATTRIBUTES, MESSAGES))
     assert (bob["topsim"], bob["entropy"]) == (None, 0)
     assert "bob: topsim is undefined: all messages are the same" in summary["notes"]

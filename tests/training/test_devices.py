@@ -68,8 +68,9 @@ def test_a_run_trains_on_each_device(tmp_path, device, arch):
 def test_a_gpus_optimiser_acts_like_the_cpus_also_without_a_gradient(kind):
     first = nn.ParameterList(nn.Parameter(torch.randn(3)) for _ in range(3))
     start, second = first[2].detach().clone(), copy.deepcopy(first)
-    for parameters, build in ((first, optimiser._as_one), (second, optimiser._one_by_one)):
-        one = build(kind, list(parameters), {"lr": 0.1, "weight_decay": 0.1})
+    options = {"lr": 0.1, "weight_decay": 0.1}
+    flat, apart = optimiser._as_one(kind, [[*first]], options), optimiser._one_by_one(kind, [*second], options)
+    for parameters, one in ((first, flat), (second, apart)):
         for step in range(4):
             parameters[step % 2].square().sum().backward()
             one.step()
