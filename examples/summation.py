@@ -40,7 +40,7 @@ def make_game(sender, receiver):
 
 
 def accuracy(weight, params):
-    opts = core.init(params=["--lr=0.002", "--n_epochs=25", "--random_seed=0", *params])
+    opts = core.init(params=["--lr=0.002", "--n_epochs=40", "--random_seed=0", *params])
     game = SelfPlayGame(make_game, [make_agent(), make_agent()], weight=weight)
     training = [batch(opts.batch_size) for _ in range(25)]
     trainer = core.Trainer(game, core.build_optimizer(game.parameters()), training)

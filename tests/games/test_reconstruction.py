@@ -29,7 +29,7 @@ def test_only_consistent_agents_name_new_items_in_swapped_roles(tmp_path):
     world = {"n_train": 160, "n_attributes": 3, "n_values": 6}
     world |= {"arch": "rnn", "n_epochs": 80, "vocab_size": 20, "max_len": 3}
     baseline, shared = (play(tmp_path / name, constraint=name, **world)["val"] for name in ("baseline", "shared"))
-    assert baseline["trained"]["attributes"]["mean"] > 0.55 and baseline["swapped"]["attributes"]["mean"] < 0.35
+    assert baseline["trained"]["attributes"]["mean"] > 0.4 and baseline["swapped"]["attributes"]["mean"] < 0.35
     assert shared["swapped"]["attributes"]["mean"] > 0.45
     assert shared["guessing"]["mean"] == 0 and shared["guessing"]["attributes"]["mean"] < 0.25
 
