@@ -7,7 +7,7 @@ import jinja2
 import numpy as np
 
 from egg_icc.experiments.collecting import Group
-from egg_icc.experiments.paper import Cell, by_cell, cell_of, figures
+from egg_icc.experiments.paper import Cell, by_cell, figures
 from egg_icc.experiments.statistics import effects
 from egg_icc.games.reference import Reference
 from egg_icc.metrics.intervals import estimate
@@ -68,7 +68,7 @@ def beside_the_paper(number: int, cells: dict) -> str:
 
 
 def winners() -> str:
-    """Each row whose search has ended, with its winner and that draw's merit for each constraint."""
+    """Each row, with its winner and that draw's merit for each constraint."""
     rows = []
     for path in sorted((HERE / "search").glob("*/draws.json"), reverse=True):
         if winner := (record := read_json(path)).get("winner"):
@@ -90,9 +90,8 @@ def others(groups: list[Group]) -> str:
     return table(header, rows)
 
 
-def side_by_side(pairs: list[tuple[Group, Group]], header: list[str], row) -> str:
-    rows = [[setting(group), group.settings["recipe"], *row(group)] for pair in pairs for group in pair]
-    return table(["setting", "recipe", *header], rows)
+def by_setting(groups: list[Group], header: list[str], row) -> str:
+    return table(["setting", *header], ([setting(group), *row(group)] for group in groups))
 
 
 def usual(group: Group) -> list[str]:
@@ -139,12 +138,17 @@ def ablations(groups: list[Group], plus: list[Group]) -> str:
 
 def page() -> str:
     cells, plus = by_cell(stored("paper")), sorted(stored("plus"), key=setting, reverse=True)
-    pairs = [(cells[cell_of(group.config)], group) for group in plus]
+    runs = [(group.settings["n_epochs"], run["epochs"]) for group in cells.values() for run in group.results.values()]
+    (n_seeds,) = {len(group.results) for group in cells.values()}
     template = jinja2.Template((HERE / "page.md.jinja").read_text("utf-8"), undefined=jinja2.StrictUndefined)
     tests = [f"{test}, {way}" for test in ("among 20", "among 100", "near") for way in WAYS]
     return template.render(
         **beyond.tables(),
         paper={number: beside_the_paper(number, cells) for number in (2, 3, 4)},
+        n_seeds=n_seeds,
+        n_runs=len(runs),
+        capped=sum(epochs == cap for cap, epochs in runs),
+        shared_alone=markdown(paper_tables.control_table(cells)),
         stuck=sum(group.collapsed for group in cells.values()),
         standing=standing(cells),
         winners=winners(),
@@ -152,10 +156,10 @@ def page() -> str:
         controls=[100 * statistics.mean(paper_tables.ours(one, cells)) for one in figures() if one.is_control],
         hypotheses=markdown(paper_tables.hypothesis_table(cells)),
         effect={(effect.direction, effect.constraint): effect for effect in effects(cells)},
-        plus=side_by_side(pairs, [*WAYS, "lowest seed"], usual),
-        harder=side_by_side(pairs, tests, harder),
-        language=side_by_side(
-            [pair for pair in pairs if pair[1].settings["roles"] == "one"],
+        plus=by_setting(plus, [*WAYS, "lowest seed"], usual),
+        harder=by_setting(plus, tests, harder),
+        language=by_setting(
+            [group for group in plus if group.settings["roles"] == "one"],
             ["tre_score", "topsim", "agreement", "agreement, shuffled"],
             language,
         ),
