@@ -67,8 +67,7 @@ def lightened(items: Items) -> Items:
     Adam and RMSProp move each weight about as far, so a step moves an item's embedding by the sum of its features'
     sizes. Where that sum is large and the items have much in common, a few steps give them all the same embedding.
     """
-    starts = dict(zip(items.attributes, np.cumsum([0, *items.attributes.values()]).tolist(), strict=False))
-    names = items.quantities()
+    starts, names = _starts(items), items.quantities()
     block = items.vectors[:, [starts[name] for name in names]]
     if block.abs().sum(1).mean() <= _HEAVIEST:
         return items
@@ -87,13 +86,19 @@ def on_scale_of(items: Items, known: Items) -> Items:
     """Items with the attributes of the `known` ones, with each number shifted and divided as theirs was."""
     if [*items.attributes.items()] != [*known.attributes.items()] or len(items.features) != len(known.features):
         return items
-    starts = dict(zip(items.attributes, np.cumsum([0, *items.attributes.values()]).tolist(), strict=False))
-    vectors, features = items.vectors.clone(), list(items.features)
+    if items.features == known.features:  # as after `like=`, so there is no need to copy the vectors
+        return items
+    starts, vectors, features = _starts(items), items.vectors.clone(), list(items.features)
     for name in known.quantities():
         if features[place := starts[name]] != known.features[place]:
             vectors[:, place] = _rescaled(name, features[place], known.features[place], vectors[:, place])
             features[place] = known.features[place]
     return dataclasses.replace(items, vectors=vectors, features=features)
+
+
+def _starts(items: Items) -> dict[str, int]:
+    """The place of each attribute's first feature."""
+    return dict(zip(items.attributes, np.cumsum([0, *items.attributes.values()]).tolist(), strict=False))
 
 
 def _rescaled(name: str, feature: str, new_feature: str, column: torch.Tensor) -> torch.Tensor:
