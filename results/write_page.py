@@ -9,24 +9,17 @@ import numpy as np
 from egg_icc.experiments.collecting import Group
 from egg_icc.experiments.paper import Cell, by_cell, figures
 from egg_icc.experiments.statistics import effects
-from egg_icc.games.reference import Reference
 from egg_icc.metrics.intervals import estimate
-from egg_icc.reporting import paper_tables, tables
+from egg_icc.reporting import paper_tables
 from egg_icc.reporting.page import COLOURS, figure
-from egg_icc.reporting.paper_tables import ARCHS
 from egg_icc.reporting.tables import markdown, spread
 from egg_icc.settings.flags import as_flags
 from egg_icc.settings.recipes import CONSTRAINTS
 from egg_icc.store.files import read_json
-from results import beyond
+from results import beyond, recipes
 from results.stored import HERE, IMAGES, WAYS, accuracy, stored, table
 
 PAGE = HERE.parent / "docs" / "results.md"
-
-
-def setting(group: Group) -> str:
-    both = ", both roles" if group.settings["roles"] == "both" else ""
-    return f"{ARCHS[group.settings['arch']]}, {group.settings['dataset'].upper()}{both}"
 
 
 def compared() -> list:
@@ -79,37 +72,6 @@ def winners() -> str:
     return table(["row", "winner", *CONSTRAINTS], rows)
 
 
-def others(groups: list[Group]) -> str:
-    rows = [
-        [g.settings["arch"], g.settings["recipe"], g.settings["channel"]]
-        + [spread(accuracy(g, *test, way)) for test in ((), ("near",)) for way in WAYS]
-        + [f"{100 * min(accuracy(g, 'near', 'swapped')):.1f}"]
-        for g in groups
-    ]
-    header = ["--arch", "--recipe", "--channel", *WAYS, *(f"near, {way}" for way in WAYS), "near, swapped, lowest seed"]
-    return table(header, rows)
-
-
-def by_setting(groups: list[Group], header: list[str], row) -> str:
-    return table(["setting", *header], ([setting(group), *row(group)] for group in groups))
-
-
-def usual(group: Group) -> list[str]:
-    lowest = min(value for way in WAYS for value in accuracy(group, way))
-    return [*(spread(accuracy(group, way)) for way in WAYS), f"{100 * lowest:.1f}"]
-
-
-def harder(group: Group) -> list[str]:
-    tests = [("contexts", "20"), ("contexts", "100"), ("near",)]
-    return [spread(accuracy(group, *test, way)) for test in tests for way in WAYS]
-
-
-def language(group: Group) -> list[str]:
-    measures = [("speakers", "alice", "tre_score"), ("speakers", "alice", "topsim")]
-    measures += [("agreement", "mean"), ("agreement", "shuffled")]
-    return [spread(group.values("language", *keys).values(), scale=1, digits=2) for keys in measures]
-
-
 def collapse(groups: list[Group]) -> str:
     measures = {
         "gradient at the start": ("start", "speaker_gradient"),
@@ -130,19 +92,13 @@ def collapse(groups: list[Group]) -> str:
     return table(header, rows)
 
 
-def ablations(groups: list[Group], plus: list[Group]) -> str:
-    (whole,) = (group for group in plus if setting(group) in map(setting, groups))
-    changes = {as_flags({n: v for n, v in g.settings.items() if v != whole.settings[n]}): g for g in groups}
-    return markdown(tables.settings_table("", {"plus": whole, **dict(sorted(changes.items()))}, Reference.measures))
-
-
 def page() -> str:
-    cells, plus = by_cell(stored("paper")), sorted(stored("plus"), key=setting, reverse=True)
+    cells = by_cell(stored("paper"))
     runs = [(group.settings["n_epochs"], run["epochs"]) for group in cells.values() for run in group.results.values()]
     (n_seeds,) = {len(group.results) for group in cells.values()}
     template = jinja2.Template((HERE / "page.md.jinja").read_text("utf-8"), undefined=jinja2.StrictUndefined)
-    tests = [f"{test}, {way}" for test in ("among 20", "among 100", "near") for way in WAYS]
     return template.render(
+        **recipes.tables(),
         **beyond.tables(),
         paper={number: beside_the_paper(number, cells) for number in (2, 3, 4)},
         n_seeds=n_seeds,
@@ -152,18 +108,9 @@ def page() -> str:
         stuck=sum(group.collapsed for group in cells.values()),
         standing=standing(cells),
         winners=winners(),
-        others=others(stored("others")),
         controls=[100 * statistics.mean(paper_tables.ours(one, cells)) for one in figures() if one.is_control],
         hypotheses=markdown(paper_tables.hypothesis_table(cells)),
         effect={(effect.direction, effect.constraint): effect for effect in effects(cells)},
-        plus=by_setting(plus, [*WAYS, "lowest seed"], usual),
-        harder=by_setting(plus, tests, harder),
-        language=by_setting(
-            [group for group in plus if group.settings["roles"] == "one"],
-            ["tre_score", "topsim", "agreement", "agreement, shuffled"],
-            language,
-        ),
-        ablations=ablations(stored("ablations"), plus),
         collapse=collapse(stored("collapse")),
     )
 
