@@ -7,7 +7,7 @@ import jinja2
 import numpy as np
 
 from egg_icc.experiments.collecting import Group
-from egg_icc.experiments.paper import Cell, by_cell, figures
+from egg_icc.experiments.paper import Cell, Figure, by_cell, figures
 from egg_icc.experiments.statistics import effects
 from egg_icc.metrics.intervals import estimate
 from egg_icc.reporting import paper_tables
@@ -27,13 +27,15 @@ def compared() -> list:
     return [one for one in figures() if one.table > 2 and not one.is_control]
 
 
-def standing(cells: dict) -> Counter:
-    """How many of our intervals lie above the paper's figure, around it and below it."""
-    ours = {one: estimate(paper_tables.ours(one, cells)) for one in compared()}
-    return Counter(
-        "around" if abs(e.mean - one.accuracy) <= e.ci95 else "above" if e.mean > one.accuracy else "below"
-        for one, e in ours.items()
-    )
+def side(one: Figure, cells: dict) -> str:
+    """Whether our interval lies above the paper's figure, around it or below it."""
+    ours = estimate(paper_tables.ours(one, cells))
+    return "around" if abs(ours.mean - one.accuracy) <= ours.ci95 else "above" if ours.mean > one.accuracy else "below"
+
+
+def short_of_the_paper(cells: dict) -> list[str]:
+    below = [one for one in figures() if not one.is_control and side(one, cells) == "below"]
+    return [f"Table {one.table}, {': '.join(paper_tables.place(one))}" for one in below]
 
 
 def plot(cells: dict) -> None:
@@ -106,7 +108,8 @@ def page() -> str:
         capped=sum(epochs == cap for cap, epochs in runs),
         shared_alone=markdown(paper_tables.control_table(cells)),
         stuck=sum(group.collapsed for group in cells.values()),
-        standing=standing(cells),
+        standing=Counter(side(one, cells) for one in compared()),
+        short=short_of_the_paper(cells),
         winners=winners(),
         controls=[100 * statistics.mean(paper_tables.ours(one, cells)) for one in figures() if one.is_control],
         hypotheses=markdown(paper_tables.hypothesis_table(cells)),
