@@ -19,8 +19,6 @@ def test_the_results_page_is_what_the_stored_runs_give():
 @pytest.mark.parametrize("name", sorted(path.parent.name for path in HERE.glob("*/sweep.json")))
 def test_the_stored_runs_are_exactly_the_built_in_grid_that_they_began_with(name):
     grid, edition = grids.open_grid(name, {}, HERE / name, GAMES)
-    if name == "paper":  # its first seeds, each of them whole; the page says how many
-        grid = [one for one in grid if one["random_seed"] <= len(stored(name)[0].results)]
     planned = {config.folder(): config for config in (grids.configure(one, HERE / name, edition) for one in grid)}
     assert {path.parent for path in (HERE / name).glob("*/result.json")} == set(planned)
     assert all(science(read_config(folder, type(config))[0]) == science(config) for folder, config in planned.items())
