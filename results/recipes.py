@@ -1,16 +1,16 @@
 """The page's tables for the plus recipe and REINFORCE."""
 
 from egg_icc.experiments.collecting import Group
+from egg_icc.experiments.paper import Cell
 from egg_icc.games.reference import Reference
-from egg_icc.reporting.paper_tables import ARCHS
+from egg_icc.reporting.paper_tables import row_name
 from egg_icc.reporting.tables import markdown, settings_table, spread
 from egg_icc.settings.flags import as_flags
 from results.stored import WAYS, accuracy, stored, table
 
 
 def setting(group: Group) -> str:
-    both = ", both roles" if group.settings["roles"] == "both" else ""
-    return f"{ARCHS[group.settings['arch']]}, {group.settings['dataset'].upper()}{both}"
+    return row_name(Cell(*(group.settings[name] for name in Cell._fields)))
 
 
 def others(groups: list[Group], plus: list[Group]) -> str:
