@@ -16,7 +16,7 @@ from egg_icc.play.pairs import Pair
 from egg_icc.play.reference import check_pointing_agents
 
 N_DRAWS = 5
-"""The paper's intervals are over five draws of distractors."""
+"""As in the paper, each item is the target among five draws of distractors."""
 ITEMS_AT_ONCE = 256
 """How many an agent names, or hears about, in one pass."""
 _VALUES_AT_ONCE = 2**21  # bounds the memory that contexts take
@@ -78,26 +78,26 @@ def as_heard(listener: DualRoleAgent, symbols: Tensor, noise: float, seed: int) 
     return with_noise(said, noise, listener.vocab_size, listener.eos, generator).symbols
 
 
-def accuracies(
+def rounds_won(
     agents: Sequence[DualRoleAgent],
     pairs: Sequence[Pair],
     items: Tensor,
     draws: Iterable[RoundBatches],
     noise: float = 0.0,
 ) -> Tensor:
-    """`[draws, pairs]`: the share of rounds that each pair wins. All pairs play the same rounds, in the same noise."""
+    """Bool `[draws, pairs, items]`. All pairs play the same rounds, in the same noise."""
     said = {speaker: name_items(agents[speaker], items) for speaker in {speaker for speaker, _ in pairs}}
     rows, encoded = [], list[Tensor]()
     with evaluating(agents):
         for draw, rounds in enumerate(draws):
             if noise or not encoded:  # what a listener makes of a message does not depend on the context
                 encoded = [understand(agents[to], as_heard(agents[to], said[by], noise, draw)) for by, to in pairs]
-            wins = torch.zeros(len(pairs), dtype=torch.float64)
+            wins = torch.zeros(len(pairs), len(items), dtype=torch.bool)
             for targets, contexts, places in rounds:
                 for index, ((_, listener), understood) in enumerate(zip(pairs, encoded, strict=True)):
                     scores = agents[listener].respond(understood[targets, None], contexts.to(understood.device), None)
-                    wins[index] += (scores[:, 0].argmax(1).cpu() == places).sum()
-            rows.append(wins / len(items))
+                    wins[index, targets] = scores[:, 0].argmax(1).cpu() == places
+            rows.append(wins)
     return torch.stack(rows)
 
 
@@ -118,4 +118,4 @@ def cross_play(
     rng, everyone = np.random.default_rng(seed), range(len(agents))
     draws = (random_rounds(items, context_size, rng) for _ in range(max(n_draws, 1)))
     pairs = [(speaker, listener) for speaker in everyone for listener in everyone]
-    return accuracies(agents, pairs, items, draws).mean(0).view(len(agents), -1).float()
+    return rounds_won(agents, pairs, items, draws).double().mean((0, 2)).view(len(agents), -1).float()

@@ -13,6 +13,11 @@ def with_interval(figure: dict[str, float]) -> str:
     return f"{100 * figure['mean']:.1f}" + ("" if figure["ci95"] is None else f" +/- {100 * figure['ci95']:.1f}")
 
 
+def intervals_over(result: dict[str, Any]) -> str:
+    """A result that does not say has intervals that leave out the sampling of items."""
+    return result.get("intervals_over", "five draws of distractors")
+
+
 def aligned(rows: list[list[str]], headers: list[str]) -> str:
     return tabulate(rows, headers, disable_numparse=True, colalign=["left"] + ["right"] * (len(headers) - 1))
 
@@ -54,5 +59,6 @@ def closing_table(run: Run) -> str:
     table = aligned(rows, headers)
     departs = f"It departs from the paper in {as_flags(found)}.\n" if (found := departures(config)) else ""
     if ease := result.get("ease_of_teaching"):
-        table += f"\n\nEase of teaching: new listeners are right {with_interval(ease)}% of the time while they learn."
-    return f"{table}\n\n95% intervals over five draws of distractors. {last_words(run, departs)}"
+        table += f"\n\nEase of teaching: new listeners are right {with_interval(ease)}% of the time while they learn "
+        table += "(an interval over listeners)."
+    return f"{table}\n\n95% intervals over {intervals_over(result)}. {last_words(run, departs)}"

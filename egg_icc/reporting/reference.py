@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
-from egg_icc.play.evaluation import N_DRAWS, accuracies, random_rounds
+from egg_icc.play.evaluation import N_DRAWS, random_rounds, rounds_won
 from egg_icc.reporting.page import embed, figure
 from egg_icc.reporting.run_page import run_page
 from egg_icc.training.assembly import tested_pairs
@@ -38,7 +38,8 @@ def _cross_play(run: Run) -> list[list[float]]:
     agents, items = run.agents[:_MOST_LISTENERS], run.items.test[:MOST_ITEMS]
     rng, pairs = Stream.RESULT.numpy(run.config.random_seed), [(i, j) for i, j in np.ndindex(len(agents), len(agents))]
     draws = [random_rounds(items, run.config.context_size, rng) for _ in range(N_DRAWS)]
-    return accuracies(agents, pairs, items, draws, run.config.noise).mean(0).view(len(agents), -1).tolist()
+    won = rounds_won(agents, pairs, items, draws, run.config.noise)
+    return won.double().mean((0, 2)).view(len(agents), -1).tolist()
 
 
 def _ease(curve: list[float]) -> str:

@@ -18,6 +18,7 @@ from egg_icc.metrics.disentanglement import position_map
 from egg_icc.metrics.information import column_entropies
 from egg_icc.metrics.inputs import as_messages
 from egg_icc.metrics.summary import TRE_ITEMS
+from egg_icc.reporting.closing import intervals_over
 from egg_icc.reporting.page import COLOURS, embed, figure, render
 from egg_icc.reporting.thumbnails import from_folder
 from egg_icc.store.folders import RESULT
@@ -41,6 +42,7 @@ def run_page(
         "name": run.folder.resolve().name,
         "config": dataclasses.asdict(run.config),
         "result": run.result,
+        "intervals_over": intervals_over(run.result),
         "sizes": run.items.sizes,
         "notes": run.items.all.notes,
         "curves": _curves(log, curves, chance, run.result.get("best_epoch")) if log else None,

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from egg_icc.experiments.collecting import Group
 from egg_icc.experiments.description import ResultPlot
 from egg_icc.metrics.intervals import estimate
-from egg_icc.reporting.closing import aligned, last_words, with_interval
+from egg_icc.reporting.closing import aligned, intervals_over, last_words, with_interval
 from egg_icc.reporting.page import COLOURS, embed, figure
 from egg_icc.reporting.run_page import run_page
 from egg_icc.settings.flags import as_flags
@@ -35,7 +35,7 @@ def summary(run: Run) -> str:
     rows = [[name, with_interval(run.result["test"][key]), chance] for key, name in _ROWS.items()]
     table = aligned(rows, ["test accuracy, %", f"among {config.context_size}", "chance"])
     how = as_flags({name: getattr(config, name) for name in ("budget", "role", "constraint", "imitation")})
-    return f"{table}\n\n95% intervals over five draws of distractors. {last_words(run, f'It learnt with {how}. ')}"
+    return f"{table}\n\n95% intervals over {intervals_over(run.result)}. {last_words(run, f'It learnt with {how}. ')}"
 
 
 def page(folder: Path) -> str:

@@ -15,7 +15,7 @@ from egg_icc.training.devices import choose_device
 from egg_icc.training.procedure import Setup
 from egg_icc.training.randomness import Stream
 from egg_icc.training.run import Run
-from egg_icc.training.scoring import MOST_ITEMS, at_chance, mean_and_interval
+from egg_icc.training.scoring import INTERVALS, MOST_ITEMS, at_chance, mean_and_interval
 
 MAX_VALUES = 5000
 DIRECTIONS = {"trained": (0, 1), "swapped": (1, 0)}
@@ -59,7 +59,7 @@ def score(run: Run) -> dict[str, Any]:
     """
     game = ReconstructionGame(run.agents, [*run.items.all.attributes.values()])
     usual = torch.nn.functional.pad(run.items.train.mean(0), (0, 1), value=0.5)
-    result: dict[str, Any] = {}
+    result: dict[str, Any] = {**INTERVALS}
     for part in ("val", "test"):
         items = getattr(run.items, part)[:MOST_ITEMS]
         result[part] = {name: _shares(_right(run, game, items, *pair)) for name, pair in DIRECTIONS.items()}
@@ -85,7 +85,4 @@ def _right(run: Run, game: ReconstructionGame, items: Tensor, by: int, to: int) 
 
 
 def _shares(right: Tensor) -> dict[str, Any]:
-    """Intervals are over items, since this game draws no distractors."""
-    return mean_and_interval(right.all(2).float().mean(0)) | {
-        "attributes": mean_and_interval(right.float().mean((0, 2)))
-    }
+    return mean_and_interval(right.all(2)) | {"attributes": mean_and_interval(right.mT)}

@@ -6,8 +6,8 @@ from typing import Any
 from torch import Tensor
 
 from egg_icc.data.variants import Variants
-from egg_icc.metrics.intervals import estimate
-from egg_icc.play.evaluation import N_DRAWS, RoundBatches, accuracies, near_rounds, random_rounds
+from egg_icc.metrics.intervals import accuracy_over_items, estimate
+from egg_icc.play.evaluation import N_DRAWS, RoundBatches, near_rounds, random_rounds, rounds_won
 from egg_icc.play.lessons import ease_of_teaching
 from egg_icc.play.pairs import Pair
 from egg_icc.training.assembly import tested_pairs
@@ -16,16 +16,19 @@ from egg_icc.training.run import Run
 
 CONTEXT_SIZES = (5, 20, 100)
 MOST_ITEMS = 2000  # of a split; beyond this, more items cost time and hardly narrow the interval
+INTERVALS = {"intervals_over": "items"}
+"""What a result says of its `ci95`s."""
 
 
-def mean_and_interval(values: Tensor) -> dict[str, float]:
-    mean, ci95, _ = estimate(values)
+def mean_and_interval(won: Tensor) -> dict[str, float]:
+    """Of bool `[..., items]`: an item's rounds lie along the other axes."""
+    mean, ci95, _ = accuracy_over_items(won.double().reshape(-1, won.shape[-1]).mean(0).numpy())
     return {"mean": mean, "ci95": ci95}
 
 
 def score(run: Run) -> dict[str, Any]:
     """`val` and `test`, each with `trained`, `swapped` and `own` and the same in harder contexts, and `train`."""
-    result: dict[str, Any] = {"chance": 1 / run.config.context_size}
+    result: dict[str, Any] = {"chance": 1 / run.config.context_size, **INTERVALS}
     result |= {part: _score_part(run, getattr(run.items, part)[:MOST_ITEMS]) for part in ("val", "test")}
     result["train"] = _score_training(run)
     if run.config.new_listeners:
@@ -38,17 +41,18 @@ def _score_training(run: Run) -> dict[str, Any]:
     config, rng = run.config, Stream.RESULT.numpy(run.config.random_seed)
     items = run.items.train.chunk(2 if config.roles == "both" else 1)[0][:MOST_ITEMS]
     draws = [random_rounds(items, config.context_size, rng) for _ in range(N_DRAWS)]
-    table = accuracies(run.agents, tested_pairs(config), items, draws, config.noise)
-    return {"trained": mean_and_interval(table.mean(1))}
+    table = rounds_won(run.agents, tested_pairs(config), items, draws, config.noise)
+    return {"trained": mean_and_interval(table)}
 
 
 def _ease(run: Run) -> dict[str, Any]:
-    """New listeners of the first agent: their mean accuracy while they learn, and at each step."""
+    """New listeners of the first agent: their mean accuracy while they learn, with an interval over them."""
     config, seed = run.config, Stream.LESSONS.seed(run.config.random_seed)
     curves = ease_of_teaching(
         run.agents[0], run.items.train, config.new_listeners, context_size=config.context_size, seed=seed
     )
-    return mean_and_interval(curves.mean(1)) | {"curve": [round(share, 4) for share in curves.mean(0).tolist()]}
+    mean, ci95, _ = estimate(curves.mean(1))
+    return {"mean": mean, "ci95": ci95, "curve": [round(share, 4) for share in curves.mean(0).tolist()]}
 
 
 def _score_part(run: Run, items: Tensor) -> dict[str, Any]:
@@ -69,18 +73,18 @@ def _score_part(run: Run, items: Tensor) -> dict[str, Any]:
     near_size = min(size, variants.most_near + 1)
     if near_size > 1:
         tests["near"] = [near_rounds(items, variants, near_size, rng) for _ in range(N_DRAWS)]
-    table = accuracies(run.agents, pairs, items, _all(tests.values()), run.config.noise).split(N_DRAWS)
+    table = rounds_won(run.agents, pairs, items, _all(tests.values()), run.config.noise).split(N_DRAWS)
 
     def by_direction(draws: Tensor) -> dict[str, Any]:
         columns = {name: [pairs.index(pair) for pair in some] for name, some in directions.items()}
-        return {name: mean_and_interval(draws[:, some].mean(1)) for name, some in columns.items()}
+        return {name: mean_and_interval(draws[:, some]) for name, some in columns.items()}
 
     figures = {test: by_direction(draws) for test, draws in zip(tests, table, strict=True)}
     near = figures.pop("near", None)
     scores = {**figures[str(size)], "contexts": figures, "near": near and {"context_size": near_size, **near}}
     if run.config.noise:
         rng = Stream.RESULT.numpy(run.config.random_seed)
-        clear = accuracies(run.agents, pairs, items, [random_rounds(items, size, rng) for _ in range(N_DRAWS)])
+        clear = rounds_won(run.agents, pairs, items, [random_rounds(items, size, rng) for _ in range(N_DRAWS)])
         scores["without_noise"] = by_direction(clear)
     return scores
 

@@ -21,7 +21,7 @@ from egg_icc.training.memory import check_memory
 from egg_icc.training.procedure import Setup
 from egg_icc.training.randomness import Stream
 from egg_icc.training.run import Run
-from egg_icc.training.scoring import MOST_ITEMS, at_chance, mean_and_interval
+from egg_icc.training.scoring import INTERVALS, MOST_ITEMS, at_chance, mean_and_interval
 from egg_icc.training.teachers import School, school
 
 
@@ -63,7 +63,8 @@ def _row_numbers(items: Splits) -> Splits:
 def score(found: School, role: str, taught: Tensor, run: Run) -> dict[str, Any]:
     """On new items: the learner's `listening` to the teacher and `speaking` to it, and the `teacher` with itself."""
     rows, chance = _row_numbers(run.items), 1 / run.config.context_size
-    result: dict[str, Any] = {"chance": chance, "taught": [run.items.all.names[row] for row in taught.tolist()]}
+    result: dict[str, Any] = {"chance": chance, **INTERVALS}
+    result["taught"] = [run.items.all.names[row] for row in taught.tolist()]
     result |= {part: _score_part(run, found.teacher, getattr(rows, part)[:MOST_ITEMS]) for part in ("val", "test")}
     accuracy = result["val"]["listening" if role == "listener" else "speaking"]["mean"]
     warning = (
@@ -75,14 +76,13 @@ def score(found: School, role: str, taught: Tensor, run: Run) -> dict[str, Any]:
 
 def _score_part(run: Run, teacher: Teacher, rows: Tensor) -> dict[str, Any]:
     game = TeachingGame(run.agents[-1], teacher, "listener", 0.0, 0.0, torch.Generator())
-    rounds, draws = Rounds(rows, run.config.context_size, 256, seed=Stream.RESULT.numpy(run.config.random_seed)), []
+    rounds = Rounds(rows, run.config.context_size, 256, seed=Stream.RESULT.numpy(run.config.random_seed))
+    names = "listening", "speaking", "teacher"
+    won = torch.zeros(len(names), N_DRAWS, len(run.items.all), dtype=torch.bool)
     with evaluating([game]):
-        for _ in range(N_DRAWS):
-            won = []
+        for draw in range(N_DRAWS):
             for targets, places, contexts, aux_input in rounds:
                 aux = game(targets, places, contexts, aux_input)[1].aux
                 own = teacher.listen(teacher.messages[targets[:, 0]], contexts[..., 0]).argmax(1) == places
-                won.append(torch.stack([aux["acc"], aux["acc_swapped"], own.float()], 1))
-            draws.append(torch.cat(won).mean(0))
-    names = "listening", "speaking", "teacher"
-    return {name: mean_and_interval(shares) for name, shares in zip(names, torch.stack(draws).T, strict=True)}
+                won[:, draw, targets[:, 0]] = torch.stack([aux["acc"].bool(), aux["acc_swapped"].bool(), own])
+    return {name: mean_and_interval(wins[:, rows[:, 0]]) for name, wins in zip(names, won, strict=True)}

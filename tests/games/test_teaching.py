@@ -34,6 +34,12 @@ def test_the_baseline_learns_only_its_role_and_a_consistent_agent_both(tmp_path,
     assert min(figures(learn(tmp_path / "b", **WORLD, role=role, imitation=1))) > 0.85
 
 
+def test_a_perfect_score_on_few_items_is_not_certain(tmp_path):
+    run = learn(tmp_path, **WORLD, n_epochs=1)
+    n = run.items.sizes[2]
+    assert run.result["test"]["teacher"] == pytest.approx({"mean": 1, "ci95": 3.8415 / (n + 3.8415)}, abs=1e-4)
+
+
 def test_training_asks_the_teacher_about_the_budgets_items_alone():
     def gradient(setup):
         for batch in setup.rounds:

@@ -3,6 +3,7 @@ import json
 import shutil
 from functools import partial
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -121,3 +122,9 @@ def test_analysing_a_runs_messages_gives_the_values_in_its_result(run, capsys):
     assert analysed["agreement"] == stored["agreement"]
     for speaker, values in stored["speakers"].items():
         assert analysed["speakers"][speaker] == pytest.approx(values)
+
+
+def test_a_page_says_which_kind_of_interval_its_result_has(page, tmp_path):
+    stored = shutil.copytree(Path(__file__).parents[1] / "fixtures" / "run-format-1", tmp_path / "stored")
+    assert "95% interval over items" in page.text
+    assert "95% interval over five draws of distractors" in report(stored).text
