@@ -7,7 +7,8 @@ A page is a template in `templates/` that extends `base.html`. Every value is es
 import base64
 import io
 import math
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -46,6 +47,12 @@ def embed(drawn: Figure) -> str:
     svg = io.BytesIO()
     drawn.savefig(svg, format="svg", metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+def wrapped(labels: Iterable[str], width: int) -> tuple[list[str], int]:
+    """Labels broken into lines, and the most lines that one has. A label that was cut could equal another."""
+    lines = [textwrap.wrap(label, width, break_on_hyphens=False) for label in labels]
+    return ["\n".join(label) for label in lines], max(map(len, lines))
 
 
 def render(template: str, **values: Any) -> str:

@@ -1,45 +1,63 @@
 """The page of one run of the reference game."""
 
-import dataclasses
 from pathlib import Path
 
-import numpy as np
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from torch import Tensor
 
 from egg_icc.play.evaluation import N_DRAWS, random_rounds, rounds_won
-from egg_icc.reporting.page import embed, figure
+from egg_icc.play.pairs import Pair
+from egg_icc.reporting.page import COLOURS, embed, figure
 from egg_icc.reporting.run_page import run_page
 from egg_icc.training.assembly import tested_pairs
 from egg_icc.training.randomness import Stream
 from egg_icc.training.run import Run, agent_names, load_run
 from egg_icc.training.scoring import MOST_ITEMS
 
-_MOST_LISTENERS, _MOST_SPEAKERS = 8, 4
+_LARGEST_TABLE = 8  # agents; a larger population's cross-play is a picture
+_MOST_FOR_EVERY_ROUND, _FEWER_ITEMS = 16, 200  # the pairs grow with the square of the agents
 
 
 def page(folder: Path) -> str:
     run = load_run(folder)
-    cross_play, ease = _cross_play(run), run.result.get("ease_of_teaching")
+    items, n_draws = run.items.test[:MOST_ITEMS], N_DRAWS
+    if is_sampled := len(run.agents) > _MOST_FOR_EVERY_ROUND:
+        items, n_draws = items[: max(_FEWER_ITEMS, run.config.context_size)], 1
+    cross_play = [_accuracies_of(speaker, run, items, n_draws) for speaker in range(len(run.agents))]
+    trained, ease = tested_pairs(run.config), run.result.get("ease_of_teaching")
     return run_page(
         "reference.html",
         run,
-        dataclasses.replace(run, agents=run.agents[:_MOST_SPEAKERS]).messages(),
+        run.messages(),
         ("trained", "swapped"),
         1 / run.config.context_size,
         agents=agent_names(len(cross_play)),
         cross_play=cross_play,
-        trained=tested_pairs(run.config),
+        cross_play_map=_map(cross_play, trained) if len(cross_play) > _LARGEST_TABLE else None,
+        sampled_rounds=len(items) if is_sampled else None,
+        trained=trained,
         ease=ease and _ease(ease["curve"]),
     )
 
 
-def _cross_play(run: Run) -> list[list[float]]:
-    """On the very rounds that gave the result, so that the matrix agrees with the headline figures."""
-    agents, items = run.agents[:_MOST_LISTENERS], run.items.test[:MOST_ITEMS]
-    rng, pairs = Stream.RESULT.numpy(run.config.random_seed), [(i, j) for i, j in np.ndindex(len(agents), len(agents))]
-    draws = [random_rounds(items, run.config.context_size, rng) for _ in range(N_DRAWS)]
-    won = rounds_won(agents, pairs, items, draws, run.config.noise)
-    return won.double().mean((0, 2)).view(len(agents), -1).tolist()
+def _accuracies_of(speaker: int, run: Run, items: Tensor, n_draws: int) -> list[float]:
+    """With each listener. The draws are those that gave the result, so that the matrix agrees with its figures."""
+    rng, pairs = Stream.RESULT.numpy(run.config.random_seed), [(speaker, to) for to in range(len(run.agents))]
+    draws = [random_rounds(items, run.config.context_size, rng) for _ in range(n_draws)]
+    return rounds_won(run.agents, pairs, items, draws, run.config.noise).double().mean((0, 2)).tolist()
+
+
+def _map(cross_play: list[list[float]], trained: list[Pair]) -> str:
+    with figure(5, 4.2) as drawn:
+        axes = drawn.subplots()
+        cells = axes.imshow(cross_play, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+        speakers, listeners = zip(*trained, strict=True)
+        axes.plot(listeners, speakers, ".", color=COLOURS[1], markersize=min(6, 120 / len(cross_play)))
+        axes.set(xlabel="listener", ylabel="speaker")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(MaxNLocator(integer=True))
+        drawn.colorbar(cells, format=PercentFormatter(1))
+        return embed(drawn)
 
 
 def _ease(curve: list[float]) -> str:

@@ -19,12 +19,13 @@ from egg_icc.metrics.information import column_entropies
 from egg_icc.metrics.inputs import as_messages
 from egg_icc.metrics.summary import TRE_ITEMS
 from egg_icc.reporting.closing import intervals_over
-from egg_icc.reporting.page import COLOURS, embed, figure, render
+from egg_icc.reporting.page import COLOURS, embed, figure, render, wrapped
 from egg_icc.reporting.thumbnails import from_folder
 from egg_icc.store.folders import RESULT
 from egg_icc.training.run import Run, end_symbol, language_of, read_log
 
 _MOST_ATTRIBUTES, _SAMPLES, _SHOWN_FEATURES = 20, 12, 10
+_SIDE_BY_SIDE = 4  # speakers; a larger population gets a plot and a table for each four
 
 
 def run_page(
@@ -47,6 +48,7 @@ def run_page(
         "notes": run.items.all.notes,
         "curves": _curves(log, curves, chance, run.result.get("best_epoch")) if log else None,
         "speakers": [*messages],
+        "side_by_side": _SIDE_BY_SIDE,
         "language": measured if set(messages) <= set(measured["speakers"]) else language_of(run, messages),
         "most_bits": np.log2(len(attributes)),
         "tre_items": TRE_ITEMS,
@@ -88,29 +90,34 @@ def _curves(log: list[dict[str, float]], names: tuple[str, str], chance: float |
         return embed(drawn)
 
 
-def _positions(attributes: Tensor, names: list[str], messages: dict[str, Tensor], eos: int | None) -> str:
+def _positions(attributes: Tensor, names: list[str], messages: dict[str, Tensor], eos: int | None) -> list[str]:
     maps = np.zeros((len(messages), len(names), max(said.shape[1] for said in messages.values())))
     for shares, said in zip(maps, messages.values(), strict=True):
         told = position_map(attributes, said, eos).T  # narrower if every message ends early
         shares[:, : told.shape[1]] = told
     bits = maps.max(axis=(0, 2)) * column_entropies(attributes.numpy())
     shown = np.sort(np.argsort(-bits, kind="stable")[:_MOST_ATTRIBUTES])
-    maps = maps[:, shown]
-    with figure(10, 1 + 0.2 * len(shown)) as drawn, warnings.catch_warnings():
+    by_speaker, labels = [*zip(messages, maps[:, shown], strict=True)], [names[index] for index in shown]
+    n_columns, darkest = min(len(messages), _SIDE_BY_SIDE), max(maps[:, shown].max(), 0.1)
+    rows = [dict(by_speaker[start : start + n_columns]) for start in range(0, len(messages), n_columns)]
+    return [_row_of_maps(row, labels, n_columns, darkest) for row in rows]
+
+
+def _row_of_maps(maps: dict[str, np.ndarray], names: list[str], n_columns: int, darkest: float) -> str:
+    labels, n_lines = wrapped(names, 30)
+    with figure(10, 1 + (0.04 + 0.16 * n_lines) * len(names)) as drawn, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, with its own fonts
-        panels = drawn.subplots(1, len(maps), sharey=True, squeeze=False)[0]
-        for axes, speaker, shares in zip(panels, messages, maps, strict=True):
-            edges = np.arange(shares.shape[1] + 1) + 0.5, np.arange(len(shown) + 1) - 0.5
-            cells = axes.pcolormesh(*edges, shares, cmap="Blues", vmin=0, vmax=max(maps.max(), 0.1))
-            axes.set(title=speaker.replace("_", " ").capitalize(), xlabel="position", ylim=(len(shown) - 0.5, -0.5))
+        panels = drawn.subplots(1, n_columns, sharey=True, squeeze=False)[0]
+        for axes, (speaker, shares) in zip(panels, maps.items(), strict=False):
+            edges = np.arange(shares.shape[1] + 1) + 0.5, np.arange(len(names) + 1) - 0.5
+            cells = axes.pcolormesh(*edges, shares, cmap="Blues", vmin=0, vmax=darkest)
+            axes.set(title=speaker.replace("_", " ").capitalize(), xlabel="position", ylim=(len(names) - 0.5, -0.5))
             axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        panels[0].set_yticks(range(len(shown)), [_short(names[index]) for index in shown])
+        for spare in panels[len(maps) :]:
+            spare.set_axis_off()
+        panels[0].set_yticks(range(len(names)), labels)
         drawn.colorbar(cells, ax=panels, format=PercentFormatter(1, decimals=0), pad=0.02)
         return embed(drawn)
-
-
-def _short(name: str) -> str:
-    return name if len(name) <= 30 else name[:29] + "…"
 
 
 def _samples(run: Run, messages: dict[str, Tensor], eos: int | None) -> list[dict[str, Any]]:
@@ -122,9 +129,10 @@ def _samples(run: Run, messages: dict[str, Tensor], eos: int | None) -> list[dic
         said = as_messages([symbols[row] for symbols in messages.values()], eos).lists()
         common = {place for place, column in enumerate(zip(*said, strict=False)) if len(set(column)) == 1}
         marked = [[(symbol, place in common) for place, symbol in enumerate(message)] for message in said]
+        by_speaker = dict(zip(messages, marked, strict=True))
         picture = pictures.get(items.names[row])
         features = "" if picture or run.config.dataset == "shapes" else _describe(items, row)
-        samples.append({"name": items.names[row], "features": features, "picture": picture, "messages": marked})
+        samples.append({"name": items.names[row], "features": features, "picture": picture, "messages": by_speaker})
     return samples
 
 

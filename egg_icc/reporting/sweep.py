@@ -8,7 +8,7 @@ import numpy as np
 
 from egg_icc.experiments.collecting import Group, collect, unfinished
 from egg_icc.experiments.description import GameDescription, Games, kinds
-from egg_icc.reporting.page import COLOURS, embed, figure, render
+from egg_icc.reporting.page import COLOURS, embed, figure, render, wrapped
 from egg_icc.reporting.tables import LEGEND, by_game, sweep_tables
 
 _ROWS_A_PLOT = 40
@@ -17,7 +17,8 @@ _ROWS_A_PLOT = 40
 def seeds_plot(groups: Sequence[Group], game: GameDescription[Any]) -> str:
     """An image's `src`: each seed as a dot, the published figure as a bar, and chance as a dotted line."""
     panels = game.measures
-    with figure(10, 0.9 + 0.26 * len(groups)) as drawn:
+    labels, n_lines = wrapped((group.label for group in groups), 70)
+    with figure(10, 0.9 + (0.1 + 0.16 * n_lines) * len(groups)) as drawn:
         for axes, colour, (name, keys) in zip(drawn.subplots(1, 2, sharey=True), COLOURS, panels.items(), strict=False):
             for row, group in enumerate(groups):
                 values = 100 * np.array(list(group.values(*keys).values()))
@@ -28,7 +29,7 @@ def seeds_plot(groups: Sequence[Group], game: GameDescription[Any]) -> str:
                 for chance in set(group.values("chance").values()):
                     axes.plot([100 * chance] * 2, [row - 0.5, row + 0.5], ":", color="#8a929c", linewidth=1)
             axes.set(title=name, xlabel="accuracy, %", xlim=(0, 102), ylim=(len(groups) - 0.5, -0.5))
-            axes.set_yticks(range(len(groups)), [group.label[:90] for group in groups])
+            axes.set_yticks(range(len(groups)), labels)
             axes.grid(axis="y", color="#eef1f4")
         return embed(drawn)
 

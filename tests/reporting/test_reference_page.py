@@ -91,7 +91,23 @@ def test_an_unfinished_population_gets_a_page(tmp_path):
     run = train(Config(n_agents=9, out=str(tmp_path), **shapes, **TINY))
     (run.folder / "result.json").unlink()
     text = report(run.folder).text
-    assert all(words in text for words in ("unfinished", "first 8 of 9 agents", "told most", "tre_score"))
+    assert all(words in text for words in ("unfinished", "told most", "tre_score"))
+
+
+@pytest.mark.parametrize(("n_agents", "cross_play"), [(6, "Agent 5 speaks"), (17, "rounds a pair. Dotted pairs")])
+def test_every_agent_of_a_population_is_shown_and_long_names_stay_whole(tmp_path, n_agents, cross_play):
+    long = "a_name_that_fills_more_than_one_line_"
+    rows = "".join(f"u{a},v{b}\n" for a in range(8) for b in range(8))
+    (tmp_path / "items.csv").write_text(f"{long}first,{long}second\n{rows}")
+    run = train(Config(n_agents=n_agents, dataset=str(tmp_path / "items.csv"), out=str(tmp_path / "run"), **TINY))
+    page = report(run.folder)
+    plots = [ElementTree.fromstring(base64.b64decode(link.partition(",")[2])) for link in page.links]
+    drawn = [text for plot in plots for text in plot.itertext()]
+    language, messages = page.text.partition("The language")[2].split("Messages about test items")
+    for agent in (f"Agent {index}" for index in range(n_agents)):
+        assert agent in drawn and agent in language and agent in messages
+    assert cross_play in page.text
+    assert {"e_line_first", "e_line_second"} <= {*drawn}
 
 
 @pytest.mark.parametrize(

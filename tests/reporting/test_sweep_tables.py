@@ -1,6 +1,8 @@
+import base64
 import csv
 import dataclasses
 import html
+import re
 from pathlib import Path
 
 import pytest
@@ -84,6 +86,14 @@ def test_a_users_text_stays_text_in_every_format(folder, capsys):
     main(["report", str(folder)])
     page = Path(capsys.readouterr().out.strip()).read_text(encoding="utf-8")
     assert "<script>" not in page and html.escape("<script>|a_b") in page and "data:image/svg+xml" in page
+
+
+def test_labels_that_differ_only_at_their_end_differ_in_the_plot(tmp_path):
+    for lr in (0.25, 0.75):
+        store(tmp_path, [0.5], [0.5], dataset="folder/" * 15 + "items.csv", lr=lr)
+    main(["report", str(tmp_path)])
+    (plot,) = re.findall(r'base64,([^"]+)', (tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert re.findall(r"lr=([.\d]+)", base64.b64decode(plot).decode()) == ["0.25", "0.75"]
 
 
 def test_a_report_overwrites_nothing_but_a_page(folder, capsys):
