@@ -46,10 +46,20 @@ class Progress(Callback):
     def __init__(self, n_epochs: int, quiet: bool) -> None:
         self.n_epochs, self.quiet = n_epochs, quiet
         self.bar: Any = None
+        self.epochs_done, self.has_validated = 0, False
 
     def on_epoch_begin(self, epoch: int) -> None:
+        self.epochs_done = epoch - 1
+
+    def on_batch_end(self, logs: Interaction, loss: Any, batch_id: int, is_training: bool = True) -> None:
+        """The first batch of training, and that of validation, may compile kernels, so neither is timed."""
         if self.bar is None:
-            self.bar = tqdm(total=self.n_epochs, initial=epoch - 1, unit="epoch", mininterval=1.0, disable=self.quiet)
+            self.bar = tqdm(
+                total=self.n_epochs, initial=self.epochs_done, unit="epoch", mininterval=1.0, disable=self.quiet
+            )
+        if not is_training and not self.has_validated:
+            self.has_validated = True
+            self.bar.unpause()
 
     def on_epoch_end(self, loss: float, logs: Interaction, epoch: int) -> None:
         self.bar.update()
