@@ -24,7 +24,6 @@ Outcomes = Iterator[tuple[str, str | None]]
 
 _MOST_AT_ONCE = 60 if sys.platform == "win32" else sys.maxsize  # Windows can wait on no more pipes
 _LARGEST_ARRAY = 1000  # Slurm's default MaxArraySize allows no more
-# submitit takes these states for the end of a job.
 _NOT_OVER = (
     *("SUSPENDED", "STOPPED", "CONFIGURING", "RESIZING", "SIGNALING", "STAGE_OUT"),
     *("REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT"),
@@ -122,6 +121,16 @@ class _Requeued:
         return import_extra("submitit", "slurm").helpers.DelayedSubmission(self)
 
 
+def _watcher(submitit: Any) -> Any:
+    """submitit's own takes the states in `_NOT_OVER` for the end of a job, and never asks Slurm about it again."""
+
+    class Watcher(submitit.slurm.slurm.SlurmInfoWatcher):
+        def is_done(self, job_id: str, mode: str = "standard") -> bool:
+            return super().is_done(job_id, mode) and self.get_state(job_id, "cache").upper() not in _NOT_OVER
+
+    return Watcher()
+
+
 @dataclass(frozen=True)
 class Slurm:
     """Job arrays, one after the other. `cluster="local"` runs the same path without Slurm."""
@@ -158,10 +167,13 @@ class Slurm:
             queued = dict(zip(jobs, executor.submit_array([_Requeued(job) for job in jobs.values()]), strict=True))
         except submitit.core.utils.FailedJobError as error:
             raise RunError(f"Slurm refused the jobs: {error}") from error
+        watcher = _watcher(submitit)
+        for job in queued.values():
+            job.watcher = watcher
         try:
             while queued:
                 time.sleep(1)
-                for name in [name for name, job in queued.items() if job.done() and job.state.upper() not in _NOT_OVER]:
+                for name in [name for name, job in queued.items() if job.done()]:
                     try:
                         failure = queued.pop(name).result()
                     except submitit.core.utils.UncompletedJobError as error:

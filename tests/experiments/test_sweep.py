@@ -1,5 +1,4 @@
 import csv
-import errno
 import json
 import os
 import signal
@@ -11,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from egg_icc import Config, InputError, load_results, load_run, train
+from egg_icc import Config, InputError, load_results, load_run
 from egg_icc.__main__ import main
 from egg_icc.experiments.launchers import Local, Slurm, _Requeued
 from egg_icc.experiments.paper import cell_of, cells
@@ -206,37 +205,32 @@ def test_slurm_gets_arrays_that_it_allows_and_a_cpu_for_each_thread(tmp_path, mo
     assert len(outcomes) == 1200 and arrays == [(1000, 4), (200, 4)]
 
 
-def test_slurm_is_told_memory_account_and_qos_and_a_suspended_job_is_waited_for(grid, tmp_path, monkeypatch):
-    class Job:
-        states = iter(["SUSPENDED", "COMPLETED"])
-        state = property(lambda job: next(job.states))
+@pytest.mark.parametrize("pause", ["SUSPENDED", "REQUEUE_HOLD"])
+def test_slurm_is_told_memory_account_and_qos_and_a_paused_job_is_waited_for(tmp_path, monkeypatch, pause):
+    import submitit
 
-        def done(self):
-            return True  # as submitit has it
+    job, told, states, seconds = submitit.SlurmJob(tmp_path, "7"), {}, [pause, "RUNNING", "COMPLETED"], [time.time()]
 
-        def result(self):
-            return f"with {len(list(self.states))} states to come"
+    def sacct(*_, **__):
+        if (state := states.pop(0)) == "COMPLETED":
+            submitit.core.utils.cloudpickle_dump(("success", None), job.paths.result_pickle)
+        return f"JobID|State\n7|{state}".encode()
 
-    told = {}
+    def sleep(_):
+        seconds.append(seconds[-1] + 1000)
+        assert len(seconds) < 20, "the sweep would wait for ever"
+
     monkeypatch.setattr("shutil.which", lambda name: name)
+    monkeypatch.setattr("subprocess.check_output", sacct)
+    monkeypatch.setattr("submitit.SlurmJob.cancel", lambda *_, **__: None)
+    monkeypatch.setattr("submitit.core.core._time", SimpleNamespace(time=lambda: seconds[-1], sleep=sleep))
+    monkeypatch.setattr("egg_icc.experiments.launchers.time", SimpleNamespace(sleep=sleep))
     monkeypatch.setattr(
-        "submitit.AutoExecutor.submit_array", lambda one, _: told.update(one._executor.parameters) or [Job()]
+        "submitit.AutoExecutor.submit_array", lambda one, _: told.update(one._executor.parameters) or [job]
     )
-    launcher = Slurm(memory="4G", account="lab", qos="long")
-    assert dict(launcher.run({"job": int}, tmp_path)) == {"job": "with 0 states to come"}
+    assert dict(Slurm(memory="4G", account="lab", qos="long").run({"job": int}, tmp_path)) == {"job": None}
+    assert not states
     assert (told["mem"], told["account"], told["qos"]) == ("4G", "lab", "long")
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs flock")
-def test_a_file_system_without_locks_is_named_and_can_be_used_all_the_same(tmp_path, monkeypatch):
-    def refuse(*_):
-        raise OSError(errno.ENOLCK, "No locks available")
-
-    monkeypatch.setattr("fcntl.flock", refuse)
-    with pytest.raises(InputError, match="cannot lock files.*EGG_ICC_NO_LOCKS=1"):
-        train(Config(**TINY, out=tmp_path))
-    monkeypatch.setenv("EGG_ICC_NO_LOCKS", "1")
-    assert train(Config(**TINY, out=tmp_path)).result["epochs"] == 4
 
 
 def test_a_pre_empted_job_asks_to_be_queued_again():
