@@ -4,12 +4,9 @@ import io
 import json
 import math
 import os
-import sys
-import time
 import uuid
 import zipfile
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,21 +24,11 @@ def write_bytes(path: Path, content: bytes | memoryview) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        _replace(temporary, path)
+        temporary.replace(path)
     except OSError as error:
         raise RunError(f"cannot write {path}: {error.strerror or error}. Any earlier copy of it is intact") from error
     finally:
         temporary.unlink(missing_ok=True)
-
-
-def _replace(source: Path, target: Path) -> None:
-    """Windows refuses for as long as a reader, or a virus scanner, has either file open."""
-    for _ in range(100 if sys.platform == "win32" else 0):
-        with suppress(PermissionError):
-            source.replace(target)
-            return
-        time.sleep(0.05)
-    source.replace(target)
 
 
 def _strict(value: Any) -> Any:

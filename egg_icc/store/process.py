@@ -52,6 +52,13 @@ def cpu_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(earlier)
 
 
+def available_bytes() -> int:
+    """The machine's memory."""
+    import psutil
+
+    return psutil.virtual_memory().total
+
+
 def become_worker(number: int) -> None:
     """No two workers of a sweep have the same number at the same time."""
     global _worker

@@ -1,19 +1,17 @@
 """Refusing settings that cannot fit in memory."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 
-import psutil
 import torch
 
 from egg_icc.agents.kernels.choice import MAX_HIDDEN
 from egg_icc.errors import InputError, RunError
 from egg_icc.play.evaluation import ITEMS_AT_ONCE
 from egg_icc.settings.reference import Resolved
+from egg_icc.store.process import available_bytes
 from egg_icc.training.devices import choose_device
 
-_CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 VALIDATION_ROUNDS = 2000
 """The most that a run holds."""
 
@@ -26,7 +24,7 @@ def check_memory(config: Resolved, sizes: tuple[int, int, int], n_features: int,
         memory += torch.cuda.get_device_properties(device).total_memory
     if needed > memory:
         raise InputError(
-            f"these settings need over {needed / 2**30:,.1f} GB of memory, but this process may use "
+            f"these settings need over {needed / 2**30:,.1f} GB of memory, but this machine has "
             f"{memory / 2**30:,.1f} GB; lower {max(floats, key=floats.__getitem__)}"
         )
 
@@ -60,19 +58,6 @@ def _floats(config: Resolved, sizes: tuple[int, int, int], n_features: int, n_pa
 def fewest_weights(config: Resolved, n_features: int) -> int:
     """An agent has at least this many, whatever its architecture and sharing."""
     return config.hidden * (n_features + config.vocab_size + 6 * config.hidden * config.n_layers)
-
-
-def available_bytes() -> int:
-    """The machine's memory, or less where Slurm or a container limits the process through a Linux control group."""
-    limits = [psutil.virtual_memory().total]
-    for line in _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else []:
-        _, controller, group = line.split(":", 2)
-        name = {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controller)  # version 2, and version 1
-        inner = Path(group.lstrip("/"))
-        for folder in (inner, *inner.parents) if name else ():
-            with suppress(OSError, ValueError):  # no such file, or "max"
-                limits.append(int((_CGROUPS / controller / folder / str(name)).read_text()))
-    return min(limits)
 
 
 @contextmanager

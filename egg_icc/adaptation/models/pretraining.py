@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import torch
-from filelock import FileLock
 from torch import Tensor, nn
 from tqdm import tqdm
 
@@ -20,6 +19,7 @@ from egg_icc.engine.fitting import fit_alone
 from egg_icc.errors import InputError, RunError
 from egg_icc.store.cache import cache_folder
 from egg_icc.store.files import to_json
+from egg_icc.store.locks import taking_turns
 
 _RECIPE = 1
 """Raise this with any change to the captioner or its training, so that cached models are trained again."""
@@ -119,7 +119,7 @@ def pretrain_once(features: Tensor, captions: Sequence[Sequence[str]], n_epochs:
     folder = cache_folder() / "captioners"
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{digest_of(features, captions)[:16]}-recipe{_RECIPE}-epochs{n_epochs}.pt"
-    with FileLock(path.with_suffix(".lock")):
+    with taking_turns(path.with_suffix(".lock")):
         try:
             return Captioner.load(path)
         except InputError:  # not there yet, or damaged

@@ -11,12 +11,11 @@ from contextlib import nullcontext
 from pathlib import Path
 
 import numba
-from filelock import FileLock
 from numba.core import event
 
 from egg_icc.agents.kernels.lanes import WIDTH
 from egg_icc.store.cache import cache_folder
-from egg_icc.store.locks import can_lock
+from egg_icc.store.locks import taking_turns
 
 _HERE = Path(__file__).parent
 _ONE_AT_A_TIME = threading.Lock()
@@ -62,7 +61,7 @@ class _Notice(event.Listener):
 def compiled(function: Kernel, n_numbers: int) -> Kernel:
     """Of several processes that start at once, one compiles and the others load what it stored."""
     folder, signature = _folder(), numba.void(numba.types.UniTuple(numba.int64, n_numbers), numba.float64)
-    lock = FileLock(folder / "compiling.lock") if folder and can_lock(folder) else nullcontext()
+    lock = taking_turns(folder / "compiling.lock") if folder else nullcontext()
     with _ONE_AT_A_TIME, lock, event.install_listener("numba:compile", _Notice()):
         users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
         try:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from filelock import FileLock
 from PIL import Image
 from torch import Tensor
 from tqdm import tqdm
@@ -17,6 +16,7 @@ from egg_icc.data.readers.picture_files import open_picture
 from egg_icc.errors import InputError
 from egg_icc.store.cache import cache_folder
 from egg_icc.store.files import read_tensors, write_tensors
+from egg_icc.store.locks import taking_turns
 
 _BATCHES_PER_SHARD = 8
 
@@ -45,7 +45,7 @@ class Eye:
         key = hashlib.sha256(repr((self.version, self.side)).encode()).hexdigest()[:16]
         folder, shard_size = cache_folder() / "features" / key, _BATCHES_PER_SHARD * self.batch_size
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".lock"):
+        with taking_turns(folder / ".lock"):
             known = _cached(folder, set(stamps.values()))
             left = [path for path in stamps if stamps[path] not in known]
             with _bar(len(left), quiet) as bar:
