@@ -16,9 +16,9 @@ import torch
 from egg_icc import Config, train
 from egg_icc.adaptation import PartnerAdapter, RepeatedConfig, embedded_world, play_repeated
 from egg_icc.adaptation.models.pretraining import N_EPOCHS, pretrain_once
-from egg_icc.adaptation.repeated.partners import SimulatedSpeaker
-from egg_icc.adaptation.repeated.regressions import bootstrap
-from egg_icc.adaptation.repeated.trials import measure, read_trials
+from egg_icc.games.repeated.partners import SimulatedSpeaker
+from egg_icc.games.repeated.regressions import bootstrap
+from egg_icc.games.repeated.trials import measure, read_trials
 from tests.adaptation.coco import export_coco
 from tests.adaptation.twins import PlainAdapter
 

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from egg_icc.adaptation.repeated.trials import by_game, read_trials, recorded_trials
+from egg_icc.games.repeated.trials import by_game, read_trials, recorded_trials
 from tests.live.serving import Visitor, serving
 
 MESSAGES = ("a big blicket next to a red star", "the dax with two spotted moons", "a wug", "toma above a small boat")

@@ -21,12 +21,12 @@ from benchmarks.adaptation import interval, play
 from egg_icc.adaptation import RepeatedConfig
 from egg_icc.adaptation.matcher import WEIGHTS, Matcher
 from egg_icc.adaptation.models.pretrained import CAPTIONER, MATCHER, open_model
-from egg_icc.adaptation.repeated.game import Game
-from egg_icc.adaptation.repeated.pictured_replay import PicturedReplay
-from egg_icc.adaptation.repeated.regressions import ablation_regression
-from egg_icc.adaptation.repeated.replay import targets_of
-from egg_icc.adaptation.repeated.trials import by_game, read_trials, recorded_trials
 from egg_icc.data.readers.picture_files import named_pictures
+from egg_icc.games.repeated.game import Game
+from egg_icc.games.repeated.pictured_replay import PicturedReplay
+from egg_icc.games.repeated.regressions import ablation_regression
+from egg_icc.games.repeated.replay import targets_of
+from egg_icc.games.repeated.trials import by_game, read_trials, recorded_trials
 
 N_SPEAKER_GAMES = 10
 

@@ -12,13 +12,13 @@ import pandas as pd
 import torch
 from tabulate import tabulate
 
-from egg_icc.adaptation.repeated.trials import recorded_trials
 from egg_icc.data import concepts, read_items
 from egg_icc.data.readers.captions import read_captions
 from egg_icc.data.readers.messages import read_language
 from egg_icc.experiments.grids import open_grid
 from egg_icc.experiments.sweep import checked_configs
 from egg_icc.games.catalogue import GAMES
+from egg_icc.games.repeated.trials import recorded_trials
 
 rng = np.random.default_rng(0)
 

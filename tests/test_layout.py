@@ -15,7 +15,7 @@ from egg_icc.games.catalogue import GAMES
 PACKAGE = Path(egg_icc.__file__).parent
 LAYERS = [
     *("errors", "settings", "store", "engine", "data", "agents", "metrics", "play", "callbacks", "training"),
-    *("adaptation", "live", "experiments", "reporting", "games", "__main__"),
+    *("adaptation", "experiments", "reporting", "games", "__main__"),
 ]
 RANK = {name: rank for rank, name in enumerate(LAYERS)}
 SOURCES = [path for path in sorted(PACKAGE.rglob("*.py")) if path != PACKAGE / "__init__.py"]

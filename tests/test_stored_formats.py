@@ -11,12 +11,12 @@ import torch
 from egg_icc import Config, InputError, load_run, train
 from egg_icc.__main__ import main
 from egg_icc.adaptation import Captioner, PartnerAdapter, RepeatedConfig, play_repeated
-from egg_icc.adaptation.repeated.runs import opened
-from egg_icc.adaptation.repeated.stage import captioner_stage
-from egg_icc.adaptation.repeated.trials import read_trials, write_trials
 from egg_icc.experiments.collecting import unfinished
 from egg_icc.games import reference
-from egg_icc.live.room import Room
+from egg_icc.games.repeated.live.room import Room
+from egg_icc.games.repeated.runs import opened
+from egg_icc.games.repeated.stage import captioner_stage
+from egg_icc.games.repeated.trials import read_trials, write_trials
 from egg_icc.training.run import read_log
 from tests.adaptation.quick import QUICK
 from tests.sweeping import collect, read_grid

@@ -15,11 +15,11 @@ from egg_icc.adaptation.models.describer import Describer
 from egg_icc.adaptation.models.symbolic import SymbolicDescriber
 from egg_icc.adaptation.objectives import Lesson, adaptation_loss
 from egg_icc.adaptation.prior import Prior
+from egg_icc.adaptation.settings import AdapterSettings
 from egg_icc.adaptation.words import tokenise
 from egg_icc.agents import DualRoleAgent
 from egg_icc.errors import InputError, RunError
 from egg_icc.settings.flags import from_mapping
-from egg_icc.settings.repeated import AdapterSettings
 from egg_icc.store.files import read_tensors, write_tensors
 
 MAX_SYMBOLS = 200

@@ -10,6 +10,7 @@ import math
 import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -55,17 +56,19 @@ def wrapped(labels: Iterable[str], width: int) -> tuple[list[str], int]:
     return ["\n".join(label) for label in lines], max(map(len, lines))
 
 
-def render(template: str, **values: Any) -> str:
-    """Fill a template. A value that it names and that is missing is an error."""
+def render(template: str | Path, **values: Any) -> str:
+    """Fill a template: one of `templates/` by its name, or a game's own by its path. A missing value is an error."""
+    shared = Path(__file__).with_name("templates")
+    path = shared / template
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("egg_icc.reporting"),
+        loader=jinja2.FileSystemLoader([path.parent, shared]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters |= {"number": _number, "percent": _percent}
-    return environment.get_template(template).render(version=__version__, **values)
+    return environment.get_template(path.name).render(version=__version__, **values)
 
 
 def _number(value: float | None, digits: int = 2) -> str:

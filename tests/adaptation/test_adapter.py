@@ -5,7 +5,7 @@ import torch
 
 from egg_icc import DualRoleAgent, InputError
 from egg_icc.adaptation import Captioner, PartnerAdapter
-from egg_icc.settings.repeated import AdapterSettings
+from egg_icc.adaptation.settings import AdapterSettings
 from egg_icc.store.files import write_tensors
 from tests.adaptation import twins
 

@@ -5,7 +5,7 @@ import torch
 
 from egg_icc.adaptation.models import describer
 from egg_icc.adaptation.models.decoding import END
-from egg_icc.settings.repeated import AdapterSettings
+from egg_icc.adaptation.settings import AdapterSettings
 from tests.adaptation import twins
 
 MAX_WORDS = 4

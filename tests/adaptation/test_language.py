@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from egg_icc.adaptation import phrases, words
-from egg_icc.adaptation.repeated.partners import BagOfWords, SimulatedListener, SimulatedSpeaker, best
+from egg_icc.games.repeated.partners import BagOfWords, SimulatedListener, SimulatedSpeaker, best
 
 CAPTIONS = [
     ["a red star", "a large red star next to a moon"],

@@ -10,7 +10,7 @@ from egg_icc.adaptation.models.decoding import END
 from egg_icc.adaptation.models.describer import message_log_probs
 from egg_icc.adaptation.models.lstm import packed_lstm, plain_lstm
 from egg_icc.adaptation.objectives import Lesson, adaptation_loss, incremental_kl
-from egg_icc.settings.repeated import AdapterSettings
+from egg_icc.adaptation.settings import AdapterSettings
 from tests.adaptation import twins
 
 

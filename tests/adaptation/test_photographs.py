@@ -9,8 +9,8 @@ from PIL import Image
 from egg_icc import InputError
 from egg_icc.adaptation import RepeatedConfig, play_repeated
 from egg_icc.adaptation.models.pretrained import CAPTIONER, MATCHER
-from egg_icc.adaptation.repeated.trials import read_trials, write_trials
-from egg_icc.reporting.conditions import Played, conditions_of
+from egg_icc.games.repeated.conditions import Played, conditions_of
+from egg_icc.games.repeated.trials import read_trials, write_trials
 from tests.adaptation.small_models import save_pictures
 
 OWN = "examples.own_captioner:Colourist"

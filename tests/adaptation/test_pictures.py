@@ -8,12 +8,12 @@ from PIL import Image
 
 from egg_icc import InputError
 from egg_icc.adaptation import RepeatedConfig, embedded_world, play_repeated
-from egg_icc.adaptation.worlds.pictures import picture_world
 from egg_icc.data.encoders import looking
 from egg_icc.data.encoders.hub import Checkpoint
 from egg_icc.data.encoders.resnet import resnet_eye
 from egg_icc.data.readers.captions import read_captions
 from egg_icc.data.readers.picture_files import open_picture
+from egg_icc.games.repeated.album import picture_world
 from tests.adaptation.coco import export_coco
 
 IMAGES = [{"id": 7, "file_name": "a.jpg"}, {"id": 8, "file_name": "b.jpg"}, {"id": 9, "file_name": "silent.jpg"}]

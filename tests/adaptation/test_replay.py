@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from egg_icc import InputError
 from egg_icc.adaptation import RepeatedConfig, play_repeated
-from egg_icc.adaptation.repeated.replay import BlindReplay
-from egg_icc.adaptation.repeated.trials import Trial, read_trials, recorded_trials, summarise, write_trials
+from egg_icc.games.repeated.replay import BlindReplay
+from egg_icc.games.repeated.trials import Trial, read_trials, recorded_trials, summarise, write_trials
 from tests.adaptation.quick import QUICK
 
 NAMES = {"b.jpg": "the zebra", "a.jpg": "=blue truck", "d.jpg": "42", "c.jpg": "café, at night"}

@@ -9,9 +9,9 @@ import pytest
 
 from egg_icc import Config, InputError, train
 from egg_icc.adaptation import RepeatedConfig, play_repeated
-from egg_icc.adaptation.repeated.stage import Stage
 from egg_icc.errors import Interrupted
 from egg_icc.games.repeated import main
+from egg_icc.games.repeated.stage import Stage
 from egg_icc.store.locks import locked
 from tests.adaptation.quick import QUICK
 from tests.killing import killed_at_each_moment
@@ -47,7 +47,7 @@ def test_a_speaker_shortens_only_with_sub_phrases(tmp_path):
 def test_a_speaker_learns_from_failures_only_if_told_to(tmp_path, monkeypatch, always_adapt):
     updates = []
     monkeypatch.setattr("egg_icc.adaptation.PartnerAdapter.update", lambda *given: updates.append(given))
-    monkeypatch.setattr("egg_icc.adaptation.repeated.stage.SimulatedListener.listen", lambda *_: 0)
+    monkeypatch.setattr("egg_icc.games.repeated.stage.SimulatedListener.listen", lambda *_: 0)
     play(tmp_path, role="speaker", always_adapt=always_adapt)
     assert len(updates) == (24 if always_adapt else 6)
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from egg_icc.adaptation import PartnerAdapter, embedded_world, pretrain
 from egg_icc.adaptation.models import pretraining
-from egg_icc.adaptation.repeated.game import schedule
 from egg_icc.adaptation.worlds import scenes
 from egg_icc.adaptation.worlds.drawing import draw_scene
+from egg_icc.games.repeated.game import schedule
 
 CAPTIONS = [[f"a {name} here"] * 8 for name in ("star", "moon", "boat", "ring")]
 

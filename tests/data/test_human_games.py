@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 from egg_icc.__main__ import main
-from egg_icc.adaptation.repeated.trials import recorded_trials
 from egg_icc.data import human_games
 from egg_icc.data.fetching import checksums, is_intact
+from egg_icc.games.repeated.trials import recorded_trials
 
 
 @pytest.fixture

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 
 from egg_icc import Config, InputError, ReferenceGame, train
 from egg_icc.__main__ import main
-from egg_icc.adaptation.repeated.trials import recorded_trials
 from egg_icc.data import Rounds, read_items, shapes
 from egg_icc.data.readers import packed
 from egg_icc.data.readers.captions import read_captions
@@ -21,6 +20,7 @@ from egg_icc.data.readers.messages import read_language
 from egg_icc.data.splits import split_items
 from egg_icc.engine import Interaction
 from egg_icc.games import reference, repeated
+from egg_icc.games.repeated.trials import recorded_trials
 from egg_icc.metrics import posdis, topsim
 from tests.tiny import TINY, TINY_FLAGS, agents
 

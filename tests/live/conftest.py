@@ -3,9 +3,9 @@ import contextlib
 import pytest
 
 from egg_icc.adaptation import RepeatedConfig
-from egg_icc.adaptation.repeated.runs import opened, stage_of
-from egg_icc.live.app import make_app
-from egg_icc.live.room import Room
+from egg_icc.games.repeated.live.app import make_app
+from egg_icc.games.repeated.live.room import Room
+from egg_icc.games.repeated.runs import opened, stage_of
 from tests.adaptation.quick import QUICK
 
 
@@ -29,4 +29,4 @@ def start_room(tmp_path):
 
 @pytest.fixture(autouse=True)
 def _few_probes(monkeypatch):
-    monkeypatch.setattr("egg_icc.adaptation.repeated.stage.N_PROBES", 5)
+    monkeypatch.setattr("egg_icc.games.repeated.stage.N_PROBES", 5)

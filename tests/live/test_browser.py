@@ -15,9 +15,9 @@ import pytest
 
 from egg_icc import InputError
 from egg_icc.adaptation import RepeatedConfig, play_repeated
-from egg_icc.adaptation.repeated.trials import read_trials
 from egg_icc.games.catalogue import GAMES
-from egg_icc.live.server import serve
+from egg_icc.games.repeated.live.server import serve
+from egg_icc.games.repeated.trials import read_trials
 from egg_icc.reporting.report import write_report
 from tests.live.serving import serving
 

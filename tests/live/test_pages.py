@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from egg_icc.errors import RunError
-from egg_icc.live import room as rooms
+from egg_icc.games.repeated.live import room as rooms
 from tests.live.visiting import finish, join, return_to, say, stored, token
 
 
@@ -62,7 +62,7 @@ def test_a_listeners_page_does_not_depend_on_the_answer(start_room, monkeypatch)
     room, app = start_room(role="speaker")
     visitor = join(app)
     seat = room.seat(token(visitor))
-    monkeypatch.setattr("egg_icc.adaptation.repeated.game.Game.speak", lambda *_: "a star")
+    monkeypatch.setattr("egg_icc.games.repeated.game.Game.speak", lambda *_: "a star")
     seen = set()
     for seat.targets[0] in range(4):
         replies = [visitor.get("/trial/1"), visitor.post("/trial/1", data={"place": 9})]
@@ -157,7 +157,7 @@ def test_a_trial_that_cannot_be_saved_stays_in_the_box_and_can_be_sent_again(sta
     room, app = start_room()
     visitor = join(app)
     with monkeypatch.context() as patch:
-        patch.setattr("egg_icc.live.records.write_trials", full)
+        patch.setattr("egg_icc.games.repeated.live.records.write_trials", full)
         reply = say(visitor, 1, "not yet")
     assert reply.status_code == 503 and 'value="not yet"' in reply.text
     say(visitor, 1, "kept")

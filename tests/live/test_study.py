@@ -11,9 +11,9 @@ import pytest
 
 from egg_icc import InputError
 from egg_icc.adaptation import RepeatedConfig
-from egg_icc.adaptation.repeated.trials import by_game, read_trials
 from egg_icc.games.catalogue import GAMES
-from egg_icc.live.server import serve
+from egg_icc.games.repeated.live.server import serve
+from egg_icc.games.repeated.trials import by_game, read_trials
 from egg_icc.reporting.report import write_report
 from tests.live.serving import Visitor, serving
 from tests.live.visiting import finish, join, return_to, say, stored, token

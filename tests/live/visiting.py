@@ -1,6 +1,6 @@
 """Visitors through Flask's test client."""
 
-from egg_icc.adaptation.repeated.trials import read_trials
+from egg_icc.games.repeated.trials import read_trials
 
 
 def join(app, link="", **form):

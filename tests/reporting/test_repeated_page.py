@@ -5,14 +5,14 @@ import pytest
 from scipy import special, stats
 
 from egg_icc.adaptation import RepeatedConfig
-from egg_icc.adaptation.repeated.regressions import (
+from egg_icc.games.catalogue import GAMES
+from egg_icc.games.repeated.regressions import (
     ablation_regression,
     accuracy_regression,
     bootstrap,
     words_regression,
 )
-from egg_icc.adaptation.repeated.trials import Trial, recorded_trials, write_trials
-from egg_icc.games.catalogue import GAMES
+from egg_icc.games.repeated.trials import Trial, recorded_trials, write_trials
 from egg_icc.reporting.report import write_report
 from egg_icc.store.files import write_json
 

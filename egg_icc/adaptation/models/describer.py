@@ -13,8 +13,8 @@ from torch import Tensor, nn
 
 from egg_icc.adaptation.models.decoding import END, State, Symbols, beam_search, greedy_search
 from egg_icc.adaptation.phrases import sub_phrases
+from egg_icc.adaptation.settings import AdapterSettings
 from egg_icc.errors import InputError
-from egg_icc.settings.repeated import AdapterSettings
 
 MAX_SPOKEN_WORDS = 20
 

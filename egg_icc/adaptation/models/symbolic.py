@@ -9,10 +9,10 @@ from torch import Tensor
 from egg_icc.adaptation.models.decoding import Symbols
 from egg_icc.adaptation.models.describer import Describer
 from egg_icc.adaptation.phrases import sub_spans
+from egg_icc.adaptation.settings import AdapterSettings
 from egg_icc.agents import DualRoleAgent
 from egg_icc.agents.channel import END, until_end
 from egg_icc.errors import InputError
-from egg_icc.settings.repeated import AdapterSettings
 
 
 class SymbolicDescriber(Describer):

@@ -18,9 +18,9 @@ from torch import Tensor, nn
 from egg_icc.adaptation.models.decoding import Symbols, beam_search, greedy_search
 from egg_icc.adaptation.models.describer import MAX_SPOKEN_WORDS, Anchors, Describer, flatten
 from egg_icc.adaptation.models.vlm_body import Body, Picture
+from egg_icc.adaptation.settings import AdapterSettings
 from egg_icc.adaptation.words import tokenise
 from egg_icc.errors import InputError
-from egg_icc.settings.repeated import AdapterSettings
 
 MAX_TOKENS = 1024
 _MARGIN = 3.0  # of the beam search, in nats

@@ -8,12 +8,12 @@ from torch import Tensor
 from egg_icc.adaptation.adapter import PartnerAdapter
 from egg_icc.adaptation.models.pretraining import digest_of
 from egg_icc.adaptation.models.symbolic import SymbolicDescriber
-from egg_icc.adaptation.repeated.stage import Stage
-from egg_icc.adaptation.repeated.trials import Trial
 from egg_icc.adaptation.worlds.world import CONTEXT_SIZE, World
 from egg_icc.agents import DualRoleAgent
 from egg_icc.errors import InputError
-from egg_icc.settings.repeated import RepeatedConfig
+from egg_icc.games.repeated.config import RepeatedConfig
+from egg_icc.games.repeated.stage import Stage
+from egg_icc.games.repeated.trials import Trial
 from egg_icc.training import load_run
 
 

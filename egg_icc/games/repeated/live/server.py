@@ -10,12 +10,12 @@ from typing import Any
 
 import waitress
 
-from egg_icc.adaptation.repeated.runs import opened, stage_of
 from egg_icc.errors import InputError
-from egg_icc.live.app import make_app
-from egg_icc.live.room import Room
-from egg_icc.live.texts import Texts
-from egg_icc.settings.repeated import RepeatedConfig
+from egg_icc.games.repeated.config import RepeatedConfig
+from egg_icc.games.repeated.live.app import make_app
+from egg_icc.games.repeated.live.room import Room
+from egg_icc.games.repeated.live.texts import Texts
+from egg_icc.games.repeated.runs import opened, stage_of
 from egg_icc.store.folders import as_begun
 
 _SPARE_THREADS = 8

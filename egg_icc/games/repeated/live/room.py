@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import torch
 
-from egg_icc.adaptation.repeated.stage import Stage
-from egg_icc.adaptation.repeated.trials import N_TRIALS
-from egg_icc.live.people import Participant, People, key_of, now
-from egg_icc.live.records import Full, Records
-from egg_icc.live.seat import Seat
-from egg_icc.live.texts import Texts
+from egg_icc.games.repeated.live.people import Participant, People, key_of, now
+from egg_icc.games.repeated.live.records import Full, Records
+from egg_icc.games.repeated.live.seat import Seat
+from egg_icc.games.repeated.live.texts import Texts
+from egg_icc.games.repeated.stage import Stage
+from egg_icc.games.repeated.trials import N_TRIALS
 
 IDLE_MINUTES = 20
 _MOST_LEARNERS = 4  # more would only wait for Python's interpreter lock

@@ -10,9 +10,9 @@ from torch import Tensor
 
 from egg_icc.adaptation.adapter import PartnerAdapter
 from egg_icc.adaptation.matcher import Matcher
-from egg_icc.adaptation.repeated.partners import BagOfWords, best
-from egg_icc.adaptation.repeated.trials import N_REPETITIONS, Trial
-from egg_icc.settings.repeated import RepeatedConfig
+from egg_icc.games.repeated.config import RepeatedConfig
+from egg_icc.games.repeated.partners import BagOfWords, best
+from egg_icc.games.repeated.trials import N_REPETITIONS, Trial
 
 Player = PartnerAdapter | Matcher
 

@@ -7,11 +7,11 @@ import unicodedata
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 
-from egg_icc.adaptation.repeated.stage import Stage, streams
-from egg_icc.adaptation.repeated.trials import Trial
 from egg_icc.errors import InputError, RunError
-from egg_icc.live.people import now
-from egg_icc.live.records import Records
+from egg_icc.games.repeated.live.people import now
+from egg_icc.games.repeated.live.records import Records
+from egg_icc.games.repeated.stage import Stage, streams
+from egg_icc.games.repeated.trials import Trial
 
 MAX_CHARACTERS = 200
 _JOINERS = "\u200c\u200d"  # invisible, but part of Persian words and of emoji

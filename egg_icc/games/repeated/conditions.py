@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from egg_icc.adaptation.repeated.trials import Trial, by_game, read_trials, recorded_trials, unfinished_games
-from egg_icc.live.people import read_participants
+from egg_icc.games.repeated.config import TRIALS, RepeatedConfig
+from egg_icc.games.repeated.live.people import read_participants
+from egg_icc.games.repeated.trials import Trial, by_game, read_trials, recorded_trials, unfinished_games
 from egg_icc.settings.flags import science
-from egg_icc.settings.repeated import TRIALS, RepeatedConfig
 from egg_icc.store.folders import CONFIG, RESULT, read_config
 
 _DEFAULTS = science(RepeatedConfig())

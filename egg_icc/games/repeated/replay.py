@@ -13,12 +13,12 @@ from torch import Tensor
 
 from egg_icc.adaptation.adapter import MAX_SYMBOLS, PartnerAdapter
 from egg_icc.adaptation.models.pretraining import pretrain_once
-from egg_icc.adaptation.repeated.game import Game, Player, Probe
-from egg_icc.adaptation.repeated.stage import streams
-from egg_icc.adaptation.repeated.trials import Trial, by_game, recorded_trials, unfinished_games
 from egg_icc.adaptation.words import tokenise
 from egg_icc.errors import InputError
-from egg_icc.settings.repeated import RepeatedConfig
+from egg_icc.games.repeated.config import RepeatedConfig
+from egg_icc.games.repeated.game import Game, Player, Probe
+from egg_icc.games.repeated.stage import streams
+from egg_icc.games.repeated.trials import Trial, by_game, recorded_trials, unfinished_games
 from egg_icc.store.files import to_json
 
 N_FOLDS = 5

@@ -8,12 +8,12 @@ import flask
 from flask import abort, current_app, redirect, render_template, request, url_for
 from werkzeug.urls import iri_to_uri
 
-from egg_icc.adaptation.repeated.trials import N_TRIALS, measure
 from egg_icc.errors import InputError, RunError
-from egg_icc.live.people import key_of
-from egg_icc.live.records import Full
-from egg_icc.live.room import Room
-from egg_icc.live.seat import Seat
+from egg_icc.games.repeated.live.people import key_of
+from egg_icc.games.repeated.live.records import Full
+from egg_icc.games.repeated.live.room import Room
+from egg_icc.games.repeated.live.seat import Seat
+from egg_icc.games.repeated.trials import N_TRIALS, measure
 
 COOKIE_PREFIX = "egg_icc_"
 MAX_ID_CHARACTERS = 200

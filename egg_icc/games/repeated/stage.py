@@ -5,13 +5,13 @@ import numpy as np
 from egg_icc.adaptation.adapter import PartnerAdapter
 from egg_icc.adaptation.models.decoding import UNKNOWN
 from egg_icc.adaptation.models.pretraining import digest_of, enough_epochs, pretrain_once
-from egg_icc.adaptation.repeated.game import Game, Player, Probe, schedule
-from egg_icc.adaptation.repeated.partners import Listener, SimulatedListener, SimulatedSpeaker
-from egg_icc.adaptation.repeated.trials import Trial
-from egg_icc.adaptation.worlds.pictures import picture_world
 from egg_icc.adaptation.worlds.world import World, embedded_world
 from egg_icc.errors import InputError
-from egg_icc.settings.repeated import RepeatedConfig
+from egg_icc.games.repeated.album import picture_world
+from egg_icc.games.repeated.config import RepeatedConfig
+from egg_icc.games.repeated.game import Game, Player, Probe, schedule
+from egg_icc.games.repeated.partners import Listener, SimulatedListener, SimulatedSpeaker
+from egg_icc.games.repeated.trials import Trial
 
 N_PROBES = 100
 _DEFAULT_GAMES = 30

@@ -16,7 +16,7 @@ from egg_icc.data.encoders.resnet import resnet_eye
 from egg_icc.data.readers.captions import read_captions
 from egg_icc.data.readers.picture_files import open_picture, picture_files, picture_folder, pictures_under
 from egg_icc.errors import InputError
-from egg_icc.settings.repeated import RepeatedConfig
+from egg_icc.games.repeated.config import RepeatedConfig
 
 MIN_PICTURES = 2 * CONTEXT_SIZE
 MAX_FOR_A_MODEL = 2000  # the pretrained captioner takes seconds and 200 kB for each

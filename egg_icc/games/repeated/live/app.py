@@ -9,13 +9,13 @@ from flask import abort, render_template, request
 from werkzeug.exceptions import HTTPException, SecurityError
 from werkzeug.middleware.proxy_fix import ProxyFix
 
-from egg_icc.adaptation.repeated.trials import N_TRIALS
-from egg_icc.adaptation.worlds.pictures import SHOWN_SIDE
 from egg_icc.errors import RunError
-from egg_icc.live.pages import COOKIE_PREFIX, excuse, routes
-from egg_icc.live.records import Full
-from egg_icc.live.room import Room
-from egg_icc.live.seat import MAX_CHARACTERS
+from egg_icc.games.repeated.album import SHOWN_SIDE
+from egg_icc.games.repeated.live.pages import COOKIE_PREFIX, excuse, routes
+from egg_icc.games.repeated.live.records import Full
+from egg_icc.games.repeated.live.room import Room
+from egg_icc.games.repeated.live.seat import MAX_CHARACTERS
+from egg_icc.games.repeated.trials import N_TRIALS
 
 _MAX_REQUEST_BYTES = 64 * 1024
 _STATIC_SECONDS = 600
@@ -34,7 +34,7 @@ def make_app(room: Room) -> flask.Flask:
         picture.save(content, "JPEG", quality=90)
         return content.getvalue()
 
-    app = flask.Flask("egg_icc.live")
+    app = flask.Flask("egg_icc.games.repeated.live")
     app.config.update(MAX_CONTENT_LENGTH=_MAX_REQUEST_BYTES, SEND_FILE_MAX_AGE_DEFAULT=_STATIC_SECONDS)
     app.config.update(ROOM=room, JPEG=jpeg, COOKIE=COOKIE_PREFIX + room.id)
     # These two headers shape only the reply to whoever sent them, so they need no trust.

@@ -9,16 +9,16 @@ from typing import Any, TypeVar
 from tqdm import tqdm
 
 from egg_icc.adaptation.models.pretrained import check_kind
-from egg_icc.adaptation.repeated.photographs import Photographs
-from egg_icc.adaptation.repeated.pictured_replay import PicturedReplay
-from egg_icc.adaptation.repeated.replay import BlindReplay, Replay
-from egg_icc.adaptation.repeated.stage import Stage, captioner_stage
-from egg_icc.adaptation.repeated.strangers import Strangers
-from egg_icc.adaptation.repeated.trials import Trial, read_trials, summarise, write_trials
-from egg_icc.adaptation.worlds.pictures import find_pictures
 from egg_icc.engine.fitting import choose_engine
 from egg_icc.errors import InputError
-from egg_icc.settings.repeated import TRIALS, RepeatedConfig
+from egg_icc.games.repeated.album import find_pictures
+from egg_icc.games.repeated.config import TRIALS, RepeatedConfig
+from egg_icc.games.repeated.photographs import Photographs
+from egg_icc.games.repeated.pictured_replay import PicturedReplay
+from egg_icc.games.repeated.replay import BlindReplay, Replay
+from egg_icc.games.repeated.stage import Stage, captioner_stage
+from egg_icc.games.repeated.strangers import Strangers
+from egg_icc.games.repeated.trials import Trial, read_trials, summarise, write_trials
 from egg_icc.store.files import read_json, write_json
 from egg_icc.store.folders import RESULT, as_begun, check_folder, claimed
 from egg_icc.store.locks import locked

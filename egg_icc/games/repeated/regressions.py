@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse, special, stats
 from scipy.sparse.linalg import spsolve
 
-from egg_icc.adaptation.repeated.trials import Trial
+from egg_icc.games.repeated.trials import Trial
 
 MIN_GAMES = 3
 _N_RESAMPLES = 2000

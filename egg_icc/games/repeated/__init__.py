@@ -6,8 +6,8 @@ from pathlib import Path
 
 from egg_icc.errors import plain_errors
 from egg_icc.experiments.description import Checked, GameDescription
+from egg_icc.games.repeated.config import RepeatedConfig
 from egg_icc.settings.flags import as_flags, departures, parse_settings
-from egg_icc.settings.repeated import RepeatedConfig
 from egg_icc.store.files import to_json
 
 
@@ -16,17 +16,17 @@ class Repeated(GameDescription[RepeatedConfig]):
     measures = {"first repetition": ("accuracy", 0), "last repetition": ("accuracy", -1), "forgetting": ("forgetting",)}
 
     def check(self, config: RepeatedConfig) -> Checked:
-        from egg_icc.adaptation.repeated.runs import check
+        from egg_icc.games.repeated.runs import check
 
         return Checked(*check(config))
 
     def run(self, config: RepeatedConfig) -> None:
-        from egg_icc.adaptation import play_repeated
+        from egg_icc.games.repeated.runs import play_repeated
 
         play_repeated(config)
 
     def page(self, folder: Path, **reading: str | None) -> str:
-        from egg_icc.reporting.repeated import repeated_page
+        from egg_icc.games.repeated.page import repeated_page
 
         return repeated_page(folder, **reading)
 
@@ -38,17 +38,13 @@ def main(params: Sequence[str]) -> None:
     with plain_errors():
         config = parse_settings(RepeatedConfig, params, "python -m egg_icc.games.repeated", __doc__)
         if config.partner == "human":
-            from egg_icc.live.server import serve
+            from egg_icc.games.repeated.live.server import serve
 
             serve(config)
             return
-        from egg_icc.adaptation import play_repeated
+        from egg_icc.games.repeated.runs import play_repeated
 
         print(to_json(play_repeated(config)))
         if found := departures(config):
             print(f"It departs from the paper in {as_flags(found)}.", file=sys.stderr)
         print(f"The trials are in {config.folder()}", file=sys.stderr)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])

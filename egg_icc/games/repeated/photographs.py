@@ -15,14 +15,15 @@ from egg_icc.adaptation.matcher import Matcher
 from egg_icc.adaptation.models.describer import Describer
 from egg_icc.adaptation.models.pretrained import CAPTIONER, MATCHER, Pretrained, open_model
 from egg_icc.adaptation.models.vlm import VisionLanguageCaptioner
-from egg_icc.adaptation.repeated.game import Player
-from egg_icc.adaptation.repeated.partners import Listener, best
-from egg_icc.adaptation.repeated.stage import Stage
-from egg_icc.adaptation.worlds.pictures import content_of, find_pictures
+from egg_icc.adaptation.settings import AdapterSettings
 from egg_icc.adaptation.worlds.world import CONTEXT_SIZE
 from egg_icc.errors import InputError
+from egg_icc.games.repeated.album import content_of, find_pictures
+from egg_icc.games.repeated.config import RepeatedConfig
+from egg_icc.games.repeated.game import Player
+from egg_icc.games.repeated.partners import Listener, best
+from egg_icc.games.repeated.stage import Stage
 from egg_icc.settings.flags import as_flags, science
-from egg_icc.settings.repeated import AdapterSettings, RepeatedConfig
 from egg_icc.store.files import to_json
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from egg_icc.data.readers.text import as_text
 from egg_icc.errors import InputError
-from egg_icc.settings.repeated import RepeatedConfig
+from egg_icc.games.repeated.config import RepeatedConfig
 from egg_icc.store.files import read_bytes, write_bytes
 
 _MAX_BYTES = 2**18

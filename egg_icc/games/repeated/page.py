@@ -11,19 +11,20 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from egg_icc.adaptation.repeated.regressions import (
+from egg_icc.adaptation.worlds.world import embedded_world
+from egg_icc.data.readers.picture_files import picture_folder
+from egg_icc.games.repeated.conditions import Condition, Played, conditions_of
+from egg_icc.games.repeated.config import TRIALS
+from egg_icc.games.repeated.regressions import (
     ablation_regression,
     accuracy_regression,
     bootstrap,
     words_regression,
 )
-from egg_icc.adaptation.repeated.replay import targets_of
-from egg_icc.adaptation.repeated.trials import BASELINES, Trial, by_game, measure
-from egg_icc.data.readers.picture_files import picture_folder
-from egg_icc.reporting.conditions import Condition, Played, conditions_of
+from egg_icc.games.repeated.replay import targets_of
+from egg_icc.games.repeated.trials import BASELINES, Trial, by_game, measure
 from egg_icc.reporting.page import embed, figure, render
-from egg_icc.reporting.thumbnails import thumbnails
-from egg_icc.settings.repeated import TRIALS
+from egg_icc.reporting.thumbnails import from_folder, thumbnail
 
 _N_DIALOGUES = 3
 _MOST_GAMES_TO_FIT = 300
@@ -81,13 +82,24 @@ def _plot(name: str, lines: Sequence[_Line]) -> str:
         return embed(drawn)
 
 
+def _thumbnails(run: Played, names: Sequence[str], images: Path | None) -> dict[str, str]:
+    """The `src` of each picture that can be found, in `images` or else where the run had them."""
+    settings = run.settings
+    if folder := images or settings.get("images") or (settings.get("captions") and Path(settings["captions"]).parent):
+        return from_folder(Path(folder).expanduser(), names)
+    if settings.get("agent") or not any(name.startswith("scene_") for name in names):
+        return {}
+    world = embedded_world()
+    return {name: thumbnail(world.picture(item)) for item, name in enumerate(world.names) if name in names}
+
+
 def _dialogues(trials: Sequence[Trial], condition: Condition, images: Path | None) -> list[dict[str, Any]]:
     """The first games, not the best: for each, every item's trials and picture."""
     return [
         {
             "name": name,
             "speaker": condition.source[name].who("speaker"),
-            "pictures": thumbnails(condition.source[name], targets_of(game), images),
+            "pictures": _thumbnails(condition.source[name], targets_of(game), images),
             "rows": {target: [one for one in game if one.target == target] for target in targets_of(game)},
         }
         for name, game in list(by_game(trials).items())[:_N_DIALOGUES]
@@ -136,7 +148,7 @@ def repeated_page(
     }
     is_ablation = len(conditions) > 1 and all(run.settings for run in runs) and "ablate" not in shared
     return render(
-        "repeated.html",
+        Path(__file__).with_name("templates") / "repeated.html",
         name=folder.resolve().name,
         settings=shared,
         n_games={label: len(by_game(trials)) for label, trials in conditions.items()},

@@ -3,11 +3,11 @@
 import logging
 import threading
 
-from egg_icc.adaptation.repeated.runs import stored_trials, write_result
-from egg_icc.adaptation.repeated.trials import N_TRIALS, Trial, by_game, write_trials
 from egg_icc.errors import RunError
-from egg_icc.live.people import Participant, People
-from egg_icc.settings.repeated import TRIALS, RepeatedConfig
+from egg_icc.games.repeated.config import TRIALS, RepeatedConfig
+from egg_icc.games.repeated.live.people import Participant, People
+from egg_icc.games.repeated.runs import stored_trials, write_result
+from egg_icc.games.repeated.trials import N_TRIALS, Trial, by_game, write_trials
 from egg_icc.store.tables import as_label, to_csv, write_csv
 
 PARTICIPANTS = "participants.csv"

@@ -1,1 +1,0 @@
-"""The repeated reference game: its partners, its record, its runs and their statistics."""

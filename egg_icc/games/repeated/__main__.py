@@ -1,0 +1,6 @@
+import sys
+
+from egg_icc.games.repeated import main
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
