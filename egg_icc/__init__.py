@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from egg_icc.settings.reference import Config
     from egg_icc.training import Run, load_run, train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Config",
     "DualRoleAgent",

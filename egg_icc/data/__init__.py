@@ -3,7 +3,7 @@
 from egg_icc.data.concepts import concepts
 from egg_icc.data.items import Items
 from egg_icc.data.loaders import Rounds
-from egg_icc.data.readers.own import read_items
+from egg_icc.data.readers.items import read_items
 from egg_icc.data.shapes import shapes
 from egg_icc.data.variants import Variants
 

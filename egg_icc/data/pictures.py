@@ -8,9 +8,10 @@ from egg_icc.data.encoders.hub import Checkpoint
 from egg_icc.data.encoders.resnet import resnet_eye
 from egg_icc.data.items import Items
 from egg_icc.data.readers.arrays import Matrix
-from egg_icc.data.readers.own import from_matrix
+from egg_icc.data.readers.items import from_matrix
 from egg_icc.data.readers.parts import SPLITS
 from egg_icc.data.readers.picture_files import pictures_under
+from egg_icc.data.scales import RawItems
 from egg_icc.errors import InputError
 
 MAX_PICTURES = 100_000
@@ -18,8 +19,8 @@ _SIDE = 224
 
 
 def picture_items(
-    folder: Path, encoder: str, like: Items | None = None, *, standardise: bool = True, device: str = "cpu", quiet: bool
-) -> Items:
+    folder: Path, encoder: str, like: Items | None = None, *, device: str = "cpu", quiet: bool
+) -> RawItems:
     """An item for each picture in a folder and below it. Sub-folders called train, val and test give the split."""
     paths = pictures_under(folder, MAX_PICTURES)
     seen = resnet_eye(Checkpoint(encoder, "--encoder", quiet), _SIDE, device).features([*paths.values()], quiet)
@@ -34,4 +35,4 @@ def picture_items(
             )
         labels["split"] = [part or "train" for part in parts]
     vectors = torch.stack([seen[paths[name]] for name in names]).numpy()
-    return from_matrix(Matrix(vectors, labels, notes=notes), str(folder), like, standardise)
+    return from_matrix(Matrix(vectors, labels, notes=notes), str(folder), like)

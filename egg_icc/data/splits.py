@@ -1,7 +1,7 @@
 """Training, validation and test items."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -24,6 +24,10 @@ class Splits:
     all: Items
     """The training items, then the validation items, then the test items."""
     sizes: tuple[int, int, int]
+    rows: np.ndarray = field(default_factory=lambda: np.arange(0))
+    """Where each item stood before `split_items` ordered them."""
+    source: str | None = None
+    """The `unordered_digest`, if the vectors have since been scaled in a way that depends on the split."""
 
     @property
     def train(self) -> Tensor:
@@ -49,7 +53,7 @@ class Splits:
 
     def unordered_digest(self) -> str:
         """The same for every split of the same items."""
-        return unordered_digest(self.all.vectors)
+        return self.source or unordered_digest(self.all.vectors)
 
 
 def unordered_digest(rows: Tensor) -> str:
@@ -84,7 +88,7 @@ def split_items(items: Items, seed: int, least: int = 0, together: bool = False)
     order = np.concatenate([order[parts[order] == part] for part in PARTS])
     names = [items.names[index] for index in order]
     ordered = Items(items.vectors[torch.from_numpy(order)], names, items.features, items.attributes, notes=notes)
-    return Splits(ordered, (n_train, n_val, n_test))
+    return Splits(ordered, (n_train, n_val, n_test), order)
 
 
 def split_by_combinations(items: Items, seed: int, least: int, sizes: tuple[int, int, int] | None = None) -> Splits:

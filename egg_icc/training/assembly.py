@@ -10,10 +10,10 @@ import torch
 from torch import nn
 
 from egg_icc.agents import DualRoleAgent
-from egg_icc.data import Items, concepts, read_items
+from egg_icc.data import Items, concepts
 from egg_icc.data.loaders import Rounds, TakingTurns
 from egg_icc.data.pictures import picture_items
-from egg_icc.data.readers.scales import lightened
+from egg_icc.data.readers.items import read_raw_items
 from egg_icc.data.rounds import Batch, check_context
 from egg_icc.data.splits import PARTS, Splits, shapes_sizes, split_by_combinations, split_items, split_shapes
 from egg_icc.data.variants import Variants
@@ -22,6 +22,7 @@ from egg_icc.errors import InputError
 from egg_icc.play import ReferenceGame
 from egg_icc.play.pairs import Pair, full, ring
 from egg_icc.settings.reference import MAX_CONTEXT, RESNET, Resolved
+from egg_icc.store.migrations import was_scaled_by_all_items
 from egg_icc.training.devices import choose_device
 from egg_icc.training.memory import VALIDATION_ROUNDS, check_memory
 from egg_icc.training.randomness import Stream
@@ -36,9 +37,9 @@ def load_items(config: Resolved) -> Splits:
         if config.split == "combinations":
             return split_by_combinations(items.all, config.data_seed, config.context_size, items.sizes)
         return items
-    return split(
-        config, concepts(config.data_path, config.reading) if config.dataset == "concepts" else _own_items(config)
-    )
+    if config.dataset == "concepts":
+        return split(config, concepts(config.data_path, config.reading))
+    return _own_items(config)
 
 
 def split(config: Resolved, found: Items) -> Splits:
@@ -53,20 +54,22 @@ def split(config: Resolved, found: Items) -> Splits:
     return items
 
 
-def _own_items(config: Resolved) -> Items:
-    path, standardise = Path(config.dataset).expanduser(), config.standardise == "auto"
+def _own_items(config: Resolved) -> Splits:
+    path = Path(config.dataset).expanduser()
     if path.is_dir():
         if config.columns:
             raise InputError(f"--columns is for a table, and {path} is a folder")
         device = str(choose_device(config))
-        items = picture_items(path, config.encoder, standardise=standardise, device=device, quiet=config.quiet)
+        raw = picture_items(path, config.encoder, device=device, quiet=config.quiet)
     elif config.encoder != RESNET:
         raise InputError(f"--encoder is for a folder of pictures, and {path} is not a folder")
     else:
-        items = read_items(config.dataset, columns=config.columns, encoding=config.encoding, standardise=standardise)
-    items = lightened(items) if standardise else items
-    items.notes.append(f"in all, {len(items):,} items with {len(items.features):,} features")
-    return items
+        raw = read_raw_items(config.dataset, columns=config.columns, encoding=config.encoding)
+    raw.items.notes.append(f"in all, {len(raw.items):,} items with {len(raw.items.features):,} features")
+    if config.standardise == "off":
+        return split(config, raw.items)
+    items = split(config, raw.scaled())  # this scale only tells which items are equal
+    return items if raw.numbers and was_scaled_by_all_items(config.folder()) else raw.rescale(items)
 
 
 def _check_context(config: Resolved, sizes: tuple[int, int, int]) -> None:

@@ -210,7 +210,7 @@ class _Plan:
 def _finish(trained: Run, setup: Setup, facts: dict[str, Any]) -> None:
     result = facts | setup.score(trained)
     if setup.config.dataset != "shapes":
-        result.setdefault("items_digest", trained.items.unordered_digest())
+        result.setdefault("items_digest", setup.items.unordered_digest())
         result["data_warning"] = leak_warning(trained.items.all.vectors, trained.items.parts)
     if trained.config.metrics:
         result["language"] = run.language_of(trained, trained.messages())

@@ -17,7 +17,7 @@ from egg_icc.agents.channel import END, until_end
 from egg_icc.data import Items, read_items
 from egg_icc.data.pictures import picture_items
 from egg_icc.data.readers.options import Columns
-from egg_icc.data.readers.scales import on_scale_of
+from egg_icc.data.scales import on_scale_of
 from egg_icc.data.splits import Splits
 from egg_icc.errors import InputError
 from egg_icc.metrics.summary import language_summary
@@ -49,7 +49,7 @@ class Run:
         """Each agent's messages, long `[n, L]`, for new items in a file or a folder like the training one."""
         if (folder := Path(path).expanduser()).is_dir():
             encoder = self.config.as_reference().encoder
-            return self.messages(picture_items(folder, encoder, self.items.all, quiet=self.config.quiet))
+            return self.messages(picture_items(folder, encoder, self.items.all, quiet=self.config.quiet).items)
         return self.messages(read_items(path, like=self.items.all, columns=columns, encoding=encoding))
 
     def messages(self, items: Items | None = None) -> dict[str, torch.Tensor]:

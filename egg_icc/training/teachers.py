@@ -1,10 +1,12 @@
 """What `--teacher` may name, with the items that it speaks of."""
 
+import dataclasses
 import hashlib
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import torch
 
 from egg_icc.data.items import Items
@@ -18,6 +20,7 @@ from egg_icc.settings.flags import science
 from egg_icc.settings.reference import CHECKPOINT, MESSAGES, Config, Resolved
 from egg_icc.settings.teaching import ORACLE, TeachingConfig
 from egg_icc.store.folders import CONFIG, RESULT, game_of, read_config
+from egg_icc.store.migrations import was_scaled_by_all_items
 from egg_icc.training import assembly
 from egg_icc.training.run import load_run
 
@@ -41,7 +44,7 @@ def school(settings: TeachingConfig) -> School:
     if not path.exists():
         raise InputError(f"--teacher must be {ORACLE}, a run's folder or a table, and there is no {path}")
     if not path.is_dir():
-        return _table(path, config)
+        return _table(path, config, settings.folder())
     if config.columns or config.split != "random":
         raise InputError("a run that teaches brings its own items and their split; leave out --columns and --split")
     if (path / CONFIG).is_file():
@@ -91,7 +94,7 @@ def _run(folder: Path) -> School:
     return School(teacher, run.items, hashlib.sha256(repr(recipe).encode()).hexdigest())
 
 
-def _table(path: Path, config: Resolved) -> School:
+def _table(path: Path, config: Resolved, folder: Path) -> School:
     """An item that has several rows gets its commonest message."""
     language = read_language(path, columns=config.columns, encoding=config.encoding)
     if len(language.messages) > 1:
@@ -99,8 +102,10 @@ def _table(path: Path, config: Resolved) -> School:
         raise InputError(
             f"{path} has the messages of {listed(speakers)}; choose one with --columns message={speakers[0]}"
         )
-    (said,), columns = language.messages.values(), language.columns
-    vectors, rows = torch.cat([column.vectors() for column in columns], 1), defaultdict(list)
+    if (raw := language.items) is None:
+        raise InputError(f"{path} has messages, but no attributes of the items that they are about")
+    (said,), every = language.messages.values(), raw.standardised()
+    vectors, features, rows = every.vectors, every.features, defaultdict(list)
     for row, vector in enumerate(vectors.numpy()):
         rows[vector.tobytes()].append(row)
     first = [some[0] for some in rows.values()]
@@ -108,16 +113,14 @@ def _table(path: Path, config: Resolved) -> School:
     notes = [*language.notes, f"{len(first):,} distinct items"]
     if varied := sum(len(count) > 1 for count in counts.values()):
         notes.append(f"{varied:,} of them have several messages, of which the teacher says the commonest")
-    features = [feature for column in columns for feature in column.features]
     names = [" ".join(features[place] for place in vectors[row].nonzero()[:, 0].tolist()) for row in first]
-    widths = {column.name: len(column.features) for column in columns}
-    split = language.split and [language.split[row] for row in first]
+    split = every.split and [every.split[row] for row in first]
     for name, some in zip(names, rows.values(), strict=True):
-        if language.split and len(parts := sorted({language.split[row] for row in some})) > 1:
+        if every.split and len(parts := sorted({every.split[row] for row in some})) > 1:
             raise InputError(
                 f"{path} has the item {name} in {listed(parts)}; mend that, or give --columns ignore= its split"
             )
-    items = assembly.split(config, Items(vectors[first], names, features, widths, split, notes))
+    items = assembly.split(config, Items(vectors[first], names, features, every.attributes, split, notes))
 
     messages = [counts[vector.tobytes()].most_common(1)[0][0] for vector in items.all.vectors.numpy()]
     if len(set(messages)) < 2:
@@ -125,8 +128,10 @@ def _table(path: Path, config: Resolved) -> School:
     eos = len(set(map(len, messages))) > 1
     symbols = [torch.tensor(message, dtype=torch.long) + eos for message in messages]
     padded = torch.nn.utils.rnn.pad_sequence(symbols, batch_first=True)
-    teacher = Teacher(items.all.vectors, padded, int(padded.max()) + 1, eos)
-    return School(teacher, items, _language_digest(teacher))
+    source = _language_digest(Teacher(items.all.vectors, padded, int(padded.max()) + 1, eos))
+    if raw.numbers and not was_scaled_by_all_items(folder):
+        items = raw.rescale(dataclasses.replace(items, rows=np.array(first)[items.rows]))
+    return School(Teacher(items.all.vectors, padded, int(padded.max()) + 1, eos), items, source)
 
 
 def _language_digest(teacher: Teacher) -> str:

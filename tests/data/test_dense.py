@@ -21,26 +21,26 @@ def like_an_encoders(n_features):
     return (rng.normal(size=(72, 12)) @ rng.normal(size=(12, n_features)) / 4 + 2).clip(min=0).astype(np.float32)
 
 
-def test_agents_learn_dense_features_only_once_they_are_lightened(tmp_path):
+def test_agents_learn_dense_features_only_once_they_are_centred(tmp_path):
     np.save(tmp_path / "x.npy", like_an_encoders(2048))
     settings = SMALL | {"arch": "transformer", "dataset": tmp_path / "x.npy", "n_epochs": 10}
     raw, run = (train(Config(**settings, standardise=way, out=tmp_path / way)) for way in ("off", "auto"))
     assert raw.result["train"]["trained"]["mean"] < 0.35 and run.result["train"]["trained"]["mean"] > 0.55
-    assert "dense features were centred" in " ".join(run.items.all.notes)
+    assert "2,048 dense features: centred" in " ".join(run.items.all.notes)
 
 
 @pytest.mark.parametrize("name", ["x.npy", "faint.npy", "x.csv"])
-def test_new_items_get_the_same_scale_and_the_reader_alone_changes_none(tmp_path, name):
+def test_new_items_get_the_same_scale(tmp_path, name):
     x, path = like_an_encoders(64), tmp_path / name
     if name == "x.csv":
         pd.DataFrame(x * 50).add_prefix("f").assign(colour=["red", "blue"] * 36).to_csv(path, index=False)
     else:
         np.save(path, x / 1000 if name == "faint.npy" else x)
-    items = load_items(Config(dataset=path).resolved()).all
-    dense, again = items.vectors[:, :64], read_items(path, like=items)
+    splits = load_items(Config(dataset=path).resolved())
+    items, dense, again = splits.all, splits.train[:, :64], read_items(path, like=splits.all)
     assert dense.abs().sum(1).mean() == pytest.approx(5, rel=0.01) and dense.mean(0).abs().max() < 0.01
     torch.testing.assert_close(again.vectors[[*map(again.names.index, items.names)]], items.vectors)
-    assert name != "x.npy" or np.array_equal(read_items(path).vectors, x)
+    assert name != "x.npy" or np.array_equal(read_items(path, standardise=False).vectors, x)
 
 
 def test_a_folder_is_encoded_once_and_a_run_names_new_pictures(

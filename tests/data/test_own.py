@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from egg_icc.data import read_items
-from egg_icc.data.readers import arrays, own
+from egg_icc.data.readers import arrays
+from egg_icc.data.readers import items as own
 from egg_icc.data.shapes import shapes
 from egg_icc.data.splits import split_items
 from egg_icc.errors import InputError
@@ -241,7 +242,7 @@ def test_arrays(read):
     assert len(read({"train": rounds, "train_labels": np.zeros(2), "n_distractors": 1})) == 3
     assert read({"train": real, "train_labels": np.zeros(4)}).vectors.shape == (4, 6)
     pixels = np.arange(256, dtype=np.uint8).reshape(4, 8, 8)
-    assert read(pixels).vectors.tolist() == pixels.reshape(4, 64).tolist()
+    assert read(pixels).attributes == {f"a{place}": 1 for place in range(64)}
 
 
 @pytest.mark.parametrize("train", [[2, 0], [True, False, True, False]])

@@ -118,7 +118,10 @@ def test_columns_on_any_scale_read_as_if_standardised(tmp_path, factor, suffix):
     frame, path = pd.read_csv(INPUTS / "years.csv") * factor, tmp_path / f"items.{suffix}"
     frame.to_csv(path, index=False) if suffix == "csv" else np.save(path, frame.to_numpy())
     items = read_items(path)
-    assert items.vectors.numpy() == pytest.approx(((frame - frame.mean()) / frame.std(ddof=0)).to_numpy(), abs=0.02)
+    training = frame[np.array(items.split) == "train"]
+    assert items.vectors.numpy() == pytest.approx(
+        ((frame - training.mean()) / training.std(ddof=0)).to_numpy(), abs=0.02
+    )
     assert torch.equal(read_items(path, like=items).vectors, items.vectors)
 
 

@@ -15,8 +15,8 @@ from egg_icc.data.readers.headers import column_name, declared
 from egg_icc.data.readers.ids import NAME_COLUMNS, holds_codes, is_id, might_be_id, naming_column
 from egg_icc.data.readers.numbers import is_number, is_quantity, whole_number
 from egg_icc.data.readers.parts import holds_a_split, marked_part, split_column
-from egg_icc.data.readers.scales import scaled, scaled_name
 from egg_icc.data.readers.tables import MISSING, NOT_AVAILABLE, Table, truth
+from egg_icc.data.scales import in_units, on_scale
 from egg_icc.errors import InputError
 
 MAX_LEVELS = 10
@@ -38,6 +38,7 @@ class Attribute:
     name: str
     features: list[str]
     values: np.ndarray
+    numbers: np.ndarray | None = None
 
     def vectors(self) -> torch.Tensor:
         """Float `[n, len(features)]`."""
@@ -87,7 +88,7 @@ def read_attributes_like(table: Table, like: Items) -> tuple[list[Attribute], li
             ticks = _are_ticks(table[column]) or not any(table[column])
             values = np.array([*map(bool, table[column])] if ticks else table.booleans(column), dtype=np.float32)
         else:
-            values = scaled(name, features[0], np.array(table.numbers(column)))
+            values = on_scale(name, features[0], np.array(table.numbers(column)))
         attributes.append(Attribute(name, features, values))
         start += width
     known = (naming_column(table), split_column(table), "")
@@ -162,7 +163,7 @@ def _read_column(table: Table, column: str, max_levels: int) -> tuple[Attribute 
     few = 1 < len(levels) <= max_levels and len(levels) <= len(numbers) / 2
     if not kind and few and all(re.fullmatch(r"-?\d+", _category(cell)) for cell in distinct):
         return _as_categories(table, column, [str(int(level)) for level in levels])
-    return _as_number(name, numbers, table.standardises)
+    return _as_number(name, numbers)
 
 
 def _are_ticks(cells: Collection[str]) -> bool:
@@ -185,19 +186,12 @@ def _as_categories(table: Table, column: str, levels: list[str]) -> tuple[Attrib
     return attribute, f"{len(levels)} categories ({listed(levels)})"
 
 
-def _as_number(name: str, numbers: np.ndarray, standardises: bool) -> tuple[Attribute, str]:
-    is_binary = np.isin(numbers, (0, 1)).all()
-    feature = name if is_binary else scaled_name(name, numbers, standardises)
-    how = (
-        ""
-        if feature == name
-        else ", standardised"
-        if feature[0] == "("
-        else f", divided by {feature.rpartition('/')[2]}"
-    )
-    return Attribute(
-        name, [feature], scaled(name, feature, numbers)
-    ), "0/1, one feature" if is_binary else f"a number{how}"
+def _as_number(name: str, numbers: np.ndarray) -> tuple[Attribute, str]:
+    if np.isin(numbers, (0, 1)).all():
+        return Attribute(name, [name], numbers), "0/1, one feature"
+    feature = in_units(name, numbers)
+    how = "" if feature == name else f", divided by {feature.rpartition('/')[2]}"
+    return Attribute(name, [feature], on_scale(name, feature, numbers), numbers), f"a number{how}"
 
 
 def _is_numeric(table: Table, column: str) -> bool:

@@ -14,12 +14,13 @@ from egg_icc.data.readers.columns import Attribute, listed, read_attributes
 from egg_icc.data.readers.dumps import Dump, is_torch_file, parse_objects_dump, read_interaction
 from egg_icc.data.readers.headers import KINDS, column_name, declared
 from egg_icc.data.readers.ids import is_id
+from egg_icc.data.readers.items import assemble
 from egg_icc.data.readers.options import Columns, Reading
 from egg_icc.data.readers.packed import table_text
-from egg_icc.data.readers.parts import read_split
 from egg_icc.data.readers.reshaping import spread_lists, words
 from egg_icc.data.readers.tables import NOT_AVAILABLE, Table, parse_table
 from egg_icc.data.readers.text import MAX_TEXT_BYTES
+from egg_icc.data.scales import RawItems
 from egg_icc.errors import InputError
 from egg_icc.store.files import read_bytes
 
@@ -44,9 +45,8 @@ class Language:
     attributes: Tensor
     messages: dict[str, list[list[int]]]
     notes: list[str]
-    columns: Sequence[Attribute] = ()
-    """The attributes with their names and features, if the table has them."""
-    split: list[str] | None = None
+    items: RawItems | None = None
+    """The item of each message, if the table has their attributes."""
 
 
 def read_language(
@@ -98,7 +98,12 @@ def read_language(
     notes = [*counted, *options.describe(), *notes]
     notes += [f"{listed(records)}: a record of the play, left out (--attributes would keep it)"] if records else []
     values = torch.stack([*map(_values, found_attributes)], dim=1)
-    return Language(values, spoken, [*notes, note], found_attributes, None if attributes else read_split(rest))
+    return Language(
+        values,
+        spoken,
+        [*notes, note],
+        assemble(replace(rest, columns={}) if attributes else rest, found_attributes, []),
+    )
 
 
 def _load(path: str, reading: Reading, required: list[str]) -> Dump:

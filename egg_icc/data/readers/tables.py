@@ -46,8 +46,6 @@ class Table:
     """What `lines` counts. An array has rows."""
     vouched: bool = False
     """Whether the user has said which column has the names, so that each row is an item."""
-    standardises: bool = True
-    """Whether numbers that hardly vary may be standardised."""
 
     def __len__(self) -> int:
         return len(self.lines)

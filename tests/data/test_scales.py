@@ -1,0 +1,72 @@
+"""Whatever is fitted to the items is fitted to the training items alone."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from egg_icc import Config, load_run, train
+from egg_icc.data import read_items
+from egg_icc.games import teaching
+from egg_icc.training.assembly import load_items
+from tests.tiny import TINY
+
+rng = np.random.default_rng(0)
+KINDS = {
+    "dense.npy": rng.uniform(1, 3, (60, 40)),
+    "faint.npy": rng.uniform(0, 1e-3, (60, 4)),
+    "dense.csv": rng.uniform(1, 9, (60, 40)),
+    "years.csv": rng.uniform(1950, 2020, (60, 2)),
+}
+
+
+def saved(path, values):
+    np.save(path, values) if path.suffix == ".npy" else pd.DataFrame(values).add_prefix("f").to_csv(path, index=False)
+    return path
+
+
+def splits_of(path, **settings):
+    return load_items(Config(dataset=path, **settings).resolved())
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_held_out_items_change_no_training_vector(tmp_path, name):
+    values = KINDS[name].copy()
+    before = splits_of(saved(tmp_path / name, values))
+    values[before.rows[before.sizes[0] :]] *= 30
+    after = splits_of(saved(tmp_path / name, values))
+    assert torch.equal(before.train, after.train) and before.train.mean(0).abs().max() < 0.01
+    assert not torch.equal(before.test, after.test)
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_python_reads_the_vectors_and_the_split_that_the_command_trains_on(tmp_path, name):
+    path = saved(tmp_path / name, KINDS[name])
+    for items, splits in (
+        (read_items(path), splits_of(path)),
+        (read_items(path, data_seed=3), splits_of(path, data_seed=3)),
+    ):
+        assert torch.equal(items.vectors[splits.rows], splits.all.vectors) and items.features == splits.all.features
+        assert [items.split[row] for row in splits.rows] == splits.parts
+    assert (
+        splits.unordered_digest() == splits_of(path).unordered_digest() and splits.digest() != splits_of(path).digest()
+    )
+
+
+def test_a_teachers_table_is_scaled_by_its_training_items(tmp_path):
+    frame = pd.DataFrame({"year": KINDS["years.csv"][:, 0], "message": [f"{i % 5} {i % 7}" for i in range(60)]})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    teaching.main([f"--teacher={tmp_path}/t.csv", f"--out={tmp_path}/run", "--budget=8", "--n_epochs=1", "--hidden=8"])
+    years = load_run(tmp_path / "run").items.train
+    assert abs(years.mean()) < 0.01 and years.std(correction=0) == pytest.approx(1, abs=0.01)
+
+
+def test_a_run_that_the_first_release_began_goes_on_with_its_vectors(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(Path(__file__).parents[1] / "fixtures" / "scaled-0.1", tmp_path / "copy"))
+    began = load_run("run").items
+    run = train(Config(**TINY | {"n_epochs": 3}, dataset="items.csv", out="run", resume=True))
+    assert run.result["epochs"] == 3 and torch.equal(run.items.all.vectors, began.all.vectors)
+    assert run.items.all.features[-1] == "(year - 1983.5)/35.7" != splits_of("items.csv").all.features[-1]
