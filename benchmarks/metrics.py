@@ -13,7 +13,7 @@ import torch
 from egg_icc import metrics
 from egg_icc.data.shapes import shapes
 from egg_icc.engine import stock
-from egg_icc.metrics.inputs import as_messages
+from egg_icc.metrics.messages import as_messages
 from egg_icc.metrics.summary import language_summary
 from egg_icc.metrics.tre import leaves, one_hot
 from tests.metrics.twins import plain_tre

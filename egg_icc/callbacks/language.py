@@ -13,7 +13,8 @@ from egg_icc import metrics
 from egg_icc.data.items import Items
 from egg_icc.engine import Callback, Interaction
 from egg_icc.errors import InputError
-from egg_icc.metrics.inputs import as_messages, undefined_reasons
+from egg_icc.metrics.inputs import undefined_reasons
+from egg_icc.metrics.messages import as_messages
 from egg_icc.metrics.topsim import Distance
 from egg_icc.store.files import to_json
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from egg_icc.errors import InputError
 from egg_icc.metrics.distances import edits
-from egg_icc.metrics.inputs import as_messages, sample, undefined
+from egg_icc.metrics.inputs import sample, undefined
+from egg_icc.metrics.messages import as_messages
 
 
 def agreement(

@@ -4,7 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from egg_icc.errors import InputError
-from egg_icc.metrics.inputs import Messages, categories, codes
+from egg_icc.metrics.inputs import categories, codes
+from egg_icc.metrics.messages import Messages
 
 MAX_PAIRS = 20_000_000
 """Concepts times symbols in use."""
@@ -15,7 +16,7 @@ def bags(meanings: np.ndarray, said: Messages) -> tuple[sparse.csr_array, sparse
     values = codes(categories(meanings))
     sizes = values.max(axis=0) + 1
     concepts = _counts(np.indices(values.shape)[0].ravel(), (values + sizes.cumsum() - sizes).ravel(), len(said))
-    spoken = said.spoken()
+    spoken = said.spoken
     symbols = _counts(spoken.nonzero()[0], np.unique(said.symbols[spoken], return_inverse=True)[1], len(said))
     if concepts.shape[1] * symbols.shape[1] > MAX_PAIRS:
         raise InputError(

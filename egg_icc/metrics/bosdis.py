@@ -19,7 +19,7 @@ def bosdis(
     1.0
     """
     meanings, said = as_language(attributes, messages, eos, max_items, seed)
-    spoken = said.spoken()
+    spoken = said.spoken
     vocabulary, symbols = np.unique(said.symbols[spoken], return_inverse=True)
     bags = np.zeros((len(said), len(vocabulary)), dtype=np.min_scalar_type(spoken.shape[1]))
     np.add.at(bags, (spoken.nonzero()[0], symbols), 1)

@@ -4,7 +4,7 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist, cpdist
 
-from egg_icc.metrics.inputs import Messages
+from egg_icc.metrics.messages import Messages
 
 
 def mismatches(rows: np.ndarray) -> np.ndarray:
@@ -26,7 +26,9 @@ def edits(first: Messages, second: Messages, paired: bool = False) -> np.ndarray
     alphabet = np.union1d(first.symbols, second.symbols)
 
     def strings(messages: Messages) -> list[str]:
-        renumbered = Messages(np.searchsorted(alphabet, messages.symbols), messages.lengths)
+        # A symbol in another turn of a dialogue is another symbol, so that it matters where a turn ends.
+        turn = np.arange(messages.turns).repeat(messages.symbols.shape[1] // messages.turns)
+        renumbered = Messages(np.searchsorted(alphabet, messages.symbols) + len(alphabet) * turn, messages.spoken)
         return ["".join(map(chr, message)) for message in renumbered.lists()]
 
     width = max(first.symbols.shape[1], second.symbols.shape[1])

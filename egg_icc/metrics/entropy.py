@@ -3,7 +3,8 @@
 from typing import Any
 
 from egg_icc.metrics.information import column_entropies
-from egg_icc.metrics.inputs import as_messages, row_codes
+from egg_icc.metrics.inputs import row_codes
+from egg_icc.metrics.messages import as_messages
 
 
 def entropy(messages: Any, eos: int | None = None) -> float:

@@ -12,14 +12,16 @@ from egg_icc.metrics.best_match import best_match
 from egg_icc.metrics.bosdis import bosdis
 from egg_icc.metrics.context_independence import context_independence
 from egg_icc.metrics.entropy import entropy
-from egg_icc.metrics.inputs import as_language, as_messages, undefined_reasons
+from egg_icc.metrics.inputs import as_language, undefined_reasons
+from egg_icc.metrics.messages import as_messages
 from egg_icc.metrics.posdis import posdis
+from egg_icc.metrics.readability import readability
 from egg_icc.metrics.topsim import topsim
 from egg_icc.metrics.tre import tre
 from egg_icc.metrics.tre_score import tre_score
 
 TRE_ITEMS = 100
-_WITHOUT_OPTIONS = tre_score, topsim, posdis, bosdis, context_independence, best_match
+_WITHOUT_OPTIONS = tre_score, topsim, posdis, bosdis, context_independence, best_match, readability
 
 
 def language_summary(
@@ -36,7 +38,7 @@ def language_summary(
     ```
     {"items": 1300,
      "speakers": {"alice": {"tre": ..., "tre_score": ..., "topsim": ..., "posdis": ..., "bosdis": ...,
-                            "context_independence": ..., "best_match": ..., "entropy": ...}},
+                            "context_independence": ..., "best_match": ..., "readability": ..., "entropy": ...}},
      "agreement": {"mean": ..., "shuffled": ...},   # over all pairs of speakers; None with one speaker
      "notes": ["alice: topsim is undefined: all messages are the same"]}
     ```

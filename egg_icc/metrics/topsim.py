@@ -8,7 +8,8 @@ from scipy.spatial.distance import pdist, squareform
 
 from egg_icc.errors import InputError
 from egg_icc.metrics.distances import edits, mismatches
-from egg_icc.metrics.inputs import Messages, as_language, as_messages, undefined
+from egg_icc.metrics.inputs import as_language, undefined
+from egg_icc.metrics.messages import Messages, as_messages
 
 Distance = str | Callable[[np.ndarray, np.ndarray], float]
 

@@ -17,7 +17,8 @@ import torch
 import torch.nn.functional as F
 
 from egg_icc.errors import InputError
-from egg_icc.metrics.inputs import Messages, as_language, categories, codes, undefined
+from egg_icc.metrics.inputs import as_language, categories, codes, undefined
+from egg_icc.metrics.messages import Messages
 
 MAX_NUMBERS = 100_000_000
 
@@ -65,7 +66,7 @@ def leaves(attributes: np.ndarray) -> list[np.ndarray]:
 
 def one_hot(said: Messages, vocab_size: int | None = None) -> np.ndarray:
     """Float `[n, V, L]` over the symbols in use, then the others. Positions after a message's end are zero."""
-    items, positions = said.spoken().nonzero()
+    items, positions = said.spoken.nonzero()
     vocabulary, symbols = np.unique(said.symbols[items, positions], return_inverse=True)
     if vocab_size is not None and vocab_size < len(vocabulary):
         raise InputError(f"vocab_size is {vocab_size}, but the messages hold {len(vocabulary)} different symbols")

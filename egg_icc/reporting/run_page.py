@@ -16,7 +16,7 @@ from egg_icc.data.readers.columns import listed
 from egg_icc.errors import InputError
 from egg_icc.metrics.disentanglement import position_map
 from egg_icc.metrics.information import column_entropies
-from egg_icc.metrics.inputs import as_messages
+from egg_icc.metrics.messages import as_messages
 from egg_icc.metrics.summary import TRE_ITEMS
 from egg_icc.reporting.closing import intervals_over
 from egg_icc.reporting.page import COLOURS, embed, figure, render, wrapped

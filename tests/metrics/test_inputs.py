@@ -120,6 +120,7 @@ def test_the_summary_is_strict_json_and_explains_what_is_missing():
         "bosdis",
         "context_independence",
         "best_match",
+        "readability",
         "entropy",
     ]
     assert (alice["topsim"], alice["bosdis"]) == (topsim(ATTRIBUTES, MESSAGES), bosdis(ATTRIBUTES, MESSAGES))

@@ -6,7 +6,7 @@ import torch
 
 from egg_icc.data.shapes import shapes
 from egg_icc.metrics import UndefinedMetricWarning, tre, tre_score
-from egg_icc.metrics.inputs import as_messages
+from egg_icc.metrics.messages import as_messages
 from egg_icc.metrics.tre import fit, leaves, one_hot
 from tests.metrics.twins import plain_tre
 

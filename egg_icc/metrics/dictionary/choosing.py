@@ -1,0 +1,98 @@
+"""Give each word one meaning, if shuffled messages would not give it that meaning as well."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import gammaln
+
+from egg_icc.metrics.dictionary.corpus import Corpus
+
+FALSE_DISCOVERY_RATE = 0.01
+NONE = -1
+
+_MOST_OF_A_WORLD = 0.75
+
+
+def choose_meanings(corpus: Corpus) -> np.ndarray:
+    """`[W]`: each word's meaning, or `NONE`."""
+    count, support = corpus.said.sum(axis=0), corpus.meant.sum(axis=0)
+    pairs = (corpus.said.T.tocsr() @ corpus.meant).sorted_indices().tocoo()  # only those that meet
+    chosen = np.full(len(count), NONE)
+    if not pairs.nnz:
+        return chosen
+    surprises = surprise(pairs.data, count[pairs.row], support[pairs.col], len(corpus))
+    best = _best_of_each_row(pairs.row, pairs.col, surprises)
+    words, evidence = pairs.row[best], surprises[best]
+    chosen[words] = pairs.col[best]
+    if len(np.unique(corpus.item)) < len(corpus):
+        evidence = np.minimum(evidence, _surprise_over_items(corpus, chosen)[words])
+    # A word had every meaning to choose from.
+    chosen[words[~_discoveries(np.exp(-evidence) * np.count_nonzero(support))]] = NONE
+    return _with_rare_words(corpus, chosen, pairs, count, support) if corpus.words.placed else chosen
+
+
+def surprise(together: np.ndarray, count: np.ndarray, support: np.ndarray, n: int) -> np.ndarray:
+    """Less the log of the chance that shuffling makes a word and a meaning meet this often, or more, in `n` rows.
+
+    That is Fisher's exact test. The terms of its tail fall ever faster, so a geometric series bounds it closely.
+    """
+    together, count, support = (counts.astype(np.int64) for counts in (together, count, support))
+    factorials, neither = gammaln(np.arange(n + 1) + 1), n - count - support + together
+    cells = factorials[together] + factorials[count - together] + factorials[support - together] + factorials[neither]
+    margins = factorials[count] + factorials[n - count] + factorials[support] + factorials[n - support]
+    is_more = together * n > count * support
+    ratio = is_more * (count - together) * (support - together) / ((together + 1) * (neither + 1))
+    return is_more * (cells + factorials[n] - margins + np.log1p(-ratio)).clip(min=0)
+
+
+def _best_of_each_row(rows: np.ndarray, columns: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Indices into a sorted sparse table. Words that tie on attributes that always go together take one each."""
+    starts = np.flatnonzero(np.diff(rows, prepend=-1))
+    highest = np.maximum.reduceat(scores, starts).repeat(np.diff(starts, append=len(rows)))
+    tied = np.flatnonzero(scores >= highest - 1e-9)
+    first = np.flatnonzero(np.diff(rows[tied], prepend=-1))
+    n_tied = np.diff(first, append=len(tied))
+    kind = columns[tied[first]] * (n_tied.max() + 1) + n_tied
+    order = np.argsort(kind, kind="stable")
+    turn = np.empty_like(order)
+    turn[order] = np.arange(len(order)) - kind[order].searchsorted(kind[order])
+    return tied[first + turn % n_tied]
+
+
+def _surprise_over_items(corpus: Corpus, chosen: np.ndarray) -> np.ndarray:
+    """`[W]`, with each item counted once: however often an item's name is said, it tells of no attribute."""
+    _, first, item, repeats = np.unique(corpus.item, return_index=True, return_inverse=True, return_counts=True)
+    shares = sparse.csr_array((1 / repeats[item], (item, np.arange(len(item)))))
+    said, meant = (shares @ corpus.said).tocoo(), corpus.meant[first]
+    favoured = (said.data > corpus.said.mean(axis=0)[said.col]) & (chosen[said.col] != NONE)
+    if not favoured.any():
+        return np.zeros(len(chosen))
+    items, words = said.row[favoured], said.col[favoured]
+    together = np.bincount(words, meant[items, chosen[words]], len(chosen))
+    count, support = np.bincount(words, minlength=len(chosen)), meant.sum(axis=0)[chosen]
+    surprises = surprise(together, count, support, len(first))
+    # A small world has no more items to give. There, a word that is said for just the items with a value means it.
+    if np.log(len(first) / _MOST_OF_A_WORLD) >= np.log(corpus.meanings.sizes).sum() - 1e-9:
+        surprises[(together == count) & (together == support)] = np.inf
+    return surprises
+
+
+def _discoveries(chances: np.ndarray) -> np.ndarray:
+    """Benjamini and Hochberg's rule."""
+    ranked = np.sort(chances)
+    passing = ranked[ranked <= FALSE_DISCOVERY_RATE * np.arange(1, len(ranked) + 1) / len(ranked)]
+    return chances <= passing.max(initial=-1)
+
+
+def _with_rare_words(
+    corpus: Corpus, chosen: np.ndarray, pairs: sparse.coo_array, count: np.ndarray, support: np.ndarray
+) -> np.ndarray:
+    """Where a place mostly tells one attribute, a word that always goes with one of its values needs no test."""
+    place, n_attributes = corpus.words.place, len(corpus.meanings.is_feature)
+    topic = place[pairs.row] * n_attributes + corpus.meanings.attribute[pairs.col]
+    topics, topic = np.unique(topic, return_inverse=True)
+    right = np.bincount(topic, pairs.data * (chosen[pairs.row] == pairs.col))
+    is_devoted = 2 * right > np.bincount(place, count)[topics // n_attributes]
+    always = (pairs.data == count[pairs.row]) & (pairs.data == support[pairs.col])
+    rare = always & is_devoted[topic]
+    chosen[pairs.row[rare]] = pairs.col[rare]
+    return chosen

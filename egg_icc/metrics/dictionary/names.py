@@ -1,0 +1,111 @@
+"""The names of attributes, values and symbols, so that a dictionary is in its user's terms."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import regex
+
+from egg_icc.data.items import Items
+from egg_icc.errors import InputError
+from egg_icc.metrics.arrays import as_array
+from egg_icc.metrics.inputs import categories
+
+_WORD = regex.compile(r"\w+(?:['’-]\w+)*")
+
+
+class AttributeNames:
+    """Turns an array, a `DataFrame` or `Items` into whole numbers `[n, A]`, and those numbers into names."""
+
+    def __init__(self, attributes: Any) -> None:
+        self.names: list[str]
+        self.categories: np.ndarray | None = None
+        """Bool `[A]`: those that are known not to be 0/1 features."""
+        self._labels: dict[int, Sequence[Any]] = {}
+        self._tops: dict[int, np.ndarray] = {}
+        self._columns = self._features = None
+        if isinstance(attributes, Items):
+            self._name_items(attributes)
+        elif isinstance(attributes, pd.DataFrame):
+            self._name_columns(attributes)
+        else:
+            self.names = [f"a{index}" for index in range(_numbers(attributes).shape[1])]
+
+    def _name_items(self, items: Items) -> None:
+        self.names, self._features, start = [*items.attributes], items.features, 0
+        self.categories, quantities = np.array([*items.attributes.values()]) > 1, items.quantities()
+        values = items.attribute_values().numpy() if quantities else np.empty(0)
+        for index, (name, width) in enumerate(items.attributes.items()):
+            if width > 1:
+                self._labels[index] = [one.removeprefix(f"{name}=") for one in items.features[start : start + width]]
+            elif name in quantities:
+                bins = pd.Series(items.vectors[:, start].numpy()).groupby(values[:, index]).agg(["min", "max"])
+                bins = bins.reindex(range(bins.index.max() + 1)).ffill()
+                self._labels[index] = [f"{a:.4g}" if a == b else f"{a:.4g} to {b:.4g}" for a, b in bins.to_numpy()]
+                self._tops[index], self.categories[index] = bins["max"].to_numpy()[:-1], True
+            start += width
+
+    def _name_columns(self, table: pd.DataFrame) -> None:
+        if not table.columns.is_unique:
+            raise InputError(f"two attributes are called {table.columns[table.columns.duplicated()][0]}")
+        self._columns, self.names = table.columns, [*map(str, table.columns)]
+        self.categories = np.array([not pd.api.types.is_numeric_dtype(kind) for kind in table.dtypes], dtype=bool)
+        for index in np.flatnonzero(self.categories).tolist():
+            self._labels[index] = sorted(table.iloc[:, index].dropna().unique(), key=str)
+
+    def values(self, attributes: Any) -> np.ndarray:
+        """A name that the first items did not have gets a number that none of their values has."""
+        if isinstance(attributes, Items):
+            if self._features not in (None, attributes.features):
+                raise InputError("these items have other features than those that the dictionary was made from")
+            values, starts = attributes.attribute_values().numpy(), np.cumsum([0, *attributes.attributes.values()])
+            for index, tops in self._tops.items():  # other items' own deciles would differ
+                values[:, index] = tops.searchsorted(attributes.vectors[:, starts[index]].numpy())
+            return values
+        if not isinstance(attributes, pd.DataFrame) or self._columns is None:
+            return _numbers(attributes)
+        if lacking := [str(name) for name in self._columns if name not in attributes.columns]:
+            raise InputError(f"these items lack the attribute {lacking[0]}")
+        table = attributes[self._columns]
+        if (blank := table.isna().any()).any():
+            raise InputError(f"some items have no value for {blank.idxmax()}; fill one in, or leave them out")
+        columns = [
+            pd.Index(self._labels[index]).get_indexer(column) if index in self._labels else column.to_numpy()
+            for index, (_, column) in enumerate(table.items())
+        ]
+        return _numbers(np.column_stack(columns) if columns else np.empty((len(table), 0)))
+
+    def label(self, attribute: int, value: int) -> Any:
+        return self._labels[attribute][value] if attribute in self._labels else value
+
+    def as_given(self, values: np.ndarray, is_told: np.ndarray) -> Any:
+        """A `DataFrame` if the attributes came as one, with missing values for what is not told."""
+        if self._columns is None:
+            return values
+        table = pd.DataFrame(values).astype("Int64").where(is_told)
+        for index, labels in self._labels.items():
+            table[index] = table[index].map(dict(enumerate(labels)))
+        return table.set_axis(self._columns, axis=1)
+
+
+def _numbers(attributes: Any) -> np.ndarray:
+    array = as_array(attributes, "attributes")
+    if array.size == 0:
+        raise InputError("the items have no attributes")
+    return categories(array.reshape(len(array), -1))
+
+
+def as_text(messages: Any) -> list[list[str]] | None:
+    """The words of people's messages, which are sentences or lists of words. None if the messages are numbers."""
+    if isinstance(messages, pd.Series) or (isinstance(messages, np.ndarray) and messages.dtype.kind in "OU"):
+        messages = messages.tolist()
+    if not isinstance(messages, list | tuple):
+        return None
+    rows = [_WORD.findall(message.casefold()) if isinstance(message, str) else message for message in messages]
+    if not any(isinstance(row, list | tuple) and row and isinstance(row[0], str) for row in rows):
+        return None
+    for number, row in enumerate(rows):
+        if not isinstance(row, list | tuple) or not all(isinstance(word, str) for word in row):
+            raise InputError(f"message {number} is {row!r:.40}, while others are text; give every item a message")
+    return [list(row) for row in rows]
