@@ -41,8 +41,8 @@ class DualRoleAgent(nn.Module):
       Both may also take the further arguments of EGG's agents: `(x, aux_input)` and `(x, input, aux_input)`.
     - `dropout` acts on the speaker's embedded item and the listener's encoding, `input_dropout` on the speaker's input.
     - The scales are factors on the speaker's item, its logits, and the listener's scores. None suits the `arch`.
-    - With `attention_init="identity"`, an untrained Transformer with shared embeddings already understands some of
-      its own messages. To measure what self-play or sharing adds, use `"random"`, torch's usual weights.
+    - `attention_init="identity"` starts a Transformer's attention by copying. It learns sooner, and with shared
+      embeddings it understands some of its own messages before any training.
     - `temperature` may be an `nn.Parameter`, which then trains.
     - `kernels="auto"` runs compiled kernels wherever they give the plain equations' result, and `"off"` nowhere.
 
@@ -73,7 +73,7 @@ class DualRoleAgent(nn.Module):
         item_scale: float | None = None,
         logit_scale: float | None = None,
         score_scale: float | None = None,
-        attention_init: Literal["identity", "random"] = "identity",
+        attention_init: Literal["identity", "random"] = "random",
         kernels: Literal["auto", "off"] = "auto",
     ) -> None:
         super().__init__()

@@ -7,13 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from egg_icc.data.rounds import Batch, check_context, draw_contexts
+from egg_icc.data.rounds import Batch, DistinctItems
 from egg_icc.data.variants import Variants
 from egg_icc.errors import InputError
 
 
 class Rounds:
     """Every item is the target once a pass, in random order, among `context_size - 1` others.
+
+    Items that are equal count as one distractor, and never stand beside each other, unless `twin_distractors` is set.
 
     `recombine` is the share of items that are replaced by new mixtures, and `near` the number of distractors that are
     near the target. Both need `variants`. `speaker` says which agent speaks to its partners in these rounds.
@@ -37,8 +39,10 @@ class Rounds:
         variants: Variants | None = None,
         recombine: float = 0.0,
         near: int = 0,
+        twin_distractors: bool = False,
     ) -> None:
-        check_context(context_size, len(items), "the set of items")
+        self.distinct = DistinctItems(items, twin_distractors)
+        self.distinct.check_context(context_size)
         if (recombine or near) and variants is None:
             raise InputError("recombined items and near distractors need `variants`, which knows the attributes")
         most = min(context_size - 1, variants.most_near) if variants else 0
@@ -52,9 +56,12 @@ class Rounds:
         return -(-len(self.items) // self.batch_size)
 
     def __iter__(self) -> Iterator[Batch]:
-        items = self.variants.recombine(self.recombine, self.rng) if self.variants and self.recombine else self.items
+        items, distinct = self.items, self.distinct
+        if self.variants and self.recombine:
+            items = self.variants.recombine(self.recombine, self.rng)
+            distinct = distinct if len(distinct) == len(items) else DistinctItems(items)  # a mixture is never a twin
         order = self.rng.permutation(len(items))
-        drawn = (torch.from_numpy(order), *draw_contexts(order, len(items), self.context_size, self.rng))
+        drawn = (torch.from_numpy(order), *distinct.draw_contexts(order, self.context_size, self.rng))
         for chosen, indices, places in zip(*(part.split(self.batch_size) for part in drawn), strict=True):
             targets = items.index_select(0, chosen)
             contexts = items.index_select(0, indices.flatten()).unflatten(0, indices.shape)

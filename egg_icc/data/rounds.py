@@ -1,5 +1,7 @@
 """Rounds of the reference game: a target, hidden at a random place among distractors."""
 
+import functools
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -42,14 +44,48 @@ def place_targets(targets: np.ndarray, distractors: np.ndarray, rng: np.random.G
     return torch.from_numpy(contexts), torch.from_numpy(places)
 
 
-def draw_contexts(targets: np.ndarray, n_items: int, size: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-    """Item indices `[n, size]`, distinct within a row, and the targets' places `[n]`."""
-    return place_targets(targets, draw_distinct(n_items, size - 1, targets[:, None], rng), rng)
-
-
 def fingerprints(items: Tensor) -> Tensor:
-    """One number an item, equal for equal items and (but for a vanishing chance) only for those."""
-    flat = items.detach().flatten(1)
-    flat = flat.cpu() if flat.is_mps else flat  # which has no float64
-    weights = torch.arange(1, flat.shape[1] + 1, dtype=torch.float64, device=flat.device).square().sin()
-    return torch.cat([(some * weights).sum(1) for some in flat.split(256)])
+    """Long `[n]`, on the CPU: equal for equal items and (but for a vanishing chance) only for those.
+
+    It is a sum of the items' bits as whole numbers, so no rounding and no order of summing can change it.
+    """
+    prints = []
+    for some in items.detach().reshape(len(items), -1).split(256):
+        some = some.cpu() if some.element_size() >= 4 else some.cpu().float()
+        # Adding 0 makes -0.0 equal 0.0. A round number has its bits at the top, where a product would lose them.
+        words = np.add(some.numpy(), 0, order="C").view(np.uint32).byteswap(inplace=True)
+        prints.append(np.einsum("nf,f->n", words, _multipliers(words.shape[1])))
+    return torch.from_numpy(np.concatenate(prints))
+
+
+@functools.lru_cache(8)
+def _multipliers(n: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(-(2**63), 2**63, n)
+
+
+class DistinctItems:
+    """Items `[n, ...]` with their twins, the items that equal them, counted once. `twin_distractors` counts each."""
+
+    def __init__(self, items: Tensor, twin_distractors: bool = False) -> None:
+        prints = np.arange(len(items)) if twin_distractors or not len(items) else fingerprints(items).numpy()
+        _, first, kinds = np.unique(prints, return_index=True, return_inverse=True)
+        self.first_twin: np.ndarray = first[kinds]
+        """For each item, the row of the first that equals it."""
+        self.rows: np.ndarray = np.sort(first)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def check_context(self, size: int, where: str = "the set of items") -> None:
+        n_items = len(self.first_twin)
+        if len(self) < size <= n_items:
+            raise InputError(
+                f"a context of {size} needs {size} distinct items, but the {n_items:,} of {where} are repeats of "
+                f"{len(self)}; add other items" + (f", or lower --context_size to {len(self)}" * (len(self) > 1))
+            )
+        check_context(size, n_items, where)
+
+    def draw_contexts(self, targets: np.ndarray, size: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """The rows `[n, size]` of items that differ from each other, and the targets' places `[n]` among them."""
+        own = np.searchsorted(self.rows, self.first_twin[targets])
+        return place_targets(targets, self.rows[draw_distinct(len(self), size - 1, own[:, None], rng)], rng)

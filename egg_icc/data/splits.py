@@ -60,11 +60,12 @@ def unordered_digest(rows: Tensor) -> str:
     return hashlib.sha256(b"".join(sorted(_row_digests(rows)))).hexdigest()
 
 
-def split_items(items: Items, seed: int, least: int = 0, together: bool = False) -> Splits:
+def split_items(items: Items, seed: int, least: int = 0, together: bool = False, distinct: bool = False) -> Splits:
     """Follow the items' own split. A part that it lacks is drawn from the training items, and has `least` or more.
 
     With `together`, items that have equal vectors are drawn as one, so no test item has a twin in training.
     If that would leave too few to train on, they are drawn singly, and `leak_warning` tells of it.
+    With `distinct` too, equal items count once towards `least`, and too few are an error.
     """
     parts, notes = np.array(items.split or ["train"] * len(items), dtype="U5"), list(items.notes)
     sizes = {part: max(round(len(items) * share), least) for part, share in _SHARE_OF_ALL.items() if part not in parts}
@@ -78,7 +79,15 @@ def split_items(items: Items, seed: int, least: int = 0, together: bool = False)
         )
     kinds = _kinds(items.vectors)
     for part, size in reversed(sizes.items()):
-        left, drawn = _draw_together(left, size, kinds) if together else np.split(left, [len(left) - size])
+        left, drawn = (
+            _draw_together(left, size, kinds, least * distinct) if together else np.split(left, [len(left) - size])
+        )
+        if together and distinct and len(set(kinds[left])) < least:
+            raise InputError(
+                f"these {len(items):,} items are repeats of {kinds.max() + 1}, too few for a context of {least} "
+                "distinct items in each part; add other items, lower --context_size, "
+                "or test on known items with --equal_items anywhere"
+            )
         if together and len(left) < max(least, 1):
             return split_items(items, seed, least, together=False)
         parts[drawn] = part
@@ -120,7 +129,7 @@ def _kinds(vectors: Tensor) -> np.ndarray:
     return np.array([numbers.setdefault(digest, len(numbers)) for digest in _row_digests(vectors)])
 
 
-def _draw_together(left: np.ndarray, size: int, kinds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _draw_together(left: np.ndarray, size: int, kinds: np.ndarray, least_kinds: int) -> tuple[np.ndarray, np.ndarray]:
     """What remains of `left`, and `size` of its last items. If only whole kinds cannot make that number, a few more."""
     counts, chosen, missing = np.bincount(kinds[left]), list[int](), size
     order = list(dict.fromkeys(kinds[left[::-1]].tolist()))
@@ -128,8 +137,8 @@ def _draw_together(left: np.ndarray, size: int, kinds: np.ndarray) -> tuple[np.n
         if counts[kind] <= missing:
             chosen.append(kind)
             missing -= counts[kind]
-    if missing and (others := sorted(set(order) - set(chosen), key=lambda kind: (counts[kind], kind))):
-        chosen.append(others[0])
+    others = sorted(set(order) - set(chosen), key=lambda kind: (counts[kind], kind))
+    chosen += others[: max(bool(missing), least_kinds - len(chosen))]
     drawn = np.isin(kinds[left], chosen)
     return left[~drawn], left[drawn]
 

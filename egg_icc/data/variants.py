@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from egg_icc.data.combinations import HeldOutPairs
-from egg_icc.data.rounds import draw_distinct, fingerprints
+from egg_icc.data.rounds import DistinctItems, draw_distinct, fingerprints
 
 _CHUNK = 256
 
@@ -17,13 +17,21 @@ class Variants:
     """`widths` gives each attribute's number of features. No new item equals one of `held_out` `[m, F]`.
 
     With `combinations`, none has a pair of values that occurs among those and not in the `pool` `[n, F]`.
+    Equal items count as one near distractor, unless `twin_distractors` is set.
     """
 
     def __init__(
-        self, pool: Tensor, widths: list[int], held_out: Tensor | None = None, *, combinations: bool = False
+        self,
+        pool: Tensor,
+        widths: list[int],
+        held_out: Tensor | None = None,
+        *,
+        combinations: bool = False,
+        twin_distractors: bool = False,
     ) -> None:
         self.pairs = HeldOutPairs(pool, held_out) if combinations and held_out is not None else None
-        self.pool, self.n_attributes = pool, len(widths)
+        self.pool, self.n_attributes, self._prints = pool, len(widths), fingerprints(pool)
+        self._distinct = torch.from_numpy(DistinctItems(pool, twin_distractors).rows)
         self.attribute_of = torch.arange(len(widths)).repeat_interleave(torch.tensor(widths))
         self.categorical = min(widths) > 1
         self.values_seen = pool.any(0).nonzero().squeeze(1)
@@ -53,7 +61,7 @@ class Variants:
     @property
     def most_near(self) -> int:
         """How many near distractors an item can have."""
-        return len(self.values_seen) - self.n_attributes if self.categorical else len(self.pool) - 1
+        return len(self.values_seen) - self.n_attributes if self.categorical else len(self._distinct) - 1
 
     def near(self, targets: Tensor, count: int, rng: np.random.Generator) -> Tensor:
         """`[B, count, F]`: items that differ in one attribute if all are categorical, else the nearest in the pool."""
@@ -70,13 +78,9 @@ class Variants:
 
     def _nearest(self, targets: Tensor, count: int) -> Tensor:
         similarity = targets @ self._directions.T  # ranks as the cosine does
-        similarity[fingerprints(targets).unsqueeze(1) == self._prints] = -torch.inf  # a twin is no test
-        return similarity.topk(count, dim=1).indices
-
-    @functools.cached_property
-    def _prints(self) -> Tensor:
-        return fingerprints(self.pool)
+        similarity[fingerprints(targets).unsqueeze(1) == self._prints[self._distinct]] = -torch.inf
+        return self._distinct[similarity.topk(count, dim=1).indices]
 
     @functools.cached_property
     def _directions(self) -> Tensor:
-        return F.normalize(self.pool, dim=1)
+        return F.normalize(self.pool[self._distinct], dim=1)

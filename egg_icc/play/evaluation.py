@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from egg_icc.agents import DualRoleAgent, Message
 from egg_icc.agents.channel import with_noise
-from egg_icc.data.rounds import check_context, draw_contexts, place_targets
+from egg_icc.data.rounds import DistinctItems, place_targets
 from egg_icc.data.variants import Variants
 from egg_icc.errors import InputError
 from egg_icc.play.pairs import Pair
@@ -52,9 +52,13 @@ def _batches(items: Tensor, context_size: int) -> tuple[Tensor, ...]:
     return torch.arange(len(items)).split(max(_VALUES_AT_ONCE // (context_size * items[0].numel()), 1))
 
 
-def random_rounds(items: Tensor, context_size: int, rng: np.random.Generator) -> RoundBatches:
+def random_rounds(
+    items: Tensor, context_size: int, rng: np.random.Generator, twin_distractors: bool = False
+) -> RoundBatches:
+    distinct = DistinctItems(items, twin_distractors)
+    distinct.check_context(context_size)
     for targets in _batches(items, context_size):
-        contexts, places = draw_contexts(targets.numpy(), len(items), context_size, rng)
+        contexts, places = distinct.draw_contexts(targets.numpy(), context_size, rng)
         yield targets, items[contexts], places
 
 
@@ -114,7 +118,7 @@ def cross_play(
     check_pointing_agents(agents)
     if not isinstance(items, Tensor):
         raise InputError("cross_play needs the items as one tensor; evaluate a ReferenceGame on others")
-    check_context(context_size, len(items), "the set of items")
+    DistinctItems(items).check_context(context_size)
     rng, everyone = np.random.default_rng(seed), range(len(agents))
     draws = (random_rounds(items, context_size, rng) for _ in range(max(n_draws, 1)))
     pairs = [(speaker, listener) for speaker in everyone for listener in everyone]

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from egg_icc.agents import DualRoleAgent
 from egg_icc.agents.channel import END, still_speaking
-from egg_icc.data.rounds import check_context, draw_contexts, fingerprints
+from egg_icc.data.rounds import DistinctItems, fingerprints
 from egg_icc.errors import InputError
 from egg_icc.play.evaluation import name_items
 from egg_icc.play.losses import pointing_loss
@@ -30,10 +30,8 @@ def understanding_loss(
 ) -> Tensor:
     """`[B]`: the agent's loss at finding each message's item among all the `items` and the `others` `[m, F]`."""
     candidates, places = torch.cat([items, others]), torch.arange(len(items), device=items.device)
-    prints = fingerprints(candidates).to(items.device)
-    is_twin = (prints[: len(items), None] == prints).index_put_(
-        (places, places), places.new_zeros((), dtype=torch.bool)
-    )
+    prints = fingerprints(candidates)
+    is_twin = (prints[: len(items), None] == prints).fill_diagonal_(False).to(items.device)
     scores = agent.score_all(agent.encode(messages, generator), candidates, None)
     return pointing_loss(scores.masked_fill(is_twin, -torch.inf), places)
 
@@ -67,12 +65,19 @@ def learn_to_say(agent: DualRoleAgent, items: Tensor, messages: Tensor, n_steps:
 
 
 def learn_to_understand(
-    agent: DualRoleAgent, items: Tensor, messages: Tensor, n_steps: int, context_size: int, rng: np.random.Generator
+    agent: DualRoleAgent,
+    items: Tensor,
+    messages: Tensor,
+    n_steps: int,
+    context_size: int,
+    rng: np.random.Generator,
+    twin_distractors: bool = False,
 ) -> Tensor:
     """Play as the listener. Returns `[n_steps]`: the share of each step's rounds that it won, before it learnt."""
-    device, won = next(agent.parameters()).device, []
+    device, distinct, won = next(agent.parameters()).device, DistinctItems(items, twin_distractors), []
+    distinct.check_context(context_size)
     for rows, generator in _steps(agent, len(items), n_steps, rng):
-        contexts, places = draw_contexts(rows, len(items), context_size, rng)
+        contexts, places = distinct.draw_contexts(rows, context_size, rng)
         encoded = agent.encode(messages[rows].to(device), generator)
         scores = agent.respond(encoded.unsqueeze(1), items[contexts].to(device), None).squeeze(1)
         pointing_loss(scores, places.to(device)).mean().backward()
@@ -87,6 +92,7 @@ def ease_of_teaching(
     n_steps: int = 100,
     context_size: int = 5,
     seed: int = 0,
+    twin_distractors: bool = False,
 ) -> Tensor:
     """How quickly new listeners learn a speaker's language (Li and Bowling, 2019): `[n_listeners, n_steps]`.
 
@@ -97,7 +103,6 @@ def ease_of_teaching(
     torch.Size([2, 5])
     """
     check_pointing_agents([speaker])
-    check_context(context_size, len(items), "the set of items")
     if min(n_listeners, n_steps) < 1:
         raise InputError(f"n_listeners and n_steps must be at least 1, not {n_listeners} and {n_steps}")
     messages, listener, curves = name_items(speaker, items), copy.deepcopy(speaker), []
@@ -106,5 +111,5 @@ def ease_of_teaching(
     for number in range(n_listeners):
         with seeded(seed, number) as rng:
             listener.reset()
-            curves.append(learn_to_understand(listener, items, messages, n_steps, context_size, rng))
+            curves.append(learn_to_understand(listener, items, messages, n_steps, context_size, rng, twin_distractors))
     return torch.stack(curves)

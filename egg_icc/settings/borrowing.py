@@ -64,7 +64,8 @@ def borrows(*names: str, **defaults: Any) -> Callable[[_Kind], _Kind]:
         for field in (field for field in dataclasses.fields(Config) if field.name in names):
             default = defaults.get(field.name, field.default)
             group = field.metadata["group"].partition(" (")[0].replace("beyond the paper", "training")
-            metadata = field.metadata | {"paper": OPEN, "before": default, "group": group}
+            before = field.metadata["before"] if default is field.default is not None else default
+            metadata = field.metadata | {"paper": OPEN, "before": before, "group": group}
             kind.__annotations__[field.name] = hints[field.name]
             setattr(kind, field.name, dataclasses.field(default=default, metadata=metadata))
         return kind

@@ -23,7 +23,7 @@ class ReconstructionConfig(BorrowingConfig):
 
     GAME = "reconstruction"
     COORDINATES = ("arch", "dataset", "constraint")
-    FIXED = {"context_size": 2}  # the least that rounds can have; the listener never sees a context
+    FIXED = {"context_size": 2, "twin_distractors": True}  # the listener never sees a context
 
     @classmethod
     def rules(cls) -> list[Rule]:

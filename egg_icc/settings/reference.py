@@ -97,6 +97,12 @@ class Config(GameConfig):
     equal_items: Literal["together", "anywhere"] | None = _data(
         None, "whether a split keeps equal items in one part (default: together)", before="anywhere", paper=OPEN
     )
+    twin_distractors: bool = _data(
+        False,
+        "let an item that equals the target be a distractor, which no listener can rule out",
+        before=True,
+        paper=OPEN,
+    )
     standardise: Literal["auto", "off"] | None = _data(
         None,
         "whether to rescale numbers that hardly vary, and dense features (default: auto)",

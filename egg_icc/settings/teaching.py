@@ -23,7 +23,7 @@ _PRESET = {
 
 
 @dataclass(frozen=True, kw_only=True)
-@borrows(*COMMON, "context_size", n_attributes=4, n_values=10)
+@borrows(*COMMON, "context_size", "twin_distractors", n_attributes=4, n_values=10)
 class TeachingConfig(BorrowingConfig):
     """A field left as None takes its preset."""
 

@@ -14,7 +14,7 @@ from egg_icc.data import Items, concepts
 from egg_icc.data.loaders import Rounds, TakingTurns
 from egg_icc.data.pictures import picture_items
 from egg_icc.data.readers.items import read_raw_items
-from egg_icc.data.rounds import Batch, check_context
+from egg_icc.data.rounds import Batch, DistinctItems, check_context
 from egg_icc.data.splits import PARTS, Splits, shapes_sizes, split_by_combinations, split_items, split_shapes
 from egg_icc.data.variants import Variants
 from egg_icc.engine import LoggingStrategy
@@ -48,8 +48,11 @@ def split(config: Resolved, found: Items) -> Splits:
     if config.split == "combinations":
         items = split_by_combinations(found, config.data_seed, least)
     else:
-        items = split_items(found, config.data_seed, least, config.equal_items == "together")
+        items = split_items(
+            found, config.data_seed, least, config.equal_items == "together", not config.twin_distractors
+        )
     _check_context(config, items.sizes)
+    check_distinct(config, items)
     check_memory(config, items.sizes, len(found.features), len(pairs_of(config)))
     return items
 
@@ -77,6 +80,13 @@ def _check_context(config: Resolved, sizes: tuple[int, int, int]) -> None:
     if config.context_size > MAX_CONTEXT and size >= MAX_CONTEXT:
         raise InputError(f"--context_size can be at most {MAX_CONTEXT}, not {config.context_size}")
     check_context(config.context_size, size, f"the {part} split")
+
+
+def check_distinct(config: Resolved, items: Splits) -> None:
+    for part in PARTS:
+        DistinctItems(getattr(items, part), config.twin_distractors).check_context(
+            config.context_size, f"the {part} split"
+        )
 
 
 def pairs_of(config: Resolved) -> list[Pair]:
@@ -138,11 +148,18 @@ def training_rounds(config: Resolved, items: Splits, rng: np.random.Generator) -
                 config.batch_size,
                 seed=rng,
                 speaker=speaker if config.roles == "both" else None,
-                variants=Variants(half, widths, held_out, combinations=config.split == "combinations")
+                variants=Variants(
+                    half,
+                    widths,
+                    held_out,
+                    combinations=config.split == "combinations",
+                    twin_distractors=config.twin_distractors,
+                )
                 if varied
                 else None,
                 recombine=config.recombine,
                 near=config.near_distractors,
+                twin_distractors=config.twin_distractors,
             )
             for speaker, half in enumerate(halves)
         ]
@@ -153,7 +170,14 @@ def training_rounds(config: Resolved, items: Splits, rng: np.random.Generator) -
 def validation_rounds(config: Resolved, items: Splits) -> list[Batch]:
     """The same rounds every epoch, so that a change in accuracy comes from the agents. A small split is drawn often."""
     rng, speaker = Stream.VALIDATION.numpy(config.random_seed), 0 if config.roles == "both" else None
-    rounds = Rounds(items.val[:VALIDATION_ROUNDS], config.context_size, 256, seed=rng, speaker=speaker)
+    rounds = Rounds(
+        items.val[:VALIDATION_ROUNDS],
+        config.context_size,
+        256,
+        seed=rng,
+        speaker=speaker,
+        twin_distractors=config.twin_distractors,
+    )
     batches = [batch for _ in range(max(200 // len(items.val), 1)) for batch in rounds]
     if len(items.val) > 256:
         return batches

@@ -53,4 +53,6 @@ def _generations(config: Resolved, game: ReferenceGame, items: Tensor) -> Callba
     if not config.bottleneck:
         return ResetAgents(newcomers, config.reset_every, until=until, seed=seed)
     lessons = config.bottleneck, config.lesson_steps, config.context_size
-    return IteratedLearning(newcomers, config.reset_every, items, *lessons, until=until, seed=seed)
+    return IteratedLearning(
+        newcomers, config.reset_every, items, *lessons, until=until, seed=seed, twin_distractors=config.twin_distractors
+    )

@@ -5,6 +5,7 @@ from typing import Any
 
 from torch import Tensor
 
+from egg_icc.data.rounds import DistinctItems
 from egg_icc.data.variants import Variants
 from egg_icc.metrics.intervals import accuracy_over_items, estimate
 from egg_icc.play.evaluation import N_DRAWS, RoundBatches, near_rounds, random_rounds, rounds_won
@@ -40,7 +41,7 @@ def _score_training(run: Run) -> dict[str, Any]:
     """How well the agents know their training items. With both roles, those are Alice's."""
     config, rng = run.config, Stream.RESULT.numpy(run.config.random_seed)
     items = run.items.train.chunk(2 if config.roles == "both" else 1)[0][:MOST_ITEMS]
-    draws = [random_rounds(items, config.context_size, rng) for _ in range(N_DRAWS)]
+    draws = [random_rounds(items, config.context_size, rng, config.twin_distractors) for _ in range(N_DRAWS)]
     table = rounds_won(run.agents, tested_pairs(config), items, draws, config.noise)
     return {"trained": mean_and_interval(table)}
 
@@ -49,14 +50,19 @@ def _ease(run: Run) -> dict[str, Any]:
     """New listeners of the first agent: their mean accuracy while they learn, with an interval over them."""
     config, seed = run.config, Stream.LESSONS.seed(run.config.random_seed)
     curves = ease_of_teaching(
-        run.agents[0], run.items.train, config.new_listeners, context_size=config.context_size, seed=seed
+        run.agents[0],
+        run.items.train,
+        config.new_listeners,
+        context_size=config.context_size,
+        seed=seed,
+        twin_distractors=config.twin_distractors,
     )
     mean, ci95, _ = estimate(curves.mean(1))
     return {"mean": mean, "ci95": ci95, "curve": [round(share, 4) for share in curves.mean(0).tolist()]}
 
 
 def _score_part(run: Run, items: Tensor) -> dict[str, Any]:
-    trained, size = tested_pairs(run.config), run.config.context_size
+    trained, size, twins = tested_pairs(run.config), run.config.context_size, run.config.twin_distractors
     directions: dict[str, list[Pair]] = {
         "trained": trained,
         "swapped": [(listener, speaker) for speaker, listener in trained],
@@ -65,11 +71,11 @@ def _score_part(run: Run, items: Tensor) -> dict[str, Any]:
     pairs = list(dict.fromkeys(pair for some in directions.values() for pair in some))
     rng = Stream.RESULT.numpy(run.config.random_seed)
     tests: dict[str, list[RoundBatches]] = {
-        str(k): [random_rounds(items, k, rng) for _ in range(N_DRAWS)]
+        str(k): [random_rounds(items, k, rng, twins) for _ in range(N_DRAWS)]
         for k in dict.fromkeys((size, *CONTEXT_SIZES))
-        if k <= len(items)
+        if k <= len(DistinctItems(items, twins))
     }
-    variants = Variants(items, list(run.items.all.attributes.values()))
+    variants = Variants(items, list(run.items.all.attributes.values()), twin_distractors=twins)
     near_size = min(size, variants.most_near + 1)
     if near_size > 1:
         tests["near"] = [near_rounds(items, variants, near_size, rng) for _ in range(N_DRAWS)]
@@ -84,7 +90,7 @@ def _score_part(run: Run, items: Tensor) -> dict[str, Any]:
     scores = {**figures[str(size)], "contexts": figures, "near": near and {"context_size": near_size, **near}}
     if run.config.noise:
         rng = Stream.RESULT.numpy(run.config.random_seed)
-        clear = rounds_won(run.agents, pairs, items, [random_rounds(items, size, rng) for _ in range(N_DRAWS)])
+        clear = rounds_won(run.agents, pairs, items, [random_rounds(items, size, rng, twins) for _ in range(N_DRAWS)])
         scores["without_noise"] = by_direction(clear)
     return scores
 

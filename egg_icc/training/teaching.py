@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from egg_icc.data.loaders import Rounds
-from egg_icc.data.rounds import check_context
+from egg_icc.data.rounds import DistinctItems, check_context
 from egg_icc.data.splits import Splits
 from egg_icc.errors import InputError
 from egg_icc.play.evaluation import N_DRAWS, evaluating
@@ -31,11 +31,13 @@ def set_up(settings: TeachingConfig) -> Setup:
     channel = {"vocab_size": teacher.vocab_size, "max_len": teacher.messages.shape[1], "eos": teacher.eos}
     config = settings.as_reference().changed(**channel)
     check_context(config.context_size, min(items.sizes), "the smallest part of the teacher's items")
+    assembly.check_distinct(config, items)
     check_memory(config, items.sizes, len(items.all.features), 1)
     if settings.budget > items.sizes[0]:
         raise InputError(f"--budget can be at most {items.sizes[0]}, the number of training items")
 
-    device, rng, rows = choose_device(config), Stream.ROUNDS.numpy(config.random_seed), _row_numbers(items)
+    device, rng = choose_device(config), Stream.ROUNDS.numpy(config.random_seed)
+    rows = _row_numbers(items, config.twin_distractors)
     (learner,) = assembly.build_agents(config, len(items.all.features), n_agents=1)
     weights = settings.imitation or 0.0, config.self_play
     game = TeachingGame(learner, teacher, settings.role, *weights, assembly.noise_generator(config, device)).to(device)
@@ -55,14 +57,15 @@ def set_up(settings: TeachingConfig) -> Setup:
     )
 
 
-def _row_numbers(items: Splits) -> Splits:
-    """The same parts, with each item's row number `[n, 1]` for its features."""
-    return Splits(dataclasses.replace(items.all, vectors=torch.arange(len(items.all)).unsqueeze(1)), items.sizes)
+def _row_numbers(items: Splits, twin_distractors: bool) -> Splits:
+    """The same parts, with each item's row number `[n, 1]` for its features. Equal items have one number."""
+    rows = torch.from_numpy(DistinctItems(items.all.vectors, twin_distractors).first_twin)
+    return Splits(dataclasses.replace(items.all, vectors=rows.unsqueeze(1)), items.sizes)
 
 
 def score(found: School, role: str, taught: Tensor, run: Run) -> dict[str, Any]:
     """On new items: the learner's `listening` to the teacher and `speaking` to it, and the `teacher` with itself."""
-    rows, chance = _row_numbers(run.items), 1 / run.config.context_size
+    rows, chance = _row_numbers(run.items, run.config.twin_distractors), 1 / run.config.context_size
     result: dict[str, Any] = {"chance": chance, **INTERVALS}
     result["taught"] = [run.items.all.names[row] for row in taught.tolist()]
     result |= {part: _score_part(run, found.teacher, getattr(rows, part)[:MOST_ITEMS]) for part in ("val", "test")}

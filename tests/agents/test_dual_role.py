@@ -124,7 +124,7 @@ def test_only_identity_attention_lets_an_untrained_agent_understand_itself():
         agent, items = DualRoleAgent(500, sharing="embeddings", **options), shapes(200).vectors
         return cross_play([agent], items).item()
 
-    assert own_accuracy() > 0.35 > 0.28 > own_accuracy(attention_init="random")
+    assert own_accuracy(attention_init="identity") > 0.35 > 0.28 > own_accuracy()
 
 
 def test_numeric_items_that_differ_only_in_size_are_told_apart():

@@ -123,6 +123,9 @@ def test_a_vector_that_is_too_long_for_a_cell_is_refused_as_that(tmp_path):
         read_items(tmp_path / "t.parquet")
 
 
-def test_items_that_are_nearly_all_equal_still_train_with_a_warning(table, tmp_path):
-    run = train(Config(**TINY, dataset=str(table("big", lambda i: str(i % 2))), out=str(tmp_path / "run")))
+def test_items_that_are_nearly_all_equal_train_only_on_request_and_with_a_warning(table, tmp_path):
+    config = Config(**TINY, dataset=str(table("big", lambda i: str(i % 2))), out=str(tmp_path / "run"))
+    with pytest.raises(InputError, match="too few for a context of 5 distinct items"):
+        train(config)
+    run = train(config.changed(twin_distractors=True))
     assert "equal a training item" in run.result["data_warning"]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from egg_icc import InputError
 from egg_icc.data import Rounds, shapes
-from egg_icc.data.rounds import draw_contexts
+from egg_icc.data.rounds import DistinctItems
 from egg_icc.data.splits import split_items, split_shapes
 from egg_icc.data.variants import Variants
 
@@ -62,7 +62,7 @@ def test_each_item_is_the_target_once_among_distinct_others(size, spare, batch_s
 
 
 def test_distractors_and_places_are_uniform():
-    contexts, places = draw_contexts(np.full(30_000, 2), 6, 3, np.random.default_rng(0))
+    contexts, places = DistinctItems(torch.eye(6)).draw_contexts(np.full(30_000, 2), 3, np.random.default_rng(0))
     sets = Counter(frozenset(row) for row in contexts.tolist())
     assert len(sets) == 10 and all(abs(count - 3000) < 200 for count in sets.values())
     assert ((places.bincount() - 10_000).abs() < 300).all()
