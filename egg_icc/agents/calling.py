@@ -16,20 +16,26 @@ _NOT_EGGS = re.compile(r"(\w+_)?(mask|offset|length)s?|weights?|hidden(_state)?|
 
 
 @functools.cache
-def _n_extras(forward: Callable[..., Any]) -> int:
-    """The optional arguments of a library's module are not meant for EGG's, and nor is a `mask` or the like."""
+def _eggs_arguments(forward: Callable[..., Any]) -> tuple[int, bool]:
+    """How many of EGG's extra arguments go by position, and whether `aux_input` goes by name.
+
+    An optional argument keeps its default if that is not None, or it is a library's, or it is a `mask` or the like.
+    """
     is_a_librarys, count = getattr(forward, "__module__", "").partition(".")[0] in _LIBRARIES, 0
-    for one in list(inspect.signature(forward).parameters.values())[2:]:
-        by_position = one.kind in (one.POSITIONAL_ONLY, one.POSITIONAL_OR_KEYWORD)
-        if not by_position or (one.default is not one.empty and (is_a_librarys or _NOT_EGGS.fullmatch(one.name))):
+    parameters = list(inspect.signature(forward).parameters.values())[2:]
+    for one in parameters:
+        is_optional = one.default is not one.empty
+        is_own = is_optional and (one.default is not None or is_a_librarys or _NOT_EGGS.fullmatch(one.name))
+        if is_own or one.kind not in (one.POSITIONAL_ONLY, one.POSITIONAL_OR_KEYWORD):
             break
         count += 1
-    return count
+    return count, any(one.name == "aux_input" for one in parameters[count:])
 
 
 def call_like_egg(module: nn.Module, x: Any, *extras: Any) -> Tensor:
-    """Call a module with as many of EGG's extra arguments as its `forward` takes."""
-    return module(x, *extras[: _n_extras(type(module).forward)])
+    """Call a module with those of EGG's extra arguments that its `forward` takes. The last is `aux_input`."""
+    count, by_name = _eggs_arguments(type(module).forward)
+    return module(x, *extras[:count], **{"aux_input": extras[-1]} if by_name else {})
 
 
 def tensors_in(x: Any) -> Iterator[Tensor]:

@@ -1,6 +1,7 @@
 """One agent for both roles. All weight tying is in its constructor."""
 
 import copy
+from contextlib import nullcontext
 from typing import Any, Literal
 
 import torch
@@ -114,7 +115,13 @@ class DualRoleAgent(nn.Module):
         learned = isinstance(temperature, Tensor) or isinstance(scale, Tensor)
         path = Equations(self.decoder) if learned or scale <= 0 else self._path(self.decoder, table, self.max_len, item)
         noise = path.noise((self.max_len, len(item), len(table)), table, generator) if self.training else None
-        with torch.set_grad_enabled(relaxed and torch.is_grad_enabled()):
+        # REINFORCE scores the message in a second pass, in which any dropout of the network must draw the same.
+        drawn_again = self.channel == "reinforce" and isinstance(path, Equations)
+        devices = [] if table.is_cpu else [table.device]
+        with (
+            torch.random.fork_rng(devices, device_type=table.device.type) if drawn_again else nullcontext(),
+            torch.set_grad_enabled(relaxed and torch.is_grad_enabled()),
+        ):
             said = path.speak(item, table, scale, self.max_len, noise, temperature)
         one_hot, symbols = (part.transpose(0, 1) for part in said)
 
@@ -122,7 +129,7 @@ class DualRoleAgent(nn.Module):
         symbols = (symbols * spoken.long() if self.eos else symbols).contiguous()
         if self.channel == "gumbel":
             return Message(symbols, spoken.sum(1), one_hot if relaxed else None, _is_hard=True)
-        log_probs = self._follow(item, symbols)
+        log_probs = self._follow(item, said[1].T)  # with what follows the end, as the network heard it
         entropies = -(log_probs.exp() * log_probs).sum(-1)
         return Message(symbols, spoken.sum(1), None, _chosen(log_probs, symbols) * spoken, entropies * spoken)
 

@@ -9,7 +9,7 @@ from torch import nn
 class SharesTemperature(nn.Module):
     """Reads `temperature` from its first speaker, and sets it on all: a number, or an `nn.Parameter` that trains."""
 
-    _for_all: tuple[Any, ...] = ()
+    _temperature_for_all: tuple[Any, ...] = ()
     """The temperature that was last set for all, if any, which a newcomer takes too."""
 
     def speakers(self) -> Sequence[Any]:
@@ -24,6 +24,6 @@ class SharesTemperature(nn.Module):
         if name != "temperature":
             super().__setattr__(name, value)
             return
-        self._for_all = (value,)
+        self._temperature_for_all = (value,)
         for speaker in self.speakers():
             speaker.temperature = value

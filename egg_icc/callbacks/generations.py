@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 from torch import Tensor, nn
+from torch.optim import Adagrad
 
 from egg_icc.agents import DualRoleAgent
 from egg_icc.agents.resetting import reset_weights
@@ -11,6 +12,7 @@ from egg_icc.engine import Callback
 from egg_icc.errors import InputError
 from egg_icc.play.evaluation import name_items
 from egg_icc.play.lessons import learn_to_say, learn_to_understand, seeded
+from egg_icc.play.newcomers import storages
 
 
 class ResetAgents(Callback):
@@ -37,11 +39,13 @@ class ResetAgents(Callback):
                 self._replace(rng)
 
     def _replace(self, rng: np.random.Generator) -> None:
-        # By their memory, because our own optimiser holds all of an agent's weights as one tensor.
-        fresh = {weights.untyped_storage().data_ptr() for weights in reset_weights(self.agents)}
-        state = self.trainer.optimizer.state
-        for weights in [weights for weights in state if weights.untyped_storage().data_ptr() in fresh]:
-            del state[weights]
+        fresh, optimiser = storages(reset_weights(self.agents)), self.trainer.optimizer
+        for weights in [weights for weights in optimiser.state if storages([weights]) <= fresh]:
+            if isinstance(optimiser, Adagrad):  # in torch 2.10 and 2.11, only its constructor makes its state
+                optimiser.state[weights]["step"].zero_()
+                optimiser.state[weights]["sum"].fill_(optimiser.defaults["initial_accumulator_value"])
+            else:
+                del optimiser.state[weights]
 
 
 class IteratedLearning(ResetAgents):

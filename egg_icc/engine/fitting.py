@@ -23,7 +23,7 @@ def choose_engine(wanted: str) -> str:
     if stock.fault is not None:
         raise InputError(f"EGG is installed but cannot be imported ({stock.fault}); repair it, or use --engine builtin")
     if stock.core is None and wanted == "egg":
-        raise InputError(f'--engine egg needs EGG, but {stock.absence()}; see "With EGG" in the README')
+        raise InputError(f'--engine egg needs EGG, but {stock.absence()}; see "Install EGG" in docs/your-game.md')
     return "builtin" if stock.core is None else "egg"
 
 
@@ -54,21 +54,10 @@ def fit(
     if unused := [f"--{name}" for name in _ONLY_THE_TRAINERS if getattr(options, name, None)]:
         advice = "use egg.core.Trainer, or pass EGG's CheckpointSaver or TensorboardLogger as a callback"
         warnings.warn(f"fit does not act on {', '.join(unused)}; {advice}", stacklevel=2)
-    update_freq = getattr(options, "update_freq", 1) if update_freq is None else update_freq
-    fp16 = getattr(options, "fp16", False) if fp16 is None else fp16
-    fit_alone(
-        game,
-        optimizer,
-        train_data,
-        validation_data,
-        n_epochs=n_epochs,
-        callbacks=callbacks,
-        engine=engine,
-        device=device,
-        validation_freq=validation_freq,
-        update_freq=update_freq,
-        fp16=fp16,
-    )
+    settings: dict[str, Any] = {"engine": engine, "device": device, "validation_freq": validation_freq}
+    settings["update_freq"] = getattr(options, "update_freq", 1) if update_freq is None else update_freq
+    settings["fp16"] = getattr(options, "fp16", False) if fp16 is None else fp16
+    fit_alone(game, optimizer, train_data, validation_data, n_epochs=n_epochs, callbacks=callbacks, **settings)
 
 
 def fit_alone(
@@ -90,17 +79,8 @@ def fit_alone(
         raise InputError(f"update_freq must be at least 1, not {update_freq}")
     make, device = stock.trainer if choose_engine(engine) == "egg" else builtin.Trainer, torch.device(device)
     on_cuda, every_callback = device.type == "cuda", [_Guard(update_freq), *callbacks]
-    trainer = make(
-        game,
-        optimizer,
-        train_data,
-        validation_data,
-        every_callback,
-        device,
-        validation_freq,
-        update_freq,
-        fp16 and on_cuda,
-    )
+    options = validation_freq, update_freq, fp16 and on_cuda
+    trainer = make(game, optimizer, train_data, validation_data, every_callback, device, *options)
     with _in_bfloat16(game, device) if fp16 and not on_cuda else nullcontext():
         trainer.train(n_epochs)
 
@@ -147,8 +127,7 @@ class _Guard(builtin.Callback):
         newcomers = {p for p in self.trainer.game.parameters() if p.requires_grad} - self.known
         self.known |= newcomers
         if newcomers - set(trained):
-            warnings.warn(
+            raise InputError(
                 "the game has new parameters that the optimiser lacks, so they do not learn; "
-                "give them to optimizer.add_param_group, or freeze them with requires_grad_(False)",
-                stacklevel=2,
+                "give them to optimizer.add_param_group, or freeze them with requires_grad_(False)"
             )

@@ -22,6 +22,7 @@ from egg_icc.play.losses import (
     pointing_loss,
     reinforce_loss,
 )
+from egg_icc.play.newcomers import Newcomers
 from egg_icc.play.pairs import Pair, check_alike, check_separate, checked_pairs
 
 
@@ -70,7 +71,7 @@ class ReferenceGame(SharesTemperature):
             raise InputError("self_play, imitation, length_cost and entropy_bonus cannot be negative")
         self.agents: Sequence[DualRoleAgent] = nn.ModuleList(agents)  # type: ignore[assignment]
         self._checked: list[DualRoleAgent] = []
-        self._joinable = Joinable()
+        self._joinable, self._newcomers = Joinable(), Newcomers()
         self._check_agents()
         if not 0 <= noise <= 1 or (noise and agents[0].vocab_size - agents[0].eos < 2):
             raise InputError(f"noise must be from 0 to 1, not {noise}, and needs two symbols besides the end symbol")
@@ -91,8 +92,11 @@ class ReferenceGame(SharesTemperature):
             for agent in agents if self._checked else ():
                 if agent not in self._checked:
                     agent.train(self.training)
-                    agent.temperature = self._for_all[0] if self._for_all else agent.temperature
+                    agent.temperature = next(iter(self._temperature_for_all), agent.temperature)
+            self._newcomers.replace(self._checked, agents)
             self._checked = agents
+        if self.training:
+            self._newcomers.check()
 
     def forward(
         self,
@@ -224,7 +228,7 @@ def _alike(targets: Any) -> Tensor:
     parts = list(tensors_in(targets))
     if not parts or len({part.shape[:1] for part in parts}) > 1:
         raise InputError("in_batch must compare the targets, so each of their tensors needs a row for each round")
-    prints = torch.stack([fingerprints(part.reshape(len(part), -1)) for part in parts], 1)
+    prints = torch.stack([fingerprints(part) for part in parts], 1)
     return (prints.unsqueeze(1) == prints).all(2).to(parts[0].device)
 
 

@@ -12,6 +12,7 @@ from egg_icc.agents.calling import map_tensors
 from egg_icc.engine import Interaction, LoggingStrategy
 from egg_icc.errors import InputError
 from egg_icc.play.logs import Joinable, fields_of, logged, training_default
+from egg_icc.play.newcomers import Newcomers
 from egg_icc.play.pairs import Pair, check_separate, checked_pairs
 from egg_icc.play.seats import (
     AgentList,
@@ -29,17 +30,8 @@ from egg_icc.play.seats import (
 
 Agent = DualRoleAgent | tuple[nn.Module, nn.Module]
 
-_OWN = (
-    "agents",
-    "extras",
-    "pairs",
-    "weight",
-    "training",
-    "log_training",
-    "train_logging_strategy",
-    "test_logging_strategy",
-    *dir(nn.Module),
-)
+_OWN = {"agents", "extras", "pairs", "weight", "training", "log_training", *dir(nn.Module)}
+_OWN |= {"train_logging_strategy", "test_logging_strategy"}
 
 
 class SelfPlayGame(nn.Module):
@@ -76,9 +68,9 @@ class SelfPlayGame(nn.Module):
         self.pairs, self.weight, self.log_training = checked_pairs(pairs, len(agents)), weight, log_training
         self.train_logging_strategy, self.test_logging_strategy = train_logging_strategy, test_logging_strategy
         self.agents = AgentList(agents)
-        self._dials: list[tuple[Any, Any]] = []
-        self._annealed: list[Any] = []
-        self._joinable = Joinable()
+        self._watched_senders: list[tuple[Any, Any]] = []
+        self._temperature_for_all: list[Any] = []
+        self._joinable, self._newcomers = Joinable(), Newcomers()
         self._seat_newcomers()
 
     def _seat_newcomers(self) -> None:
@@ -96,6 +88,7 @@ class SelfPlayGame(nn.Module):
             games[pair] = self._games[pair] if kept >= set(pair) else self._new_game(*(seats[i] for i in pair))
         for newcomer in set(range(len(seats))) - kept if self._seats else ():
             self.agents[newcomer].train(self.training)
+        self._newcomers.replace(*([part for seat in some for part in seat.occupant] for some in (self._seats, seats)))
         self._seats, self._games = seats, games
         self.extras = nn.ModuleList(games_with_tensors(games.values(), self.agents))
         self._spread_temperature()
@@ -105,10 +98,10 @@ class SelfPlayGame(nn.Module):
 
         The first of these is still watched after its agent has left, since a `TemperatureUpdater` may hold it.
         """
-        for seat in self._seats if self._annealed else ():
-            seat.sender.temperature = self._annealed[0]
-        watched = [sender for sender, _ in self._dials[:1]] + [self._seats[self.pairs[0][0]].sender]
-        self._dials = [(sender, getattr(sender, "temperature", None)) for sender in watched]
+        for seat in self._seats if self._temperature_for_all else ():
+            seat.sender.temperature = self._temperature_for_all[0]
+        watched = [sender for sender, _ in self._watched_senders[:1]] + [self._seats[self.pairs[0][0]].sender]
+        self._watched_senders = [(sender, getattr(sender, "temperature", None)) for sender in watched]
 
     def _new_game(self, speaker: Seated, listener: Seated) -> nn.Module:
         game = self._factory(speaker.sender, listener.receiver)
@@ -145,7 +138,7 @@ class SelfPlayGame(nn.Module):
                 f"every agent here has a {name}; replace an agent instead, as in game.agents[0] = newcomer"
             )
         if name == "temperature":
-            self._annealed = [value]
+            self._temperature_for_all = [value]
             self._seat_newcomers()
             self._spread_temperature()
         elif games and (name == "loss" or self._is_wrapped(name)):
@@ -174,11 +167,13 @@ class SelfPlayGame(nn.Module):
     def forward(
         self, sender_input: Any, labels: Any, receiver_input: Any = None, aux_input: dict[str, Tensor] | None = None
     ) -> tuple[Tensor, Interaction]:
-        for sender, was in self._dials:
+        for sender, was in self._watched_senders:
             if isinstance(was, int | float) and sender.temperature != was:
                 self.__setattr__("temperature", sender.temperature)
                 break
         self._seat_newcomers()
+        if self.training:
+            self._newcomers.check()
         weights = dict.fromkeys(self.pairs, 1.0)
         if self.weight:
             weights |= {(a, a): weights.get((a, a), 0.0) + self.weight for a in range(len(self.agents))}
@@ -187,7 +182,8 @@ class SelfPlayGame(nn.Module):
         losses, auxes, untouched = [], {}, map_tensors(Tensor.clone, aux_input or {})
         for pair in weights if self.training else dict.fromkeys([*weights, *self._games]):
             game, is_first = self._games[pair], pair == self.pairs[0]
-            _set_mode(game, self.training)
+            if game.training != self.training:
+                game.train(self.training)
             given = aux_input if is_first and aux_input is not None else map_tensors(Tensor.clone, untouched)
             loss, interaction = game(sender_input, labels, receiver_input, given)
             if pair in weights:
@@ -208,11 +204,6 @@ class SelfPlayGame(nn.Module):
         if not self.training:
             return self.test_logging_strategy
         return self.train_logging_strategy or (None if self.log_training else training_default(sender_input))
-
-
-def _set_mode(game: nn.Module, training: bool) -> None:
-    if game.training != training:
-        game.train(training)
 
 
 def _as_log(value: Any, like: Tensor) -> Tensor:

@@ -75,6 +75,19 @@ def test_samples_follow_log_prob(arch, eos):
     torch.testing.assert_close(said.log_probs.sum(1), agent.log_prob(said.symbols, item.expand(6000, -1)))
 
 
+@pytest.mark.parametrize("arch", ["transformer", "rnn"])
+@pytest.mark.parametrize("eos", [False, True])
+def test_reinforce_scores_a_message_with_the_dropout_that_it_was_sampled_with(arch, eos):
+    """With sharp logits, the symbol that was said is all but certain, though only under that dropout."""
+    agent, items = small(arch=arch, channel="reinforce", eos=eos, logit_scale=1e6), torch.rand(200, 6)
+    if arch == "rnn":
+        agent.decoder.lstm = nn.LSTM(8, 8, num_layers=2, dropout=0.5)
+    else:
+        agent.decoder.layers[0] = nn.TransformerEncoderLayer(8, 2, 16, dropout=0.5)
+    first, second = agent.speak(items), agent.speak(items)
+    assert first.log_probs.mean() > -0.01 and not torch.equal(first.symbols, second.symbols)
+
+
 @every_arch
 @pytest.mark.parametrize("eos", [False, True])
 def test_what_follows_symbol_zero_counts_only_without_an_end_symbol(arch, eos):

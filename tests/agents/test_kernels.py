@@ -43,7 +43,6 @@ NETWORKS = st.one_of(
 @contextmanager
 def watched():
     """The kernels that ran. Each buffer is full of NaN, and is followed by a margin that must stay untouched."""
-    autograd.quick_noise([1], ITEMS, torch.Generator())  # its one trial is not watched
     ran, margins, run = set(), [], autograd.run
 
     def new_empty(like, *shape, dtype=None):
@@ -185,7 +184,11 @@ def test_compiling_happens_once_from_a_read_only_install_and_again_after_an_upgr
         Path(egg_icc.__file__).parent, site / "egg_icc", ignore=shutil.ignore_patterns("__pycache__")
     )
     (package / "agents" / "kernels" / "__pycache__").touch()  # no folder can be made there, even by root
-    script = "import torch; from egg_icc.agents.kernels import autograd as a; print(a._draws_as_torch_does())"
+    script = (
+        "import torch; from egg_icc.agents import channel; from egg_icc.agents.kernels import autograd; "
+        "ways = autograd.quick_noise, channel.gumbel_noise; "
+        "print(torch.allclose(*(draw([99], torch.ones(1), torch.manual_seed(0)) for draw in ways), atol=1e-5))"
+    )
 
     def start(n, cache):
         env = os.environ | {"PYTHONPATH": str(site), "EGG_ICC_CACHE": str(cache), "NUMBA_CACHE_DIR": ""}

@@ -46,6 +46,15 @@ def test_only_the_newcomer_loses_its_weights_and_its_optimiser_state(flat):
     assert steps == [7] * (len(steps) // 2) + [3] * (len(steps) // 2)
 
 
+def test_adagrad_keeps_a_newcomers_state_as_its_constructor_made_it():
+    game = ReferenceGame(agents())
+    optimiser = torch.optim.Adagrad(game.parameters(), initial_accumulator_value=0.5)
+    fit(game, optimiser, Rounds(ITEMS), n_epochs=1, callbacks=[reset := ResetAgents(game.agents[1], 1)])
+    reset.on_epoch_begin(2)
+    old, new = (optimiser.state[agent.speaking_embeddings.symbols] for agent in game.agents)
+    assert (old["step"], new["step"]) == (1, 0) and (old["sum"] > 0.5).any() and (new["sum"] == 0.5).all()
+
+
 @pytest.mark.egg
 def test_one_of_eggs_own_receivers_is_reset():
     from egg import core

@@ -64,16 +64,6 @@ def test_a_copy_takes_newcomers_and_a_game_with_a_lambda_still_pickles():
     assert copied(*inputs)[0] != loss == pickle.loads(pickle.dumps(game))(*inputs)[0]
 
 
-@both_games
-def test_a_newcomer_that_the_optimiser_lacks_is_named(make):
-    class Replace(Callback):
-        def on_epoch_begin(self, epoch):
-            self.trainer.game.agents[1] = agents(1)[0]
-
-    with pytest.warns(UserWarning, match="add_param_group"):
-        learn(make(agents()), Rounds(ITEMS), callbacks=[Replace()])
-
-
 def test_what_a_loss_writes_to_aux_input_is_the_first_pairs():
     def loss(*given):
         assert "scores" not in given[5]
@@ -132,6 +122,12 @@ class WithMask(nn.Linear):
         return super().forward(x if mask is None else x * mask)
 
 
+class WithDefault(nn.Linear):
+    def forward(self, x, normalize=True, aux_input=None):
+        assert normalize is True and "light" in aux_input
+        return super().forward(x)
+
+
 class OfTuples(nn.Linear):
     def forward(self, x):
         return super().forward(x[0] * x[1].unsqueeze(1))
@@ -151,6 +147,7 @@ class WithAux(nn.Linear):
 ENCODERS = {
     "bag": (lambda: nn.EmbeddingBag(15, 16), lambda x: x.nonzero()[:, -1].view(*x.shape[:-1], 3)),
     "mask": (lambda: WithMask(15, 16), lambda x: x),
+    "default": (lambda: WithDefault(15, 16), lambda x: x),
     "tuple": (lambda: OfTuples(15, 16), lambda x: (x, x.sum(-1))),
     "dict": (lambda: OfDicts(15, 16), lambda x: {"features": x}),
     "aux": (lambda: WithAux(15, 16), lambda x: x),
@@ -269,6 +266,15 @@ def test_a_newcomer_takes_the_games_temperature(make):
     game.agents[0] = (newcomer := agents(1)[0])
     game(*batch())
     assert newcomer.temperature == 0.5
+
+
+def test_a_heads_optional_argument_keeps_its_default():
+    class Scaled(nn.Linear):
+        def forward(self, x, factor=0.0):
+            return super().forward(x) * factor
+
+    agent = agents(1, head=Scaled(16, 15))[0]
+    assert not agent.listen(agent.speak(ITEMS[:4]), ITEMS[:4]).any()
 
 
 def test_a_head_gets_the_candidates_that_it_requires():

@@ -1,6 +1,5 @@
 """The kernels as functions of torch's autograd. All their tensors are contiguous."""
 
-import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from egg_icc.agents.channel import as_one_hot, gumbel_noise
+from egg_icc.agents.channel import as_one_hot
 from egg_icc.agents.embeddings import GAIN
 from egg_icc.agents.kernels import items as item_kernels
 from egg_icc.agents.kernels import noise as noise_kernels
@@ -20,7 +19,6 @@ from egg_icc.agents.kernels.jobs import Job
 from egg_icc.agents.kernels.lanes import WIDTH
 
 _SPARSE_SHARE = 0.25
-_GENERATOR_BYTES = 5056
 
 
 class Program(NamedTuple):
@@ -172,25 +170,8 @@ class Embed(torch.autograd.Function):
 
 def quick_noise(shape: Sequence[int], like: Tensor, generator: torch.Generator | None) -> Tensor:
     """`gumbel_noise`, for float32 on the CPU."""
-    if (generator is not None and generator.device.type != "cpu") or not _draws_as_torch_does():
-        return gumbel_noise(shape, like, generator)
-    return _draw(shape, like, generator or torch.default_generator)
-
-
-def _draw(shape: Sequence[int], like: Tensor, generator: torch.Generator) -> Tensor:
-    n, state = math.prod(shape), generator.get_state()
+    n = math.prod(shape)
     noise = like.new_empty(_whole_tiles(n))
-    run(noise_kernels.forward, (_address(state), _address(noise), n), 0.0)
-    generator.set_state(state)
+    noise[:n].uniform_(generator=generator)
+    run(noise_kernels.forward, (_address(noise), len(noise) // WIDTH), 0.0)
     return noise[:n].view(*shape)
-
-
-@functools.cache
-def _draws_as_torch_does() -> bool:
-    """torch does not promise how it stores a generator, so this is tried once."""
-    ours, theirs = (torch.Generator().manual_seed(0) for _ in range(2))
-    like = torch.zeros(1, dtype=torch.float32, device="cpu")
-    if ours.get_state().numel() != _GENERATOR_BYTES:
-        return False
-    same = all(torch.allclose(_draw([n], like, ours), gumbel_noise([n], like, theirs), atol=1e-5) for n in (5, 1500))
-    return same and torch.equal(*(torch.rand(700, generator=one, device="cpu") for one in (ours, theirs)))
