@@ -43,6 +43,8 @@ def as_begun(config: AnyConfig) -> AnyConfig:
     """Complete the settings. If their run has begun, what they leave out is as it was then, whatever it is today."""
     check_alone(config.distributed_port)
     kind, folder, today = type(config), config.folder(), config.defaults()
+    if not folder.exists():  # it may have begun with today's presets, but before one of today's settings existed
+        folder = config.completed(today).folder()
     if not (folder / CONFIG).is_file() or game_of(folder) != kind.GAME:
         return config.completed(today)
     then, earlier, given = science(read_config(folder, kind)[0]), released(kind.GAME).left_out(kind), config.given()

@@ -25,11 +25,12 @@ def serving(folder, *flags, port=0):
 class Visitor:
     """It keeps cookies and pictures. While the server is away it tries again, as a person would."""
 
-    def __init__(self, address):
+    def __init__(self, address, cookie=None):
         self._address, self._pictures = address, {}
         self._browser = urllib.request.build_opener(
             urllib.request.HTTPCookieProcessor(), urllib.request.ProxyHandler({})
         )
+        self._browser.addheaders += [("Cookie", cookie)] if cookie else []
         self.n_retries = 0
 
     def _fetch(self, path, form=None):
