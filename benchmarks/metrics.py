@@ -16,6 +16,7 @@ from egg_icc.engine import stock
 from egg_icc.metrics.messages import as_messages
 from egg_icc.metrics.summary import language_summary
 from egg_icc.metrics.tre import leaves, one_hot
+from tests.metrics.meaningless import RANDOM, has_words
 from tests.metrics.twins import plain_tre
 
 VOCAB_SIZE, MAX_LEN = 100, 10
@@ -66,10 +67,37 @@ def calibration() -> None:
         messages = np.where(chance < share, noise, attributes)
         scores = {
             "tre_score": metrics.tre_score(attributes, messages),
+            "readability": metrics.readability(attributes, messages),
             "topsim": metrics.topsim(attributes, messages),
-            "tre of 100 items": metrics.tre(attributes, messages, max_items=100),
+            "tre of 100 items": metrics.tre(attributes, messages, max_items=100, vocab_size=VOCAB_SIZE),
         }
         print(f"1,300 SHAPES items, {share:.0%} of symbols random:", *(f"{k} {v:.3f}," for k, v in scores.items()))
+
+
+def lexicon(n_items: int = 20_000) -> None:
+    attributes, noise = random_language(n_items)
+    rng = np.random.default_rng(1)
+    features, many = rng.random((n_items, 597)) < 0.02, rng.integers(5000, size=(n_items, 4))
+    languages = {
+        "a positional code": (attributes, attributes),
+        "free word order": (attributes, rng.permuted(attributes + 50 * np.arange(10), axis=1)),
+        "random messages": (attributes, noise),
+        "597 features": (features, np.argsort(~features, axis=1, kind="stable")[:, :MAX_LEN]),
+        "20,000 words and values": (many, many),
+    }
+    for name, language in languages.items():
+        taken = seconds(partial(metrics.lexicon, *language))
+        tracemalloc.start()
+        words = metrics.lexicon(*language)
+        peak = tracemalloc.get_traced_memory()[1] / 2**20
+        tracemalloc.stop()
+        print(f"lexicon of {n_items:,} messages, {name}: {len(words):,} words in {taken:.2f} s and {peak:.0f} MB")
+
+
+def accidents(n_languages: int = 500) -> None:
+    for kind, make in RANDOM.items():
+        found = sum(has_words(*make(np.random.default_rng(seed))) for seed in range(n_languages))
+        print(f"random languages, {kind}: {found} of {n_languages} get any word")
 
 
 def scale() -> None:
@@ -85,6 +113,6 @@ def scale() -> None:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    parts = {part.__name__: part for part in (topsim, tre, calibration, scale)}
+    parts = {part.__name__: part for part in (topsim, tre, calibration, lexicon, accidents, scale)}
     for name in sys.argv[1:] or parts:
         parts[name]()

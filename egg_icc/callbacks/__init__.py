@@ -1,7 +1,17 @@
 """Callbacks for any EGG game, on either engine."""
 
 from egg_icc.callbacks.generations import ResetAgents
-from egg_icc.callbacks.language import AMI, TRE, BestMatch, ContextIndependence, Disentanglement, TopSim
+from egg_icc.callbacks.language import AMI, TRE, BestMatch, ContextIndependence, Disentanglement, Readability, TopSim
 from egg_icc.callbacks.patience import Patience
 
-__all__ = ["AMI", "TRE", "BestMatch", "ContextIndependence", "Disentanglement", "Patience", "ResetAgents", "TopSim"]
+__all__ = [
+    "AMI",
+    "TRE",
+    "BestMatch",
+    "ContextIndependence",
+    "Disentanglement",
+    "Patience",
+    "Readability",
+    "ResetAgents",
+    "TopSim",
+]

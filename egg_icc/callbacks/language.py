@@ -10,11 +10,12 @@ import torch
 from torch import Tensor
 
 from egg_icc import metrics
-from egg_icc.data.items import Items
+from egg_icc.agents.channel import END
+from egg_icc.data.items import Items, attribute_columns
 from egg_icc.engine import Callback, Interaction
 from egg_icc.errors import InputError
 from egg_icc.metrics.inputs import undefined_reasons
-from egg_icc.metrics.messages import as_messages
+from egg_icc.metrics.messages import Messages, cut, read_symbols
 from egg_icc.metrics.topsim import Distance
 from egg_icc.store.files import to_json
 
@@ -28,16 +29,16 @@ class _Reservoir:
         self._size, self._generator = size, np.random.default_rng([*seed])
         self._keys = np.empty(0)
         self.inputs: list[Tensor] = []
-        self.messages: list[list[int]] = []
+        self.messages: list[np.ndarray] = []
 
-    def add(self, inputs: Tensor, messages: list[list[int]]) -> None:
+    def add(self, inputs: Tensor, messages: np.ndarray) -> None:
         held = len(self._keys)
         keys = np.concatenate([self._keys, self._generator.random(len(inputs))])
         kept = np.sort(np.argsort(keys)[: self._size]).tolist()
         self._keys = keys[kept]
         # A copy of the row, because a view would keep its whole batch alive.
         self.inputs = [self.inputs[i] if i < held else inputs[i - held].detach().to("cpu", copy=True) for i in kept]
-        self.messages = [self.messages[i] if i < held else messages[i - held] for i in kept]
+        self.messages = [self.messages[i] if i < held else messages[i - held].copy() for i in kept]
 
 
 class _LanguageCallback(Callback):
@@ -56,8 +57,9 @@ class _LanguageCallback(Callback):
     ) -> None:
         """
         - `attributes` turns `sender_input` into one integer per attribute. Give a function of the sampled rows, or
-          the width of each attribute's block of one-hot features (`[5] * 10`). By default the input is used as it is.
-        - `eos` is the end symbol: 0 in EGG's variable-length games, None for messages of a fixed length.
+          the width of each attribute's block of one-hot features (`[5] * 10`). By default, each one-hot block is an
+          attribute, and any other input is used as it is.
+        - `eos` is the end symbol. By default, messages are cut at the `message_length` that the game logs.
         - `every` is the number of epochs between measures, and `max_rows` the most rounds that are held.
         - `train` and `test` choose training rounds and validation rounds.
 
@@ -69,6 +71,7 @@ class _LanguageCallback(Callback):
         if not (train or test):
             raise InputError("with train=False and test=False there is nothing to measure")
         self._attributes = attributes if attributes is None or callable(attributes) else _by_blocks([*attributes])
+        self._has_lengths = False
         self.eos, self.every, self.max_rows, self.seed = eos, every, max_rows, seed
         self._modes = [mode for mode, wanted in (("train", train), ("test", test)) if wanted]
         self._one_hot_size: int | None = None
@@ -76,8 +79,11 @@ class _LanguageCallback(Callback):
         self._explained: set[str] = set()
         self.latest: dict[str, Any] = {}
 
-    def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
+    def _measure(self, attributes: Any, messages: Messages) -> dict[str, float]:
         raise NotImplementedError
+
+    def _as_they_are(self, inputs: Tensor) -> Tensor:
+        return torch.stack(attribute_columns(inputs.reshape(len(inputs), -1)), dim=1)
 
     def on_epoch_begin(self, epoch: int) -> None:
         self._begin("train", epoch)
@@ -93,11 +99,14 @@ class _LanguageCallback(Callback):
                 f"{type(self).__name__} needs sender_input and message, but the game does not log both in "
                 f"{'training' if is_training else 'validation'}; change its logging strategy"
             )
-        said = as_messages(logs.message, self.eos)
-        messages, self._one_hot_size = said.lists(), said.vocab_size
-        if len(messages) != len(logs.sender_input):
-            raise InputError(f"the game logs {len(logs.sender_input)} sender inputs but {len(messages)} messages")
-        self._sample.add(logs.sender_input, messages)
+        symbols, spoken, self._one_hot_size = read_symbols(logs.message)
+        if len(symbols) != len(logs.sender_input):
+            raise InputError(f"the game logs {len(logs.sender_input)} sender inputs but {len(symbols)} messages")
+        lengths = logs.message_length
+        if self.eos is None and isinstance(lengths, Tensor) and lengths.numel() == symbols[..., 0].size:
+            spoken = spoken & _within(symbols, lengths.detach().cpu().double().numpy().reshape(*symbols.shape[:-1], 1))
+            self._has_lengths = True
+        self._sample.add(logs.sender_input, np.stack([symbols, spoken], axis=1))
 
     def on_epoch_end(self, loss: float, logs: Interaction, epoch: int) -> None:
         self._end("train", epoch)
@@ -113,15 +122,42 @@ class _LanguageCallback(Callback):
         sample, self._sample = self._sample, None
         if sample is None or not sample.inputs:
             return
-        inputs = torch.stack(sample.inputs)
+        inputs, (symbols, spoken) = torch.stack(sample.inputs), _padded(sample.messages)
+        eos = END if self._has_lengths and _have_ends(symbols, spoken) else self.eos
         with undefined_reasons() as reasons:
-            values = self._measure(self._attributes(inputs) if self._attributes else inputs, sample.messages)
+            values = self._measure(
+                (self._attributes or self._as_they_are)(inputs), cut(symbols, spoken, eos, self._one_hot_size)
+            )
         for reason in reasons:
             if reason not in self._explained:
                 self._explained.add(reason)
                 print(f"warning: {reason}", file=sys.stderr)
         self.latest = {**values, "mode": mode, "epoch": epoch}
         print(to_json(self.latest), flush=True)
+
+
+def _within(symbols: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Bool, like `symbols`: the places that logged lengths cover. They include the end symbol."""
+    if (np.abs(lengths - lengths.round()) > 1e-3).any():  # a relaxed speaker logs only the length that it expects
+        lengths = np.logical_and.accumulate(symbols != END, axis=-1).sum(axis=-1, keepdims=True) + 1
+    return np.arange(symbols.shape[-1]) < lengths.round()
+
+
+def _have_ends(symbols: np.ndarray, spoken: np.ndarray) -> bool:
+    """Whether 0 closes messages, as in EGG's variable-length games, and is not a symbol like the others."""
+    is_last, is_end = spoken.cumsum(axis=-1) == spoken.sum(axis=-1, keepdims=True), symbols == END
+    is_closed, is_short = (spoken & is_end).any(axis=-1), ~spoken.all(axis=-1)
+    if symbols.shape[-1] == 1 or (spoken & is_end & ~is_last).any():
+        return False
+    return bool(is_closed[is_short].all() if is_short.any() else is_closed.all())
+
+
+def _padded(rows: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Symbols and which are spoken, from rounds whose batches may have differed in width."""
+    padded = np.zeros((len(rows), *np.max([row.shape for row in rows], axis=0)), dtype=np.int64)
+    for into, row in zip(padded, rows, strict=True):
+        into[tuple(map(slice, row.shape))] = row
+    return padded[:, 0], padded[:, 1].astype(bool)
 
 
 def _by_blocks(widths: list[int]) -> Callable[[Tensor], Tensor]:
@@ -162,10 +198,10 @@ class TRE(_LanguageCallback):
         super().on_train_begin(trainer_instance)
         self.vocab_size = self.vocab_size or _vocab_size(trainer_instance.game)
 
-    def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
+    def _measure(self, attributes: Any, messages: Messages) -> dict[str, float]:
         fitted = partial(metrics.tre, steps=self.steps, max_items=self.tre_rows, seed=self.seed)
         return {
-            "tre": fitted(attributes, messages, vocab_size=self.vocab_size or self._one_hot_size),
+            "tre": fitted(attributes, messages, vocab_size=self.vocab_size),
             "tre_score": metrics.tre_score(attributes, messages, seed=self.seed),
         }
 
@@ -186,34 +222,45 @@ class TopSim(_LanguageCallback):
     ) -> None:
         super().__init__(attributes, **options)
         self._topsim = partial(metrics.topsim, attribute_distance=attribute_distance, message_distance=message_distance)
+        self._compares_values = attribute_distance == "hamming"
 
-    def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
+    def _as_they_are(self, inputs: Tensor) -> Tensor:
+        return super()._as_they_are(inputs) if self._compares_values else inputs  # a cosine is one of vectors
+
+    def _measure(self, attributes: Any, messages: Messages) -> dict[str, float]:
         return {"topsim": self._topsim(attributes, messages, max_items=None)}
 
 
 class Disentanglement(_LanguageCallback):
     """Prints `posdis` and `bosdis`, from the `sender_input` `[B, F]` and the `message` `[B, L]` that a game logs."""
 
-    def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
+    def _measure(self, attributes: Any, messages: Messages) -> dict[str, float]:
         return {"posdis": metrics.posdis(attributes, messages), "bosdis": metrics.bosdis(attributes, messages)}
 
 
 class AMI(_LanguageCallback):
     """Prints `ami`. Meanings must repeat among the rounds, so let `attributes` give a class or a few attributes."""
 
-    def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
+    def _measure(self, attributes: Any, messages: Messages) -> dict[str, float]:
         return {"ami": metrics.ami(attributes, messages, max_items=None)}
 
 
 class ContextIndependence(_LanguageCallback):
     """Prints `context_independence`."""
 
-    def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
+    def _measure(self, attributes: Any, messages: Messages) -> dict[str, float]:
         return {"context_independence": metrics.context_independence(attributes, messages, max_items=None)}
 
 
 class BestMatch(_LanguageCallback):
     """Prints `best_match`."""
 
-    def _measure(self, attributes: Any, messages: list[list[int]]) -> dict[str, float]:
+    def _measure(self, attributes: Any, messages: Messages) -> dict[str, float]:
         return {"best_match": metrics.best_match(attributes, messages, max_items=None)}
+
+
+class Readability(_LanguageCallback):
+    """Prints `readability`: the share of values that a reader gets right with a dictionary made from other items."""
+
+    def _measure(self, attributes: Any, messages: Messages) -> dict[str, float]:
+        return {"readability": metrics.readability(attributes, messages, max_items=None, seed=self.seed)}

@@ -39,6 +39,18 @@ class Items:
         return torch.stack([_codes(block) for block in self.vectors.split([*self.attributes.values()], dim=1)], dim=1)
 
 
+def attribute_columns(vectors: Tensor) -> list[Tensor]:
+    """If `vectors` `[n, F]` are one-hot blocks, each block's value. Otherwise their columns."""
+    if not ((vectors == 0) | (vectors == 1)).all():
+        return [*vectors.T]
+    counts = vectors.long().cumsum(1)
+    ends = ((counts == counts[0]).all(0) & (counts[0] > 0)).nonzero().flatten().tolist()
+    last = {int(counts[0, end]): end for end in ends}
+    if list(last) != [*range(1, len(last) + 1)] or vectors.shape[1] - 1 not in last.values():
+        return [*vectors.T]
+    return [block.float().argmax(1) for block in vectors.tensor_split([end + 1 for end in last.values()][:-1], dim=1)]
+
+
 def _codes(block: Tensor) -> Tensor:
     if block.shape[1] > 1:
         return block.argmax(dim=1)

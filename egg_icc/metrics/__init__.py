@@ -6,6 +6,7 @@ its first `eos`.
 No function touches a global random generator.
 """
 
+from egg_icc.metrics.abbreviation import abbreviation, shortest_lengths
 from egg_icc.metrics.agreement import agreement
 from egg_icc.metrics.ami import ami
 from egg_icc.metrics.best_match import best_match
@@ -24,6 +25,7 @@ from egg_icc.metrics.tre_score import tre_score
 __all__ = [
     "Lexicon",
     "UndefinedMetricWarning",
+    "abbreviation",
     "agreement",
     "ami",
     "best_match",
@@ -34,6 +36,7 @@ __all__ = [
     "lexicon",
     "posdis",
     "readability",
+    "shortest_lengths",
     "topsim",
     "tre",
     "tre_score",

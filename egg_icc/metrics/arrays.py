@@ -24,7 +24,8 @@ def as_array(values: Any, what: str) -> np.ndarray:
     if len(array) == 0:
         raise InputError(f"there are no {what} to measure")
     if array.dtype.kind == "f" and not np.isfinite(array).all():
-        raise InputError(f"{what} hold NaN or infinity")
+        row = np.argwhere(~np.isfinite(array))[0, 0]
+        raise InputError(f"{what} hold NaN or infinity: a number of item {row} is missing or not finite")
     return array
 
 

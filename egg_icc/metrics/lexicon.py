@@ -43,7 +43,7 @@ class Lexicon:
     def __init__(self, attributes: Any, messages: Any, eos: int | str | None, max_items: int | None, seed: int) -> None:
         self._names, self._eos, self._seed = AttributeNames(attributes), eos, seed
         text = as_text(messages)
-        self._spelling = text and sorted({word for message in text for word in message})
+        self._spelling = sorted({word for message in text or () for word in message})
         values, self._said = as_language(
             self._names.values(attributes), self._hear(text or messages), None, max_items, seed
         )
@@ -111,7 +111,7 @@ class Lexicon:
         said = self._hear(messages)
         found = iter(self._corpus.words.find(said)[1].tolist())
         meaning = dict(zip(self._reader.entries.tolist(), self._entries["meaning"], strict=True))
-        symbols = as_text(messages) or said.lists()
+        symbols: list[Any] = as_text(messages) or said.lists()
         return [
             [(one, meaning.get(next(found))) for one in row[:n]] for row, n in zip(symbols, said.lengths, strict=True)
         ]

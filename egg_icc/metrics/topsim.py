@@ -10,6 +10,7 @@ from egg_icc.errors import InputError
 from egg_icc.metrics.distances import edits, mismatches
 from egg_icc.metrics.inputs import as_language, undefined
 from egg_icc.metrics.messages import Messages, as_messages
+from egg_icc.metrics.ranks import spearman
 
 Distance = str | Callable[[np.ndarray, np.ndarray], float]
 
@@ -46,8 +47,7 @@ def topsim(
             return undefined("topsim", f"the distance between some {what} is not finite (cosine of zeros, say)")
         if pairs.min() == pairs.max():
             return undefined("topsim", f"all {what} are " + ("equally far apart" if pairs[0] else "the same"))
-    x, y = map(_centred_ranks, distances.values())
-    return float(np.clip(x @ y / np.sqrt((x @ x) * (y @ y)), -1, 1))
+    return spearman(*distances.values())
 
 
 # Only the order of distances matters, so these two return small integers in that order wherever they can.
@@ -80,10 +80,3 @@ def _message_distances(said: Messages, distance: Distance) -> np.ndarray:
     ratios = np.arange(int(counts.max()) + 1)[:, None] / np.arange(int(totals.max()) + 1).clip(min=1)
     order = np.unique(ratios, return_inverse=True)[1].reshape(ratios.shape).astype(np.uint32)
     return order[counts, totals]
-
-
-def _centred_ranks(values: np.ndarray) -> np.ndarray:
-    """Ranks about their mean, with ties averaged. Small integers are counted, which spares the sort."""
-    levels = values.astype(np.intp) if values.dtype.kind == "u" else np.unique(values, return_inverse=True)[1]
-    counts = np.bincount(levels)
-    return (counts.cumsum() - counts / 2 - len(values) / 2).take(levels)

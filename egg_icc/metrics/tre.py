@@ -17,7 +17,7 @@ import torch
 import torch.nn.functional as F
 
 from egg_icc.errors import InputError
-from egg_icc.metrics.inputs import as_language, categories, codes, undefined
+from egg_icc.metrics.inputs import as_language, categories, codes, row_codes, undefined
 from egg_icc.metrics.messages import Messages
 
 MAX_NUMBERS = 100_000_000
@@ -42,15 +42,22 @@ def tre(
     An item's leaves are its attribute values, in column order. A 0/1 attribute is a leaf only where it is 1, so
     items may have any number of leaves. The figure says little alone; `tre_score` is the calibrated form.
 
-    Symbols that are never said add to the error. They count if `vocab_size` is given, or the messages are one-hot.
+    Symbols that are never said add to the error. The vocabulary is `vocab_size`, or the width of one-hots, or else
+    the numbers from 0 to the largest symbol.
     """
     if steps < 1:
         raise InputError(f"steps must be at least 1, not {steps}")
     meanings, said = as_language(attributes, messages, eos, max_items, seed)
     if not said.lengths.any():
         return undefined("tre", "all messages are empty")
+    values = categories(meanings)
+    trees, targets = leaves(values), one_hot(said, vocab_size or said.vocab_size)
+    distinct = np.unique(row_codes(np.column_stack([values, said.symbols])), return_index=True)[1]
+    uses = np.bincount(np.concatenate([trees[row] for row in distinct]))
+    if all(uses[trees[row]].min() == 1 for row in distinct):
+        return undefined("tre", "every item has a value that no other repeats, so any messages would fit")
     with np.errstate(over="ignore", invalid="ignore", under="ignore"):
-        error = fit(leaves(categories(meanings)), one_hot(said, vocab_size or said.vocab_size), steps, seed)
+        error = fit(trees, targets, steps, seed)
     return error if math.isfinite(error) else undefined("tre", "the fit diverged, as it can with very deep trees")
 
 
@@ -70,7 +77,7 @@ def one_hot(said: Messages, vocab_size: int | None = None) -> np.ndarray:
     vocabulary, symbols = np.unique(said.symbols[items, positions], return_inverse=True)
     if vocab_size is not None and vocab_size < len(vocabulary):
         raise InputError(f"vocab_size is {vocab_size}, but the messages hold {len(vocabulary)} different symbols")
-    n_rows = vocab_size or len(vocabulary)
+    n_rows = vocab_size or int(vocabulary.max()) + 1 - min(int(vocabulary.min()), 0)
     _check_size(said.symbols.size * n_rows)
     targets = np.zeros((len(said), n_rows, said.symbols.shape[1]), dtype=np.float32)
     targets[items, symbols, positions] = 1
@@ -199,4 +206,7 @@ def _flat(matrices: np.ndarray) -> np.ndarray:
 
 def _check_size(numbers: int) -> None:
     if numbers > MAX_NUMBERS:
-        raise InputError(f"tre needs a table of {numbers:,} numbers, and the limit is {MAX_NUMBERS:,}; use fewer items")
+        raise InputError(
+            f"tre needs a table of {numbers:,} numbers, and the limit is {MAX_NUMBERS:,}; "
+            "use fewer items, or number the symbols from 0 without gaps"
+        )

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 
 from egg_icc import metrics
-from egg_icc.callbacks.language import TRE, Disentanglement, TopSim
+from egg_icc.callbacks.language import TRE, BestMatch, Disentanglement, Readability, TopSim
 from egg_icc.engine import Interaction, fit
 from egg_icc.errors import InputError
 
@@ -18,8 +18,8 @@ ONE_HOT = F.one_hot(VALUES).flatten(1).float()
 ENGINES = ["builtin", pytest.param("egg", marks=pytest.mark.egg)]
 
 
-def interaction(inputs, messages):
-    return Interaction(inputs, None, None, {}, messages, None, None, {})
+def interaction(inputs, messages, lengths=None):
+    return Interaction(inputs, None, None, {}, messages, None, lengths, {})
 
 
 class Positional(torch.nn.Module):
@@ -65,6 +65,29 @@ def test_callbacks_print_json_lines_and_leave_training_as_it_was(engine, capsys)
     tre = metrics.tre(VALUES, VALUES + torch.tensor([1, 7]), steps=5, vocab_size=13)
     values = [{"tre": tre, "tre_score": 1}, {"topsim": 1}, {"posdis": 1, "bosdis": 1}]
     assert last == [pytest.approx({**value, "mode": "test", "epoch": 2}) for value in values]
+
+
+CODE, NOISE = VALUES + torch.tensor([1, 7]), torch.randint(13, (36, 2), generator=torch.Generator().manual_seed(0))
+ENDED = torch.cat([F.pad(CODE, (0, 1)), NOISE], dim=1)
+LOGGED = {
+    "ended": (ENDED, torch.full((36,), 3)),
+    "relaxed": ((9.0 * F.one_hot(ENDED)).softmax(2), torch.linspace(1.2, 4.4, 36)),
+    "ended at the last place": (ENDED[:, :3], torch.full((36,), 3)),
+    "cut without an end symbol": (torch.cat([CODE - 1, NOISE], dim=1), torch.full((36,), 2)),
+    "fixed length, where 0 is a word": (CODE.flip(1) - 1, torch.full((36,), 2)),
+    "a dialogue": (torch.stack([ENDED[:, [0, 2, 3]], ENDED[:, [1, 2, 4]]], dim=1), torch.full((36, 2), 2)),
+}
+
+
+@pytest.mark.parametrize("kind", LOGGED)
+def test_by_default_one_hot_blocks_are_attributes_and_messages_end_at_their_logged_length(kind):
+    batches = [interaction(*batch) for batch in zip(*(x.split(7) for x in (ONE_HOT, *LOGGED[kind])), strict=True)]
+    values = {}
+    for callback in (BestMatch(), Disentanglement(), Readability(), TopSim()):
+        validate(callback, batches)
+        values |= callback.latest
+    ones = dict.fromkeys(("best_match", "posdis", "bosdis", "readability", "topsim"), 1)
+    assert values == pytest.approx({**ones, "mode": "test", "epoch": 1})
 
 
 def test_frequency_and_modes(capsys):
@@ -129,7 +152,7 @@ def test_in_a_stock_zoo_game(mode, tmp_path, monkeypatch, capsys):
     from egg import core
     from egg.zoo.basic_games import play
 
-    callbacks = [TRE([6, 6], eos=0, steps=5), TopSim([6, 6], eos=0), Disentanglement([6, 6], eos=0)]
+    callbacks = [TRE(steps=5), TopSim(), Disentanglement()]
     stock_trainer, seen = core.Trainer, []
 
     class Witness(core.Callback):

@@ -26,6 +26,8 @@ LANGUAGES = {
     # The one symbol is said with all eight values, and is right for the four items of one of them.
     "constant": (np.ones((16, 1)), 1 / 8, 4 / 32),
     "with a filler": (np.column_stack([COMPOSED, np.full(16, 9)]), None, 2 / 3),
+    # The filler takes one value, and is right 32 times in its four items. The other seven keep their symbols.
+    "with eight fillers": (np.column_stack([COMPOSED, np.full((16, 8), 9)]), None, (28 + 32) / 160),
     "one attribute": (COMPOSED[:, :1], None, 1 / 2),
     "said twice": (np.column_stack([COMPOSED, COMPOSED]), 1, 1),
 }
@@ -36,6 +38,13 @@ def test_known_languages(name):
     messages, independence, match = LANGUAGES[name]
     assert best_match(MEANINGS, messages) == pytest.approx(match)
     assert independence is None or context_independence(MEANINGS, messages) == pytest.approx(independence, abs=1e-3)
+
+
+def test_a_feature_that_an_item_lacks_is_no_concept():
+    features = np.random.default_rng(0).random((200, 30)) < 0.1
+    messages = [np.flatnonzero(row).tolist() for row in features]
+    assert best_match(features, messages) == 1
+    assert context_independence(features, messages) > 0.99
 
 
 def model_one(sentences):

@@ -37,6 +37,32 @@ def test_one_symbol_games():
     assert entropy(symbols) == 1.5
 
 
+@pytest.mark.parametrize(
+    "form", [np.array, torch.tensor, torch.FloatTensor, list, lambda x: F.one_hot(torch.tensor(x))]
+)
+def test_whole_numbers_in_turns_are_dialogues_and_not_one_hots(form):
+    assert entropy(form([[[9, a], [9, b]] for a in (1, 2) for b in (1, 2)])) == 2
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_a_dialogue_is_measured_as_its_turns_side_by_side(metric):
+    turns = torch.stack([MESSAGES, MESSAGES.flip(1)], dim=1) + torch.tensor([[1], [6]])
+    assert metric(ATTRIBUTES, turns) == metric(ATTRIBUTES, turns.flatten(1))
+    assert metric(ATTRIBUTES, F.pad(F.pad(turns, (0, 1)), (0, 1), value=3), eos=0) == metric(ATTRIBUTES, turns)
+
+
+def test_it_matters_where_a_turn_ends():
+    one, other = [[1, 0], [2, 3]], [[1, 2], [3, 0]]
+    assert entropy([one, other], eos=0) == 1
+    assert agreement([one], [other], eos=0) == pytest.approx(2 / 3)
+    assert entropy([[[1, 2]], [[1, 2], [3, 4]], [[1, 2]], [[2, 1]]]) == 1.5
+
+
+def test_one_hots_end_where_they_are_masked():
+    masked = F.one_hot(torch.tensor([[1, 0], [1, 0]])) * torch.tensor([[1.0, 1], [1, 0]]).unsqueeze(2)
+    assert entropy(masked) == entropy([masked[0], masked[1, :1]]) == 1
+
+
 def test_messages_that_differ_only_after_the_end_are_the_same():
     assert entropy([[0, 5, 6], [0, 7, 8]], eos=0) == 0
     assert entropy([[0, 5, 6], [0, 7, 8]]) == 1
@@ -77,6 +103,7 @@ def test_other_undefined_values_say_why(metric, attributes, reason):
         (lambda: entropy(["ab", "cd"]), "array of numbers"),
         (lambda: entropy(["ab", "c"]), "array of numbers"),
         (lambda: entropy(torch.zeros(2, 2, 2, 2)), "shape"),
+        (lambda: entropy(torch.full((2, 2, 3), -0.5)), "if they are logits, give their argmax"),
         (lambda: agreement(MESSAGES, MESSAGES[:3]), "25 messages and the other 3"),
         (lambda: tre(ATTRIBUTES, MESSAGES, steps=0), "steps"),
         (lambda: tre(np.arange(1000), np.arange(20_000).reshape(1000, 20)), "limit"),

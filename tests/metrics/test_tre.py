@@ -51,6 +51,15 @@ def test_with_many_items_for_each_value_tre_prefers_a_positional_code():
         assert tre(attributes, attributes) < tre(attributes, rng.permutation(attributes)) / 2
 
 
+@pytest.mark.parametrize("repeats", [1, 3])
+@pytest.mark.parametrize("others", [0, 2])
+def test_tre_has_no_value_where_each_item_has_a_value_of_its_own(others, repeats):
+    rng = np.random.default_rng(0)
+    attributes = np.column_stack([np.arange(25), rng.integers(3, size=(25, others))])
+    with pytest.warns(UndefinedMetricWarning, match="a value that no other repeats"):
+        assert math.isnan(tre(attributes.repeat(repeats, 0), rng.integers(9, size=(25, 4)).repeat(repeats, 0)))
+
+
 def test_tre_score_is_calibrated_on_shapes_and_falls_as_symbols_are_corrupted():
     attributes, rng = shapes(1300).attribute_values().numpy(), np.random.default_rng(0)
     noise, chance = rng.integers(100, size=attributes.shape), rng.random(attributes.shape)
@@ -73,13 +82,14 @@ def test_tre_score_says_when_there_are_too_few_items(n_items):
         assert math.isnan(tre_score(attributes, attributes))
 
 
-def test_symbols_that_are_never_said_count_where_the_vocabulary_is_known():
+def test_symbols_that_are_never_said_count():
     rng = np.random.default_rng(0)
     attributes, symbols = rng.integers(2, 6, (20, 3)), rng.integers(5, size=(20, 4))
     whole = np.eye(100)[symbols]
     expected = plain_tre(leaves(attributes), whole.transpose(0, 2, 1).copy(), 30, 0)
     assert tre(attributes, symbols, steps=30, vocab_size=100) == pytest.approx(expected, rel=0.02)
     assert tre(attributes, whole, steps=30) == tre(attributes, symbols, steps=30, vocab_size=100)
-    assert tre(attributes, symbols, steps=30) < 0.9 * expected
+    assert tre(attributes, symbols + 95, steps=30) == tre(attributes, symbols, steps=30, vocab_size=100)
+    assert tre(attributes, symbols, steps=30) == tre(attributes, symbols, steps=30, vocab_size=5) < 0.9 * expected
     with pytest.raises(ValueError, match="vocab_size is 3, but the messages hold 5"):
         tre(attributes, symbols, vocab_size=3)

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from egg_icc.data.items import attribute_columns
 from egg_icc.data.readers.packed import check_archive, check_cells
 from egg_icc.data.readers.tables import Table
 from egg_icc.errors import InputError
@@ -61,7 +62,8 @@ def read_interaction(path: str, content: bytes) -> Dump:
 
 def _as_table(path: str, inputs: Any, message: Any, lengths: Any) -> Dump:
     check_cells(path, inputs.numel() + message.numel() // 10)
-    symbols = message.argmax(-1) if message.is_floating_point() and message.dim() > 1 else message
+    are_one_hot = message.is_floating_point() and message.dim() > 1 and ((message.sum(-1) - 1).abs() < 0.01).all()
+    symbols = message.argmax(-1) if are_one_hot or (message % 1).any() else message.long()
     if len(symbols) != len(inputs):
         raise InputError(f"{path} has {len(inputs)} inputs, but {len(symbols)} messages")
     said = symbols.reshape(len(symbols), -1).tolist()
@@ -72,18 +74,8 @@ def _as_table(path: str, inputs: Any, message: Any, lengths: Any) -> Dump:
         ends = lengths is not None  # a relaxed speaker has only expected lengths
     columns = {
         f"input_{place}": [*map(str, one.tolist())]
-        for place, one in enumerate(_attributes(inputs.reshape(len(inputs), -1)))
+        for place, one in enumerate(attribute_columns(inputs.reshape(len(inputs), -1)))
     }
     return Table(
         path, columns | {"message": [*map(str, said)]}, [*range(1, len(said) + 1)], unit="round"
     ), "0" if ends else None
-
-
-def _attributes(inputs: torch.Tensor) -> list[torch.Tensor]:
-    """If the inputs are one-hot blocks, each block's value. Otherwise their columns."""
-    counts = inputs.double().cumsum(1)
-    ends = ((counts == counts[0]).all(0) & (counts[0] > 0)).nonzero().flatten().tolist()
-    last = {int(counts[0, end]): end for end in ends} if ((inputs == 0) | (inputs == 1)).all() else {}
-    if list(last) != [*range(1, len(last) + 1)] or inputs.shape[1] - 1 not in last.values():
-        return [*inputs.T]
-    return [block.float().argmax(1) for block in inputs.tensor_split([end + 1 for end in last.values()][:-1], dim=1)]

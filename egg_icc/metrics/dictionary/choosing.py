@@ -10,12 +10,13 @@ FALSE_DISCOVERY_RATE = 0.01
 NONE = -1
 
 _MOST_OF_A_WORLD = 0.75
+_DEVIATIONS = 2  # above chance; a pair with fewer is far from passing the test
 
 
 def choose_meanings(corpus: Corpus) -> np.ndarray:
     """`[W]`: each word's meaning, or `NONE`."""
     count, support = corpus.said.sum(axis=0), corpus.meant.sum(axis=0)
-    pairs = (corpus.said.T.tocsr() @ corpus.meant).sorted_indices().tocoo()  # only those that meet
+    pairs = _candidates(corpus, count, support)
     chosen = np.full(len(count), NONE)
     if not pairs.nnz:
         return chosen
@@ -26,8 +27,21 @@ def choose_meanings(corpus: Corpus) -> np.ndarray:
     if len(np.unique(corpus.item)) < len(corpus):
         evidence = np.minimum(evidence, _surprise_over_items(corpus, chosen)[words])
     # A word had every meaning to choose from.
-    chosen[words[~_discoveries(np.exp(-evidence) * np.count_nonzero(support))]] = NONE
+    chosen[words[~_discoveries(np.exp(-evidence) * np.count_nonzero(support), int(np.count_nonzero(count)))]] = NONE
     return _with_rare_words(corpus, chosen, pairs, count, support) if corpus.words.placed else chosen
+
+
+def _candidates(corpus: Corpus, count: np.ndarray, support: np.ndarray) -> sparse.coo_array:
+    """How often each word meets each meaning, but for the pairs that never meet or are plainly no surprise."""
+    pairs = corpus.said.T.tocsr() @ corpus.meant
+    rate, share = count / len(corpus), support / len(corpus)
+    margins = np.sqrt(count * (1 - rate)), np.sqrt(share * (1 - share))
+    by_word, by_meaning = np.diff(pairs.indptr), pairs.indices
+    pairs.data *= pairs.data > (
+        count.repeat(by_word) * share[by_meaning] + _DEVIATIONS * margins[0].repeat(by_word) * margins[1][by_meaning]
+    )
+    pairs.eliminate_zeros()
+    return pairs.sorted_indices().tocoo()
 
 
 def surprise(together: np.ndarray, count: np.ndarray, support: np.ndarray, n: int) -> np.ndarray:
@@ -76,10 +90,10 @@ def _surprise_over_items(corpus: Corpus, chosen: np.ndarray) -> np.ndarray:
     return surprises
 
 
-def _discoveries(chances: np.ndarray) -> np.ndarray:
+def _discoveries(chances: np.ndarray, n_tests: int) -> np.ndarray:
     """Benjamini and Hochberg's rule."""
     ranked = np.sort(chances)
-    passing = ranked[ranked <= FALSE_DISCOVERY_RATE * np.arange(1, len(ranked) + 1) / len(ranked)]
+    passing = ranked[ranked <= FALSE_DISCOVERY_RATE * np.arange(1, len(ranked) + 1) / n_tests]
     return chances <= passing.max(initial=-1)
 
 

@@ -24,7 +24,8 @@ class AttributeNames:
         """Bool `[A]`: those that are known not to be 0/1 features."""
         self._labels: dict[int, Sequence[Any]] = {}
         self._tops: dict[int, np.ndarray] = {}
-        self._columns = self._features = None
+        self._columns: pd.Index | None = None
+        self._features: list[str] | None = None
         if isinstance(attributes, Items):
             self._name_items(attributes)
         elif isinstance(attributes, pd.DataFrame):
