@@ -36,7 +36,9 @@ class Items:
 
     def attribute_values(self) -> Tensor:
         """Long `[n, A]`: the index of a one-hot value, 0/1 as it is, and a number's rank or, if many, its decile."""
-        return torch.stack([_codes(block) for block in self.vectors.split([*self.attributes.values()], dim=1)], dim=1)
+        return torch.stack(
+            [value_codes(block) for block in self.vectors.split([*self.attributes.values()], dim=1)], dim=1
+        )
 
 
 def attribute_columns(vectors: Tensor) -> list[Tensor]:
@@ -51,7 +53,8 @@ def attribute_columns(vectors: Tensor) -> list[Tensor]:
     return [block.float().argmax(1) for block in vectors.tensor_split([end + 1 for end in last.values()][:-1], dim=1)]
 
 
-def _codes(block: Tensor) -> Tensor:
+def value_codes(block: Tensor) -> Tensor:
+    """`attribute_values` for the features `[n, width]` of one attribute."""
     if block.shape[1] > 1:
         return block.argmax(dim=1)
     column = block[:, 0].contiguous()

@@ -1,5 +1,6 @@
 """A folder of pictures as items: what a frozen, pretrained ResNet sees in each."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -7,10 +8,10 @@ import torch
 from egg_icc.data.encoders.hub import Checkpoint
 from egg_icc.data.encoders.resnet import resnet_eye
 from egg_icc.data.items import Items
-from egg_icc.data.readers.arrays import Matrix
-from egg_icc.data.readers.items import from_matrix
-from egg_icc.data.readers.parts import SPLITS
+from egg_icc.data.readers.arrays import array_table
 from egg_icc.data.readers.picture_files import pictures_under
+from egg_icc.data.readers.roles import SPLITS
+from egg_icc.data.readers.vectors import encode_array
 from egg_icc.data.scales import RawItems
 from egg_icc.errors import InputError
 
@@ -35,4 +36,4 @@ def picture_items(
             )
         labels["split"] = [part or "train" for part in parts]
     vectors = torch.stack([seen[paths[name]] for name in names]).numpy()
-    return from_matrix(Matrix(vectors, labels, notes=notes), str(folder), like)
+    return encode_array(replace(array_table(str(folder), vectors, **labels), notes=notes), vectors, like)

@@ -8,13 +8,14 @@ import numpy as np
 import torch
 
 from egg_icc.data.items import Items
-from egg_icc.data.splits import Splits
+from egg_icc.data.splits import Splits, split_items
 from egg_icc.errors import InputError
 
 _LEAST_SPREAD = 0.03
 _MOST_OFFSET, _MOST_IMBALANCE = 20, 100
 _DENSE_SUM, _TARGET_SUM = 10, 5  # of an item's features: that of a SHAPES item, and what dense ones are brought to
 _ALL = slice(None)
+_USUAL_CONTEXT_SIZE = 5
 
 _Rows = slice | np.ndarray
 
@@ -46,17 +47,31 @@ class RawItems:
         # Features that are not centred keep a unit in which a held-out item cannot dwarf the rest.
         return _centred_if_dense(items, training) or self.standardised(training)
 
+    def scaled_as_in_a_run(self, data_seed: int) -> Items:
+        """In their own order. If anything was fitted, their `split` says to which of them."""
+        if not self.numbers:
+            return self.items
+        try:
+            splits = split_items(self.scaled(), data_seed, _USUAL_CONTEXT_SIZE, together=True)
+            parts = np.array(splits.parts)[splits.rows.argsort()].tolist()
+        except InputError:  # too few for a run
+            parts = self.items.split or ["train"] * len(self.items)
+        training = np.flatnonzero(np.array(parts) == "train")
+        items = self.scaled(training) if len(training) else self.items
+        notes = _scale_notes(items, len(training))
+        return replace(items, split=parts, notes=[*items.notes, *notes]) if notes else items
+
     def rescale(self, splits: Splits) -> Splits:
         """A split of these items, on the scale of its training items."""
         if not self.numbers:
             return splits
         items = self.scaled(np.sort(splits.rows[: splits.sizes[0]]))
-        notes = [*splits.all.notes, *scale_notes(items, splits.sizes[0])]
+        notes = [*splits.all.notes, *_scale_notes(items, splits.sizes[0])]
         rescaled = replace(splits.all, vectors=items.vectors[splits.rows], features=items.features, notes=notes)
         return replace(splits, all=rescaled, source=splits.unordered_digest())
 
 
-def scale_notes(items: Items, n_training: int) -> list[str]:
+def _scale_notes(items: Items, n_training: int) -> list[str]:
     """What was fitted to the training items, if anything."""
     starts = _starts(items)
     if fitted := [name for name, start in starts.items() if items.features[start].startswith(f"({name} - ")]:

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from torch import Tensor
 
 from egg_icc.data.items import Items
-from egg_icc.data.readers.columns import listed
+from egg_icc.data.readers.text import listed
 from egg_icc.errors import InputError
 from egg_icc.metrics.disentanglement import position_map
 from egg_icc.metrics.information import column_entropies

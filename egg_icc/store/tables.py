@@ -10,15 +10,20 @@ from typing import Any
 from egg_icc.errors import InputError
 from egg_icc.store.files import read_utf8, write_bytes
 
-# A spreadsheet runs a cell that starts like a formula. Leading apostrophes count too, so the guard can be undone.
-_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
-# It would also show 007 as 7, and 12e3, 1-2 or a long row of digits as some other number or as a date.
-_NUMERAL = re.compile(r"(?![1-9]\d{0,10}$)\.?\d[\d.,:/%eE+\- ]*")
-
-
-def as_label(text: str) -> str:
-    """An id for `to_csv`, with an apostrophe if a spreadsheet would change it. Nothing reads such a table back."""
-    return f"'{text}" if _NUMERAL.fullmatch(text) else text
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+# What a spreadsheet would change. Leading apostrophes count too, so that the guard can be undone.
+_CHANGED = re.compile(
+    rf"""'*(?:
+        \s*[=+\-@] | [\t\r]                                      # it runs a formula
+      | (?!(?:0|[1-9]\d{{0,10}})(?:[ ]\d+)*\Z)                    # it keeps `37` and `3 14 2`
+        \s*(?:
+            [$€£(]?[.,]?\d[\d.,:/%e+\- ]*(?:[ap]m|[$€£)])?       # 007, 1e5, 1-2, 50% and 2 pm become numbers
+          | (?:\d+[-/ .]*{_MONTH}|{_MONTH}[-/ .]*\d)[-/ .,\d]*   # 1-Mar and SEPT2 become dates
+          | true | false
+        )\s*\Z
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def write_csv(path: Path, text: str) -> None:
@@ -27,10 +32,10 @@ def write_csv(path: Path, text: str) -> None:
 
 
 def to_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    """A table in which text that looks like a formula gets a leading apostrophe, and so stays text."""
+    """A table in which text that a spreadsheet would run or change gets a leading apostrophe, and so stays text."""
     text = io.StringIO()
     csv.writer(text).writerows(
-        [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
+        [f"'{cell}" if isinstance(cell, str) and _CHANGED.match(cell) else cell for cell in row]
         for row in (header, *rows)
     )
     return text.getvalue()
@@ -38,7 +43,7 @@ def to_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
 
 def unguard(cell: str) -> str:
     """A cell's text without the apostrophe that `to_csv` added."""
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    return cell[1:] if cell.startswith("'") and _CHANGED.match(cell) else cell
 
 
 def read_csv(path: Path, header: Sequence[str], optional: Sequence[str] = ()) -> Iterator[tuple[int, dict[str, str]]]:

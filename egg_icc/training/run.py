@@ -17,6 +17,7 @@ from egg_icc.agents.channel import END, until_end
 from egg_icc.data import Items, read_items
 from egg_icc.data.pictures import picture_items
 from egg_icc.data.readers.options import Columns
+from egg_icc.data.readers.sources import Source
 from egg_icc.data.scales import on_scale_of
 from egg_icc.data.splits import Splits
 from egg_icc.errors import InputError
@@ -43,11 +44,9 @@ class Run:
     items: Splits
     folder: Path
 
-    def name(
-        self, path: str | os.PathLike[str], *, columns: Columns = None, encoding: str | None = None
-    ) -> dict[str, torch.Tensor]:
-        """Each agent's messages, long `[n, L]`, for new items in a file or a folder like the training one."""
-        if (folder := Path(path).expanduser()).is_dir():
+    def name(self, path: Source, *, columns: Columns = None, encoding: str | None = None) -> dict[str, torch.Tensor]:
+        """Each agent's messages, long `[n, L]`, for new items in a file, a folder, a DataFrame or an array."""
+        if isinstance(path, str | os.PathLike) and (folder := Path(path).expanduser()).is_dir():
             encoder = self.config.as_reference().encoder
             return self.messages(picture_items(folder, encoder, self.items.all, quiet=self.config.quiet).items)
         return self.messages(read_items(path, like=self.items.all, columns=columns, encoding=encoding))

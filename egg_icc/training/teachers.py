@@ -10,8 +10,8 @@ import numpy as np
 import torch
 
 from egg_icc.data.items import Items
-from egg_icc.data.readers.columns import listed
 from egg_icc.data.readers.messages import read_language
+from egg_icc.data.readers.text import listed
 from egg_icc.data.splits import Splits, unordered_digest
 from egg_icc.errors import InputError
 from egg_icc.play.evaluation import name_items
@@ -102,8 +102,9 @@ def _table(path: Path, config: Resolved, folder: Path) -> School:
         raise InputError(
             f"{path} has the messages of {listed(speakers)}; choose one with --columns message={speakers[0]}"
         )
-    if (raw := language.items) is None:
+    if language.columns is None:
         raise InputError(f"{path} has messages, but no attributes of the items that they are about")
+    raw = language.columns.encode()
     (said,), every = language.messages.values(), raw.standardised()
     vectors, features, rows = every.vectors, every.features, defaultdict(list)
     for row, vector in enumerate(vectors.numpy()):

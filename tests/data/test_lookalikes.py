@@ -117,10 +117,9 @@ def test_a_header_with_a_hash_is_no_place_of_a_message(table):
     assert [*read_language(path).messages] == ["message", "message#x"]
 
 
-def test_a_vector_that_is_too_long_for_a_cell_is_refused_as_that(tmp_path):
-    pd.DataFrame({"v": [[1 / 3] * 8000] * 2}).to_parquet(tmp_path / "t.parquet")
-    with pytest.raises(InputError, match=r"save long vectors as \.npy"):
-        read_items(tmp_path / "t.parquet")
+def test_a_long_vector_in_one_cell_is_read(tmp_path):
+    pd.DataFrame({"v": [[2**-10] * 8000, [2**-12] * 8000]}).to_parquet(tmp_path / "t.parquet")
+    assert read_items(tmp_path / "t.parquet", standardise=False).vectors.tolist() == [[2**-10] * 8000, [2**-12] * 8000]
 
 
 def test_items_that_are_nearly_all_equal_train_only_on_request_and_with_a_warning(table, tmp_path):

@@ -9,8 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from egg_icc.data import read_items
-from egg_icc.data.readers import arrays
-from egg_icc.data.readers import items as own
+from egg_icc.data.readers import arrays, vectors
 from egg_icc.data.shapes import shapes
 from egg_icc.data.splits import split_items
 from egg_icc.errors import InputError
@@ -325,7 +324,7 @@ def test_bad_files_name_their_cause(read, content, name, cause):
     ("limit", "cause"), [("MAX_ITEMS", "4 items"), ("MAX_FEATURES", "6 features"), ("MAX_NUMBERS", "times features")]
 )
 def test_limits(read, monkeypatch, limit, cause):
-    monkeypatch.setattr(own, limit, 3)
+    monkeypatch.setattr(vectors, limit, 3)
     with pytest.raises(InputError, match=f"{cause}.* the limit is 3"):
         read(ANIMALS)
 
@@ -341,14 +340,16 @@ def test_limits(read, monkeypatch, limit, cause):
     ids=range(4),
 )
 def test_text_far_past_a_limit_is_refused_unparsed(read, monkeypatch, text, cause):
-    for name, value in {"MAX_ITEMS": 10, "MAX_FEATURES": 10, "parse_lists": None, "parse_table": None}.items():
-        monkeypatch.setattr(own, name, value)
+    for name in ("vectors.MAX_ITEMS", "vectors.MAX_FEATURES"):
+        monkeypatch.setattr(f"egg_icc.data.readers.{name}", 10)
+    for name in ("items.parse_lists", "sources.parse_delimited"):
+        monkeypatch.setattr(f"egg_icc.data.readers.{name}", None)
     with pytest.raises(InputError, match=f"{cause}, and the limit is 10"):
         read(text)
 
 
 def test_empty_rows_and_line_breaks_in_quotes_count_toward_no_limit(read, monkeypatch):
-    monkeypatch.setattr(own, "MAX_ITEMS", 10)
+    monkeypatch.setattr(vectors, "MAX_ITEMS", 10)
     assert len(read('name,big\n"' + "long\n" * 200 + '",1\nshort,0\n' + ",\n" * 200)) == 2
 
 

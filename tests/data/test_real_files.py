@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from egg_icc import Config, InputError, ReferenceGame, train
 from egg_icc.__main__ import main
 from egg_icc.data import Rounds, read_items, shapes
-from egg_icc.data.readers import packed
+from egg_icc.data.readers import typed
 from egg_icc.data.readers.captions import read_captions
 from egg_icc.data.readers.messages import read_language
 from egg_icc.data.splits import split_items
@@ -103,7 +103,7 @@ def test_what_only_looks_like_a_name_an_id_or_a_constant_is_an_attribute(saved):
     [
         ("stats_minmax.csv", "line 35: 'Max' looks like a row of totals.*--columns name=", "name=name", 34),
         ("noheader_rarefirst.csv", "line 1: this looks like data.*--columns name=thing0", "name=thing0", 29),
-        ("R_NA_text.csv", r"line 5: column 'colour' is empty \(NA\).*--columns ignore=colour", "ignore=colour", 30),
+        ("R_NA_text.csv", r"line 5: column 'colour' is empty \('NA'\).*--columns ignore=colour", "ignore=colour", 30),
     ],
 )
 def test_what_is_ambiguous_is_refused_with_a_flag_that_settles_it(name, cause, way_out, n_items):
@@ -198,7 +198,7 @@ def test_a_workbook_of_several_sheets_needs_a_choice(tmp_path):
 def test_packed_tables_are_refused_when_damaged_or_too_large(tmp_path, monkeypatch, spelling):
     path = tmp_path / f"t.{spelling}"
     SPELLINGS[spelling](pd.DataFrame({"note": ["x" * 500] * 100, "size": 1.5}), path)
-    monkeypatch.setattr(packed, "MAX_UNPACKED_BYTES", 40_000)
+    monkeypatch.setattr(typed, "MAX_UNPACKED_BYTES", 40_000)
     with pytest.raises(InputError, match="unpacks to more than the limit"):
         read_items(path)
     path.write_bytes(path.read_bytes()[:-40])

@@ -6,13 +6,27 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from egg_icc.data.readers import packed
-from egg_icc.data.readers.tables import parse_table, read_table
+from egg_icc.data.readers import tables
+from egg_icc.data.readers.delimited import parse_delimited
+from egg_icc.data.readers.options import with_roles
+from egg_icc.data.readers.sources import read_table
 from egg_icc.data.readers.text import read_text
 from egg_icc.errors import InputError
 from egg_icc.store.tables import to_csv
 
 TEXT = "name,note\ncafé,“thé”\n"
+
+
+def parse_table(text, path, required=()):
+    return with_roles(parse_delimited(text, path, required), [(name, name) for name in required])
+
+
+def cells_of(table):
+    return {column.name: column.cells for column in table.columns}
+
+
+def read_as(method, table, name):
+    return getattr(table, method)(table.find(name))
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
@@ -52,7 +66,7 @@ def test_what_is_not_text_is_refused(tmp_path, content, cause):
 def test_a_missing_file_and_a_folder_are_named(tmp_path):
     for path in (tmp_path / "absent.csv", tmp_path):
         with pytest.raises(InputError, match=f"cannot read .*{path.name}"):
-            read_table(path)
+            read_table(path, [])
 
 
 @pytest.mark.parametrize("required", [(), ("shoe_size",)])
@@ -75,8 +89,12 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
 )
 def test_layouts_read_alike(text, required):
     table = parse_table(text, "t.csv", required)
-    assert [*table.columns] == ["name", "shoe_size", "hat"]
-    assert (table["name"], table.numbers("shoe_size"), table["hat"]) == (["ann", "bo"], [1.5, 1200], ["a", "b"])
+    assert table.header == ["name", "shoe_size", "hat"]
+    assert (cells_of(table)["name"], read_as("numbers", table, "shoe_size"), cells_of(table)["hat"]) == (
+        ["ann", "bo"],
+        [1.5, 1200],
+        ["a", "b"],
+    )
 
 
 @pytest.mark.parametrize(
@@ -84,7 +102,7 @@ def test_layouts_read_alike(text, required):
     [
         (" \n", "is empty"),
         ("a,b\n", "no rows"),
-        ("x,b\n1,2\n", "line 1: the header lacks a; it has x, b"),
+        ("x,b\n1,2\n", "the header lacks a; it has x, b"),
         ("a,A\n1,2\n", "two columns are called 'a'"),
         ("a,,b\n1,2,3\n", "column 2 has values but no name"),
         ("a,b\n1,2\n\n3\n4,5\n", "line 4: the header has 2 cells, and this row 1"),
@@ -100,13 +118,13 @@ def test_layouts_read_alike(text, required):
 )
 def test_errors_name_the_file_the_line_and_the_cause(text, cause):
     with pytest.raises(InputError, match=f"t.csv.*{cause}"):
-        parse_table(text, "t.csv", required=["a"]).integers("a")
+        read_as("integers", parse_table(text, "t.csv", required=["a"]), "a")
 
 
 @pytest.mark.parametrize("delimiter", ["\t", " "])
 def test_the_row_names_of_r_are_an_unnamed_first_column(delimiter):
     table = parse_table("size,hat\nann,1.5,a\nbo,12,b\n".replace(",", delimiter), "t")
-    assert table.columns == {"": ["ann", "bo"], "size": ["1.5", "12"], "hat": ["a", "b"]}
+    assert cells_of(table) == {"": ["ann", "bo"], "size": ["1.5", "12"], "hat": ["a", "b"]}
 
 
 @pytest.mark.parametrize(
@@ -121,38 +139,38 @@ def test_the_row_names_of_r_are_an_unnamed_first_column(delimiter):
 def test_spaces_and_commas_in_a_header_lose_no_row(text):
     table = parse_table(text, "t.csv")
     assert table.lines == [2, 3, 4, 5]
-    assert next(iter(table.columns.values()))[0] in ("dog", "dark brown")
+    assert table.columns[0].cells[0] in ("dog", "dark brown")
 
 
 def test_a_header_may_hold_numbers():
     assert len(parse_table("land,region,2019,2020\nPeru,south,1,2\nChile,south,3,4\n", "t").columns) == 4
-    assert [*parse_table("name,400,450\nann,1,2\nbo,3,4\n", "t").columns] == ["name", "400", "450"]
+    assert parse_table("name,400,450\nann,1,2\nbo,3,4\n", "t").header == ["name", "400", "450"]
 
 
 def test_joined_files_may_each_have_a_byte_order_mark(tmp_path):
     (tmp_path / "t").write_bytes("a,b\n1,2\n".encode("utf-8-sig") * 2)
-    assert read_table(tmp_path / "t").columns == {"a": ["1", "1"], "b": ["2", "2"]}
+    assert cells_of(read_table(tmp_path / "t", [])) == {"a": ["1", "1"], "b": ["2", "2"]}
 
 
 def test_other_columns_settle_the_decimal_mark():
-    assert parse_table("a;b\n1,250;0,5\n", "t").numbers("a") == [1.25]
-    assert parse_table("a;b\n1,250;0.5\n", "t").numbers("a") == [1250]
+    assert read_as("numbers", parse_table("a;b\n1,250;0,5\n", "t"), "a") == [1.25]
+    assert read_as("numbers", parse_table("a;b\n1,250;0.5\n", "t"), "a") == [1250]
 
 
 def test_the_limit_on_cells(monkeypatch):
-    monkeypatch.setattr(packed, "MAX_CELLS", 5)
+    monkeypatch.setattr(tables, "MAX_CELLS", 5)
     with pytest.raises(InputError, match="limit of 5 cells"):
         parse_table("a,b\n1,2\n3,4\n", "t")
 
 
-@given(st.lists(st.text("ab1 ,;|\t\n\"'=-é", max_size=12), min_size=1, max_size=8), st.sampled_from(",;\t"))
+@given(st.lists(st.text("abe01 ,;|\t\n\"'=-é", max_size=12), min_size=1, max_size=8), st.sampled_from(",;\t"))
 def test_any_text_that_we_write_reads_back(cells, delimiter):
     written = to_csv(["trial", "message"], enumerate(cells))
     saved = io.StringIO()
     csv.writer(saved, delimiter=delimiter, lineterminator="\n").writerows(csv.reader(io.StringIO(written)))
     table = parse_table(saved.getvalue(), "t", required=["trial", "message"])
-    assert table["message"] == [cell.strip() for cell in cells]
-    assert table.integers("trial") == [*range(len(cells))]
+    assert cells_of(table)["message"] == [cell.strip() for cell in cells]
+    assert read_as("integers", table, "trial") == [*range(len(cells))]
 
 
 @settings(max_examples=300)
@@ -173,5 +191,5 @@ def test_an_ordinary_table_keeps_its_header_and_every_row(columns, n_rows, delim
     rows = [[random.choice(values.split("|")) for values in columns] for _ in range(n_rows)]
     lines = [header_delimiter.format(delimiter).join(header), *map(delimiter.join, rows)]
     table = parse_table(title + "\n".join(lines), "t.csv")
-    assert [*table.columns] == [name.replace(" ", "_") for name in header]
-    assert [[*row] for row in zip(*table.columns.values(), strict=True)] == rows
+    assert table.header == [name.replace(" ", "_") for name in header]
+    assert [[*row] for row in zip(*cells_of(table).values(), strict=True)] == rows

@@ -1,1 +1,1 @@
-"""Readers of users' files: the one place that guesses. Files that we wrote are read strictly, by `store`."""
+"""Users' files, in one pass: `sources` decodes and parses, `roles` and `attributes` type, and `vectors` encodes."""

@@ -2,14 +2,15 @@
 
 import json
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
-from egg_icc.data.readers.options import Columns, Reading
-from egg_icc.data.readers.packed import table_text
-from egg_icc.data.readers.tables import parse_table
-from egg_icc.data.readers.text import read_text
+from egg_icc.data.readers.options import Columns, parse_choices
+from egg_icc.data.readers.sources import Source, read_table
+from egg_icc.data.readers.tables import Column, Table
+from egg_icc.data.readers.text import folded, listed, read_text
 from egg_icc.errors import InputError
 
 MAX_PICTURES = 200_000
@@ -28,47 +29,31 @@ class Captions:
     notes: list[str] = field(default_factory=list, compare=False)
 
 
-def read_captions(path: str | Path, columns: Columns = None, encoding: str | None = None) -> Captions:
-    """Pictures without a caption are left out."""
-    path = Path(path).expanduser()
-    reading = Reading.of(columns, encoding, ("file_name", "caption", "category", "ignore"))
-    text = table_text(str(path), reading)
-    is_json = path.suffix.casefold() == ".json" or text.lstrip()[:1] in ("{", "[")
-    captions = _read_coco(path, text) if is_json else _read_table(path, text, reading)
-    if not captions.texts:
-        raise InputError(f"{path} holds no captions")
-    if len(captions.texts) > MAX_PICTURES:
-        raise InputError(f"{path} names {len(captions.texts):,} pictures, but the limit is {MAX_PICTURES:,}")
-    return captions
-
-
-def _read_table(path: Path, text: str, reading: Reading) -> Captions:
-    """A row for each caption, or several columns of them: `caption_1`, `caption_2`."""
-    table = parse_table(text, str(path), (), reading)
-    # Here `category` is a column's role, where in a table of items it is a kind.
-    table = replace(
-        table, columns={"category" if c.endswith(":category") else c: cells for c, cells in table.columns.items()}
-    )
-    files = next((name for name in _FILE_COLUMNS if name in table), None)
-    kinds = {name: name.rstrip("_#0123456789") for name in table.columns}
-    best = next((kind for kind in _CAPTION_COLUMNS if kind in kinds.values()), None)  # a caption before a comment
-    described = [name for name, kind in kinds.items() if kind == best]
-    if files is None or not described:
-        has = ", ".join(table.columns)[:200]
-        raise InputError(f"{path} needs the columns file_name and caption; it has {has}. Give --columns OURS=THEIRS")
+def read_captions(path: Source, columns: Columns = None, encoding: str | None = None) -> Captions:
+    """A row for each caption, or several columns of them: `caption_1`, `caption_2`. Pictures with none are left out."""
+    choices = parse_choices(columns, ("file_name", "caption", "category", "ignore"))
+    table = read_table(path, choices, encoding, parse_own=_parse_coco)
+    files, category = table.find(*_FILE_COLUMNS), table.find("category")
+    stems = {column: column.name.rstrip("_#0123456789") for column in table.given("")}
+    best = next((stem for stem in _CAPTION_COLUMNS if stem in stems.values()), None)  # a caption before a comment
+    described = table.given("caption") or [column for column, stem in stems.items() if stem == best]
+    if not (files and described):
+        has = f"it has {listed(table.header, 20)}. Give --columns OURS=THEIRS"
+        raise InputError(f"{table.path} needs the columns file_name and caption; {has}")
+    table.refuse(files, "".__eq__, "")
     texts, categories = defaultdict(list), dict[str, str]()
-    for row, name in enumerate(table[files]):
-        if not name:
-            raise table.error(row, f"column {files!r} is empty")
-        for caption in filter(None, (table[column][row] for column in described)):
-            texts[name].append(caption)
-        category = table["category"][row].casefold() if "category" in table else ""
-        if category and categories.setdefault(name, category) != category:
-            raise table.error(
-                row, f"{name} has the category {category!r}, but an earlier line has {categories[name]!r}"
-            )
-    used = f"{files} names the pictures, and {', '.join(described)} describes them"
-    return Captions(dict(texts), categories, [f"{len(table):,} rows; {used}", *reading.describe()])
+    for row, name in enumerate(files.cells):
+        for column in described:
+            for caption in filter(None, column.parts(row) if column.type == "list" else [column.cells[row]]):
+                texts[name].append(caption)
+        if category and (one := folded(category.cells[row])) and categories.setdefault(name, one) != one:
+            raise table.error(row, f"{name} has the category {one!r}, but an earlier line has {categories[name]!r}")
+    if not texts:
+        raise InputError(f"{table.path} holds no captions")
+    if len(texts) > MAX_PICTURES:
+        raise InputError(f"{table.path} names {len(texts):,} pictures, but the limit is {MAX_PICTURES:,}")
+    used = f"{files.name} names the pictures, and {listed([column.name for column in described])} describes them"
+    return Captions(dict(texts), categories, [f"{len(table):,} rows; {used}", *table.notes])
 
 
 def _needed(entry: dict[str, Any]) -> dict[str, Any]:
@@ -96,28 +81,36 @@ def _field(path: Path, entry: Any, key: str, where: str) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
-def _read_coco(path: Path, text: str) -> Captions:
+def _parse_coco(text: str, source: str) -> Table | None:
+    if (path := Path(source).expanduser()).suffix.casefold() != ".json" and text.lstrip()[:1] not in ("{", "["):
+        return None
     content = _parse(path, text)
     files: dict[str, str] = {}
     for number, image in enumerate(content["images"], 1):
         key, name = (_field(path, image, key, f"image {number}") for key in ("id", "file_name"))
         if files.setdefault(key, name) != name:
             raise InputError(f"{path}: {files[key]} and {name} have the same id, {key}")
-    texts = defaultdict(list)
+    captions: dict[int, tuple[str, str]] = {}
     for number, note in enumerate(content["annotations"], 1):
         if isinstance(note, dict) and "category_id" in note and "caption" not in note:
             continue
         image, caption = (_field(path, note, key, f"annotation {number}") for key in ("image_id", "caption"))
         if image not in files:
             raise InputError(f'{path}: annotation {number} is about image {image}, which is not in "images"')
-        if caption:
-            texts[files[image]].append(" ".join(caption.split()))
+        captions[number] = image, normalize("NFC", " ".join(caption.split()))
 
     categories = _categories(path, content)
     instances = path.with_name(path.name.replace("captions", "instances", 1))
     if not categories and instances != path and instances.is_file():  # where COCO itself keeps them
         categories = _categories(instances, _parse(instances, read_text(instances, _MAX_BYTES)))
-    return Captions(dict(texts), {files[image]: name for image, name in categories.items() if image in files})
+    columns = [
+        Column("file_name", [files[image] for image, _ in captions.values()]),
+        Column("caption", [caption for _, caption in captions.values()]),
+        Column("category", [categories.get(image, "") for image, _ in captions.values()]),
+    ]
+    if not captions:
+        raise InputError(f"{path} holds no captions")
+    return Table(source, columns, [*captions], "annotation")
 
 
 def _categories(path: Path, content: dict[str, Any]) -> dict[str, str]:

@@ -1,71 +1,99 @@
-"""Finding a table's header, which may stand below a title or be missing."""
+"""Rows of cells as a table. Its header may stand below a title, or be missing."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator
+from itertools import chain, islice
+from typing import Any
 
-from egg_icc.data.readers.numbers import is_number
+from egg_icc.data.readers.cells import is_number
+from egg_icc.data.readers.tables import Column, Table, column_name
+from egg_icc.errors import InputError
 
 ROWS_TO_LOOK_AT = 100
-KINDS = ("category", "exact", "number", "list", "ignore")
-
-_MOST_TITLES = 10
-_PROSE = re.compile(r'[^,"\t]*(?:, [^,"\t]+)+,*')
 _FIRST_HEADINGS = ("", "id", "name", "item", "concept", "word", "file", "file_name", "filename")
 
 
-def column_name(cell: str) -> str:
-    """A header's cell as `Table` spells it."""
-    return re.sub(r"[\s\-]+", "_", cell.casefold().removeprefix("#").strip()) or cell
+def table_of_rows(
+    path: str,
+    rows: Iterator[tuple[int, list[Any]]],
+    as_column: Callable[[str, list[Any]], Column],
+    known: Collection[str],
+    sentences: Collection[int] = (),
+    row_names: bool = False,
+) -> Table:
+    """Each row comes with its line, and none is empty. A row that has `known` names is the header.
+
+    `sentences` are the lines that read as prose. With `row_names`, the header may lack its first cell, as R's does.
+    """
+    if not (top := [*islice(rows, ROWS_TO_LOOK_AT)]):
+        raise InputError(f"{path} is empty")
+    shown = [[*map(str, cells)] for _, cells in top]
+    place = _header_place(shown, [line in sentences for line, _ in top], known)
+    header, below, header_line = shown[place], shown[place + 1 :], top[place][0]
+    one_more = row_names and all(len(cells) == len(header) + 1 > 2 and cells[-1] for cells in below)
+    names = [""] * (one_more and len({cells[0] for cells in below}) == len(below) > 1) + [*map(column_name, header)]
+    width, lines, body = max(place + 1 for place, name in enumerate(names) if name), [], []
+    for line, cells in chain(top[place + 1 :], rows):
+        if len(cells) < width or any(cell != "" for cell in cells[width:]):
+            advice = "; put quotes around text that holds the delimiter" if len(cells) > width else ""
+            raise InputError(f"{path}, line {line}: the header has {width} cells, and this row {len(cells)}{advice}")
+        repeats_header = str(cells[width - 1]).casefold() == header[min(width, len(header)) - 1].casefold()
+        if not repeats_header or [column_name(str(cell)) for cell in cells] != names:  # as in files that were joined
+            lines.append(line)
+            body.append(cells[:width])
+    if not body:
+        raise InputError(f"{path} has a header but no rows")
+    if not ({*known} & {*names} or names[0] in _FIRST_HEADINGS):
+        below = [[*map(str, cells)] for cells in body[:ROWS_TO_LOOK_AT]]
+        if _is_data(header[:width], below):
+            advice = f"add a header that names the columns, or if it is one, give --columns name={names[0]}"
+            raise InputError(f"{path}, line {header_line}: this looks like data; {advice}")
+        n_regular = sum(min(Counter(cells).values()) > 2 for cells in zip(*below[1:], strict=True))
+        if n_regular > 1 and all(below[0]) and _heads(below[0], below[1:]):
+            advice = f"remove it or line {header_line}, or if it is an item, give --columns name=COLUMN"
+            raise InputError(f"{path}, line {lines[0]}: this looks like a second header; {advice}")
+    columns: list[Column] = []
+    for number, (name, values) in enumerate(zip(names, zip(*body, strict=True), strict=False), 1):
+        if name or {*values} != {""}:
+            if columns and not name:
+                raise InputError(f"{path}, line {header_line}: column {number} has values but no name")
+            columns.append(as_column(name, [*values]))
+    return Table(path, columns, lines)
 
 
-def declared(column: str) -> tuple[str, str]:
-    """A column's name, and the kind that its header gives it, as in `legs:number`."""
-    name, _, kind = (part.strip("_") for part in column.rpartition(":"))
-    return (name, kind) if name and kind in KINDS else (column, "")
+def is_numbering(cells: list[str]) -> bool:
+    """Whether these are the names that pandas gives to the columns of an array."""
+    return len(cells) > 2 and cells == [*map(str, range(len(cells)))]
 
 
-def header_place(rows: list[list[str]], lines: list[str], required: Sequence[str]) -> int:
-    """How many of the first rows stand above the header. `lines` has each row's first line as it was written."""
-    named = [len({*required} & {*map(column_name, cells)}) for cells in rows]
-    if any(named):
-        return named.index(max(named))
+def _header_place(rows: list[list[str]], is_sentence: list[bool], known: Collection[str]) -> int:
+    if any(n_known := [len({*known} & {*map(column_name, cells)}) for cells in rows]):
+        return n_known.index(max(n_known))
     filled = [sum(map(bool, cells)) for cells in rows]
     usual = Counter(reversed(filled)).most_common(1)[0][0]
-    titles = _sentences(rows, lines)
-    # A title fills fewer cells than the rows below it. A header may leave only its first cell empty, or out.
-    for place, cells in list(enumerate(rows))[titles:]:
-        below = rows[place + 1 :] or [cells]
-        indexed = not cells[0] and bool(below[0][0]) and filled[place] == usual - 1
-        if filled[place] >= usual or indexed:
+    # `Smith, Jones and Lee, 2020` looks like cells. A table may be written so too, so a plain header must follow.
+    opens = [column_name(cells[0]) in _FIRST_HEADINGS for cells in rows]
+    start = next((n for n in range(len(rows))[:10] if filled[n] > 1 and (opens[n] or not is_sentence[n])), 0)
+    over_numbers = any(all(map(is_number, cells)) for cells in zip(*rows[start + 1 :], strict=False))
+    is_plain = (opens[start] or over_numbers) and _heads(rows[start], rows[start + 1 :])
+    # Any other title fills fewer cells than the rows below it. A header may leave only its first cell empty, or out.
+    for place in range(start if is_plain else 0, len(rows)):
+        below = rows[place + 1 :] or [rows[place]]
+        over_an_index = not rows[place][0] and below[0][0] and filled[place] == usual - 1
+        nearly_full = filled[place] > max(1, usual / 2) and not _heads(below[0], below[1:])
+        if filled[place] >= usual or over_an_index or nearly_full:
             return place
-        if filled[place] > max(1, usual / 2) and not _heads(below[0], below[1:]):
-            return place
-    return 0
-
-
-def _sentences(rows: list[list[str]], lines: list[str]) -> int:
-    """How many rows at the top are titles with commas, such as `Smith, Jones and Lee, 2020`, which look like cells.
-
-    A table may be written with `, ` too, so the row after them must plainly be a header.
-    """
-    for count, (cells, line) in enumerate(zip(rows[:_MOST_TITLES], lines, strict=False)):
-        alone = sum(map(bool, cells)) == 1
-        if not alone and (column_name(cells[0]) in _FIRST_HEADINGS or not _PROSE.fullmatch(line)):
-            below = rows[count + 1 :]
-            over_numbers = any(all(map(is_number, column)) for column in zip(*below, strict=False))
-            plainly = over_numbers or column_name(cells[0]) in _FIRST_HEADINGS
-            return count if plainly and _heads(cells, below) else 0
     return 0
 
 
 def _likeness(row: list[str], below: list[list[str]]) -> list[bool]:
     """For each column that can tell, whether the row's cell is like those below: a number, or a value that recurs."""
     found = []
-    for cell, column in zip(row, zip(*below[:ROWS_TO_LOOK_AT], strict=False), strict=False):
-        values = {value.casefold() for value in column}
+    for cell, cells in zip(row, zip(*below, strict=False), strict=False):
+        values = {value.casefold() for value in cells}
         alike = is_number(cell) or cell.casefold() in values
-        if cell and (alike or len(values) < len(column) or any(map(is_number, values))):
+        if cell and (alike or len(values) < len(cells) or any(map(is_number, values))):
             found.append(alike)
     return found
 
@@ -74,25 +102,8 @@ def _heads(row: list[str], below: list[list[str]]) -> bool:
     return bool(below) and not any(_likeness(row, below))
 
 
-def is_data(header: list[str], body: list[list[str]]) -> bool:
-    """Whether what stands in the header's place is an item. `name,400,450` is a header, as is pandas's `0,1,2`."""
-    if column_name(header[0]) in _FIRST_HEADINGS or is_numbering(header):
-        return False
-    if len({re.sub(r"\d+", "0", cells[0]) for cells in [header, *body[:ROWS_TO_LOOK_AT]]}) == 1:  # thing0 over thing1
-        return True
-    likeness = _likeness(header, body)
-    return sum(likeness) > sum(map(bool, header)) / 2 or set(likeness) == {True}
-
-
-def is_second_header(header: list[str], body: list[list[str]]) -> bool:
-    """Whether the first row is like no other, and stands out in two columns in which every other value recurs."""
-    if column_name(header[0]) in _FIRST_HEADINGS:
-        return False
-    below = body[1:ROWS_TO_LOOK_AT]
-    n_regular = sum(min(Counter(column).values()) > 2 for column in zip(*below, strict=True))
-    return n_regular > 1 and all(body[0]) and _heads(body[0], below)
-
-
-def is_numbering(cells: list[str]) -> bool:
-    """Whether these are the names that pandas gives to the columns of an array."""
-    return len(cells) > 2 and cells == [*map(str, range(len(cells)))]
+def _is_data(header: list[str], below: list[list[str]]) -> bool:
+    numbered_alike = len({re.sub(r"\d+", "0", cells[0]) for cells in [header, *below]}) == 1  # thing0 over thing1
+    likeness = _likeness(header, below)
+    alike = sum(likeness) > sum(map(bool, header)) / 2 or set(likeness) == {True}
+    return (numbered_alike or alike) and not is_numbering(header)

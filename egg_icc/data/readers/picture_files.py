@@ -63,15 +63,15 @@ def named_pictures(folder: Path, names: Iterable[str], source: str) -> dict[str,
     by_stem = defaultdict(list)
     for file in (file for parent in {path.parent for path in missing.values()} for file in sorted(parent.glob("*"))):
         if file.suffix.lower() in _SUFFIXES:
-            by_stem[_plain(file.with_suffix(""))].append(file)
+            by_stem[_without_case(file.with_suffix(""))].append(file)
     for name, path in missing.items():
-        if len(found := by_stem[_plain(path)]) > 1:
+        if len(found := by_stem[_without_case(path)]) > 1:
             raise InputError(f"{source} names {name}, which may be {found[0].name} or {found[1].name}; remove one")
         paths[name] = found[0] if found else path
     return paths
 
 
-def _plain(path: Path) -> tuple[Path, str]:
+def _without_case(path: Path) -> tuple[Path, str]:
     return path.parent, unicodedata.normalize("NFC", path.name).casefold()
 
 
@@ -88,5 +88,7 @@ def _locate(folder: Path, name: str, source: str) -> Path:
 def _as_on_disk(paths: dict[str, Path]) -> dict[str, Path]:
     """Windows and macOS find `Café.JPG` under `café.jpg`, and a table made there must work elsewhere too."""
     missing = {name: path for name, path in paths.items() if not os.path.exists(path)}  # noqa: PTH110 (never raises)
-    there = {_plain(file): file for folder in {path.parent for path in missing.values()} for file in folder.glob("*")}
-    return paths | {name: there.get(_plain(path), path) for name, path in missing.items()}
+    there = {
+        _without_case(file): file for folder in {path.parent for path in missing.values()} for file in folder.glob("*")
+    }
+    return paths | {name: there.get(_without_case(path), path) for name, path in missing.items()}

@@ -1,154 +1,133 @@
 """Tables that do not have one row for each item and one value in each cell, brought into that shape."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from unicodedata import normalize
 
 from egg_icc.data.items import Items
-from egg_icc.data.readers.headers import declared
-from egg_icc.data.readers.ids import NAME_COLUMNS
-from egg_icc.data.readers.numbers import is_number
-from egg_icc.data.readers.packed import check_cells
-from egg_icc.data.readers.parts import holds_a_split, read_split
-from egg_icc.data.readers.tables import MISSING, NOT_AVAILABLE, Table, truth
+from egg_icc.data.readers.cells import BRACKETED, MISSING, NOT_AVAILABLE, is_blank, is_number
+from egg_icc.data.readers.roles import NAME_COLUMNS, is_id, may_name, read_split
+from egg_icc.data.readers.tables import Column, Table, check_cells
 from egg_icc.data.readers.text import usual_spellings
 from egg_icc.errors import InputError
 
-_FEATURE_COLUMNS = ("feature", "property", "attribute", "features", "feature_name")
-_BARE_LIST = re.compile(r"-?\d+(?:\.\d+)?(?: +-?\d+(?:\.\d+)?)+")
-_SEPARATORS = re.compile(r"[\s,;|]+")
-_BRACKETED = re.compile(r"(?:tensor|array)?[\[(](.*?)[\])](?:,\s*(?:device|dtype|grad_fn)=.*)?", re.DOTALL)
-_NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
-_NO_DECIMALS = re.compile(r"(?<=[0-9])\.0*$")
+_BARE_VECTOR = re.compile(r"-?\d+(?:\.\d+)?(?: +-?\d+(?:\.\d+)?)+")
 
 
-def words(cell: str) -> list[str]:
-    """The parts of `3 14 2`, `3,14,2` or `[3., 14., 2.]`, also as torch and NumPy print them."""
-    if bracketed := _BRACKETED.fullmatch(_NUMPY_SCALAR.sub(r"\1", cell)):
-        cell = re.sub("['\"]", "", bracketed[1].lstrip("[(").rstrip("])"))
-    return [_NO_DECIMALS.sub("", word) if "." in word else word for word in _SEPARATORS.split(cell) if word]
-
-
-def long_columns(table: Table, like: Items | None, said: bool) -> tuple[str, str] | None:
-    """The columns of names and of features, if the table has a row for each item and feature."""
-    names = next((name for name in (*NAME_COLUMNS, "cue") if name in table), None)
-    features = next((name for name in _FEATURE_COLUMNS if name in table), None)
-    if names is None or features is None:
-        return None
-    if like is not None:
-        return (names, features) if features not in {n.partition("=")[0] for n in like.attributes} else None
-    n_names, n_pairs = len({*table[names]}), len({*zip(table[names], table[features], strict=True)})
-    if said or (n_names <= 0.6 * len(table) and n_pairs >= 0.9 * len(table)):
-        return names, features
-    if n_names < 0.8 * len(table):
-        raise InputError(
-            f"{table.path}: is there a row for each {names} and {features}, or for each item? "
-            f"Give --columns feature={features} or category={features}"
-        )
-    return None
-
-
-def from_long(table: Table, names: str, features: str, like: Items | None) -> tuple[Table, list[str]]:
-    """A feature is 1 where it is listed, or has its `value`. A value that is text becomes part of its name."""
+def widened(table: Table, like: Items | None) -> Table:
+    """A table with a row for each item and feature gets a row for each item. Any other is left as it is."""
+    names = table.find(*NAME_COLUMNS, "cue")
+    features = table.find("feature", "property", "attribute", "features", "feature_name")
+    if not (names and features and (names.role or may_name(names)) and _is_long(table, names, features, like)):
+        return table
     for column in (names, features):
-        if gaps := [row for row, cell in enumerate(table[column]) if not cell or cell in NOT_AVAILABLE]:
-            raise table.error(gaps[0], f"column {column!r} is empty; fill it in, or remove the row")
-    listed, values = [_spelt(cell) for cell in table[features]], ["1"] * len(table)
-    if (split := read_split(table)) is not None:
-        others = {name: cells for name, cells in table.columns.items() if not holds_a_split(table, name)}
-        table = replace(table, columns=others | {"split": split})
-    unused = [column for column in table.columns if column not in (names, features, "value", "split")]
-    for column in [] if "value" in table else unused:
-        if not declared(column)[1] and {*map(truth, {*table[column]})} == {True, False}:
-            advice = f"give --columns value={column} or ignore={column}"
-            raise InputError(f"{table.path}: {column} may say whether the feature is there; {advice}")
-    if "value" in table and None not in map(truth, {*table["value"]}):
-        values = [repr(float(yes)) for yes in table.booleans("value")]
-    elif "value" in table and all(is_number(cell) or cell.casefold() in MISSING for cell in {*table["value"]}):
-        values = [*map(repr, table.numbers("value"))]
-    elif "value" in table:
-        if gaps := [row for row, cell in enumerate(table["value"]) if not cell or cell in NOT_AVAILABLE]:
-            raise table.error(gaps[0], "column 'value' is empty; fill it in, or give --columns ignore=value")
-        listed = [f"{feature}={_spelt(value)}" for feature, value in zip(listed, table["value"], strict=True)]
-    spelling, first = usual_spellings(table[names]), dict[str, int]()
-    for row, name in enumerate(table[names]):
-        first.setdefault(spelling[name], row)
-    known, places = (
-        sorted({*listed}) if like is None else [*like.attributes],
-        {name: place for place, name in enumerate(first)},
-    )
-    check_cells(table.path, len(first) * len(known))
-    columns = {feature: [""] * len(first) for feature in known}
-    for row, (name, feature, value) in enumerate(zip(table[names], listed, values, strict=True)):
-        if feature not in columns:
+        table.refuse(column, is_blank, "is empty ({})", "fill it in, or remove the row")
+    (split, split_columns), value = read_split(table), table.find("value")
+    unused = table.without([names, features, *split_columns, *filter(None, [value])]).columns
+    if not value and (name := next((one.name for one in unused if not one.role and one.has_yes_and_no), None)):
+        advice = f"give --columns value={name} or ignore={name}"
+        raise InputError(f"{table.path}: {name} may say whether the feature is there; {advice}")
+    entries, spelling = _entries(table, features, value), usual_spellings(names.cells)
+    known = dict.fromkeys(like.attributes if like else sorted({feature for feature, _ in entries}))
+    items, first_rows = dict[str, dict[str, float]](), dict[str, int]()
+    for row, (name, (feature, number)) in enumerate(zip(map(spelling.__getitem__, names.cells), entries, strict=True)):
+        first = first_rows.setdefault(name, row)
+        if feature not in known:
             raise table.error(row, f"the known items have no feature {feature!r}")
-        if columns[feature][places[spelling[name]]] not in ("", value):
+        if items.setdefault(name, {}).setdefault(feature, number) != number:
             raise table.error(row, f"{name} has another value for {feature} on an earlier line")
-        columns[feature][places[spelling[name]]] = value
-        if "split" in table and table["split"][row].casefold() != table["split"][first[spelling[name]]].casefold():
+        if split and split[row] != split[first]:
             raise table.error(row, f"{name} has another split on an earlier line")
-    wide = table.rows([*first.values()])
-    kept = {"name": [*first], **({"split": wide["split"]} if "split" in wide else {})}
-    kept |= {f"{feature}:number": [cell or "0" for cell in cells] for feature, cells in columns.items()}
-    note = f"{len(table):,} rows, one for each {names} and {features}"
-    note += (
-        f"; {len(unused)} other columns left out (--columns value=COLUMN would weigh the features)" if unused else ""
-    )
-    return replace(wide, columns=kept, vouched=True), [note]
+    check_cells(table.path, len(items) * len(known))
+    columns = [Column("name", [*items], role="name")]
+    columns += [Column("split", [split[row] for row in first_rows.values()], role="split")] if split else []
+    columns += [Column(one, [str(item.get(one, 0)) for item in items.values()], "number", "number") for one in known]
+    note = f"{len(table):,} rows, one for each {names.name} and {features.name}"
+    note += f"; {len(unused)} other columns left out (--columns value=COLUMN weighs the features)" if unused else ""
+    lines = [table.lines[row] for row in first_rows.values()]
+    return replace(table, columns=columns, lines=lines, notes=[*table.notes, note])
 
 
-def _spelt(feature: str) -> str:
-    """One spelling for each feature, as for a column's name: `Has fur.` is `has_fur`."""
-    return "_".join(normalize("NFKC", feature).casefold().replace("-", " ").split()).removesuffix(".") or feature
+def _is_long(table: Table, names: Column, features: Column, like: Items | None) -> bool:
+    if like:
+        return features.name not in {name.partition("=")[0] for name in like.attributes}
+    n_pairs = len({*zip(names.cells, features.cells, strict=True)})
+    is_long = bool(features.role) or (len(names.distinct) <= 0.6 * len(table) and n_pairs >= 0.9 * len(table))
+    if not is_long and len(names.distinct) < 0.8 * len(table):
+        raise InputError(
+            f"{table.path}: is there a row for each {names.name} and {features.name}, or for each item? "
+            f"Give --columns feature={features.name} or category={features.name}"
+        )
+    return is_long
 
 
-def spread_lists(table: Table, like: Items | None, is_id: Callable[[str], bool]) -> Table:
+def _entries(table: Table, features: Column, value: Column | None) -> list[tuple[str, float]]:
+    """A feature is 1 where it is listed, or has its `value`. A value that is text becomes part of its name."""
+    names = [*map(_feature_name, features.cells)]
+    if value is None:
+        return [(name, 1) for name in names]
+    if value.is_yes_or_no or all(cell.casefold() in MISSING for cell in value.non_numbers):
+        numbers = map(float, table.booleans(value) if value.is_yes_or_no else table.numbers(value))
+        return [*zip(names, numbers, strict=True)]
+    table.refuse(value, is_blank, "is empty ({})", f"fill it in, or give --columns ignore={value.name}")
+    return [(f"{name}={_feature_name(cell)}", 1) for name, cell in zip(names, value.cells, strict=True)]
+
+
+def _feature_name(cell: str) -> str:
+    """One spelling for each feature: `Has fur.` is `has_fur`."""
+    return "_".join(normalize("NFKC", cell).casefold().replace("-", " ").split()).removesuffix(".") or cell
+
+
+def spread_lists(table: Table, like: Items | None) -> Table:
     """Vectors such as `[2, 0, 1]` get a column for each place, and sets such as `a;c` one for each word."""
-    columns: dict[str, list[str]] = {}
-    for column, cells in table.columns.items():
-        name, kind = declared(column)
-        known = [] if like is None else [one for one in like.attributes if one.startswith(f"{name}=")]
-        if kind not in ("", "list") or column in ("", "split", *NAME_COLUMNS) or (like and name in like.attributes):
-            columns[column] = cells
-        elif len(words(cells[0])) > 1 and all(_is_vector(cell, said=bool(kind)) for cell in cells):
-            vectors = [words(cell) for cell in cells]
-            if uneven := [row for row, values in enumerate(vectors) if len(values) != len(vectors[0])]:
-                counts = f"{len(vectors[uneven[0]])} values, not {len(vectors[0])}"
-                raise table.error(uneven[0], f"column {name!r} lists {counts}; or give --columns ignore={name}")
-            columns |= {f"{name}_{place}": [*one] for place, one in enumerate(zip(*vectors, strict=True))}
-        elif kind or known or (_holds_sets(cells, ";|") or (_holds_sets(cells, ",") and is_id(column))):
-            if gap := next((row for row, cell in enumerate(cells) if cell in NOT_AVAILABLE), -1) + 1:
-                raise table.error(gap - 1, f"column {name!r} is empty; fill it in, or give --columns ignore={name}")
-            sets = [{*map(_spelt, _members(cell, ";|,"))} for cell in cells]
-            members = [one.removeprefix(f"{name}=") for one in known] or sorted(set().union(*sets))
-            check_cells(table.path, len(members) * len(table))
-            if new := [(row, one) for row, some in enumerate(sets) for one in sorted(some.difference(members))]:
-                raise table.error(new[0][0], f"the known items have no {name} {new[0][1]!r}")
-            columns |= {f"{name}={one}:number": [str(int(one in some)) for some in sets] for one in members}
-        else:
-            columns[column] = cells
-    return replace(table, columns=columns)
+    known: dict[str, list[str]] = {}
+    for name, _, member in (attribute.partition("=") for attribute in (like.attributes if like else ())):
+        known.setdefault(name, []).append(member)
+    return replace(table, columns=[new for old in table.columns for new in _spread(table, old, known.get(old.name))])
 
 
-def _is_vector(cell: str, said: bool) -> bool:
-    """One with a gap counts too, so that the gap is refused. `said` is whether the user has called it a list."""
-    if _BARE_LIST.fullmatch(cell):
+def _spread(table: Table, column: Column, known: list[str] | None) -> list[Column]:
+    name, rows, advice = column.name, range(len(table)), f"give --columns ignore={column.name}"
+    is_list = column.role == "list" or column.type == "list"
+    if known == [""] or column.role not in ("", "list") or (name in ("", "split", *NAME_COLUMNS) and not is_list):
+        return [column]
+    if not known and len(column.parts(0)) > 1 and all(_is_vector(column, row) for row in rows):
+        vectors = [*map(column.parts, rows)]
+        if uneven := [row for row in rows if len(vectors[row]) != len(vectors[0])]:
+            counts = f"{len(vectors[uneven[0]])} values, not {len(vectors[0])}"
+            raise table.error(uneven[0], f"column {name!r} lists {counts}; or {advice}")
+        places = enumerate(zip(*vectors, strict=True))
+        return [Column(f"{name}_{place}", [*cells], "number") for place, cells in places]
+    if not (is_list or known or _holds_sets(column, ";|") or (_holds_sets(column, ",") and is_id(column))):
+        return [column]
+    table.refuse(column, NOT_AVAILABLE.__contains__, "is empty ({})", f"fill it in, or {advice}")
+    sets = [{*map(_feature_name, _members(column, row, ";|,"))} for row in rows]
+    members = known or sorted(set().union(*sets))
+    check_cells(table.path, len(members) * len(table))
+    if new := [(row, member) for row in rows for member in sorted(sets[row].difference(members))]:
+        raise table.error(new[0][0], f"the known items have no {name} {new[0][1]!r}")
+    return [Column(f"{name}={one}", [str(int(one in some)) for some in sets], "number", "number") for one in members]
+
+
+def _is_vector(column: Column, row: int) -> bool:
+    """One with a gap counts too, so that the gap is refused."""
+    if _BARE_VECTOR.fullmatch(cell := column.cells[row]):
         return not is_number(cell)
-    is_list = bool(_BRACKETED.fullmatch(cell)) or (said and not {*cell} & {*";|"})
-    return is_list and all(is_number(word) or word.casefold() in MISSING for word in words(cell))
+    is_list = BRACKETED.fullmatch(cell) or (column.role == "list" and not {*cell} & {*";|"})
+    return bool(is_list) and all(
+        not word or is_number(word) or word.casefold() in MISSING for word in column.parts(row)
+    )
 
 
-def _members(cell: str, separators: str) -> list[str]:
-    return [member for part in re.split(f"[{separators}]", cell) if (member := part.strip(" []'\""))]
+def _members(column: Column, row: int, separators: str) -> list[str]:
+    parts = column.parts(row) if column.type == "list" else re.split(f"[{separators}]", column.cells[row])
+    return [member for part in parts if (member := part.strip(" []'\""))]
 
 
-def _holds_sets(cells: list[str], separators: str) -> bool:
+def _holds_sets(column: Column, separators: str) -> bool:
     """Whether most cells have several parts, and the parts recur."""
-    if (
-        sum(any(mark in cell for mark in separators) and not is_number(cell) for cell in cells[:100])
-        <= len(cells[:100]) / 2
-    ):
+    top = column.cells[:100]
+    if sum(not {*separators}.isdisjoint(cell) and not is_number(cell) for cell in top) <= len(top) / 2:
         return False
-    members = [member for cell in cells for member in _members(cell, separators)]
+    members = [member for row in range(len(column.cells)) for member in _members(column, row, separators)]
     return len({*members}) < len(members) / 2 and not all(map(is_number, {*members}))  # 0|1 is not 1|0

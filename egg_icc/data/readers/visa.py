@@ -20,7 +20,7 @@ def read_visa(path: Path, reading: str) -> list[tuple[str, frozenset[str]]]:
         for file in _files(path)
         for concept in _concept_elements(file)
     ]
-    spelling = usual_spellings(attribute for _, attributes, _ in read for attribute in attributes)
+    spelling = usual_spellings((attribute for _, attributes, _ in read for attribute in attributes), str.casefold)
     found, sources = [], dict[Any, Path]()
     for name, attributes, file in read:
         found.append((name, frozenset(spelling[attribute] for attribute in attributes)))

@@ -8,7 +8,7 @@ from egg_icc.games.repeated.config import TRIALS, RepeatedConfig
 from egg_icc.games.repeated.live.people import Participant, People
 from egg_icc.games.repeated.runs import stored_trials, write_result
 from egg_icc.games.repeated.trials import N_TRIALS, Trial, by_game, write_trials
-from egg_icc.store.tables import as_label, to_csv, write_csv
+from egg_icc.store.tables import to_csv, write_csv
 
 PARTICIPANTS = "participants.csv"
 MAX_GAMES = 1000
@@ -79,4 +79,4 @@ class Records:
         trials = self.of(first)
         times = person.start, trials[-1].time if trials else ""
         played = len(trials), int(len(trials) == N_TRIALS), first, " ".join(filter(self.of, repeats))
-        return [as_label(person.id), 1 if person.consent else "", *times, *played, person.consent, person.instructions]
+        return [person.id, 1 if person.consent else "", *times, *played, person.consent, person.instructions]

@@ -1,0 +1,69 @@
+"""Any source as a table. A file's content tells its format."""
+
+import io
+import os
+import warnings
+import zipfile
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+import torch
+
+from egg_icc.data.readers.arrays import array_table, read_arrays
+from egg_icc.data.readers.delimited import parse_delimited
+from egg_icc.data.readers.dumps import read_interaction
+from egg_icc.data.readers.options import Choices, chosen, with_roles
+from egg_icc.data.readers.tables import Table, column_name
+from egg_icc.data.readers.text import MAX_TEXT_BYTES, as_text
+from egg_icc.data.readers.typed import check_unpacked, read_frame, read_parquet, read_workbook
+from egg_icc.errors import InputError
+from egg_icc.store.files import read_bytes
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | np.ndarray | torch.Tensor"
+
+
+def read_table(
+    source: Source,
+    choices: Choices,
+    encoding: str | None = None,
+    known: Collection[str] = (),
+    parse_own: Callable[[str, str], Table | None] = lambda text, path: None,
+) -> Table:
+    """`known` names help to find the header. `parse_own` gets the first look at text, for a reader's own formats."""
+    if isinstance(source, np.ndarray | torch.Tensor):
+        array = np.array(source.numpy(force=True) if isinstance(source, torch.Tensor) else source)  # ours to keep
+        return with_roles(array_table("the array", array), choices)
+    if not isinstance(source, str | os.PathLike):
+        if not hasattr(source, "iloc") or source.ndim != 2:
+            raise InputError(f"give a path, a DataFrame or an array, not a {type(source).__name__}")
+        return with_roles(read_frame("the DataFrame", source), choices)
+    if (path := os.fspath(source)).lower().endswith((".npy", ".npz")):
+        return with_roles(read_arrays(path), choices)
+    named = [theirs for role, theirs in choices if role not in ("sheet", "describer")]
+    known = [*known, *(column_name(name) for theirs in named for name in (theirs, *theirs.split(",")))]
+    content = read_bytes(path, MAX_TEXT_BYTES)
+    if content.startswith(b"PK\x03\x04") or (content.startswith(b"PAR1") and b"\x00" in content):
+        return with_roles(_read_binary(path, content, chosen(choices, "sheet"), known), choices)
+    text = as_text(path, content, encoding)
+    return with_roles(parse_own(text, path) or parse_delimited(text, path, known), choices)
+
+
+def _read_binary(path: str, content: bytes, sheets: list[str], known: Collection[str]) -> Table:
+    try:
+        if content.startswith(b"PAR1"):
+            return read_parquet(path, content)
+        members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+        check_unpacked(path, sum(member.file_size for member in members))  # zipfile unpacks no more than they declare
+        if any(member.filename.endswith("/data.pkl") for member in members):
+            return read_interaction(path, content)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about styles, which we do not read
+            return read_workbook(path, content, sheets, known)
+    except InputError:
+        raise
+    except Exception as error:  # these libraries raise many kinds, depending on where the damage is
+        raise InputError(f"{path} is cut short, damaged, or neither an .xlsx workbook nor Parquet") from error
