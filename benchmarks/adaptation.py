@@ -15,7 +15,7 @@ import torch
 
 from egg_icc import Config, train
 from egg_icc.adaptation import PartnerAdapter, RepeatedConfig, embedded_world, play_repeated
-from egg_icc.adaptation.models.pretraining import N_EPOCHS, pretrain_once
+from egg_icc.adaptation.models.pretraining import N_EPOCHS, cached_captioner
 from egg_icc.games.repeated.partners import SimulatedSpeaker
 from egg_icc.games.repeated.regressions import bootstrap
 from egg_icc.games.repeated.trials import measure, read_trials
@@ -32,7 +32,7 @@ def seconds(work: Callable[..., object], *arguments: object) -> float:
 def speed(out: Path) -> None:
     """One game's updates, ours and the plain twin's in turn, so that a change in the machine's load meets both."""
     world, config, generator = embedded_world(), RepeatedConfig(), np.random.default_rng(0)
-    captioner = pretrain_once(world.domain, world.captions[: world.n_pretraining], N_EPOCHS, "auto")
+    captioner = cached_captioner(world.domain, world.captions[: world.n_pretraining], N_EPOCHS, "auto")
     items = world.draw_context("challenging", generator)
     context = world.features[items]
     speaker = SimulatedSpeaker([world.captions[item] for item in items], config.private_words, generator)

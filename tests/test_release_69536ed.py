@@ -97,7 +97,8 @@ def test_a_folder_has_its_report_and_is_left_as_it_is(folder):
     before = stored_files(folder)
     command(f"egg_icc report {folder} --out page.html")
     assert "data:image/svg+xml" in Path("page.html").read_text(encoding="utf-8")
-    assert stored_files(folder) == before
+    changed = {path.name for path, stored in stored_files(folder).items() if before[path] != stored}
+    assert changed == ({"players.json", "participants.csv"} if folder == "study" else set())  # its ids move out
 
 
 @pytest.mark.parametrize("folder", COMMANDS["finished"])
@@ -143,6 +144,8 @@ def test_a_study_knows_its_participants_and_goes_on():
             visitor.visit(f"trial/{row['trial']}", {"message": row["message"]})
         assert "C0DE" in visitor.visit("")
     assert_same_trials("study")
+    assert [row["id"] for row in content(Path("study.private/participants.csv"))] == ["5f3a9c01", "'007", "looker"]
+    assert not any(b"5f3a9c01" in stored for stored in stored_files("study").values())
 
 
 def test_the_winners_of_a_search_can_be_swept():

@@ -84,10 +84,11 @@ def test_a_player_finds_an_open_game_again():
     assert len({trial.context for trial in seat.trials}) == 1
 
 
-def test_a_study_of_format_2_knows_its_participants_and_goes_on():
-    table = Path("live-format-2/participants.csv")
-    before = table.read_text(encoding="utf-8-sig").splitlines()
-    with opened(RepeatedConfig(**settings_of("live-format-2") | {"resume": True}), captioner_stage) as stage:
+@pytest.mark.parametrize("folder", ["live-format-2", "live-format-3"])
+def test_a_study_knows_its_participants_and_goes_on(folder):
+    table = Path(f"{folder}.private/participants.csv")
+    before = (table if table.exists() else Path(folder, table.name)).read_text(encoding="utf-8-sig").splitlines()
+    with opened(RepeatedConfig(**settings_of(folder) | {"resume": True}), captioner_stage) as stage:
         room = Room(stage)
         assert table.read_text(encoding="utf-8-sig").splitlines() == before
         assert [(one.id, one.games) for one in room.people.all] == [("007", ["1", "2"]), ("b", ["3"]), ("c", ["4"])]
@@ -95,14 +96,14 @@ def test_a_study_of_format_2_knows_its_participants_and_goes_on():
         seat.play(3, "a wug")
         room.close()
     assert [trial.message for trial in seat.trials] == ["a blicket", "红色的星星", "a wug"]
-    assert len(read_trials(Path("live-format-2/trials.csv"))) == 27
+    assert len(read_trials(Path(folder, "trials.csv"))) == 27
 
 
 def test_a_study_of_a_newer_format_is_refused_and_left_as_it_is():
     path = Path("live-format-2/players.json")
-    path.write_text(newer := json.dumps(json.loads(path.read_text()) | {"format": 3}))
+    path.write_text(newer := json.dumps(json.loads(path.read_text()) | {"format": 4}))
     config = RepeatedConfig(**settings_of("live-format-2") | {"resume": True})
-    with pytest.raises(InputError, match="players.json has format 3"), opened(config, captioner_stage) as stage:
+    with pytest.raises(InputError, match="players.json has format 4"), opened(config, captioner_stage) as stage:
         Room(stage)
     assert path.read_text() == newer
 

@@ -13,13 +13,14 @@ from torch import Tensor, nn
 from egg_icc.adaptation.models.decoding import Symbols
 from egg_icc.adaptation.models.describer import Describer
 from egg_icc.adaptation.models.symbolic import SymbolicDescriber
-from egg_icc.adaptation.objectives import Lesson, adaptation_loss
+from egg_icc.adaptation.objectives import AdaptationBatch, adaptation_loss
 from egg_icc.adaptation.prior import Prior
 from egg_icc.adaptation.settings import AdapterSettings
 from egg_icc.adaptation.words import tokenise
 from egg_icc.agents import DualRoleAgent
 from egg_icc.errors import InputError, RunError
 from egg_icc.settings.flags import from_mapping
+from egg_icc.store import migrations
 from egg_icc.store.files import read_tensors, write_tensors
 
 MAX_SYMBOLS = 200
@@ -107,8 +108,8 @@ class PartnerAdapter:
         optimizer = torch.optim.Adam(adapting, lr=self.settings.lr, fused=True)
         for _ in range(self.settings.n_steps):
             with torch.enable_grad():
-                lesson = self._draw(parts, rows, rows[target], generator)
-                loss = adaptation_loss(self._model, lesson, weights, self.settings.pooling)
+                batch = self._draw(parts, rows, rows[target], generator)
+                loss = adaptation_loss(self._model, batch, weights, self.settings.pooling)
             if not loss.isfinite():
                 raise RunError("the adaptation loss is not finite; lower the learning rate or the terms' weights")
             loss.backward()
@@ -116,7 +117,9 @@ class PartnerAdapter:
             optimizer.zero_grad()
         self._history.append((parts, rows[target]))
 
-    def _draw(self, parts: list[Symbols], context: list[int], target: int, generator: np.random.Generator) -> Lesson:
+    def _draw(
+        self, parts: list[Symbols], context: list[int], target: int, generator: np.random.Generator
+    ) -> AdaptationBatch:
         def sample(options: Sequence[Any], n: int) -> list[Any]:
             return [options[index] for index in generator.integers(len(options), size=n)]
 
@@ -125,7 +128,7 @@ class PartnerAdapter:
         earlier = sample(self._history, settings.rehearsal_size) if "rehearsal" in weights else []
         rehearsed = [(sample(their_parts, 1)[0], item) for their_parts, item in earlier]
         anchors = self._prior.anchors(settings.kl_items, generator) if "kl" in weights else None
-        return Lesson(torch.stack(self._codes), context, target, phrases, rehearsed, anchors)
+        return AdaptationBatch(torch.stack(self._codes), context, target, phrases, rehearsed, anchors)
 
     @torch.no_grad()
     def _meet(self, context: Tensor) -> list[int]:
@@ -177,7 +180,7 @@ class PartnerAdapter:
 
     def restore(self, path: str | Path) -> None:
         """Go on from what `save` stored, with its settings. The pretrained model must be the same."""
-        stored = read_tensors(Path(path))
+        stored = migrations.adapter(read_tensors(Path(path)))
         if stored.get("pretrained", self._prior.digest) != self._prior.digest:
             raise InputError(
                 f"{path} was adapted from another pretrained model; restore it into an adapter of that one"
@@ -187,7 +190,7 @@ class PartnerAdapter:
             model.add_words(stored["new_words"])
             model.load_state_dict(stored["weights"])
             rest = from_mapping(AdapterSettings, stored["settings"]), stored["seed"], stored["history"]
-            codes, items = stored["codes"], stored.get("items", [])
+            codes, items = stored["codes"], stored["items"]
             if len(items) == len(codes):  # a model may number its items, so its codes need not outlast a process
                 codes = [model.encode(item[None])[0].detach() for item in items]
         except (KeyError, RuntimeError, TypeError) as error:

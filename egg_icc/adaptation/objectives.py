@@ -12,7 +12,7 @@ from egg_icc.adaptation.models.describer import Anchors, Describer
 
 
 @dataclass(frozen=True)
-class Lesson:
+class AdaptationBatch:
     """What one gradient step learns from."""
 
     codes: Tensor
@@ -32,7 +32,9 @@ def incremental_kl(initial: Tensor, adapted: Tensor) -> Tensor:
     return F.kl_div(adapted[:, : initial.shape[1]], initial, reduction="sum", log_target=True)
 
 
-def adaptation_loss(model: Describer, batch: Lesson, weights: Mapping[str, float], pooling: str = "phrases") -> Tensor:
+def adaptation_loss(
+    model: Describer, batch: AdaptationBatch, weights: Mapping[str, float], pooling: str = "phrases"
+) -> Tensor:
     """The weighted sum of the terms in `weights`. A pair of message and item that terms share is scored once."""
     rivals = batch.context if "contrastive" in weights else [batch.target]
     pairs = [(phrase, item) for phrase in batch.phrases for item in rivals]

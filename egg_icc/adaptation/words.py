@@ -7,6 +7,8 @@ from collections.abc import Mapping
 import regex
 from icu4py.breakers import WordBreaker
 
+from egg_icc.errors import InputError
+
 # Chinese and Japanese have no spaces, so each of their characters is a word. So is each emoji.
 _WORD = regex.compile(r"(?V1)[\p{Han}\p{Hiragana}\p{So}]|[\w--\p{Han}--\p{Hiragana}]+(?:'\p{Latin}+)?")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]")
@@ -30,6 +32,8 @@ def tokenise(text: str) -> list[str]:
     >>> tokenise("The man's RED hat!"), tokenise("红星"), tokenise(":-)")
     (['the', "man's", 'red', 'hat'], ['红', '星'], [':-)'])
     """
+    if not isinstance(text, str):
+        raise InputError(f"a captioner's messages are text, not {type(text).__name__}")
     text = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
     return _WORD.findall(text) or text.split()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 
 from egg_icc.data.encoders.hub import Checkpoint
-from egg_icc.data.encoders.resnet import resnet_eye
+from egg_icc.data.encoders.resnet import resnet_encoder
 from egg_icc.data.items import Items
 from egg_icc.data.readers.arrays import array_table
 from egg_icc.data.readers.picture_files import pictures_under
@@ -24,7 +24,7 @@ def picture_items(
 ) -> RawItems:
     """An item for each picture in a folder and below it. Sub-folders called train, val and test give the split."""
     paths = pictures_under(folder, MAX_PICTURES)
-    seen = resnet_eye(Checkpoint(encoder, "--encoder", quiet), _SIDE, device).features([*paths.values()], quiet)
+    seen = resnet_encoder(Checkpoint(encoder, "--encoder", quiet), _SIDE, device).features([*paths.values()], quiet)
     if not (names := [name for name, path in paths.items() if path in seen]):
         raise InputError(f"none of the {len(paths)} pictures in {folder} can be read")
     labels, notes = {"name": names}, [f"{len(names):,} of {len(paths):,} pictures, as {encoder} sees them"]

@@ -9,7 +9,7 @@ from egg_icc.adaptation import PartnerAdapter, prior
 from egg_icc.adaptation.models.decoding import END
 from egg_icc.adaptation.models.describer import message_log_probs
 from egg_icc.adaptation.models.lstm import packed_lstm, plain_lstm
-from egg_icc.adaptation.objectives import Lesson, adaptation_loss, incremental_kl
+from egg_icc.adaptation.objectives import AdaptationBatch, adaptation_loss, incremental_kl
 from egg_icc.adaptation.settings import AdapterSettings
 from tests.adaptation import twins
 
@@ -47,7 +47,7 @@ def test_the_loss_matches_the_plain_twin_in_value_and_gradient(tiny, items, term
     anchors = prior.Prior(initial, items).anchors(7, np.random.default_rng(0))
     weights = {term: AdapterSettings().weights()[term] for term in terms}
 
-    fast = adaptation_loss(model, Lesson(context, [0, 1, 2, 3], 2, phrases, rehearsed, anchors), weights)
+    fast = adaptation_loss(model, AdaptationBatch(context, [0, 1, 2, 3], 2, phrases, rehearsed, anchors), weights)
     plain_terms = twins.plain_terms(model, initial, context, 2, phrases, rehearsed, anchors.codes)
     plain = sum(weight * plain_terms[term] for term, weight in weights.items())
 

@@ -8,12 +8,12 @@ from PIL import Image
 
 from egg_icc import InputError
 from egg_icc.adaptation import RepeatedConfig, embedded_world, play_repeated
-from egg_icc.data.encoders import looking
+from egg_icc.data.encoders import features as encoding
 from egg_icc.data.encoders.hub import Checkpoint
-from egg_icc.data.encoders.resnet import resnet_eye
+from egg_icc.data.encoders.resnet import resnet_encoder
 from egg_icc.data.readers.captions import read_captions
 from egg_icc.data.readers.picture_files import open_picture
-from egg_icc.games.repeated.album import picture_world
+from egg_icc.games.repeated.picture_sets import picture_world
 from tests.adaptation.coco import export_coco
 
 IMAGES = [{"id": 7, "file_name": "a.jpg"}, {"id": 8, "file_name": "b.jpg"}, {"id": 9, "file_name": "silent.jpg"}]
@@ -26,7 +26,7 @@ TEXTS = {"a.jpg": ["A café.", "Tea"], "b.jpg": ["A dog"]}
 
 
 def eye(folder):
-    return resnet_eye(Checkpoint(str(folder), "--encoder"), 32, "cpu")
+    return resnet_encoder(Checkpoint(str(folder), "--encoder"), 32, "cpu")
 
 
 @pytest.fixture
@@ -113,7 +113,7 @@ def test_a_resnet_may_be_stored_in_half_precision_but_must_have_its_weights(albu
 
 def test_extraction_is_batched_and_goes_on_where_it_stopped(album, small_resnet, monkeypatch):
     paths, batches, plain = sorted(album.parent.glob("*.png")), [], eye(small_resnet)
-    monkeypatch.setattr(looking, "_BATCHES_PER_SHARD", 2)
+    monkeypatch.setattr(encoding, "_BATCHES_PER_SHARD", 2)
 
     def look(pictures):
         batches.append(len(pictures))

@@ -10,7 +10,7 @@ import torch
 from egg_icc import InputError
 from egg_icc.adaptation import Describer, PartnerAdapter
 from egg_icc.adaptation.matcher import Matcher
-from egg_icc.adaptation.models import vlm_body
+from egg_icc.adaptation.models import frozen_vlm
 from egg_icc.adaptation.models.describer import Anchors
 from egg_icc.adaptation.models.pretrained import open_model
 from egg_icc.adaptation.objectives import incremental_kl
@@ -44,7 +44,7 @@ def test_packed_and_cached_states_give_what_the_whole_network_gives(small_captio
     messages = [model.read(text) for text in ("a red cup", "a red hat on the dog", "a", "toma")]
     ours = model.next_log_probs(messages, codes[[0, 0, 1, 2]]).split([*map(len, messages)])
     for message, picture, found in zip(messages, model._pictures(codes[[0, 0, 1, 2]]), ours, strict=True):
-        before, after = body.tokens(vlm_body._BEFORE), body.tokens(vlm_body._AFTER) + message[:-1]
+        before, after = body.tokens(frozen_vlm._BEFORE), body.tokens(frozen_vlm._AFTER) + message[:-1]
         embeddings = torch.cat([body.embed(before), picture.embeddings, body.embed(after)])
         logits = network.lm_head(network.model.text_model(inputs_embeds=embeddings[None]).last_hidden_state[0])
         assert torch.allclose(found, logits[-len(message) :].log_softmax(dim=1), atol=1e-4)

@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import unicodedata
 
 import pytest
@@ -38,6 +39,14 @@ def test_the_analysis_reproduces_the_recorded_games(shared_data, name, n_games, 
     assert summary["words"] == pytest.approx(words, abs=0.00051)
     if name == "model_listens":
         assert [round(228 * share) for share in summary["accuracy"]] == [86, 146, 183, 185, 198, 211]
+
+
+def test_a_game_that_ends_early_is_in_the_trials_and_not_in_the_result(tmp_path):
+    brief = [dataclasses.replace(trial, message="it") for trial in recorded("2", n_trials=8)]
+    write_trials(tmp_path / "two.csv", [*recorded("1"), *brief])
+    result = play_repeated(replay(tmp_path / "two.csv", out=tmp_path / "out"))
+    assert (result["n_games"], result["words"]) == (1, [2, 2, 2])
+    assert len(read_trials(tmp_path / "out" / "trials.csv")) == 20
 
 
 def test_one_game_needs_no_other_file_and_its_output_replays_too(tmp_path):

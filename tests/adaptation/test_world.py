@@ -75,7 +75,7 @@ def test_a_model_that_two_want_is_trained_once_and_a_damaged_one_again(tmp_path,
     monkeypatch.setattr(pretraining, "pretrain", lambda *given: calls.append(1) or pretrain(*given))
 
     def want(_=None):
-        return pretraining.pretrain_once(torch.eye(4), CAPTIONS, 2, "builtin").state_dict()
+        return pretraining.cached_captioner(torch.eye(4), CAPTIONS, 2, "builtin").state_dict()
 
     with ThreadPoolExecutor(2) as pool:
         one, other = pool.map(want, range(2))

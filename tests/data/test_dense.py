@@ -51,7 +51,7 @@ def test_a_folder_is_encoded_once_and_a_run_names_new_pictures(
     assert sorted(run.items.all.names) == sorted(path.name for path in many_photos.iterdir())
     said, known = run.name(photos)["alice"], run.messages()["alice"]
     assert torch.equal(said, known[[run.items.all.names.index(f"{n}.png") for n in range(8)]])
-    monkeypatch.setattr("egg_icc.data.encoders.looking.open_picture", None)
+    monkeypatch.setattr("egg_icc.data.encoders.features.open_picture", None)
     assert load_items(config.resolved()).digest() == run.items.digest()
     main(["report", str(tmp_path)])
     assert (tmp_path / "report.html").read_text(encoding="utf-8").count("data:image/jpeg") == 5

@@ -170,7 +170,7 @@ def test_a_participant_goes_from_the_link_to_the_code_behind_nginx(browser, tmp_
         (cookie,) = page.context.cookies()
         assert (cookie["secure"], cookie["httpOnly"], cookie["path"]) == (True, True, "/study")
 
-    (row,) = csv.DictReader((tmp_path / "study" / "participants.csv").read_text().splitlines())
+    (row,) = csv.DictReader((tmp_path / "study.private" / "participants.csv").read_text().splitlines())
     trials = read_trials(tmp_path / "study" / "trials.csv")
     assert [row[name] for name in ("id", "consent", "trials", "finished")] == ["5f3a9c", "1", "24", "1"]
     assert [trial.message for trial in trials] == [message.strip() for message in said]

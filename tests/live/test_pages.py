@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -7,6 +8,10 @@ import pytest
 from egg_icc.errors import RunError
 from egg_icc.games.repeated.live import room as rooms
 from tests.live.visiting import finish, join, return_to, say, stored, token
+
+
+def pictures(reply):
+    return re.findall(r'<img src="(.*?)"', reply.text)
 
 
 def test_a_trial_is_on_disk_before_its_reply_and_counts_once(start_room):
@@ -66,11 +71,11 @@ def test_a_listeners_page_does_not_depend_on_the_answer(start_room, monkeypatch)
     seen = set()
     for seat.targets[0] in range(4):
         replies = [visitor.get("/trial/1"), visitor.post("/trial/1", data={"place": 9})]
-        replies += [visitor.get(f"/trial/1/picture/{place}") for place in range(1, 5)]
+        replies += [visitor.get(address) for address in pictures(replies[0])]
         seen.add(tuple((reply.status, reply.data, str(reply.headers)) for reply in replies))
     assert len(seen) == 1 and replies[1].status_code == 422
     assert "scene_" not in replies[0].text and not stored(room)
-    assert visitor.get("/trial/2").location == visitor.get("/trial/2/picture/1").location == "/"
+    assert visitor.get("/trial/2").location == "/"
 
 
 def test_pictures_change_places_and_a_click_means_the_picture_shown(start_room):
@@ -83,7 +88,7 @@ def test_pictures_change_places_and_a_click_means_the_picture_shown(start_room):
     for trial in trials:
         assert trial.choice == trial.shown.split(" | ")[1]
         expected = app.config["JPEG"](room.stage.world.names.index(trial.choice))
-        assert visitor.get(f"/trial/{trial.trial}/picture/2").data == expected
+        assert visitor.get(pictures(visitor.get(f"/trial/{trial.trial}"))[1]).data == expected
 
 
 def test_empty_and_overlong_messages_are_refused_and_not_lost(start_room):
@@ -188,5 +193,5 @@ def test_strangers_and_other_sites_reach_no_game(start_room):
     visitor = join(app)
     assert say(app.test_client(), 1, "hello").location == "/"
     assert visitor.post("/trial/1", data={"message": "x"}, headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
-    assert visitor.get("/trial/1/picture/5").status_code == visitor.get("/nowhere").status_code == 404
+    assert visitor.get("/picture/other").status_code == visitor.get("/nowhere").status_code == 404
     assert not stored(room)

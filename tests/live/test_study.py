@@ -1,6 +1,5 @@
 """Participants: their ids, their consent, their codes, and the files that tell of them."""
 
-import csv
 import json
 import re
 import time
@@ -11,23 +10,10 @@ import pytest
 
 from egg_icc import InputError
 from egg_icc.adaptation import RepeatedConfig
-from egg_icc.games.catalogue import GAMES
 from egg_icc.games.repeated.live.server import serve
 from egg_icc.games.repeated.trials import by_game, read_trials
-from egg_icc.reporting.report import write_report
 from tests.live.serving import Visitor, serving
-from tests.live.visiting import finish, join, return_to, say, stored, token
-
-STUDY = {"id_parameter": "PID", "ablate": "adaptation"}
-
-
-def participants(folder):
-    with (folder / "participants.csv").open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def report(folder):
-    return " ".join(write_report(folder, GAMES).read_text(encoding="utf-8").split())
+from tests.live.visiting import STUDY, finish, join, participants, report, return_to, say, stored, token
 
 
 def test_nothing_is_recorded_without_consent_and_its_wording_is_kept(start_room, tmp_path):
@@ -70,7 +56,7 @@ def test_a_participant_has_one_game_in_any_browser_and_a_browser_may_be_shared(s
     assert "C0DE" in laptop.post("/start", follow_redirects=True).text and "again" not in laptop.get("/").text
     assert "C0DE" not in laptop.get("/?PID=b").text
     assert laptop.post("/start?PID=b", follow_redirects=True).request.path == "/trial/1"
-    rows = [(row["id"], row["game"], row["trials"], row["finished"]) for row in participants(room.config.folder())]
+    rows = [(row["id"], row["game"], row["trials"], row["finished"]) for row in participants(room.people.private)]
     assert rows == [("a", "1", "24", "1"), ("b", "2", "0", "0")]
 
 
@@ -103,7 +89,7 @@ def test_ids_stay_text_in_pages_and_spreadsheets(start_room):
         visitor = app.test_client()
         assert "<b>é" not in visitor.get("/", query_string={"PID": given}).text
         visitor.post("/start", query_string={"PID": given})
-    assert [row["id"] for row in participants(room.config.folder())] == [f"'{one}" for one in ids[:5]] + ids[5:]
+    assert [row["id"] for row in participants(room.people.private)] == [f"'{one}" for one in ids[:5]] + ids[5:]
     assert [person.id for person in room.people.all] == ids
 
 

@@ -1,6 +1,21 @@
 """Visitors through Flask's test client."""
 
+import csv
+
+from egg_icc.__main__ import main
 from egg_icc.games.repeated.trials import read_trials
+
+STUDY = {"id_parameter": "PID", "ablate": "adaptation"}
+
+
+def participants(folder):
+    with (folder / "participants.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def report(folder):
+    main(["report", str(folder)])
+    return " ".join((folder / "report.html").read_text(encoding="utf-8").split())
 
 
 def join(app, link="", **form):

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from egg_icc import Config, InputError, train
-from egg_icc.adaptation.models.pretraining import pretrain_once
-from egg_icc.data.encoders.looking import Eye
+from egg_icc.adaptation.models.pretraining import cached_captioner
+from egg_icc.data.encoders.features import PictureEncoder
 from tests.tiny import TINY
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs flock")
@@ -35,7 +35,7 @@ def test_a_file_system_without_locks_is_named_and_can_be_used_all_the_same(tmp_p
 @pytest.mark.parametrize("no_locks", ["", "1"])
 def test_the_caches_work_without_locks(photos, monkeypatch, attempts, no_locks):
     monkeypatch.setenv("EGG_ICC_NO_LOCKS", no_locks)
-    eye = Eye(lambda pictures: torch.ones(len(pictures), 2), side=4, version="ones")
+    eye = PictureEncoder(lambda pictures: torch.ones(len(pictures), 2), side=4, version="ones")
     assert len(eye.features(sorted(photos.iterdir()), quiet=True)) == 8
-    assert pretrain_once(torch.eye(2), [["a cat", "a cat"], ["a dog"]], 1, "builtin").centre.tolist() == [0.5, 0.5]
+    assert cached_captioner(torch.eye(2), [["a cat", "a cat"], ["a dog"]], 1, "builtin").centre.tolist() == [0.5, 0.5]
     assert bool(attempts) != bool(no_locks)

@@ -104,8 +104,6 @@ class Captioner(Describer):
         return *(self._symbols.get(word, UNKNOWN) for word in words), END
 
     def read(self, message: str) -> Symbols:
-        if not isinstance(message, str):
-            raise InputError(f"a captioner's messages are text, not {type(message).__name__}")
         return self.spell([self._nearest(word) for word in tokenise(message)])
 
     def _nearest(self, word: str) -> str:

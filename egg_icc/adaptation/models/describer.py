@@ -1,5 +1,6 @@
 """What a `PartnerAdapter` needs of a model: a distribution over messages for each item."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -41,6 +42,7 @@ class Describer(nn.Module, ABC):
     words: Sequence[Any] = ()
     """What each symbol stands for, if the model takes up new words."""
     picture_side: int = 224
+    _beam_margin = math.inf
 
     @abstractmethod
     def read(self, message: Any) -> Symbols:
@@ -80,7 +82,7 @@ class Describer(nn.Module, ABC):
     def say(self, code: Tensor, settings: AdapterSettings) -> Any:
         """The best message for one code `[D]`, in the partner's form."""
         search = MAX_SPOKEN_WORDS, settings.beam_width, settings.length_penalty
-        return self.write(beam_search(self._step, self._start(code[None]), *search, end=self.end))
+        return self.write(beam_search(self._step, self._start(code[None]), *search, self.end, self._beam_margin))
 
     def _start(self, codes: Tensor) -> State:
         return torch.zeros(len(codes), 0, dtype=torch.long), codes

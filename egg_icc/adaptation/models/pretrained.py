@@ -12,18 +12,18 @@ import torch
 from torch import Tensor
 
 from egg_icc.adaptation.models.describer import Describer
+from egg_icc.adaptation.models.frozen_vlm import FrozenVLM
 from egg_icc.adaptation.models.siglip import Siglip
 from egg_icc.adaptation.models.vlm import VisionLanguageCaptioner
-from egg_icc.adaptation.models.vlm_body import Body
+from egg_icc.data.encoders.features import PictureEncoder
 from egg_icc.data.encoders.hub import Checkpoint
-from egg_icc.data.encoders.looking import Eye
 from egg_icc.errors import InputError
 
 CAPTIONER, MATCHER = "HuggingFaceTB/SmolVLM-256M-Instruct", "google/siglip-base-patch16-224"
 _RECIPE = 1
 """Raise this with any change to how our models look at a picture, so that cached pictures are done again."""
 _KINDS: dict[str, Callable[[Checkpoint, str], Describer | Siglip]] = {
-    "idefics3": lambda checkpoint, device: VisionLanguageCaptioner(Body(checkpoint, device)),
+    "idefics3": lambda checkpoint, device: VisionLanguageCaptioner(FrozenVLM(checkpoint, device)),
     "siglip": Siglip,
 }
 
@@ -38,7 +38,9 @@ class Pretrained:
 
     def items(self, paths: Sequence[Path], quiet: bool) -> dict[Path, Tensor]:
         """An item for each picture that can be read."""
-        return Eye(self.model.look, self.model.picture_side, self.version, batch_size=1).features(paths, quiet)
+        return PictureEncoder(self.model.look, self.model.picture_side, self.version, batch_size=1).features(
+            paths, quiet
+        )
 
 
 def device_for(no_cuda: bool) -> str:

@@ -103,7 +103,7 @@ def pretrain(
     return captioner
 
 
-def enough_epochs(captions: Sequence[Sequence[str]]) -> int:
+def default_epochs(captions: Sequence[Sequence[str]]) -> int:
     """A small set needs more passes before the captioner can speak."""
     n_batches = math.ceil(sum(map(len, captions)) / _BATCH_SIZE)
     return min(max(N_EPOCHS, _FEWEST_STEPS // n_batches), _MOST_EPOCHS)
@@ -114,7 +114,7 @@ def digest_of(features: Tensor, captions: Sequence[Sequence[str]]) -> str:
     return hashlib.sha256(features.numpy().tobytes() + to_json(captions).encode()).hexdigest()
 
 
-def pretrain_once(features: Tensor, captions: Sequence[Sequence[str]], n_epochs: int, engine: str) -> Captioner:
+def cached_captioner(features: Tensor, captions: Sequence[Sequence[str]], n_epochs: int, engine: str) -> Captioner:
     """`pretrain` through the cache. Of two processes that want the same model, one trains and the other waits."""
     folder = cache_folder() / "captioners"
     folder.mkdir(parents=True, exist_ok=True)

@@ -15,15 +15,13 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor, nn
 
-from egg_icc.adaptation.models.decoding import Symbols, beam_search, greedy_search
+from egg_icc.adaptation.models.decoding import Symbols, greedy_search
 from egg_icc.adaptation.models.describer import MAX_SPOKEN_WORDS, Anchors, Describer, flatten
-from egg_icc.adaptation.models.vlm_body import Body, Picture
-from egg_icc.adaptation.settings import AdapterSettings
+from egg_icc.adaptation.models.frozen_vlm import FrozenVLM, Picture
 from egg_icc.adaptation.words import tokenise
 from egg_icc.errors import InputError
 
 MAX_TOKENS = 1024
-_MARGIN = 3.0  # of the beam search, in nats
 _SMALLEST_REST = 1e-6  # single precision cannot tell less from nothing
 
 
@@ -37,8 +35,9 @@ class VisionLanguageCaptioner(Describer):
     words: list[int]
     centre: Tensor
     spread: Tensor
+    _beam_margin = 3.0  # in nats
 
-    def __init__(self, body: Body) -> None:
+    def __init__(self, body: FrozenVLM) -> None:
         super().__init__()
         self._body, self.words, self.picture_side = body, [], body.side
         (self.end,), width, length = body.tokens("."), body.word_vectors.shape[1], MAX_SPOKEN_WORDS + 1
@@ -157,14 +156,7 @@ class VisionLanguageCaptioner(Describer):
         """Those of the pretrained model, which are the only ones that an adapter asks for."""
         return [picture.caption for picture in self._pictures(codes)]
 
-    @torch.no_grad()
-    def say(self, code: Tensor, settings: AdapterSettings) -> str:
-        search = MAX_SPOKEN_WORDS, settings.beam_width, settings.length_penalty
-        return self.write(beam_search(self._step, self._start(code[None]), *search, self.end, _MARGIN))
-
     def read(self, message: Any) -> Symbols:
-        if not isinstance(message, str):
-            raise InputError(f"a captioner's messages are text, not {type(message).__name__}")
         tokens = self._body.tokens("".join(f" {word}" for word in tokenise(message)))
         if len(tokens) > MAX_TOKENS:
             raise InputError(f"a message may have {MAX_TOKENS:,} of the model's tokens, but this has {len(tokens):,}")

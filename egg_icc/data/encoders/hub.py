@@ -3,9 +3,9 @@
 import json
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -50,34 +50,40 @@ class Checkpoint:
             if self.quiet and had_bars:
                 logging.enable_progress_bar()
 
-    def _fetched(self, patterns: list[str]) -> Path:
+    @property
+    def _local(self) -> Path | None:
+        return folder if (folder := Path(self.name).expanduser()).is_dir() else None
+
+    @cached_property
+    def _config(self) -> Path:
         """A copy that is on disk is kept, so that a new commit on the hub never changes a study's model."""
-        if Path(self.name).expanduser().is_dir():
-            return Path(self.name).expanduser()
+        if self._local:
+            return self._local / _CONFIG
         hub = import_extra("huggingface_hub", "images")
-        fetch = partial(hub.snapshot_download, self.name, allow_patterns=patterns, ignore_patterns=["*/*"])
         with self._loading():
-            with suppress(FileNotFoundError):
-                if any((kept := Path(fetch(local_files_only=True))).glob(patterns[0])):
-                    return kept
-            return Path(fetch())
+            kept = hub.try_to_load_from_cache(self.name, _CONFIG)
+            return Path(kept if isinstance(kept, str) else hub.hf_hub_download(self.name, _CONFIG))
 
     @cached_property
     def folder(self) -> Path:
-        return self._fetched(_NEEDED)
+        """The hub's library fetches whatever its cache lacks of that commit."""
+        if self._local:
+            return self._local
+        download, commit = import_extra("huggingface_hub", "images").snapshot_download, self._config.parent.name
+        with self._loading():
+            return Path(download(self.name, revision=commit, allow_patterns=_NEEDED, ignore_patterns=["*/*"]))
 
     @property
     def kind(self) -> str:
         """From the configuration alone, so that a model of the wrong kind is not downloaded."""
-        folder = self._fetched([_CONFIG])
+        config = self._config
         with self._loading():
-            return str(json.loads((folder / _CONFIG).read_bytes())["model_type"])
+            return str(json.loads(config.read_bytes())["model_type"])
 
     @property
     def version(self) -> str:
         """Changes whenever the weights may have. On the hub, the folder is named by its commit."""
-        local = Path(self.name).expanduser().is_dir()
-        return " ".join(sorted(map(stamp, self.folder.glob("*.*")))) if local else self.folder.name
+        return " ".join(sorted(map(stamp, self._local.glob("*.*")))) if self._local else self._config.parent.name
 
     def network(self, class_name: str) -> Any:
         """The frozen network, in single precision."""
@@ -109,7 +115,7 @@ def stamp(path: Path) -> str:
 
 
 def pixels(pictures: list[Image.Image], mean: Tensor | float = 0.5, deviation: Tensor | float = 0.5) -> Tensor:
-    """`[B, 3, side, side]`, normalised. The defaults are SigLIP's, which is also the eye of SmolVLM."""
+    """`[B, 3, side, side]`, normalised. The defaults are SigLIP's, which is also the encoder of SmolVLM."""
     return ((torch.from_numpy(np.array(pictures)) / 255 - mean) / deviation).permute(0, 3, 1, 2)
 
 

@@ -1,4 +1,4 @@
-"""A frozen, pretrained ResNet as the eye of a captioner that we pretrain."""
+"""A frozen, pretrained ResNet as the encoder of pictures."""
 
 from functools import cache
 from typing import Any
@@ -7,14 +7,14 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from egg_icc.data.encoders.features import PictureEncoder
 from egg_icc.data.encoders.hub import Checkpoint, pixels
-from egg_icc.data.encoders.looking import Eye
 from egg_icc.errors import InputError
 
 _MEAN, _DEVIATION = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])  # ImageNet's
 
 
-def resnet_eye(checkpoint: Checkpoint, side: int, device: str) -> Eye:
+def resnet_encoder(checkpoint: Checkpoint, side: int, device: str) -> PictureEncoder:
     """The network is loaded only if a picture is not in the cache."""
 
     @cache
@@ -28,4 +28,4 @@ def resnet_eye(checkpoint: Checkpoint, side: int, device: str) -> Eye:
     def look(pictures: list[Image.Image]) -> Tensor:
         return network()(pixels(pictures, _MEAN, _DEVIATION).to(device)).pooler_output.flatten(1)
 
-    return Eye(look, side, checkpoint.version)
+    return PictureEncoder(look, side, checkpoint.version)

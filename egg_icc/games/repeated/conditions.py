@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from egg_icc.games.repeated.config import TRIALS, RepeatedConfig
-from egg_icc.games.repeated.live.people import read_participants
+from egg_icc.games.repeated.live.people import People
 from egg_icc.games.repeated.trials import Trial, by_game, read_trials, recorded_trials, unfinished_games
 from egg_icc.settings.flags import science
 from egg_icc.store.folders import CONFIG, RESULT, read_config
@@ -19,7 +19,7 @@ _IN_THE_DIGEST = ("replay", "images", "captions", "model")
 
 
 @dataclass(frozen=True)
-class Played:
+class StoredGames:
     """One folder's games. A table with no `config.json` beside it is the user's own, and has no settings."""
 
     folder: Path
@@ -28,7 +28,7 @@ class Played:
     trials: list[Trial]
 
     @classmethod
-    def read(cls, folder: Path, columns: str | None, encoding: str | None) -> "Played":
+    def read(cls, folder: Path, columns: str | None, encoding: str | None) -> "StoredGames":
         if not (folder / CONFIG).is_file():
             trials, notes = recorded_trials(folder / TRIALS, columns, encoding)
             print(*notes, file=sys.stderr)
@@ -56,7 +56,7 @@ class Played:
 
     def apart(self) -> dict[str, str]:
         """The games that would bias the figures, each with its kind."""
-        repeats = [game for person in read_participants(self.folder) for game in person.games[1:]]
+        repeats = People(self.folder).repeats
         return dict.fromkeys(unfinished_games(self.trials), "unfinished") | dict.fromkeys(repeats, "repeated")
 
     def title(self, game: str) -> str:
@@ -68,14 +68,14 @@ class Played:
 
 @dataclass
 class Condition:
-    runs: list[Played] = field(default_factory=list)
+    runs: list[StoredGames] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
     apart: dict[str, list[Trial]] = field(default_factory=lambda: defaultdict(list))
-    source: dict[str, Played] = field(default_factory=dict)
+    source: dict[str, StoredGames] = field(default_factory=dict)
     """The folder that each game is from."""
 
 
-def conditions_of(runs: list[Played]) -> dict[str, Condition]:
+def conditions_of(runs: list[StoredGames]) -> dict[str, Condition]:
     """Runs that differ only in seed or size are pooled. The condition that is nearest to the defaults comes first."""
     ours = [run for run in runs if run.settings]
     same = (*_POOLED, *(_IN_THE_DIGEST if len({run.digest for run in ours}) == 1 else ()))
@@ -83,7 +83,7 @@ def conditions_of(runs: list[Played]) -> dict[str, Condition]:
     conditions: dict[str, Condition] = defaultdict(Condition)
     taken, digests = set(), defaultdict(set)
 
-    def settings_of(run: Played) -> str:
+    def settings_of(run: StoredGames) -> str:
         return ", ".join(f"{name} {run.settings[name]}" for name in varied) if run.settings else run.folder.name
 
     for run in runs:

@@ -13,8 +13,9 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from egg_icc.adaptation.worlds.world import embedded_world
 from egg_icc.data.readers.picture_files import picture_folder
-from egg_icc.games.repeated.conditions import Condition, Played, conditions_of
+from egg_icc.games.repeated.conditions import Condition, StoredGames, conditions_of
 from egg_icc.games.repeated.config import TRIALS
+from egg_icc.games.repeated.live.people import People
 from egg_icc.games.repeated.regressions import (
     ablation_regression,
     accuracy_regression,
@@ -82,7 +83,7 @@ def _plot(name: str, lines: Sequence[_Line]) -> str:
         return embed(drawn)
 
 
-def _thumbnails(run: Played, names: Sequence[str], images: Path | None) -> dict[str, str]:
+def _thumbnails(run: StoredGames, names: Sequence[str], images: Path | None) -> dict[str, str]:
     """The `src` of each picture that can be found, in `images` or else where the run had them."""
     settings = run.settings
     if folder := images or settings.get("images") or (settings.get("captions") and Path(settings["captions"]).parent):
@@ -124,7 +125,9 @@ def repeated_page(
 ) -> str:
     """For a folder with a `trials.csv`, or one whose sub-folders have them."""
     paths = [folder / TRIALS] if (folder / TRIALS).is_file() else sorted(folder.glob(f"*/{TRIALS}"))
-    runs = [Played.read(path.parent, columns, encoding) for path in paths]
+    runs = [StoredGames.read(path.parent, columns, encoding) for path in paths]
+    for run in runs:
+        People(run.folder).move_ids_out(by_game(run.trials))
     everything = conditions_of(runs)
     counted = {label: one.trials for label, one in everything.items() if one.trials}
     conditions = counted or {label: [*itertools.chain(*one.apart.values())] for label, one in everything.items()}

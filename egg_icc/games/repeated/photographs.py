@@ -18,10 +18,10 @@ from egg_icc.adaptation.models.vlm import VisionLanguageCaptioner
 from egg_icc.adaptation.settings import AdapterSettings
 from egg_icc.adaptation.worlds.world import CONTEXT_SIZE
 from egg_icc.errors import InputError
-from egg_icc.games.repeated.album import content_of, find_pictures
 from egg_icc.games.repeated.config import RepeatedConfig
 from egg_icc.games.repeated.game import Player
 from egg_icc.games.repeated.partners import Listener, best
+from egg_icc.games.repeated.picture_sets import content_of, find_pictures
 from egg_icc.games.repeated.stage import Stage
 from egg_icc.settings.flags import as_flags, science
 from egg_icc.store.files import to_json
@@ -68,14 +68,14 @@ class Photographs(Stage):
     """A simulated partner works from `--captions`, or from `--partner_model`. Nothing measures forgetting here."""
 
     def __init__(self, config: RepeatedConfig) -> None:
-        album, pretrained = find_pictures(config), chosen_model(config)
+        pictures, pretrained = find_pictures(config), chosen_model(config)
         partner = _partner(config)
-        world = album.world(album.seen(partial(pretrained.items, quiet=config.quiet), CONTEXT_SIZE))
+        world = pictures.world(pictures.encode(partial(pretrained.items, quiet=config.quiet), CONTEXT_SIZE))
         player = player_of(pretrained, world.domain, **config.adapter_settings())
         if isinstance(pretrained.model, VisionLanguageCaptioner):
             world = dataclasses.replace(world, looks=pretrained.model.mean_states(world.features))
         self._partner: tuple[Player, Tensor] | None = None
-        paths = [album.paths[name] for name in world.names]
+        paths = [pictures.paths[name] for name in world.names]
         digest = digest_with(paths, world.names, world.captions, pretrained.digest, partner and partner.digest)
         if partner is not None:
             items = torch.stack([*partner.items(paths, config.quiet).values()])

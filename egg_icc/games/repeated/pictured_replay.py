@@ -9,10 +9,10 @@ from torch import Tensor
 
 from egg_icc.data.readers.picture_files import named_pictures, picture_folder
 from egg_icc.errors import InputError
-from egg_icc.games.repeated.album import MAX_FOR_A_MODEL
 from egg_icc.games.repeated.config import RepeatedConfig
 from egg_icc.games.repeated.game import Player, Probe
 from egg_icc.games.repeated.photographs import chosen_model, digest_with, player_of
+from egg_icc.games.repeated.picture_sets import MAX_FOR_A_MODEL
 from egg_icc.games.repeated.replay import Replay, targets_of
 from egg_icc.games.repeated.stage import N_PROBES
 

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from egg_icc.adaptation.adapter import MAX_SYMBOLS, PartnerAdapter
-from egg_icc.adaptation.models.pretraining import pretrain_once
+from egg_icc.adaptation.models.pretraining import cached_captioner
 from egg_icc.adaptation.words import tokenise
 from egg_icc.errors import InputError
 from egg_icc.games.repeated.config import RepeatedConfig
@@ -73,7 +73,7 @@ class Replay(ABC):
         recorded, self.notes = recorded_trials(str(config.replay), config.columns, config.encoding)
         self._recorded = _playable(str(config.replay), recorded)
         if early := set(unfinished_games(recorded)) & set(self._recorded):
-            self.notes.append(f"{len(early)} games end early; result.json counts them, and the report sets them apart")
+            self.notes.append(f"{len(early)} games end early; result.json and the report's figures leave them out")
         rows = [[getattr(trial, name) for name in _DIGESTED] for trials in self._recorded.values() for trial in trials]
         self.digest = hashlib.sha256(to_json(rows).encode()).hexdigest()
 
@@ -119,7 +119,7 @@ class BlindReplay(Replay):
                 for trial in trials if self._folds[other] != fold else ():
                     captions[trial.target].append(trial.message)
             config, n_epochs = self.config, self.config.pretrain_epochs or _N_EPOCHS
-            captioner = pretrain_once(_features(captions), [*captions.values()], n_epochs, config.engine)
+            captioner = cached_captioner(_features(captions), [*captions.values()], n_epochs, config.engine)
             domain = _features(f"unseen picture {number}" for number in range(_DOMAIN_SIZE))
             self._pretrained[fold] = PartnerAdapter(captioner, domain, **config.adapter_settings())
         return _features(names), self._pretrained[fold], None

@@ -11,14 +11,14 @@ from tqdm import tqdm
 from egg_icc.adaptation.models.pretrained import check_kind
 from egg_icc.engine.fitting import choose_engine
 from egg_icc.errors import InputError
-from egg_icc.games.repeated.album import find_pictures
 from egg_icc.games.repeated.config import TRIALS, RepeatedConfig
 from egg_icc.games.repeated.photographs import Photographs
+from egg_icc.games.repeated.picture_sets import find_pictures
 from egg_icc.games.repeated.pictured_replay import PicturedReplay
 from egg_icc.games.repeated.replay import BlindReplay, Replay
 from egg_icc.games.repeated.stage import Stage, captioner_stage
 from egg_icc.games.repeated.strangers import Strangers
-from egg_icc.games.repeated.trials import Trial, read_trials, summarise, write_trials
+from egg_icc.games.repeated.trials import Trial, read_trials, summarise, unfinished_games, write_trials
 from egg_icc.store.files import read_json, write_json
 from egg_icc.store.folders import RESULT, as_begun, check_folder, claimed
 from egg_icc.store.locks import locked
@@ -46,7 +46,9 @@ def play_repeated(config: RepeatedConfig) -> dict[str, Any]:
             for name in tqdm(left, initial=len(played), total=len(source.games), unit="game", disable=hidden):
                 trials += source.play(name)
                 write_trials(folder / TRIALS, trials)
-            write_result(config, trials, seconds=round(time.perf_counter() - started, 2))
+            early = unfinished_games(trials)
+            finished = [trial for trial in trials if trial.game not in early] or trials
+            write_result(config, finished, seconds=round(time.perf_counter() - started, 2))
         return read_json(folder / RESULT)
 
 

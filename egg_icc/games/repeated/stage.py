@@ -1,16 +1,18 @@
 """Games in a world of captioned pictures."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from egg_icc.adaptation.adapter import PartnerAdapter
 from egg_icc.adaptation.models.decoding import UNKNOWN
-from egg_icc.adaptation.models.pretraining import digest_of, enough_epochs, pretrain_once
+from egg_icc.adaptation.models.pretraining import cached_captioner, default_epochs, digest_of
 from egg_icc.adaptation.worlds.world import World, embedded_world
 from egg_icc.errors import InputError
-from egg_icc.games.repeated.album import picture_world
 from egg_icc.games.repeated.config import RepeatedConfig
 from egg_icc.games.repeated.game import Game, Player, Probe, schedule
 from egg_icc.games.repeated.partners import Listener, SimulatedListener, SimulatedSpeaker
+from egg_icc.games.repeated.picture_sets import picture_world
 from egg_icc.games.repeated.trials import Trial
 
 N_PROBES = 100
@@ -46,6 +48,11 @@ class Stage:
         messages = [texts[generator.integers(len(texts))] for texts in captions]
         return Probe(messages, self.world.features[np.array(unseen)]) if unseen else None
 
+    def _speaker(self, items: list[int], generator: np.random.Generator) -> Callable[[int, int], str]:
+        """What the partner says, given the target and the repetition."""
+        captions = [self.world.captions[item] for item in items]
+        return SimulatedSpeaker(captions, self.config.private_words, generator).speak
+
     def _listener(self, items: list[int], generator: np.random.Generator) -> Listener:
         return SimulatedListener([self.world.captions[item] for item in items], generator)
 
@@ -54,10 +61,9 @@ class Stage:
         game, items, targets = self.set_up(name)
         generator = streams(self.config, name)[1]
         if self.config.role == "listener":
-            captions = [self.world.captions[item] for item in items]
-            speaker = SimulatedSpeaker(captions, self.config.private_words, generator)
+            speak = self._speaker(items, generator)
             for number, target in enumerate(targets):
-                message = speaker.speak(target, repetition=number // len(items) + 1)
+                message = speak(target, number // len(items) + 1)
                 game.learn(game.record(target, message, game.listen(message)))
         else:
             listener = self._listener(items, generator)
@@ -72,7 +78,9 @@ def captioner_stage(config: RepeatedConfig) -> Stage:
     """The embedded world or the user's pictures, with their captioner."""
     world = embedded_world() if config.captions is None else picture_world(config)
     captions = world.captions[: world.n_pretraining]
-    captioner = pretrain_once(world.domain, captions, config.pretrain_epochs or enough_epochs(captions), config.engine)
+    captioner = cached_captioner(
+        world.domain, captions, config.pretrain_epochs or default_epochs(captions), config.engine
+    )
     if config.role == "speaker" and len(captioner.words) <= UNKNOWN + 1:
         raise InputError(f"no word occurs twice in {config.captions}, so the model cannot speak; add captions")
     adapter = PartnerAdapter(captioner, world.domain, **config.adapter_settings())

@@ -1,7 +1,9 @@
 """An agent from one run of the reference game listens to an agent from another."""
 
+from collections.abc import Callable
 from typing import NoReturn
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,7 +15,6 @@ from egg_icc.agents import DualRoleAgent
 from egg_icc.errors import InputError
 from egg_icc.games.repeated.config import RepeatedConfig
 from egg_icc.games.repeated.stage import Stage
-from egg_icc.games.repeated.trials import Trial
 from egg_icc.training import load_run
 
 
@@ -52,9 +53,5 @@ class Strangers(Stage):
         adapter = PartnerAdapter(agent, world.domain, **config.adapter_settings())
         super().__init__(config, world, adapter, digest_of(features, [*captions, self._heard]))
 
-    def play(self, name: str) -> list[Trial]:
-        game, items, targets = self.set_up(name)
-        for target in targets:
-            message = self._heard[items[target]]
-            game.learn(game.record(target, message, game.listen(message)))
-        return game.trials
+    def _speaker(self, items: list[int], generator: np.random.Generator) -> Callable[[int, int], str]:
+        return lambda target, repetition: self._heard[items[target]]

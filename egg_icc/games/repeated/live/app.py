@@ -10,11 +10,11 @@ from werkzeug.exceptions import HTTPException, SecurityError
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from egg_icc.errors import RunError
-from egg_icc.games.repeated.album import SHOWN_SIDE
 from egg_icc.games.repeated.live.pages import COOKIE_PREFIX, excuse, routes
 from egg_icc.games.repeated.live.records import Full
 from egg_icc.games.repeated.live.room import Room
 from egg_icc.games.repeated.live.seat import MAX_CHARACTERS
+from egg_icc.games.repeated.picture_sets import SHOWN_SIDE
 from egg_icc.games.repeated.trials import N_TRIALS
 
 _MAX_REQUEST_BYTES = 64 * 1024

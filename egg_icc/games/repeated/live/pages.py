@@ -160,12 +160,3 @@ def kept_picture(name: str) -> Any:
         abort(404)
     headers = {"Cache-Control": f"private, max-age={_COOKIE_SECONDS}"}
     return flask.Response(current_app.config["JPEG"](item), mimetype="image/jpeg", headers=headers)
-
-
-@routes.get("/trial/<int:number>/picture/<int:place>")
-def picture(number: int, place: int) -> Any:
-    seat = _seat_at(number)
-    if not 1 <= place <= len(seat.items):
-        abort(404)
-    item = seat.items[seat.orders[number - 1][place - 1]]
-    return flask.Response(current_app.config["JPEG"](item), mimetype="image/jpeg")

@@ -1,21 +1,28 @@
-"""Who has come to a study: `players.json`. A change is on disk before it counts."""
+"""Who has come to a study. The study's folder knows them by their games, and only a folder beside it has their ids."""
 
 import dataclasses
 import hashlib
 import secrets
-from collections.abc import Collection
+import sys
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
 
-from egg_icc.errors import InputError
+from egg_icc.errors import InputError, RunError
+from egg_icc.games.repeated.trials import N_TRIALS, Trial
+from egg_icc.store import migrations
 from egg_icc.store.files import read_json, write_json
+from egg_icc.store.locks import locked
+from egg_icc.store.tables import to_csv, write_csv
 
-PLAYERS = "players.json"
+PLAYERS, PARTICIPANTS, IDS = "players.json", "participants.csv", "ids.json"
 MAX_VISITORS = 1000
 """Of those who have played no trial, only the latest are remembered."""
-_FORMAT = 2
+_FORMAT = 3
 _MOST_BROWSERS = 8
+_COLUMNS = ("consent", "start", "end", "trials", "finished", "game", "repeats", "consent_text", "instructions_text")
 
 
 def now() -> str:
@@ -40,25 +47,59 @@ class Participant:
     instructions: str = ""
     """The name of the file with the researcher's instructions, as they were at the start."""
 
-
-def read_participants(folder: Path) -> list[Participant]:
-    path = folder / PLAYERS
-    if not path.exists():
-        return []
-    stored = read_json(path, _FORMAT)
-    try:
-        if stored["format"] == 1:  # it had only each browser's game
-            return [Participant([game], [key]) for key, game in stored["games"].items()]
-        return [Participant(**one) for one in stored["participants"]]
-    except (AttributeError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is not as egg_icc wrote it; restore it") from error
+    def row(self, games: Mapping[str, list[Trial]]) -> list[object]:
+        first, *repeats = self.games
+        trials = games.get(first, [])
+        played = len(trials), int(len(trials) == N_TRIALS), first, " ".join(filter(games.get, repeats))
+        end = trials[-1].time if trials else ""
+        return [1 if self.consent else "", self.start, end, *played, self.consent, self.instructions]
 
 
 class People:
-    """One thread at a time may change them. Any may read."""
+    """A change is on disk before it counts. One thread at a time may change them, and any may read."""
 
     def __init__(self, folder: Path) -> None:
-        self._path, self.all = folder / PLAYERS, read_participants(folder)
+        """Without `load_ids`, this needs nothing outside the folder."""
+        self.folder, self.private = folder, Path(f"{folder.resolve()}.private")
+        self.all: list[Participant] = []
+        self._study = secrets.token_hex(8)  # ties the ids to this study, whatever its folder is called
+        if (path := folder / PLAYERS).exists():
+            try:
+                stored = migrations.players(read_json(path, _FORMAT))
+                self._study, self.all = stored["study"], [Participant(**one) for one in stored["participants"]]
+            except (AttributeError, LookupError, TypeError) as error:
+                raise InputError(f"{path} is not as egg_icc wrote it; restore it") from error
+        self._has_ids = any(one.id for one in self.all)
+
+    @property
+    def repeats(self) -> set[str]:
+        return {game for one in self.all for game in one.games[1:]}
+
+    def load_ids(self) -> None:
+        stored = read_json(self.private / IDS) if (self.private / IDS).exists() else {}
+        if (ids := stored.get("ids", {})) and stored.get("study") != self._study:
+            raise InputError(f"{self.private} holds the ids of another study; move it away, or choose another --out")
+        people = [dataclasses.replace(one, id=one.id or ids.get(one.games[0], "")) for one in self.all]
+        if not all(one.id for one in people):
+            raise InputError(
+                f"participants' ids are missing from {self.private}. If you moved or renamed {self.folder}, "
+                "do the same with its .private folder"
+            )
+        self.all, self._has_ids = people, True
+
+    def move_ids_out(self, games: Mapping[str, list[Trial]]) -> None:
+        """If the study's own folder has ids. `players.json` changes last, so a crash loses none."""
+        if not self._has_ids:
+            return
+        try:
+            with locked(self.folder):
+                people = People(self.folder)  # as it is now that no server can change it
+                people.load_ids()
+                people.write_tables(games)
+                people.save(people.all)
+            print(f"The participants' ids have moved to {self.private}.", file=sys.stderr)
+        except (InputError, RunError) as error:
+            print(f"Do not publish {self.folder}: its ids could not be moved out, since {error}", file=sys.stderr)
 
     def with_token(self, token: str) -> Participant | None:
         key = key_of(token)
@@ -78,5 +119,27 @@ class People:
         return token
 
     def save(self, people: list[Participant]) -> None:
-        write_json(self._path, {"format": _FORMAT, "participants": [*map(vars, people)]})
+        if self._has_ids:  # first, and of both lists, so that whichever a crash leaves has all its ids
+            with self._owners_only(IDS) as path:
+                write_json(path, {"study": self._study, "ids": {one.games[0]: one.id for one in (*self.all, *people)}})
+        nameless = [{name: value for name, value in vars(one).items() if name != "id"} for one in people]
+        write_json(self.folder / PLAYERS, {"format": _FORMAT, "study": self._study, "participants": nameless})
         self.all = people
+
+    def write_tables(self, games: Mapping[str, list[Trial]]) -> None:
+        people = self.all
+        if self._has_ids:
+            with self._owners_only(PARTICIPANTS) as path:
+                write_csv(path, to_csv(["id", *_COLUMNS], ([one.id, *one.row(games)] for one in people)))
+        write_csv(self.folder / PARTICIPANTS, to_csv(_COLUMNS, (one.row(games) for one in people)))
+
+    @contextmanager
+    def _owners_only(self, name: str) -> Iterator[Path]:
+        """The folder is closed to others before a file is begun in it. The file's own mode goes with its copies."""
+        try:
+            self.private.mkdir(mode=0o700, exist_ok=True)
+            self.private.chmod(0o700)
+            yield self.private / name
+            (self.private / name).chmod(0o600)
+        except OSError as error:
+            raise RunError(f"cannot keep the participants' ids in {self.private}: {error.strerror}") from error

@@ -5,25 +5,11 @@ import threading
 
 from egg_icc.errors import RunError
 from egg_icc.games.repeated.config import TRIALS, RepeatedConfig
-from egg_icc.games.repeated.live.people import Participant, People
+from egg_icc.games.repeated.live.people import People
 from egg_icc.games.repeated.runs import stored_trials, write_result
 from egg_icc.games.repeated.trials import N_TRIALS, Trial, by_game, write_trials
-from egg_icc.store.tables import to_csv, write_csv
 
-PARTICIPANTS = "participants.csv"
 MAX_GAMES = 1000
-_COLUMNS = [
-    "id",
-    "consent",
-    "start",
-    "end",
-    "trials",
-    "finished",
-    "game",
-    "repeats",
-    "consent_text",
-    "instructions_text",
-]
 
 
 class Full(Exception):
@@ -65,18 +51,11 @@ class Records:
     def derive(self, with_result: bool = False) -> None:
         """These files can always be made again, so a fault here does not stop a game."""
         with self._lock:
-            repeats = {game for person in self._people.all for game in person.games[1:]}
+            repeats = self._people.repeats
             counted = [game for name, game in self.games.items() if len(game) == N_TRIALS and name not in repeats]
             try:
-                write_csv(self._config.folder() / PARTICIPANTS, to_csv(_COLUMNS, map(self._row, self._people.all)))
+                self._people.write_tables(self.games)
                 if with_result and counted:
                     write_result(self._config, [trial for game in counted for trial in game])
             except RunError as error:
                 logging.getLogger(__name__).error("%s", error)
-
-    def _row(self, person: Participant) -> list[object]:
-        first, *repeats = person.games
-        trials = self.of(first)
-        times = person.start, trials[-1].time if trials else ""
-        played = len(trials), int(len(trials) == N_TRIALS), first, " ".join(filter(self.of, repeats))
-        return [person.id, 1 if person.consent else "", *times, *played, person.consent, person.instructions]

@@ -25,8 +25,11 @@ class Room:
     def __init__(self, stage: Stage) -> None:
         self.stage, self.config, folder = stage, stage.config, stage.config.folder()
         self.texts, self.people = Texts.of(self.config), People(folder)
+        if self.config.id_parameter is not None:
+            self.people.load_ids()
         self.records = Records(self.config, self.people)
         self.texts.keep(folder)
+        self.people.write_tables(self.records.games)
         self.people.save(self.people.all)  # in today's format, before any trial is
         self.records.derive(with_result=True)
         self.id = key_of(str(folder.resolve()))[:8]

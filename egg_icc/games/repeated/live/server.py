@@ -13,6 +13,7 @@ import waitress
 from egg_icc.errors import InputError
 from egg_icc.games.repeated.config import RepeatedConfig
 from egg_icc.games.repeated.live.app import make_app
+from egg_icc.games.repeated.live.people import People
 from egg_icc.games.repeated.live.room import Room
 from egg_icc.games.repeated.live.texts import Texts
 from egg_icc.games.repeated.runs import opened, stage_of
@@ -65,6 +66,7 @@ def serve(config: RepeatedConfig) -> None:
         print(address, flush=True)
         if config.id_parameter is not None:
             print(f"A participant's link must end in ?{config.id_parameter}=ID.", file=sys.stderr)
+            print(f"Their ids are kept in {People(config.folder()).private}.", file=sys.stderr)
             if not (config.completion_code or config.completion_url):
                 print("They get no --completion_code and no --completion_url.", file=sys.stderr)
         print(f"Open that address to play. Trials are saved in {config.folder()}. Ctrl-C stops.", file=sys.stderr)

@@ -12,7 +12,7 @@ from torch import Tensor
 from egg_icc.adaptation.models.pretrained import device_for
 from egg_icc.adaptation.worlds.world import CONTEXT_SIZE, World
 from egg_icc.data.encoders.hub import Checkpoint
-from egg_icc.data.encoders.resnet import resnet_eye
+from egg_icc.data.encoders.resnet import resnet_encoder
 from egg_icc.data.readers.captions import read_captions
 from egg_icc.data.readers.picture_files import open_picture, picture_files, picture_folder, pictures_under
 from egg_icc.errors import InputError
@@ -25,7 +25,7 @@ _SHARE_FOR_GAMES, _MOST_FOR_GAMES = 0.25, 5000
 
 
 @dataclass(frozen=True)
-class Album:
+class PictureSet:
     """Picture files by name, in an order that depends only on their names."""
 
     source: str
@@ -34,7 +34,7 @@ class Album:
     categories: dict[str, str]
     notes: list[str]
 
-    def seen(self, look: Callable[[Sequence[Path]], dict[Path, Tensor]], at_least: int) -> dict[str, Tensor]:
+    def encode(self, look: Callable[[Sequence[Path]], dict[Path, Tensor]], at_least: int) -> dict[str, Tensor]:
         """Each picture's vector. Those that cannot be read, and copies, are named and left out."""
         features, distinct = look([*self.paths.values()]), dict[str, str]()
         for name, path in self.paths.items():
@@ -61,12 +61,12 @@ def content_of(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def find_pictures(config: RepeatedConfig) -> Album:
+def find_pictures(config: RepeatedConfig) -> PictureSet:
     """Those that `--captions` names. Without it, all in `--images`, where a sub-folder is a category."""
     if config.captions is None:
         paths = pictures_under(picture_folder(str(config.images)), MAX_FOR_A_MODEL)
         categories = {name: str(PurePosixPath(name).parent) for name in paths}
-        return Album(str(config.images), paths, {}, categories, [f"{config.images}: {len(paths):,} pictures"])
+        return PictureSet(str(config.images), paths, {}, categories, [f"{config.images}: {len(paths):,} pictures"])
     source = config.captions
     captions = read_captions(source, config.columns, config.encoding)
     if config.model is not None and len(captions.texts) > MAX_FOR_A_MODEL:
@@ -77,17 +77,17 @@ def find_pictures(config: RepeatedConfig) -> Album:
     if not any(path.is_file() for path in paths.values()):
         raise InputError(f"none of the pictures in {source}, such as {ordered[0]}, is in {folder}; check --images")
     counts = f"{sum(map(len, captions.texts.values())):,} captions of {len(captions.texts):,} pictures"
-    return Album(
+    return PictureSet(
         source, paths, captions.texts, captions.categories, [f"{source}: {'; '.join([*captions.notes, counts])}"]
     )
 
 
 def picture_world(config: RepeatedConfig) -> World:
     """A quarter of the pictures, chosen by their names, are kept for games. The captioner pretrains on the rest."""
-    album = find_pictures(config)
-    eye = resnet_eye(
+    pictures = find_pictures(config)
+    encoder = resnet_encoder(
         Checkpoint(config.encoder, "--encoder", config.quiet), config.image_size, device_for(config.no_cuda)
     )
-    features = album.seen(lambda paths: eye.features(paths, config.quiet), MIN_PICTURES)
+    features = pictures.encode(lambda paths: encoder.features(paths, config.quiet), MIN_PICTURES)
     n_for_games = max(CONTEXT_SIZE, min(round(len(features) * _SHARE_FOR_GAMES), _MOST_FOR_GAMES))
-    return album.world(features, n_pretraining=len(features) - n_for_games)
+    return pictures.world(features, n_pretraining=len(features) - n_for_games)

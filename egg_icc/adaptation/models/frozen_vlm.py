@@ -39,7 +39,7 @@ class Picture:
         """The states along its own caption, which every KL term needs."""
 
 
-class Body:
+class FrozenVLM:
     """A *state* is `[H + 1]`: the last hidden layer, then the log of the softmax's denominator over all tokens."""
 
     def __init__(self, checkpoint: Checkpoint, device: str) -> None:
@@ -58,7 +58,7 @@ class Body:
         self._numbers: dict[bytes, int] = {}
         self.pictures: list[Picture] = []
 
-    def __deepcopy__(self, memo: Any) -> "Body":
+    def __deepcopy__(self, memo: Any) -> "FrozenVLM":
         return self
 
     def number(self, key: bytes, picture: Callable[[], Picture]) -> int:
@@ -153,7 +153,7 @@ class Body:
 class _Tree:
     """Prefixes that share one row of the language model for each picture. A mask lets each see only its ancestors."""
 
-    def __init__(self, body: Body, pictures: list[Picture], prompts: list[Layers], root: int) -> None:
+    def __init__(self, body: FrozenVLM, pictures: list[Picture], prompts: list[Layers], root: int) -> None:
         self._body, self._pictures, self._root = body, pictures, root
         self._cache = import_extra("transformers", "images").DynamicCache()
         for number, layer in enumerate(zip(*prompts, strict=True)):

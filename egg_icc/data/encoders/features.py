@@ -22,13 +22,13 @@ _BATCHES_PER_SHARD = 8
 
 
 @dataclass(frozen=True)
-class Eye:
+class PictureEncoder:
     """`look` takes square RGB pictures of `side` pixels, and gives `[B, F]`. It is called only for those not cached."""
 
     look: Callable[[list[Image.Image]], Tensor]
     side: int
     version: str | None
-    """Two eyes share their cache if they have the same version and side. Without a version, nothing is cached."""
+    """Two encoders share their cache if they have the same version and side. Without a version, nothing is cached."""
     batch_size: int = 16
 
     def features(self, paths: Sequence[Path], quiet: bool = False) -> dict[Path, Tensor]:
