@@ -40,8 +40,8 @@ def main():
     game = ReferenceGame(agents)
     fit(game, torch.optim.Adam(game.parameters(), 0.003), Rounds(seen), n_epochs=20)
 
-    accuracy = cross_play(agents, new)
-    print(f"on new items: trained {accuracy[0, 1]:.1%}, swapped {accuracy[1, 0]:.1%}, chance 20%")
+    accuracy = cross_play(agents, new, context_size=50)
+    print(f"on new items: trained {accuracy[0, 1]:.1%}, swapped {accuracy[1, 0]:.1%}, chance 2%")
     return accuracy
 
 

@@ -21,7 +21,7 @@ def main():
     agents = [DualRoleAgent(seen.shape[1], vocab_size=20, max_len=4, hidden=32) for _ in range(N_AGENTS)]
     ring = [(agent, (agent + 1) % N_AGENTS) for agent in range(N_AGENTS)]
     game = ReferenceGame(agents, pairs=ring, self_play=1.0)
-    fit(game, torch.optim.Adam(game.parameters(), 0.003), Rounds(seen), n_epochs=20)
+    fit(game, torch.optim.Adam(game.parameters(), 0.003), Rounds(seen), n_epochs=60)
 
     accuracy = cross_play(agents, new)
     rows = [[f"{speaker} speaks", *row] for speaker, row in enumerate(accuracy.tolist())]

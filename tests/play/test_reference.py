@@ -37,7 +37,7 @@ def test_cross_play_has_speakers_in_rows_and_leaves_modes_and_randomness_alone()
     game = learn(ReferenceGame(agents(sharing="none"), self_play=0), Rounds(ITEMS), 150).train()
     state = torch.get_rng_state()
     table = cross_play(game.agents, ITEMS, n_draws=20)
-    assert table[0, 1] > 0.7 and table[1, 0] < 0.35
+    assert table[0, 1] > 0.77 and table[1, 0] < 0.27  # 0.86 and 0.2; a speaker without a gradient gives 0.6
     assert game.agents[0].training and torch.equal(state, torch.get_rng_state())
 
 
@@ -117,7 +117,8 @@ def test_float_features_an_own_encoder_and_variable_length_train(arch, channel):
         for _ in range(2)
     ]
     learn(ReferenceGame(pair), Rounds(items), 100)
-    assert cross_play(pair, items)[0, 1] > 0.5  # chance is 0.2
+    # Gumbel gets 0.8 and REINFORCE 0.6. If no gradient reaches the speaker, they get at most 0.35.
+    assert cross_play(pair, items)[0, 1] > (0.65 if channel == "gumbel" else 0.5)
 
 
 @pytest.mark.parametrize("channel", ["gumbel", "reinforce"])
