@@ -44,6 +44,15 @@ def packed(path: Path, n: int) -> None:
     frame.to_excel(path, index=False) if path.suffix == ".xlsx" else frame.to_parquet(path)
 
 
+def json_lines(path: Path, n: int) -> None:
+    frame = pd.DataFrame(np.char.add("v", rng.integers(50, size=(n, 10)).astype(str)), columns=[*"abcdefghij"])
+    frame.to_json(path, orient="records", lines=True)
+
+
+def corpus(path: Path, n: int) -> None:
+    path.write_text("\n".join(map(json.dumps, rng.integers(600, size=(n, 10)).tolist())))
+
+
 def long_table(path: Path, n: int) -> None:
     rows = (f"c{concept},{word}" for concept in range(n) for word in words(12).split())
     path.write_text("\n".join(["concept,feature", *rows]))
@@ -97,9 +106,11 @@ CASES = {
     "512 real numbers.npy": (1000, numbers(lambda n: rng.normal(size=(n, 512)).astype(np.float32)), read_items),
     "10 attributes of 50 values.xlsx": (1300, packed, read_items),
     "10 attributes of 50 values.parquet": (1300, packed, read_items),
+    "10 attributes of 50 values.jsonl": (1300, json_lines, read_items),
     "long table of 600 features.csv": (510, long_table, read_items),
     "concepts.xml": (510, visa, concepts),
     "messages of two speakers.csv": (1300, messages, read_language),
+    "corpus.jsonl": (1300, corpus, read_language),
     "recorded games.csv": (57, games, recorded_trials),
     "captions.json": (5000, coco, read_captions),
     "grid.json": (78, grid, check_grid),

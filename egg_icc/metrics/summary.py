@@ -33,7 +33,8 @@ def language_summary(
 ) -> dict[str, Any]:
     """The metrics of each speaker's messages for the same items, ready for JSON.
 
-    It takes the `attributes` `[n, A]` of n items, and messages `[n, L]` for each speaker.
+    It takes the `attributes` `[n, A]` of n items, and messages `[n, L]` for each speaker. If `attributes` is None, so
+    is every metric that needs them.
 
     ```
     {"items": 1300,
@@ -54,12 +55,15 @@ def language_summary(
     notes: list[str] = []
     speakers = {}
     for speaker, said in languages.items():
-        meanings, _ = as_language(attributes, said, eos, max_items=None)
+        meanings = None if attributes is None else as_language(attributes, said, eos, max_items=None)[0]
         measures = {
             "tre": partial(tre, meanings, said, max_items=TRE_ITEMS, vocab_size=vocab_size),
             **{f.__name__: partial(f, meanings, said) for f in _WITHOUT_OPTIONS},
-            "entropy": partial(entropy, said),
         }
+        if meanings is None:
+            notes.append(f"{speaker}: without attributes, only entropy is defined")
+            measures = dict.fromkeys(measures, partial(float, "nan"))
+        measures["entropy"] = partial(entropy, said)
         speakers[speaker] = {name: _noting(measure, speaker, notes) for name, measure in measures.items()}
 
     pairs = [*combinations(languages.values(), 2)]
@@ -69,7 +73,7 @@ def language_summary(
 
     kinds = {"mean": False, "shuffled": True} if pairs else {}
     alike = {name: _noting(partial(over_pairs, shuffled), "speakers", notes) for name, shuffled in kinds.items()}
-    return {"items": len(meanings), "speakers": speakers, "agreement": alike or None, "notes": notes}
+    return {"items": len(said), "speakers": speakers, "agreement": alike or None, "notes": notes}
 
 
 def _noting(measure: Callable[[], float], who: str, notes: list[str]) -> float | None:

@@ -76,7 +76,6 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
         "name,shoe_size,hat\nann,1.5,a\nbo,1200,b\n",
         "name\tshoe_size\that\nann\t1.5\ta\nbo\t1,200\tb",
         "Name ; Shoe Size ; HAT\nann ; 1,5 ; a\nbo ; 1.200 ; b\n",
-        "```csv\nname,shoe_size,hat\nann,1.5,a\nbo,1200,b\n```\n",
         "sep=;\nname;shoe-size;hat\nann;1,50;a\nbo;1 200;b\n",
         'Survey, 2024\n\nname,shoe_size,hat\n\nann,"1,5",a\n,,\nbo,12e2,b\n',
         "Survey;;;;\n;;;;\n;name;shoe_size;hat;\n;ann;1.5;a;\n;bo;1200;b;\n",
@@ -150,6 +149,11 @@ def test_a_header_may_hold_numbers():
 def test_joined_files_may_each_have_a_byte_order_mark(tmp_path):
     (tmp_path / "t").write_bytes("a,b\n1,2\n".encode("utf-8-sig") * 2)
     assert cells_of(read_table(tmp_path / "t", [])) == {"a": ["1", "1"], "b": ["2", "2"]}
+
+
+def test_a_table_may_stand_in_a_code_fence(tmp_path):
+    (tmp_path / "t.csv").write_text("```csv\nname,size\nann,1.5\nbo,1200\n```\n")
+    assert cells_of(read_table(tmp_path / "t.csv", [])) == {"name": ["ann", "bo"], "size": ["1.5", "1200"]}
 
 
 def test_other_columns_settle_the_decimal_mark():

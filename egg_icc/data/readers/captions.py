@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
+from egg_icc.data.readers.json_tables import is_json
 from egg_icc.data.readers.options import Columns, parse_choices
 from egg_icc.data.readers.sources import Source, read_table
 from egg_icc.data.readers.tables import Column, Table
@@ -82,7 +83,7 @@ def _field(path: Path, entry: Any, key: str, where: str) -> str:
 
 
 def _parse_coco(text: str, source: str) -> Table | None:
-    if (path := Path(source).expanduser()).suffix.casefold() != ".json" and text.lstrip()[:1] not in ("{", "["):
+    if not is_json(text, source) or (path := Path(source).expanduser()).suffix.casefold() in (".jsonl", ".ndjson"):
         return None
     content = _parse(path, text)
     files: dict[str, str] = {}

@@ -46,4 +46,8 @@ def words(cell: str) -> list[str]:
     """The parts of `3 14 2`, `3,14,2` or `[3., 14., 2.]`, also as torch and NumPy print them."""
     if bracketed := BRACKETED.fullmatch(re.sub(r"np\.\w+\(([^()]*)\)", r"\1", cell)):
         cell = re.sub("['\"]", "", bracketed[1].lstrip("[(").rstrip("])"))
-    return [re.sub(r"(?<=[0-9])\.0*$", "", word) if "." in word else word for word in re.findall(r"[^\s,;|]+", cell)]
+    return [*map(without_empty_fraction, re.findall(r"[^\s,;|]+", cell))]
+
+
+def without_empty_fraction(word: str) -> str:
+    return re.sub(r"(?<=[0-9])\.0*$", "", word) if "." in word else word

@@ -17,13 +17,11 @@ from egg_icc.store.tables import unguard
 QUOTED = re.compile(r'"[^"]*"')
 _DELIMITERS = "\t;,|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=\n)', re.IGNORECASE)
-_CODE_FENCE = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
 _SENTENCE = re.compile(r'[^,"\t]*(?:, [^,"\t]+)+,*')
 _END = "\x01"  # follows the last line, and is in no user's text
 
 
 def parse_delimited(text: str, path: str, known: Collection[str] = ()) -> Table:
-    text = fenced[1] if (fenced := _CODE_FENCE.fullmatch(text)) else text
     hint = _EXCEL_HINT.match(text)
     text, delimiter = (text[hint.end() :], hint[1]) if hint else (text, _delimiter(text, path))
     check_cells(path, text.count(delimiter) + text.count("\n"))

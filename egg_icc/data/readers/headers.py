@@ -49,8 +49,7 @@ def table_of_rows(
         if _is_data(header[:width], below):
             advice = f"add a header that names the columns, or if it is one, give --columns name={names[0]}"
             raise InputError(f"{path}, line {header_line}: this looks like data; {advice}")
-        n_regular = sum(min(Counter(cells).values()) > 2 for cells in zip(*below[1:], strict=True))
-        if n_regular > 1 and all(below[0]) and _heads(below[0], below[1:]):
+        if stands_out(below[0], below[1:]):
             advice = f"remove it or line {header_line}, or if it is an item, give --columns name=COLUMN"
             raise InputError(f"{path}, line {lines[0]}: this looks like a second header; {advice}")
     columns: list[Column] = []
@@ -65,6 +64,12 @@ def table_of_rows(
 def is_numbering(cells: list[str]) -> bool:
     """Whether these are the names that pandas gives to the columns of an array."""
     return len(cells) > 2 and cells == [*map(str, range(len(cells)))]
+
+
+def stands_out(row: list[str], below: list[list[str]]) -> bool:
+    """Whether a row is like no other, though in two columns every other value recurs."""
+    n_regular = sum(min(Counter(cells).values()) > 2 for cells in zip(*below, strict=True))
+    return n_regular > 1 and all(row) and _heads(row, below)
 
 
 def _header_place(rows: list[list[str]], is_sentence: list[bool], known: Collection[str]) -> int:

@@ -6,6 +6,7 @@ from egg_icc.data.items import Items
 from egg_icc.data.readers import vectors
 from egg_icc.data.readers.delimited import QUOTED
 from egg_icc.data.readers.headers import ROWS_TO_LOOK_AT
+from egg_icc.data.readers.json_tables import is_json
 from egg_icc.data.readers.lists import parse_lists
 from egg_icc.data.readers.options import KINDS, Columns, parse_choices
 from egg_icc.data.readers.reshaping import spread_lists, widened
@@ -27,7 +28,7 @@ def read_items(
     standardise: bool = True,
     data_seed: int = 0,
 ) -> Items:
-    """Read a table (CSV, TSV, `.xlsx` or Parquet), a NumPy file, one of EGG's lists, a DataFrame or an array.
+    """Read a table (CSV, TSV, JSON, `.xlsx` or Parquet), a NumPy file, one of EGG's lists, a DataFrame or an array.
 
     The result's `notes` say how each column was read, and `columns` overrules that, as in `"name=word ignore=notes"`.
     With `like`, the items get the features of those known items, so that agents can speak about the new ones.
@@ -44,6 +45,8 @@ def read_raw_items(
     choices = parse_choices(columns, ("name", "split", "feature", "value", *KINDS))
 
     def parse_own(text: str, path: str) -> Table | None:
+        if is_json(text, path):
+            return None
         _check_outline(text, path)
         return None if choices else parse_lists(text, path)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -10,6 +11,7 @@ from torch import Tensor
 from egg_icc.data.items import Items, value_codes
 from egg_icc.data.readers.cells import is_blank
 from egg_icc.data.readers.dumps import parse_objects_dump
+from egg_icc.data.readers.json_tables import is_json, parse_json
 from egg_icc.data.readers.options import KINDS, Columns, chosen, parse_choices
 from egg_icc.data.readers.reshaping import spread_lists
 from egg_icc.data.readers.sources import Source, read_table
@@ -34,7 +36,8 @@ _RECORD_OF_PLAY = re.compile(
 class Language:
     """What the metrics take: long `[n, A]` attributes, and each speaker's messages as lists of symbols."""
 
-    attributes: Tensor
+    attributes: Tensor | None
+    """None for a corpus, which has only messages."""
     messages: dict[str, list[list[int]]]
     notes: list[str]
     columns: Typed | None = None
@@ -59,7 +62,7 @@ def read_language(
     """
     messages, attributes = [*map(column_name, messages)], [*map(column_name, attributes)]
     choices = parse_choices(columns, ("message", "name", *KINDS))
-    table = read_table(path, choices, encoding, messages + attributes, parse_objects_dump)
+    table = read_table(path, choices, encoding, messages + attributes, _parse_own)
     if missing := [name for name in messages + attributes if name not in table.header]:
         raise InputError(f"{table.path}: the header lacks {listed(missing)}; it has {listed(table.header, 20)}")
     if given := table.given("message"):
@@ -78,12 +81,34 @@ def read_language(
     elif records := [column for column in rest.columns if _is_record(rest, column)]:
         left_out = f"{listed([one.name for one in records])}: a record of the play, left out (--attributes keeps it)"
         rest = replace(rest.without(records), notes=[*rest.notes, left_out])
+    if not rest.columns:
+        return Language(None, said, [*rest.notes, "no attributes", note])
     typed = type_columns(spread_lists(rest, None), None, _MAX_LEVELS, keep_all=bool(attributes) or rest.unit == "round")
     if not typed.attributes:
         raise InputError(f"{table.path} has no attribute columns ({'; '.join(typed.notes)})")
     values = [torch.from_numpy(x.values if x.numbers is None else x.values - x.values.min()) for x in typed.attributes]
     codes = [x if x.dtype == torch.long else value_codes(x.float()[:, None]) for x in values]
     return Language(torch.stack(codes, dim=1), said, [*typed.notes, note], typed)
+
+
+def _parse_own(text: str, path: str) -> Table | None:
+    return parse_json(text, path, _as_records) if is_json(text, path) else parse_objects_dump(text, path)
+
+
+def _as_records(rows: list[Any]) -> list[Any]:
+    """A row without a header is a message, or a message and its concepts, as in `["3.10.0", "0.4"]`."""
+    pairs = [row for row in rows if isinstance(row, list) and len(row) == 2]
+    joined = (isinstance(one, str) and re.fullmatch(r"[\d.]*", one) for pair in pairs for one in pair)
+    if len(pairs) == len(rows) and all(joined) and any("." in one for pair in pairs for one in pair):
+        pairs = [[re.findall(r"\d+", one) for one in pair] for pair in pairs]
+    if len(pairs) < len(rows) or not all(isinstance(concepts, list) for _, concepts in pairs):
+        return [{"message": row} for row in rows]
+    # Concepts that are numbered across all attributes, and that change places or differ in number, are a set.
+    places = {(place, str(one)) for _, concepts in pairs for place, one in enumerate(concepts)}
+    move = isinstance(rows[0][1], str) and len(places) > len({concept for _, concept in places})
+    if move or len({len(concepts) for _, concepts in pairs}) > 1:
+        return [{"message": said, "concept:list": ";".join(map(str, some)) + ";"} for said, some in pairs]
+    return [{"message": said} | {f"concept_{n}:category": one for n, one in enumerate(some)} for said, some in pairs]
 
 
 def _with_one_message(table: Table, given: list[Column], order: list[str]) -> Table:
@@ -117,7 +142,8 @@ def _is_record(table: Table, column: Column) -> bool:
         return False
     if about := _MESSAGE_COLUMN.fullmatch(column.name):
         has_fractions = any(re.fullmatch(r"-?\d*\.\d*[1-9]\d*", cell) for cell in column.cells[:100])
-        return has_fractions or bool(_ABOUT_A_MESSAGE.fullmatch(about[2] or ""))
+        may_be_dotted = column.type != "number" and (not any(about.groups()) or bool(column.non_numbers))
+        return (has_fractions and not may_be_dotted) or bool(_ABOUT_A_MESSAGE.fullmatch(about[2] or ""))
     of_a_sentence = column.name == "subject" and bool({"verb", "object", "predicate"} & {*table.header})
     return bool(_RECORD_OF_PLAY.fullmatch(column.name)) and not of_a_sentence
 

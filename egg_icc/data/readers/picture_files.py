@@ -1,5 +1,6 @@
 """Finding a user's picture files, and opening them."""
 
+import io
 import os
 import unicodedata
 from collections import defaultdict
@@ -9,16 +10,21 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 from PIL import Image, ImageOps
 
+from egg_icc.data.readers.svg import render_svg
 from egg_icc.errors import InputError
 
 _MAX_PIXELS = 120_000_000
-_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff", ".ppm", ".pgm")
-_UNREADABLE = (".heic", ".heif", ".dng", ".cr2", ".nef", ".arw", ".svg")  # listed, so that they are named when skipped
+_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".gif"),
+    *(".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".svg"),
+)
+_UNREADABLE = (".heic", ".heif", ".dng", ".cr2", ".nef", ".arw", ".svgz")  # listed, so that they are named when skipped
 
 
 def open_picture(path: Path, side: int) -> Image.Image:
     """Upright and in RGB, as a viewer shows it. A large JPEG is decoded at less than its size, but at least `side`."""
-    with Image.open(path) as stored:
+    is_drawing = path.suffix.lower() == ".svg"
+    with Image.open(io.BytesIO(render_svg(path, 2 * side, _MAX_PIXELS)) if is_drawing else path) as stored:
         if stored.width * stored.height > _MAX_PIXELS:
             raise ValueError(f"it has more than {_MAX_PIXELS:,} pixels")
         stored.draft("RGB", (side, side))

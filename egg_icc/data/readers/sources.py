@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import warnings
 import zipfile
 from collections.abc import Callable, Collection
@@ -13,6 +14,7 @@ import torch
 from egg_icc.data.readers.arrays import array_table, read_arrays
 from egg_icc.data.readers.delimited import parse_delimited
 from egg_icc.data.readers.dumps import read_interaction
+from egg_icc.data.readers.json_tables import is_json, parse_json
 from egg_icc.data.readers.options import Choices, chosen, with_roles
 from egg_icc.data.readers.tables import Table, column_name
 from egg_icc.data.readers.text import MAX_TEXT_BYTES, as_text
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | np.ndarray | torch.Tensor"
+
+_CODE_FENCE = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
 
 
 def read_table(
@@ -49,7 +53,10 @@ def read_table(
     if content.startswith(b"PK\x03\x04") or (content.startswith(b"PAR1") and b"\x00" in content):
         return with_roles(_read_binary(path, content, chosen(choices, "sheet"), known), choices)
     text = as_text(path, content, encoding)
-    return with_roles(parse_own(text, path) or parse_delimited(text, path, known), choices)
+    text = fenced[1] if (fenced := _CODE_FENCE.fullmatch(text)) else text
+    if not (table := parse_own(text, path)):
+        table = parse_json(text, path) if is_json(text, path) else parse_delimited(text, path, known)
+    return with_roles(table, choices)
 
 
 def _read_binary(path: str, content: bytes, sheets: list[str], known: Collection[str]) -> Table:

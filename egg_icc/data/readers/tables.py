@@ -11,7 +11,16 @@ from typing import Literal
 
 import numpy as np
 
-from egg_icc.data.readers.cells import MISSING, NUMBERS, PLAIN_NUMBER, TO_PLAIN, is_number, truth, words
+from egg_icc.data.readers.cells import (
+    MISSING,
+    NUMBERS,
+    PLAIN_NUMBER,
+    TO_PLAIN,
+    is_number,
+    truth,
+    without_empty_fraction,
+    words,
+)
 from egg_icc.errors import InputError
 
 MAX_CELLS = 30_000_000
@@ -70,7 +79,8 @@ class Column:
 
     def parts(self, row: int) -> list[str]:
         """A cell as a list."""
-        return json.loads(self.cells[row] or "[]") if self.type == "list" else words(self.cells[row])
+        cell = self.cells[row]
+        return [*map(without_empty_fraction, json.loads(cell or "[]"))] if self.type == "list" else words(cell)
 
 
 @dataclass(frozen=True, eq=False)
