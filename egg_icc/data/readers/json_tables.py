@@ -85,7 +85,7 @@ def _contents(document: Any, path: str) -> tuple[list[Any], Any, dict[str, list[
         raise InputError(f"{path} holds {document!r:.60}, and no rows")
     header = next((document[key] for key in _HEADER_KEYS if isinstance(document.get(key), list)), None)
     for holder in (one for one in (document, *document.values()) if isinstance(one, dict)):
-        named = sorted(key for key in holder if key.casefold() in SPLITS)
+        named = [key for part in SPLITS for key in holder if key.casefold() == part]
         if parts := {key: holder[key] for key in named if _holds_rows(holder[key])}:
             split = [key for key, rows in parts.items() for _ in rows]
             return [row for rows in parts.values() for row in rows], header, {"split": split}
