@@ -22,7 +22,7 @@ from egg_icc.adaptation import RepeatedConfig
 from egg_icc.adaptation.matcher import WEIGHTS, Matcher
 from egg_icc.adaptation.models.pretrained import CAPTIONER, MATCHER, open_model
 from egg_icc.data.readers.picture_files import named_pictures
-from egg_icc.games.repeated.game import Game
+from egg_icc.games.repeated.game import PairGame
 from egg_icc.games.repeated.pictured_replay import PicturedReplay
 from egg_icc.games.repeated.regressions import ablation_regression
 from egg_icc.games.repeated.replay import targets_of
@@ -146,7 +146,7 @@ def _speed(out: Path, **settings: object) -> None:
     times = []
     for name, trials in list(by_game(recorded_trials(replay.config.replay)[0]).items())[:2]:
         names = targets_of(trials)
-        game = Game(name, names, *replay.set_up(name, names)[:2], replay.config, seed=0)
+        game = PairGame(name, names, *replay.set_up(name, names)[:2], replay.config, seed=0)
         for was in trials:
             start, target = time.perf_counter(), names.index(was.target)
             if replay.config.role == "listener":

@@ -18,8 +18,8 @@ from tabulate import tabulate
 from egg_icc import DualRoleAgent, ReferenceGame
 from egg_icc.data import Rounds, shapes
 from egg_icc.engine import stock
-from egg_icc.training.assembly import trained_parameters
-from egg_icc.training.optimiser import build_optimiser
+from egg_icc.runs.assembly import trained_parameters
+from egg_icc.runs.optimiser import build_optimiser
 from tests import twins
 
 BATCH = next(iter(Rounds(shapes().vectors)))

@@ -4,46 +4,38 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from egg_icc.agents import DualRoleAgent, Network
-    from egg_icc.errors import InputError, RunError
-    from egg_icc.games.results import load_results
-    from egg_icc.play import ReferenceGame, SelfPlayGame, cross_play, ease_of_teaching
-    from egg_icc.settings.reference import Config
-    from egg_icc.training import Run, load_run, train
+    from egg_icc.agents import DualRoleAgent, Network  # noqa: F401
+    from egg_icc.api import load_results, train  # noqa: F401
+    from egg_icc.errors import InputError, RunError  # noqa: F401
+    from egg_icc.flags import flag  # noqa: F401
+    from egg_icc.games.catalogue import load_run  # noqa: F401
+    from egg_icc.games.reference import Config  # noqa: F401
+    from egg_icc.play import ReferenceGame, SelfPlayGame, cross_play, ease_of_teaching  # noqa: F401
+    from egg_icc.runs.agent_run import Run  # noqa: F401
+    from egg_icc.runs.config import TrainingConfig  # noqa: F401
+    from egg_icc.runs.game import Game  # noqa: F401
+    from egg_icc.runs.measures import Measure  # noqa: F401
+    from egg_icc.runs.setup import Setup  # noqa: F401
 
 __version__ = "0.2.0"
-__all__ = [
-    "Config",
-    "DualRoleAgent",
-    "InputError",
-    "Network",
-    "ReferenceGame",
-    "Run",
-    "RunError",
-    "SelfPlayGame",
-    "cross_play",
-    "ease_of_teaching",
-    "load_results",
-    "load_run",
-    "train",
-]
 
 # Names load on first use, so that `--help` answers without importing torch.
-_HOMES = {
-    "Config": "settings.reference",
-    "InputError": "errors",
-    "RunError": "errors",
-    "DualRoleAgent": "agents",
-    "Network": "agents",
-    "ReferenceGame": "play",
-    "SelfPlayGame": "play",
-    "cross_play": "play",
-    "ease_of_teaching": "play",
-    "Run": "training",
-    "load_results": "games.results",
-    "load_run": "training",
-    "train": "training",
+_NAMES = {
+    "agents": ["DualRoleAgent", "Network"],
+    "api": ["load_results", "train"],
+    "games.catalogue": ["load_run"],
+    "errors": ["InputError", "RunError"],
+    "flags": ["flag"],
+    "games.reference": ["Config"],
+    "play": ["ReferenceGame", "SelfPlayGame", "cross_play", "ease_of_teaching"],
+    "runs.agent_run": ["Run"],
+    "runs.config": ["TrainingConfig"],
+    "runs.game": ["Game"],
+    "runs.measures": ["Measure"],
+    "runs.setup": ["Setup"],
 }
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

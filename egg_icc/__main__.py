@@ -1,4 +1,4 @@
-"""The sub-commands of `python -m egg_icc`. Each imports what it needs when it runs, so `--help` is quick."""
+"""The sub-commands of `egg-icc`. Each imports what it needs when it runs, so `--help` is quick."""
 
 import argparse
 import re
@@ -11,8 +11,8 @@ from egg_icc import __version__
 from egg_icc.errors import plain_errors
 from egg_icc.experiments.editions import Edition
 from egg_icc.experiments.launchers import Launcher, Local, Slurm
-from egg_icc.games.catalogue import GAMES
-from egg_icc.settings.flags import PAIRS, Parser, as_pairs
+from egg_icc.flags import PAIRS, Parser, as_pairs
+from egg_icc.games.catalogue import known_games, load_run
 
 
 def _reading(args: argparse.Namespace) -> dict[str, Any]:
@@ -35,6 +35,7 @@ def _analyse(args: argparse.Namespace) -> None:
 
     analyse(
         args.file,
+        load_run,
         messages=args.messages,
         attributes=args.attributes,
         symbols=args.symbols,
@@ -46,13 +47,13 @@ def _analyse(args: argparse.Namespace) -> None:
 def _report(args: argparse.Namespace) -> None:
     from egg_icc.reporting.report import write_report
 
-    print(write_report(args.folder, GAMES, args.out, **_reading(args), images=args.images))
+    print(write_report(args.folder, known_games(args.game), args.out, **_reading(args), images=args.images))
 
 
 def _export(args: argparse.Namespace) -> None:
     from egg_icc.reporting.export import export
 
-    print(export(args.run, args.out, args.speaker))
+    print(export(load_run(args.run), args.out, args.speaker))
 
 
 def _work(args: argparse.Namespace) -> tuple[list[dict[str, Any]], Edition, Path, Launcher]:
@@ -62,7 +63,7 @@ def _work(args: argparse.Namespace) -> tuple[list[dict[str, Any]], Edition, Path
         k: v for k, v in {"data_path": args.data_path, **_reading(args)}.items() if v
     }
     folder = Path(args.out).expanduser()
-    grid, edition = open_grid(args.grid, overrides, folder, GAMES)
+    grid, edition = open_grid(args.grid, overrides, folder, known_games(args.game))
     wishes = {name: getattr(args, name) for name in ("partition", "minutes", "gpus", "memory", "account", "qos")}
     launcher = Slurm(args.jobs, **wishes) if args.launcher == "slurm" else Local(args.jobs)
     return grid, edition, folder, launcher
@@ -70,23 +71,23 @@ def _work(args: argparse.Namespace) -> tuple[list[dict[str, Any]], Edition, Path
 
 def _sweep(args: argparse.Namespace) -> None:
     work = _work(args)
-    from egg_icc.experiments.sweep import sweep
+    from egg_icc.experiments.sweep import run_sweep
 
-    sweep(*work)
-    _table(argparse.Namespace(folder=args.out, format="text"))
+    run_sweep(*work)
+    _table(argparse.Namespace(folder=args.out, format="text", game=args.game))
 
 
 def _search(args: argparse.Namespace) -> None:
     work = _work(args)
-    from egg_icc.experiments.search import search
+    from egg_icc.experiments.search import run_search
 
-    print(search(*work, args.draws, args.prune, args.seed, args.rows))
+    print(run_search(*work, args.draws, args.prune, args.seed, args.rows))
 
 
 def _table(args: argparse.Namespace) -> None:
     from egg_icc.reporting.tables import render_tables
 
-    print(render_tables(Path(args.folder).expanduser(), args.format, GAMES))
+    print(render_tables(Path(args.folder).expanduser(), args.format, known_games(args.game)))
 
 
 def _positive(text: str) -> int:
@@ -125,10 +126,7 @@ def _add_grid_flags(command: argparse.ArgumentParser) -> None:
 
 
 def _parser() -> Parser:
-    parser = Parser(
-        prog="python -m egg_icc",
-        description=f"Tools around the games, which are {', '.join(f'egg_icc.games.{name}' for name in GAMES)}.",
-    )
+    parser = Parser(prog="egg-icc", description="Tools around the games. To run one, use python -m egg_icc.games.NAME.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -136,13 +134,11 @@ def _parser() -> Parser:
     _add_grid_flags(sweep)
     sweep.set_defaults(command=_sweep)
 
-    search = commands.add_parser("search", help="run the paper's hyperparameter search for each combination in a grid")
+    search = commands.add_parser("search", help="search for the hyperparameters of each combination in a grid")
     _add_grid_flags(search)
     search.add_argument("--draws", metavar="N", type=_positive, default=25, help="draws for each (default: 25)")
     way = search.add_mutually_exclusive_group()
-    way.add_argument(
-        "--rows", action="store_true", help="one search by successive halving for all constraints of a row"
-    )
+    way.add_argument("--rows", action="store_true", help="one search by successive halving for all conditions of a row")
     way.add_argument("--prune", action="store_true", help="stop a draw that falls below the median of earlier ones")
     search.add_argument("--seed", metavar="N", type=int, default=100, help="the seed that tunes (default: 100)")
     search.set_defaults(command=_search)
@@ -175,6 +171,9 @@ def _parser() -> Parser:
     export.add_argument("--speaker", metavar="NAME", help="whose messages, such as bob (default: the first agent's)")
     export.set_defaults(command=_export)
 
+    for command in (sweep, search, table, report):
+        command.add_argument("--game", metavar="MODULE", help="your own game: its script, or its module's name")
+
     for command in (sweep, search, analyse, report):
         command.add_argument("--columns", help="which columns of your table have which role", **PAIRS)
         command.add_argument("--encoding", metavar="NAME", help="if it is not UTF-8, UTF-16, UTF-32 or Windows-1252")
@@ -191,11 +190,11 @@ def _parser() -> Parser:
     return parser
 
 
-def main(params: Sequence[str]) -> None:
+def main(params: Sequence[str] | None = None) -> None:
     with plain_errors():
-        args = _parser().parse(params)
+        args = _parser().parse(sys.argv[1:] if params is None else params)
         args.command(args)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

@@ -1,10 +1,10 @@
 """The page's tables for what the paper does not test: teaching, generations and the harder games."""
 
-from egg_icc.experiments.collecting import Group
+from egg_icc.games.teaching.page import draw_budgets
 from egg_icc.reporting.page import figure
 from egg_icc.reporting.tables import spread
-from egg_icc.reporting.teaching import draw_budgets
-from egg_icc.settings.recipes import CONSTRAINTS
+from egg_icc.runs.measures import Group
+from egg_icc.runs.settings import CONSTRAINTS
 from results.stored import IMAGES, WAYS, accuracy, stored, table
 
 BUDGET = 64

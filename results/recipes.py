@@ -1,11 +1,11 @@
 """The page's tables for the plus recipe and REINFORCE."""
 
-from egg_icc.experiments.collecting import Group
-from egg_icc.experiments.paper import Cell
+from egg_icc.flags import as_flags
 from egg_icc.games.reference import Reference
-from egg_icc.reporting.paper_tables import row_name
+from egg_icc.games.reference.paper import Cell
+from egg_icc.games.reference.paper_tables import row_name
 from egg_icc.reporting.tables import markdown, settings_table, spread
-from egg_icc.settings.flags import as_flags
+from egg_icc.runs.measures import Group
 from results.stored import WAYS, accuracy, stored, table
 
 
@@ -50,7 +50,7 @@ def language(group: Group) -> list[str]:
 def ablations(groups: list[Group], plus: list[Group]) -> str:
     (whole,) = (group for group in plus if setting(group) in map(setting, groups))
     changes = {as_flags({n: v for n, v in g.settings.items() if v != whole.settings[n]}): g for g in groups}
-    return markdown(settings_table("", {"plus": whole, **dict(sorted(changes.items()))}, Reference.measures))
+    return markdown(settings_table("", {"plus": whole, **dict(sorted(changes.items()))}, Reference()))
 
 
 def gain(group: Group, over: Group, *keys: str) -> str:

@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from egg_icc.experiments.collecting import Group, collect
-from egg_icc.experiments.description import ResultTable, kinds
+from egg_icc.experiments.collecting import PACKED, collect
 from egg_icc.games.catalogue import GAMES
 from egg_icc.reporting.tables import markdown
+from egg_icc.runs.game import ResultTable
+from egg_icc.runs.measures import Group
+from egg_icc.store.files import read_json
 
 HERE = Path(__file__).parent
 IMAGES = HERE.parent / "docs" / "images"
@@ -14,7 +16,12 @@ WAYS = ("trained", "swapped")
 
 
 def stored(grid: str) -> list[Group]:
-    return collect(HERE / grid, kinds(GAMES))
+    return collect(HERE / f"{grid}{PACKED}", GAMES)
+
+
+def searched() -> dict[str, dict]:
+    """The record of each row of the search, by its name."""
+    return read_json(HERE / "search.json")["rows"]
 
 
 def accuracy(group: Group, *keys: str) -> list[float]:

@@ -6,18 +6,17 @@ from collections import Counter
 import jinja2
 import numpy as np
 
-from egg_icc.experiments.collecting import Group
-from egg_icc.experiments.paper import Cell, Figure, by_cell, figures
-from egg_icc.experiments.statistics import effects
+from egg_icc.flags import as_flags
+from egg_icc.games.reference import paper_tables
+from egg_icc.games.reference.hypotheses import effects
+from egg_icc.games.reference.paper import Cell, Figure, by_cell, figures
 from egg_icc.metrics.intervals import estimate
-from egg_icc.reporting import paper_tables
 from egg_icc.reporting.page import COLOURS, figure
 from egg_icc.reporting.tables import markdown, spread
-from egg_icc.settings.flags import as_flags
-from egg_icc.settings.recipes import CONSTRAINTS
-from egg_icc.store.files import read_json
+from egg_icc.runs.measures import Group
+from egg_icc.runs.settings import CONSTRAINTS
 from results import beyond, recipes
-from results.stored import HERE, IMAGES, WAYS, accuracy, stored, table
+from results.stored import HERE, IMAGES, WAYS, accuracy, searched, stored, table
 
 PAGE = HERE.parent / "docs" / "results.md"
 
@@ -65,10 +64,10 @@ def beside_the_paper(number: int, cells: dict) -> str:
 def winners() -> str:
     """Each row, with its winner and that draw's merit for each constraint."""
     rows = []
-    for path in sorted((HERE / "search").glob("*/draws.json"), reverse=True):
-        if winner := (record := read_json(path)).get("winner"):
+    for name, record in sorted(searched().items(), reverse=True):
+        if winner := record.get("winner"):
             merits = next(draw for draw in record["draws"] if draw["settings"] == winner)["rungs"][-1]["merits"]
-            arch, dataset, _, roles = path.parent.name.split("_")[2:6]
+            arch, dataset, _, roles = name.split("_")[2:6]
             row = paper_tables.row_name(Cell(arch, dataset, "symmetric", roles))
             rows.append([row, as_flags(winner), *(f"{100 * merits[name]:.1f}" for name in CONSTRAINTS)])
     return table(["row", "winner", *CONSTRAINTS], rows)

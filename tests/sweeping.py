@@ -3,11 +3,10 @@
 from pathlib import Path
 
 from egg_icc.experiments import collecting, grids
-from egg_icc.experiments.description import kinds
-from egg_icc.experiments.editions import today
+from egg_icc.experiments.editions import Edition
 from egg_icc.games.catalogue import GAMES
 
-TODAY = today(GAMES)
+TODAY = Edition.today(GAMES)
 
 
 def read_grid(source, overrides=None):
@@ -19,4 +18,4 @@ def configure(settings, parent):
 
 
 def collect(folder):
-    return collecting.collect(folder, kinds(GAMES))
+    return collecting.collect(folder, GAMES)

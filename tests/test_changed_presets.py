@@ -7,16 +7,15 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from typing import get_type_hints
 
 import pytest
 
 import egg_icc.__main__
 from egg_icc import Config
 from egg_icc.experiments.grids import open_grid
+from egg_icc.flags import flag
 from egg_icc.games.catalogue import GAMES
-from egg_icc.settings.flags import departures, flag
-from egg_icc.settings.reference import Resolved
+from egg_icc.runs.folders import read_config
 
 HALF_DONE = Path(__file__).parent / "fixtures" / "half-done-format-1"
 GRID = json.loads((HALF_DONE / "grid.json").read_text())
@@ -26,7 +25,8 @@ GAME, TOOL = "egg_icc.games.reference", "egg_icc.__main__"
 
 def run_in(work, site, *commands):
     def plain(words):  # a copy of the package would compile its own kernels
-        return [*words, "--set", "kernels=off"] if words[0] in ("sweep", "search") else [*words, "--kernels=off"]
+        more = {"sweep": ["--set", "kernels=off"], "search": ["--set", "kernels=off"], "report": []}
+        return [*words, *more.get(words[0], ["--kernels=off"])]
 
     script = "".join(f"import {module}; {module}.main({plain(words)!r})\n" for module, *words in commands)
     env = os.environ | {"PYTHONPATH": str(site)}
@@ -45,13 +45,13 @@ def replace(path, old, new):
 def later(tmp_path_factory):
     """A release with another preset, another default, and a new setting that its recipes turn on."""
     site = tmp_path_factory.mktemp("site")
-    settings = shutil.copytree(Path(egg_icc.__file__).parent, site / "egg_icc") / "settings"
-    presets = json.loads((settings / "presets.json").read_text())
+    package = shutil.copytree(Path(egg_icc.__file__).parent, site / "egg_icc")
+    presets = json.loads((path := package / "games" / "reference" / "presets.json").read_text())
     presets["paper"].append({"when": {}, "set": {"item_scale": 7.0, "novelty": 1.0}})
-    (settings / "presets.json").write_text(json.dumps(presets))
-    replace(settings / "reference.py", "context_size: int = _data(5,", "context_size: int = _data(3,")
-    novelty = 'novelty: float | None = _plus(None, "", before=0.0)\n    '
-    replace(settings / "reference.py", "imitation: float |", novelty + "imitation: float |")
+    path.write_text(json.dumps(presets))
+    replace(package / "runs" / "settings.py", "context_size: int = _items(5,", "context_size: int = _items(3,")
+    replace(path.with_name("config.py"), "    in_batch: ", '    novelty: float = _plus(PRESET, "")\n    in_batch: ')
+    replace(package / "store" / "migrations.py", '"reference": {"', '"reference": {"novelty": 0.0, "')
     return site
 
 
@@ -102,10 +102,11 @@ def test_a_new_setting_renames_no_run_and_departs_from_the_paper_unless_it_says_
         novelty: float = flag(0.0, "")
 
     assert Later().folder() == Config().folder() != Later(novelty=1).folder()
-    assert departures(Later().resolved()) == {} and departures(Later(novelty=1).resolved()) == {"novelty": 1}
+    assert Later().resolved().departures() == {} and Later(novelty=1).resolved().departures() == {"novelty": 1}
 
 
-def test_the_resolved_type_narrows_exactly_what_the_recipes_set():
-    assert set(Resolved.__annotations__) == Config.defaults().preset_names()
-    for name, narrow in Resolved.__annotations__.items():
-        assert get_type_hints(Config)[name] == narrow | None
+@pytest.mark.parametrize("game", ["reference", "teaching", "reconstruction"])
+def test_a_setting_that_a_preset_fills_has_a_value_in_stored_runs_that_lack_it(game):
+    """Else they would take today's preset for it. Say in `migrations.py` what runs did before it."""
+    stored = read_config(HALF_DONE.with_name("release-69536ed") / {"reference": "run"}.get(game, game))
+    assert GAMES[game].config.defaults().preset_names() <= stored.settings.keys()

@@ -1,5 +1,4 @@
 import ast
-import dataclasses
 import graphlib
 import subprocess
 import sys
@@ -9,13 +8,14 @@ from pathlib import Path
 import pytest
 
 import egg_icc
-from egg_icc.games import catalogue
+from egg_icc.flags import result_settings
 from egg_icc.games.catalogue import GAMES
+from egg_icc.runs.agent_game import AgentGame
 
 PACKAGE = Path(egg_icc.__file__).parent
 LAYERS = [
-    *("errors", "settings", "store", "engine", "data", "agents", "metrics", "play", "callbacks", "training"),
-    *("adaptation", "experiments", "reporting", "games", "__main__"),
+    *("errors", "flags", "architectures", "store", "engine", "data", "agents", "metrics", "play", "callbacks"),
+    *("adaptation", "runs", "experiments", "reporting", "games", "api", "__main__"),
 ]
 RANK = {name: rank for rank, name in enumerate(LAYERS)}
 SOURCES = [path for path in sorted(PACKAGE.rglob("*.py")) if path != PACKAGE / "__init__.py"]
@@ -92,14 +92,39 @@ def test_help_does_not_import_torch(module):
     assert "argparse" in imported and not imported & {"torch", "numpy"}
 
 
-def test_no_two_games_have_one_name():
-    assert [game.config.GAME for game in catalogue._ALL] == [*GAMES]
+def test_each_game_is_a_folder_of_its_name():
+    assert {path.parent.name for path in PACKAGE.glob("games/*/__main__.py")} == set(GAMES)
 
 
-@pytest.mark.parametrize("game", sorted(GAMES.keys() - {"repeated"}))  # its weights are read by their terms' names
-def test_some_code_reads_each_setting(game):
+def test_nothing_outside_the_games_names_one_or_assumes_its_measures():
+    """Old formats do, and the games of `play` log the keys that they document."""
+    keys = {*GAMES, "acc", "acc_swapped", "val_acc", "swapped"}
+    found = {
+        (path.relative_to(PACKAGE).as_posix(), node.value)
+        for path in SOURCES
+        if layer(path) in ("runs", "experiments", "reporting", "callbacks", "api", "__main__")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Constant) and node.value in keys
+    }
+    assert found == {("callbacks/patience.py", "acc")}  # the default of a public argument
+
+
+@pytest.mark.parametrize("name", [name for name, game in GAMES.items() if isinstance(game, AgentGame)])
+def test_a_run_reads_each_setting_of_its_game(name, tmp_path, monkeypatch):
     """A setting reaches an argument by its name alone, so a misspelt one would do nothing."""
-    nodes = [node for path in SOURCES for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))]
-    read = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-    read |= {node.arg for node in nodes if isinstance(node, ast.arg)}
-    assert {field.name for field in dataclasses.fields(GAMES[game].config)} - read == set()
+    kind, read = GAMES[name].config, set()
+
+    def spy(config, setting):
+        caller = Path(sys._getframe(1).f_code.co_filename).name
+        if caller not in ("flags.py", "config.py", "settings.py", "dataclasses.py", "<string>"):
+            read.add(setting)
+        return object.__getattribute__(config, setting)
+
+    (table := tmp_path / "items.csv").write_text("a,b\n" + "".join(f"a{i % 8},b{i // 8}\n" for i in range(64)))
+    monkeypatch.setattr(kind, "__getattribute__", spy, raising=False)
+    more = {"reset": "both", "reset_every": 1, "bottleneck": 0.5, "lesson_steps": 1, "budget": 5}
+    small = {"n_epochs": 2, "hidden": 8, "quiet": True, **{n: v for n, v in more.items() if hasattr(kind, n)}}
+    for number, items in enumerate([{"n_train": 50}, {"dataset": table}]):
+        GAMES[name].run(kind(**small, **items, out=tmp_path / str(number)))
+    unread = [name for name in result_settings(kind) if name not in read]
+    assert {*unread} <= {"constraint", "recipe", "reading"}  # two that choose presets, and one for CONCEPTS

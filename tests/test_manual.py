@@ -28,8 +28,8 @@ SMALL = {
 }
 # These need a network, a person or a cluster, or are placeholders. Tests of their own use local stand-ins.
 ELSEWHERE = re.compile(
-    r"download|--dataset concepts|--partner human|--launcher slurm|nest_local|benchmarks|pytest|results\."
-    r"|FILE|FOLDER|--images|--dataset photos|--captions"
+    r"download|--dataset concepts|--partner human|--launcher slurm|sweep plus|nest_local|benchmarks|pytest|results\."
+    r"|--game own_game|FILE|FOLDER|--images|--dataset photos|--captions"
 )
 
 
@@ -38,6 +38,7 @@ def blocks(page):
 
 
 def commands(code):
+    code = code.replace("egg-icc ", "python -m egg_icc ")
     return [command for line in code.splitlines() for command in line.split(" && ") if command.startswith("python -m ")]
 
 
@@ -91,7 +92,8 @@ def test_the_links_extras_and_json_of_a_page_exist(page):
     assert all(json.loads(code) for language, code in blocks(page) if language == "json")
 
 
-IN_THE_PAPERS = re.findall(r"\| `(.*)` \|$", (ROOT / "docs" / "papers.md").read_text(encoding="utf-8"), re.MULTILINE)
+_PAPERS = (ROOT / "docs" / "papers.md").read_text(encoding="utf-8").replace("egg-icc ", "python -m egg_icc ")
+IN_THE_PAPERS = re.findall(r"\| `(.*)` \|$", _PAPERS, re.MULTILINE)
 
 
 @pytest.mark.parametrize("name", sorted({name for name in IN_THE_PAPERS if not name.startswith("python")}))

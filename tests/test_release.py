@@ -47,6 +47,8 @@ def test_installed_from_a_git_url_it_has_all_its_files_and_runs_both_games(tmp_p
     )
     assert package_files(site / "egg_icc") == package_files(ROOT / "egg_icc")
     assert python("-c", "import egg_icc; print(egg_icc.__file__)").startswith(str(site))
+    assert python(str(site / "bin" / "egg-icc"), "--version").strip() == egg_icc.__version__
+    assert f"\nversion: {egg_icc.__version__}\n" in (ROOT / "CITATION.cff").read_text()
     assert "swapped" in python("-m", "egg_icc.games.reference", *TINY_FLAGS)
     assert '"accuracy"' in python("-m", "egg_icc.games.repeated", "--n_games=1", "--pretrain_epochs=1", "--n_steps=1")
 

@@ -1,32 +1,33 @@
 import pytest
 
-from egg_icc import Config
+from egg_icc import Config, load_results
 from egg_icc.experiments import grids
+from egg_icc.experiments.collecting import finished_runs
+from egg_icc.flags import result_settings
 from egg_icc.games.catalogue import GAMES
-from egg_icc.settings.flags import science
-from egg_icc.settings.recipes import CONSTRAINTS
+from egg_icc.runs.settings import CONSTRAINTS
 from egg_icc.store.files import read_json
-from egg_icc.store.folders import read_config
-from results.stored import HERE, stored
+from results.stored import HERE, searched, stored
 from results.write_page import PAGE, page
-from tests.sweeping import configure, read_grid
+from tests.sweeping import TODAY, configure, read_grid
 
 
 def test_the_results_page_is_what_the_stored_runs_give():
     assert PAGE.read_text(encoding="utf-8") == page() + "\n", "run: python -m results.write_page"
 
 
-@pytest.mark.parametrize("name", sorted(path.parent.name for path in HERE.glob("*/sweep.json")))
-def test_the_stored_runs_are_exactly_the_built_in_grid_that_they_began_with(name):
-    grid, edition = grids.open_grid(name, {}, HERE / name, GAMES)
-    planned = {config.folder(): config for config in (grids.configure(one, HERE / name, edition) for one in grid)}
-    assert {path.parent for path in (HERE / name).glob("*/result.json")} == set(planned)
-    assert all(science(read_config(folder, type(config))[0]) == science(config) for folder, config in planned.items())
+@pytest.mark.parametrize("path", sorted(HERE.glob("*.runs.json")), ids=lambda path: path.name)
+def test_the_stored_runs_are_exactly_the_built_in_grid_that_they_began_with(path):
+    name, edition = path.name.removesuffix(".runs.json"), TODAY.as_recorded(read_json(path)["edition"], path)
+    configs = [grids.configure(one, HERE, edition) for one in grids.combinations(edition.grids[name], {}, name)]
+    planned = {config.folder().name: result_settings(config) for config in configs}
+    assert {run.name: run.settings for run in finished_runs(path, GAMES)} == planned and name in TODAY.grids
+    assert sorted(load_results(path).run) == sorted(planned)
 
 
 @pytest.mark.parametrize("constraint", CONSTRAINTS)
 def test_each_rows_winner_is_the_preset_of_all_its_cells(constraint):
-    winners = {path.parent.name: read_json(path).get("winner") for path in (HERE / "search").glob("*/draws.json")}
+    winners = {name: record.get("winner") for name, record in searched().items()}
     assert any(winners.values())
     for name, winner in winners.items():
         arch, dataset, _, roles = name.split("_")[2:6]

@@ -17,7 +17,7 @@ from egg_icc.games.repeated.live.room import Room
 from egg_icc.games.repeated.runs import opened
 from egg_icc.games.repeated.stage import captioner_stage
 from egg_icc.games.repeated.trials import read_trials, write_trials
-from egg_icc.training.run import read_log
+from egg_icc.runs.folders import read_log
 from tests.adaptation.quick import QUICK
 from tests.sweeping import collect, read_grid
 

@@ -19,7 +19,7 @@ from egg_icc.adaptation.settings import AdapterSettings
 from egg_icc.adaptation.words import tokenise
 from egg_icc.agents import DualRoleAgent
 from egg_icc.errors import InputError, RunError
-from egg_icc.settings.flags import from_mapping
+from egg_icc.flags import from_mapping
 from egg_icc.store import migrations
 from egg_icc.store.files import read_tensors, write_tensors
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from egg_icc.settings.flags import check_fields, flag
+from egg_icc.flags import check_fields, flag
 
 _update = partial(flag, group="adaptation (the defaults are the paper's)")
 
@@ -28,12 +28,10 @@ class AdapterSettings:
     pooling: Literal["phrases", "tokens"] = _update(
         "phrases",
         "what counts equally in the utterance and rehearsal terms; the authors' code pools tokens",
-        paper=("phrases", "tokens"),
     )
     listen_to: Literal["message", "parts"] | None = _update(
         None,
         "what Bayes' rule weighs: the message, or its sub-phrases too (default: parts in a replay without --model)",
-        paper=(None, "message"),
     )
     beam_width: int = _update(50, "messages that the speaker's search keeps", at_least=1, at_most=1000)
     length_penalty: float = _update(0.0, "cost per word when the speaker reranks its best 25 messages", at_least=0)

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from egg_icc.agents.calling import tensors_in
 from egg_icc.agents.network import Network
+from egg_icc.architectures import ARCHITECTURES
 from egg_icc.errors import InputError
-from egg_icc.settings.architectures import ARCHITECTURES
 
 _CHOICES = {
     "sharing": ("none", "embeddings", "all"),

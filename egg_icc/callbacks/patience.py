@@ -8,10 +8,20 @@ from egg_icc.engine import Callback, Interaction
 from egg_icc.errors import InputError
 
 
-class Patience(Callback):
-    """Stop after `patience` epochs without a higher validation `aux[field]`, and restore the best weights."""
+def watched_value(field: str | None, loss: float, logs: Interaction) -> float:
+    """The mean of `aux[field]`, or for None the negative loss, so that higher is better."""
+    if field is not None and field not in (logs.aux or {}):
+        raise InputError(f"aux[{field!r}] is watched, but the game logs only {sorted(logs.aux or {})}")
+    return -float(loss) if field is None else logs.aux[field].float().mean().item()
 
-    def __init__(self, patience: int = 100, field: str = "acc") -> None:
+
+class Patience(Callback):
+    """Stop after `patience` epochs without a higher validation `aux[field]`, and restore the best weights.
+
+    With `field=None`, it waits for a lower loss.
+    """
+
+    def __init__(self, patience: int = 100, field: str | None = "acc") -> None:
         if patience < 1:
             raise InputError(f"patience must be at least 1, not {patience}")
         self.patience, self.field = patience, field
@@ -19,9 +29,7 @@ class Patience(Callback):
         self.best_weights: dict[str, Any] | None = None
 
     def on_validation_end(self, loss: float, logs: Interaction, epoch: int) -> None:
-        if self.field not in logs.aux:
-            raise InputError(f"Patience watches aux[{self.field!r}], but the game logs only {sorted(logs.aux)}")
-        value = logs.aux[self.field].float().mean().item()
+        value = watched_value(self.field, loss, logs)
         if value > self.best:
             self.best, self.best_epoch = value, epoch
             self.best_weights = copy.deepcopy(self.trainer.game.state_dict())  # deepcopy keeps tied weights tied

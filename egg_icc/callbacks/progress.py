@@ -3,6 +3,7 @@
 import os
 import sys
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,15 @@ from egg_icc.errors import RunError, import_extra
 from egg_icc.store.files import read_json, write_json
 
 
-def _means(loss: float, logs: Interaction) -> dict[str, float]:
-    return {"loss": loss, **{name: values.float().mean().item() for name, values in logs.aux.items()}}
+def means(loss: float, logs: Interaction) -> dict[str, float]:
+    return {"loss": float(loss), **{name: values.float().mean().item() for name, values in (logs.aux or {}).items()}}
+
+
+def add_to_log(trainer: Any, values: dict[str, float]) -> None:
+    """Put figures into this epoch's row of the run's log, if the trainer keeps one."""
+    for callback in trainer.callbacks:
+        if isinstance(callback, History):
+            callback.note(values)
 
 
 class History(Callback):
@@ -25,10 +33,10 @@ class History(Callback):
 
     def on_epoch_end(self, loss: float, logs: Interaction, epoch: int) -> None:
         self.rows.append({"epoch": epoch, "lr": self.trainer.optimizer.param_groups[0]["lr"]})
-        self.note({f"train_{name}": value for name, value in _means(loss, logs).items()})
+        self.note({f"train_{name}": value for name, value in means(loss, logs).items()})
 
     def on_validation_end(self, loss: float, logs: Interaction, epoch: int) -> None:
-        self.note({f"val_{name}": value for name, value in _means(loss, logs).items()})
+        self.note({f"val_{name}": value for name, value in means(loss, logs).items()})
 
     def note(self, values: dict[str, float]) -> None:
         self.rows[-1].update(values)
@@ -41,10 +49,10 @@ class History(Callback):
 
 
 class Progress(Callback):
-    """A progress bar on stderr."""
+    """A progress bar on stderr, with what `describe` says of the latest validation's `means`."""
 
-    def __init__(self, n_epochs: int, quiet: bool) -> None:
-        self.n_epochs, self.quiet = n_epochs, quiet
+    def __init__(self, n_epochs: int, quiet: bool, describe: Callable[[dict[str, float]], str] = str) -> None:
+        self.n_epochs, self.quiet, self.describe = n_epochs, quiet, describe
         self.bar: Any = None
         self.epochs_done, self.has_validated = 0, False
 
@@ -65,8 +73,7 @@ class Progress(Callback):
         self.bar.update()
 
     def on_validation_end(self, loss: float, logs: Interaction, epoch: int) -> None:
-        means = _means(loss, logs)
-        self.bar.set_postfix_str(f"val trained {means['acc']:.0%}, swapped {means['acc_swapped']:.0%}", refresh=False)
+        self.bar.set_postfix_str(f"val {self.describe(means(loss, logs))}", refresh=False)
 
     def close(self) -> None:
         """End the bar's line, so that a message after it starts on its own."""
@@ -100,7 +107,7 @@ class Tensorboard(Callback):
             self.writer.close()
 
     def _write(self, mode: str, loss: float, logs: Interaction, epoch: int) -> None:
-        for name, value in _means(loss, logs).items():
+        for name, value in means(loss, logs).items():
             self.writer.add_scalar(f"{mode}/{name}", value, epoch)
 
 
@@ -139,4 +146,4 @@ class Wandb(Callback):
             self.run.finish(exit_code=int(sys.exc_info()[0] is not None))
 
     def _log(self, mode: str, loss: float, logs: Interaction, epoch: int) -> None:
-        self.run.log({f"{mode}_{name}": value for name, value in _means(loss, logs).items()} | {"epoch": epoch})
+        self.run.log({f"{mode}_{name}": value for name, value in means(loss, logs).items()} | {"epoch": epoch})

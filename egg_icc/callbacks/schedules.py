@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from egg_icc.callbacks.patience import watched_value
 from egg_icc.engine import Callback, Interaction
 
 # Appendix A.4.
@@ -14,8 +15,8 @@ _WARM_UP_SHARE = 0.03
 class LearningRate(Callback):
     """`none`, the paper's `plateau` and `cyclic`, or a `cosine` fall over `n_steps` after a short warm-up."""
 
-    def __init__(self, schedule: str, lr: float, n_steps: int) -> None:
-        self.schedule, self.peak, self.n_steps = schedule, lr, n_steps
+    def __init__(self, schedule: str, lr: float, n_steps: int, watched: str | None) -> None:
+        self.schedule, self.peak, self.n_steps, self.watched = schedule, lr, n_steps, watched
         self.step, self.cuts, self.best, self.since = 0, 0, -math.inf, 0
 
     @property
@@ -37,9 +38,8 @@ class LearningRate(Callback):
         self._apply()
 
     def on_validation_end(self, loss: float, logs: Interaction, epoch: int) -> None:
-        accuracy = logs.aux["acc"].mean().item()
-        if accuracy > self.best:
-            self.best, self.since = accuracy, epoch
+        if (value := watched_value(self.watched, loss, logs)) > self.best:
+            self.best, self.since = value, epoch
         elif self.schedule == "plateau" and epoch - self.since > _PLATEAU_EPOCHS:
             self.cuts, self.since = self.cuts + 1, epoch
 

@@ -154,12 +154,15 @@ class Trainer:
             validated: tuple[Any, Any] = (None, None)
             if self.validation_data is not None and self.validation_freq > 0 and epoch % self.validation_freq == 0:
                 self._call("on_validation_begin", epoch)
-                validated = self._play(self.validation_data, training=False)
+                validated = self.eval()
                 self._call("on_validation_end", *validated, epoch)
             if self.should_stop:
                 self._call("on_early_stopping", *trained, epoch, *validated)
                 break
         self._call("on_train_end")
+
+    def eval(self) -> tuple[float, Interaction]:
+        return self._play(() if self.validation_data is None else self.validation_data, training=False)
 
     def _play(self, batches: Iterable[Any], training: bool) -> tuple[float, Interaction]:
         self.game.train(training)

@@ -1,1 +1,1 @@
-"""Many runs: grids, the paper's search, launchers and statistics."""
+"""Many runs: grids, sweeps, searches and launchers."""

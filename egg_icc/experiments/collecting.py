@@ -1,111 +1,110 @@
 """The finished runs in a folder, in groups that differ only in their seed."""
 
 import dataclasses
-from collections.abc import Mapping
-from dataclasses import dataclass
+import os
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from egg_icc.errors import InputError
-from egg_icc.settings.flags import science
-from egg_icc.settings.game import GameConfig
+from egg_icc.flags import flags_of, result_settings
+from egg_icc.runs.config import RESULT, GameConfig, TrainingConfig
+from egg_icc.runs.folders import StoredConfig, read_config
+from egg_icc.runs.game import Games
+from egg_icc.runs.measures import OWN_SPLIT, Group
 from egg_icc.store.files import read_json
-from egg_icc.store.folders import CONFIG, RESULT, game_of, read_config
 
 SWEEP = "sweep.json"
-OWN_SPLIT = "random_seed"
-"""As the `data_seed` of a grid or a group: each seed has its own split of the items."""
-
-Keys = tuple[str | int, ...]
-"""The way to one figure in a `result.json`."""
-
-_NOT_COMPARED = ("random_seed", "metrics", "diagnose", "new_listeners")
-
-
-@dataclass(frozen=True, eq=False)
-class Group:
-    config: GameConfig
-    """That of one of its runs."""
-    results: dict[int, dict[str, Any]]
-    """Each seed's `result.json`."""
-    data: str = ""
-    """The start of the data's digest, where another group has the same settings but a file has changed."""
-    own_splits: bool = False
-
-    def values(self, *keys: str | int) -> dict[int, float]:
-        """One figure of the results, by seed: `values("test", "swapped", "mean")`. A seed without it is left out."""
-        found = {}
-        for seed, value in sorted(self.results.items()):
-            inner: Any = value
-            try:
-                for key in keys:
-                    inner = inner[key]
-            except (KeyError, IndexError, TypeError):
-                continue
-            if inner is not None:
-                found[seed] = inner
-        return found
-
-    @property
-    def collapsed(self) -> int:
-        """How many seeds were stuck at chance."""
-        return len(self.values("warning"))
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """What its runs have in common: every setting that can change the result, but for the seed."""
-        common = {name: value for name, value in science(self.config).items() if name not in _NOT_COMPARED}
-        return common | ({"data_seed": OWN_SPLIT} if self.own_splits else {})
-
-    @property
-    def own_settings(self) -> dict[str, Any]:
-        """The settings that are not the default or the recipe's."""
-        kind, settings = type(self.config), self.settings
-        usual = kind.defaults().complete(kind, {name: settings[name] for name in kind.COORDINATES})
-        return {name: value for name, value in settings.items() if value != usual[name]}
-
-    @property
-    def label(self) -> str:
-        own = self.own_settings | ({"data_digest": self.data} if self.data else {})
-        place = [str(self.settings[name]) for name in self.config.COORDINATES]
-        return " ".join([*place, *(f"{name}={value}" for name, value in own.items())])
-
-
-def kind_of(folder: Path, kinds: Mapping[str, type[GameConfig]]) -> type[GameConfig]:
-    if (game := game_of(folder)) not in kinds:
-        raise InputError(f"{folder / CONFIG} is of the game {game!r}, which this egg_icc does not know")
-    return kinds[game]
+PACKED = ".runs.json"
+"""How a file ends that has, under `runs`, the `config` and the `result` of each run by its name."""
 
 
 class Finished(NamedTuple):
-    folder: Path
-    config: GameConfig
+    name: str
+    """Its folder, from the one that was searched."""
+    game: str
+    config: GameConfig | None
+    """None if the game is not known."""
+    settings: dict[str, Any]
+    """Those that can change what the result holds."""
     digest: str
     result: dict[str, Any]
 
 
-def finished_runs(folder: Path, kinds: Mapping[str, type[GameConfig]]) -> list[Finished]:
-    """Those of a sweep's folder, or a single run's. It needs only each run's `config.json` and `result.json`."""
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder; give the one that --out named")
-    folders = [path.parent for path in sorted([*folder.glob(RESULT), *folder.glob(f"*/{RESULT}")])]
-    if not folders:
-        raise InputError(f"{folder} holds no finished run yet")
-    return [Finished(one, *read_config(one, kind_of(one, kinds)), read_json(one / RESULT)) for one in folders]
+def finished_runs(source: Path, games: Games) -> list[Finished]:
+    """Every run beneath a folder, or in a packed file. It needs only each run's `config.json` and `result.json`."""
+    if not (source.is_dir() or source.name.endswith(PACKED)):
+        raise InputError(f"{source} is not a folder; give the one that --out named")
+    runs = []
+    for path in _result_files(source) if source.is_dir() else [source]:
+        inside = path.relative_to(source)
+        if path.name == RESULT:
+            name = inside.parent.as_posix() if inside.parent.name else source.resolve().name
+            runs.append(_finished(name, read_config(path.parent), read_json(path), games))
+            continue
+        prefix = inside.as_posix().removesuffix(PACKED) + "/" if inside.name else ""
+        try:
+            packed = [(name, {**run["config"]}, {**run["result"]}) for name, run in read_json(path)["runs"].items()]
+        except (KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{path} does not have a config and a result for each of its runs") from error
+        runs += [_finished(prefix + name, StoredConfig.of(path, one), result, games) for name, one, result in packed]
+    if not runs:
+        raise InputError(f"{source} holds no finished run yet")
+    return runs
 
 
-def collect(folder: Path, kinds: Mapping[str, type[GameConfig]]) -> list[Group]:
+def _result_files(source: Path) -> Iterator[Path]:
+    """Links are followed, but no folder counts twice."""
+    seen = set()
+    for folder, inner, names in os.walk(source, followlinks=True):
+        is_new = (real := os.path.realpath(folder)) not in seen
+        seen.add(real)
+        inner[:] = sorted(inner) if is_new else []
+        yield from (
+            Path(folder, name) for name in sorted(names) if is_new and (name == RESULT or name.endswith(PACKED))
+        )
+
+
+def _finished(name: str, stored: StoredConfig, result: dict[str, Any], games: Games) -> Finished:
+    if stored.game in games:
+        config = stored.parse(games[stored.game].config)
+        return Finished(name, stored.game, config, result_settings(config), stored.digest, result)
+    running = flags_of(TrainingConfig).keys() - result_settings(TrainingConfig).keys()
+    settings = {
+        n: value for n, value in stored.settings.items() if n not in running and not isinstance(value, list | dict)
+    }
+    return Finished(name, stored.game, None, {"random_seed": 0} | settings, stored.digest, result)
+
+
+def _compared(run: Finished) -> dict[str, Any]:
+    flags = flags_of(run.config or TrainingConfig)
+    watching = {name for name, one in flags.items() if one.changes == "measures"}
+    return {name: value for name, value in run.settings.items() if name not in {*watching, "random_seed"}}
+
+
+def _seed_splits(run: Finished) -> bool:
+    """Items from a file need their digest to show that they are the same."""
+    known = "items_digest" in run.result or run.settings.get("dataset", "shapes") == "shapes"
+    return known and run.settings.get("data_seed") == run.settings["random_seed"]
+
+
+def collect(source: Path, games: Games) -> list[Group]:
     """A run whose seed is also its `data_seed` has its own split, unless other seeds share that split."""
-    runs, groups = finished_runs(folder, kinds), dict[Any, dict[str, Group]]()
-    keys = [tuple(Group(run.config, {}).settings.items()) for run in runs]
+    runs, groups = finished_runs(source, games), defaultdict[Any, dict[str, Group]](dict)
+    keys = [(run.game, *sorted(_compared(run).items())) for run in runs]
     shared = {key for key, run in zip(keys, runs, strict=True) if not _seed_splits(run)}
-    if len({run.config.random_seed for run in runs}) == 1:  # one seed cannot show that its split is its own
+    if len({run.settings["random_seed"] for run in runs}) == 1:  # one seed cannot show that its split is its own
         shared = {*keys}
     for key, run in zip(keys, runs, strict=True):
-        group = Group(run.config, {}, own_splits=key not in shared)
-        digest = str(run.result.get("items_digest")) if group.own_splits else run.digest
-        by_data = groups.setdefault(tuple(group.settings.items()), {})
-        results, seed = by_data.setdefault(digest, group).results, run.config.random_seed
+        settings = _compared(run) | ({} if key in shared else {"data_seed": OWN_SPLIT})
+        digest = run.digest if key in shared else str(run.result.get("items_digest"))
+        by_data, seed = groups[(run.game, *sorted(settings.items()))], run.settings["random_seed"]
+        if digest not in by_data:
+            usual = _usual(run, runs)
+            own = {name: value for name, value in settings.items() if name not in usual or value != usual[name]}
+            by_data[digest] = Group(run.game, run.config, settings, own)
+        results = by_data[digest].results
         results[seed] = results.get(seed, {}) | run.result  # runs of one seed differ only in what they measured
     return [
         dataclasses.replace(group, data=digest[:8]) if len(by_data) > 1 else group
@@ -114,16 +113,20 @@ def collect(folder: Path, kinds: Mapping[str, type[GameConfig]]) -> list[Group]:
     ]
 
 
-def _seed_splits(run: Finished) -> bool:
-    """Items from a file need their digest to show that they are the same, and release 0.1 wrote none."""
-    known = "items_digest" in run.result or getattr(run.config, "dataset", None) == "shapes"
-    return known and getattr(run.config, "data_seed", None) == run.config.random_seed
+def _usual(run: Finished, runs: list[Finished]) -> dict[str, Any]:
+    """The defaults and presets for a run. Where its game is not known, what all runs of that game have in common."""
+    if run.config is not None:
+        return run.config.defaults().complete({name: run.settings[name] for name in run.config.COORDINATES})
+    others = [other.settings for other in runs if other.game == run.game]
+    return {name: value for name, value in run.settings.items() if all(one.get(name) == value for one in others)}
 
 
 def planned(folder: Path) -> list[str]:
     """The names of the runs that sweeps into this folder set out to do."""
-    return read_json(folder / SWEEP).get("runs", []) if (folder / SWEEP).exists() else []
+    return read_json(folder / SWEEP).get("runs", []) if (folder / SWEEP).is_file() else []
 
 
 def unfinished(folder: Path) -> list[str]:
-    return [name for name in planned(folder) if not (folder / name / RESULT).exists()]
+    """Those of any sweep beneath the folder that have no result."""
+    sweeps = sorted(path.parent for path in folder.rglob(SWEEP))
+    return [name for one in sweeps for name in planned(one) if not (one / name / RESULT).exists()]

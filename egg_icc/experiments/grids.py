@@ -9,11 +9,11 @@ from typing import Any
 
 from egg_icc.data.readers.text import read_text
 from egg_icc.errors import InputError
-from egg_icc.experiments.collecting import OWN_SPLIT
-from egg_icc.experiments.description import Games
-from egg_icc.experiments.editions import Edition, edition_of, recorded, today
-from egg_icc.settings.flags import from_mapping, from_text
-from egg_icc.settings.game import GameConfig
+from egg_icc.experiments.editions import Edition
+from egg_icc.flags import from_mapping, from_text
+from egg_icc.runs.config import GameConfig
+from egg_icc.runs.game import Games
+from egg_icc.runs.measures import OWN_SPLIT
 from egg_icc.store.files import versioned
 
 MAX_RUNS = 10_000
@@ -28,17 +28,17 @@ def open_grid(source: str, overrides: Mapping[str, Any], folder: Path, games: Ga
 
     `overrides` replace the grid's values for those flags.
     """
-    edition = today(games)
+    edition = Edition.today(games)
     if source in edition.grids:
-        edition = edition_of(folder, edition)
+        edition = edition.as_begun_in(folder)
         return combinations(edition.grids[source], overrides, source), edition
     if not Path(source).expanduser().exists():
         raise InputError(f"{source} is neither a file nor a built-in grid ({', '.join(edition.grids)})")
     content = _parse(read_text(source, MAX_GRID_BYTES), source)
     if isinstance(content, dict) and "format" in content:  # a search's winners, which need the presets they won under
-        edition = recorded(games, versioned(Path(source), content).get("edition"), Path(source))
+        edition = edition.as_recorded(versioned(Path(source), content).get("edition"), Path(source))
         content = content.get("grids")
-    return combinations(content, overrides, source), edition_of(folder, edition)
+    return combinations(content, overrides, source), edition.as_begun_in(folder)
 
 
 def combinations(content: Any, overrides: Mapping[str, Any], source: str) -> list[Settings]:
@@ -82,21 +82,21 @@ def _as_lists(grid: Mapping[str, Any], source: str) -> dict[str, list[Any]]:
 
 
 def configure(settings: Settings, parent: Path, edition: Edition) -> GameConfig:
-    """The completed settings of one combination, with their own folder in `parent`."""
+    """The resolved settings of one combination, with their own folder in `parent`."""
     flags = dict(settings)
     if flags.get("data_seed") == OWN_SPLIT and "random_seed" not in flags:
         raise InputError(f'"data_seed": "{OWN_SPLIT}" needs a random_seed in the grid')
     if flags.get("data_seed") == OWN_SPLIT:
         flags["data_seed"] = flags["random_seed"]
-    game = flags.pop("game", "reference")
+    game = flags.pop("game", next(iter(edition.games)))
     if game not in edition.games:
-        raise InputError(f"game must be one of {', '.join(edition.games)}, not {game!r}")
+        raise InputError(f"game must be one of {', '.join(edition.games)}, not {game!r}; name your own with --game")
     kind = edition.games[game].config
     typed = {name: from_text(kind, name, value) for name, value in flags.items()}
     checked = from_mapping(kind, typed)  # which also spells each value as the presets do
     given = {name: getattr(checked, name) for name in typed}
-    config = from_mapping(kind, edition.defaults[game].complete(kind, given))
-    return config.changed(out=str(parent / config.name()), resume=True, quiet=True)
+    config = from_mapping(kind, edition.defaults[game].complete(given))
+    return config.changed(out=str(parent / config.folder_name(edition.defaults[game].values)), resume=True, quiet=True)
 
 
 def parse_overrides(assignments: Sequence[str]) -> dict[str, list[Any]]:

@@ -1,60 +1,72 @@
-"""One search for a whole row of the paper's tables, so that its cells differ in nothing but their constraint.
+"""One search for a whole row of a table, so that its cells differ in nothing but their condition.
 
-1. The four constraints get the same draws, no two alike.
-2. A run is judged at the epoch that early stopping would keep: by its validation accuracy, averaged over the
-   directions that it practises. A draw's merit is the mean over the four constraints.
+1. The conditions get the same draws, no two alike.
+2. A run is judged at the epoch that early stopping would keep. A draw's merit is the mean over the conditions.
 3. All draws train for 250 batches, the best third of them up to 750, and the best third of those up to 2,250.
 4. Of the last, those within one point of the best are too close to tell apart, and the narrowest of them wins.
 """
 
 import itertools
 import math
+import operator
 import random
 import statistics
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from egg_icc.engine import Callback
-from egg_icc.errors import Diverged
+from egg_icc.errors import Diverged, InputError
 from egg_icc.experiments.grids import Settings
-from egg_icc.experiments.space import merit, open_choices
-from egg_icc.settings.recipes import CONSTRAINTS
-from egg_icc.settings.reference import Config
-from egg_icc.training import train
-from egg_icc.training.assembly import load_items, training_rounds
-from egg_icc.training.run import read_log
+from egg_icc.runs.folders import read_log
+from egg_icc.runs.game import Game, SearchPlan
 
 RUNGS = (250, 750, 2250)
 _TOO_CLOSE = 0.01
-WITHIN_A_ROW = ("constraint", "self_play", "sharing", "metrics", "diagnose")
-"""The settings in which the cells of one row may differ."""
+
+
+def plan_of(game: Game[Any]) -> SearchPlan:
+    if game.search is None:
+        raise InputError(f"the {game.config.GAME} game has no space to search; sweep a grid of its settings")
+    return game.search
+
+
+def open_choices(game: Game[Any], config: Any, fixed: Settings) -> dict[str, list[Any]]:
+    """The values of each searched flag that the grid does not set."""
+    return {name: values for name, values in plan_of(game).space(config).items() if name not in fixed}
+
+
+def validations(folder: Path) -> dict[int, dict[str, float]]:
+    """The means that a run has logged on validation data, by epoch."""
+    rows = {int(row["epoch"]): row for row in read_log(folder) if "val_loss" in row}
+    return {epoch: {n[4:]: value for n, value in row.items() if n.startswith("val_")} for epoch, row in rows.items()}
 
 
 def halve(
+    game: Game[Any],
     row: Settings,
-    configure: Callable[[Settings], Config],
+    configure: Callable[[Settings], Any],
     record: dict[str, Any],
     save: Callable[[], None],
     n_draws: int,
 ) -> None:
     """Fill `record` with the `draws` and the `winner`. Each draw has its `settings`, and the `rungs` it reached."""
-    base = configure(row).resolved()
-    choices = open_choices(base, row)
+    base = configure(row)
+    choices = open_choices(game, base, row)
     every = [dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())]
-    random.Random(base.name()).shuffle(every)
+    random.Random(base.folder().name).shuffle(every)
     draws = record["draws"]
     draws += [{"settings": settings, "rungs": []} for settings in every[len(draws) : n_draws]]
-    batches, running = len(training_rounds(base, load_items(base), np.random.default_rng(0))), list(draws)
+    batches, running = operator.length_hint(game.set_up(base).train_data, 1), list(draws)
     for number, n_batches in enumerate(RUNGS):
         epochs = min(math.ceil(n_batches / batches), base.n_epochs)
         running = running[: max(round(len(running) / 3), 1)] if number else running
         for draw in running:
             if len(draw["rungs"]) == number:
                 merits = {
-                    c: _merit_after(configure(row | draw["settings"] | {"constraint": c}), epochs) for c in CONSTRAINTS
+                    name: _merit_after(game, configure(row | draw["settings"] | condition), epochs)
+                    for name, condition in plan_of(game).conditions.items()
                 }
                 draw["rungs"].append({"epochs": epochs, "merits": merits, "merit": statistics.fmean(merits.values())})
                 save()
@@ -79,12 +91,12 @@ class _Pause(Callback):
             raise _Paused
 
 
-def _merit_after(config: Config, epochs: int) -> float:
+def _merit_after(game: Game[Any], config: Any, epochs: int) -> float:
     try:
         with suppress(_Paused):
-            train(config.changed(checkpoint_freq=epochs), [_Pause(epochs)])
+            game.run(config.changed(checkpoint_freq=epochs), [_Pause(epochs)])
     except Diverged:
         return 0.0
-    validated = [row for row in read_log(config.folder()) if row["epoch"] <= epochs and "val_acc" in row]
-    kept = max(validated, key=lambda row: row["val_acc"], default=None)
-    return 0.0 if kept is None else merit(config, kept["val_acc"], kept["val_acc_swapped"])
+    validated = [means for epoch, means in validations(config.folder()).items() if epoch <= epochs]
+    kept = max(validated, key=lambda means: means[game.watched] if game.watched else -means["loss"], default=None)
+    return 0.0 if kept is None else plan_of(game).merit(config, kept)

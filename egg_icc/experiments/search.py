@@ -1,27 +1,24 @@
-"""The paper's hyperparameter search (appendix A.4): uniform draws for each cell, chosen on validation accuracy."""
+"""A hyperparameter search: uniform draws from a game's space, chosen on validation data."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from egg_icc.callbacks.progress import means
 from egg_icc.engine import Callback, Interaction
 from egg_icc.errors import Diverged, InputError, import_extra
 from egg_icc.experiments.editions import Edition
 from egg_icc.experiments.grids import Settings, configure
-from egg_icc.experiments.halving import WITHIN_A_ROW, halve
+from egg_icc.experiments.halving import halve, open_choices, plan_of, validations
 from egg_icc.experiments.launchers import Launcher
-from egg_icc.experiments.space import merit, open_choices
 from egg_icc.experiments.sweep import checked_configs, launch
-from egg_icc.settings.reference import Config
+from egg_icc.runs.config import GameConfig
+from egg_icc.runs.game import Game
 from egg_icc.store.files import read_json, write_json
 from egg_icc.store.locks import locked
-from egg_icc.training import train
-from egg_icc.training.procedure import try_out
-from egg_icc.training.reference import set_up
-from egg_icc.training.run import read_log
 
 BEST, DRAWS = "best.json", "draws.json"
 
@@ -32,7 +29,7 @@ Draw = dict[str, Any]
 """The drawn `settings`, their `merit` (None if pruned), and the `reports` that pruning saw, as `[epoch, merit]`."""
 
 
-def search(
+def run_search(
     grid: Sequence[Settings],
     edition: Edition,
     folder: Path,
@@ -44,22 +41,23 @@ def search(
 ) -> Path:
     """Search over the flags that a grid leaves open. Returns a grid of the winners.
 
-    Each combination has its own search, or with `rows`, shares one with those that differ only in their constraint.
+    Each combination has its own search, or with `rows`, shares one with those that differ only in their condition.
     The draws train on `seed`. The winners keep the grid's own seeds, which therefore take no part in tuning.
     """
     if not rows:
         import_extra("optuna", "search")
-    configs = [_reference(settings, folder, edition) for settings in grid]
+    configs = [configure(settings, folder, edition) for settings in grid]
     if any(config.random_seed == seed for config in configs):
         raise InputError(f"seed {seed} is in the grid, so it must not tune; choose another --seed")
     searched: dict[str, Settings] = {}
     cells: dict[str, tuple[Settings, str, list[int]]] = {}
     for settings, config in zip(grid, configs, strict=True):
         cell = settings | {"random_seed": seed}
-        shared = {name: value for name, value in cell.items() if not (rows and name in WITHIN_A_ROW)}
-        name = ("row_" if rows else "") + configure(shared, folder, edition).name()
+        plan = plan_of(edition.games[config.GAME])
+        shared = {name: value for name, value in cell.items() if not (rows and name in plan.within_a_row)}
+        name = ("row_" if rows else "") + configure(shared, folder, edition).folder().name
         searched.setdefault(name, shared)
-        cells.setdefault(configure(cell, folder, edition).name(), (cell, name, []))[2].append(config.random_seed)
+        cells.setdefault(configure(cell, folder, edition).folder().name, (cell, name, []))[2].append(config.random_seed)
     checked_configs(list(searched.values()), edition, folder)
     with locked(folder):
         edition.store(folder)
@@ -69,13 +67,6 @@ def search(
         winners = [cell | _best(folder / name) | {"random_seed": seeds} for cell, name, seeds in cells.values()]
         write_json(folder / BEST, {"grids": winners, "edition": edition.record()})
     return folder / BEST
-
-
-def _reference(settings: Settings, parent: Path, edition: Edition) -> Config:
-    config = configure(settings, parent, edition)
-    if not isinstance(config, Config):
-        raise InputError(f"the search is the reference game's; sweep a grid for the {config.GAME} game")
-    return config
 
 
 def _best(folder: Path) -> Settings:
@@ -88,9 +79,9 @@ def _best(folder: Path) -> Settings:
 
 
 @contextmanager
-def _record(config: Config, folder: Path) -> Iterator[dict[str, Any]]:
+def _record(game: Game[Any], config: GameConfig, folder: Path) -> Iterator[dict[str, Any]]:
     """The draws so far are in a file of ours, since a kill can leave Optuna's journal locked or unreadable."""
-    digest = try_out(config, set_up)[0]
+    digest = game.check(config)[0]
     with locked(folder):
         record: dict[str, Any] = {"data_digest": digest, "draws": []}
         record |= read_json(folder / DRAWS) if (folder / DRAWS).exists() else {}
@@ -100,21 +91,23 @@ def _record(config: Config, folder: Path) -> Iterator[dict[str, Any]]:
 
 
 def _search_row(row: Settings, edition: Edition, folder: Path, n_draws: int) -> None:
-    configured = partial(_reference, parent=folder, edition=edition)
-    with _record(configured(row), folder) as record:
-        halve(row, configured, record, partial(write_json, folder / DRAWS, record), n_draws)
+    configured = partial(configure, parent=folder, edition=edition)
+    game = edition.games[configured(row).GAME]
+    with _record(game, configured(row), folder) as record:
+        halve(game, row, configured, record, partial(write_json, folder / DRAWS, record), n_draws)
 
 
 def _search_cell(cell: Settings, edition: Edition, folder: Path, n_draws: int, prune: bool) -> None:
-    config = _reference(cell, folder, edition)
-    space = open_choices(config, cell)
-    with _record(config, folder) as record:
+    config = configure(cell, folder, edition)
+    game = edition.games[config.GAME]
+    space = open_choices(game, config, cell)
+    with _record(game, config, folder) as record:
         while len(record["draws"]) < n_draws:
             # A draw depends on its number alone, so one that was cut off is drawn again and resumes its own folder.
             seed = zlib.crc32(f"{folder.name} {len(record['draws'])}".encode())
             trial = _study(record["draws"], seed, prune).ask()
             drawn = {name: trial.suggest_categorical(name, values) for name, values in space.items()}
-            record["draws"].append({"settings": drawn, **_try(_reference(cell | drawn, folder, edition), trial)})
+            record["draws"].append({"settings": drawn, **_try(game, configure(cell | drawn, folder, edition), trial)})
             write_json(folder / DRAWS, record)
 
 
@@ -129,15 +122,13 @@ def _study(draws: list[Draw], seed: int, prune: bool) -> Any:
     return study
 
 
-def _try(config: Config, trial: Any) -> Draw:
-    judge = _Judge(trial, config)
+def _try(game: Game[Any], config: GameConfig, trial: Any) -> Draw:
+    judge = _Judge(trial, partial(plan_of(game).merit, config))
     found: float | None
     try:
-        for row in read_log(config.folder()):  # a run that resumes is judged as if it had never stopped
-            if "val_acc" in row:
-                judge.report(int(row["epoch"]), row["val_acc"], row["val_acc_swapped"])
-        val = train(config, [judge]).result["val"]
-        found = judge.merit(val["trained"]["mean"], val["swapped"]["mean"])
+        for epoch, logged in validations(config.folder()).items():  # a resumed run is judged as if it had never stopped
+            judge.report(epoch, logged)
+        found = plan_of(game).final_merit(config, game.run(config, [judge]).result)
     except _Pruned:
         found = None
     except Diverged:
@@ -150,15 +141,15 @@ class _Pruned(Exception):
 
 
 class _Judge(Callback):
-    def __init__(self, trial: Any, config: Config) -> None:
-        self.trial, self.merit, self.reports = trial, partial(merit, config), dict[int, float]()
+    def __init__(self, trial: Any, merit: Callable[[Mapping[str, float]], float]) -> None:
+        self.trial, self.merit, self.reports = trial, merit, dict[int, float]()
 
-    def report(self, epoch: int, trained: float, swapped: float) -> None:
+    def report(self, epoch: int, logged: Mapping[str, float]) -> None:
         if epoch % _EPOCHS_BETWEEN_REPORTS == 0 and epoch not in self.reports:
-            self.reports[epoch] = self.merit(trained, swapped)
+            self.reports[epoch] = self.merit(logged)
             self.trial.report(self.reports[epoch], epoch)
             if self.trial.should_prune():
                 raise _Pruned
 
     def on_validation_end(self, loss: float, logs: Interaction, epoch: int) -> None:
-        self.report(epoch, logs.aux["acc"].mean().item(), logs.aux["acc_swapped"].mean().item())
+        self.report(epoch, means(loss, logs))

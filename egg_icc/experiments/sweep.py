@@ -14,15 +14,15 @@ from egg_icc.experiments.collecting import SWEEP, planned
 from egg_icc.experiments.editions import Edition
 from egg_icc.experiments.grids import Settings, configure
 from egg_icc.experiments.launchers import Jobs, Launcher
-from egg_icc.settings.flags import as_flags, science
-from egg_icc.settings.game import GameConfig
+from egg_icc.flags import as_flags, result_settings
+from egg_icc.runs.config import RESULT, GameConfig
+from egg_icc.runs.folders import check_folder
 from egg_icc.store.files import write_json
-from egg_icc.store.folders import RESULT, check_folder
 from egg_icc.store.locks import locked
 from egg_icc.store.process import stoppable
 
 
-def sweep(grid: Sequence[Settings], edition: Edition, folder: Path, launcher: Launcher) -> None:
+def run_sweep(grid: Sequence[Settings], edition: Edition, folder: Path, launcher: Launcher) -> None:
     """Do the runs that have no result yet. A failure stops no other run, and is raised when all have ended."""
     configs = checked_configs(grid, edition, folder)
     with locked(folder):
@@ -38,7 +38,7 @@ def checked_configs(grid: Sequence[Settings], edition: Edition, folder: Path) ->
     for settings in grid:
         try:
             config = configure(settings, folder, edition)
-            key = tuple(science(config.changed(random_seed=0)).items())
+            key = (config.GAME, *result_settings(config.changed(random_seed=0)).items())
             with suppress(InputError) if _finished(config) else nullcontext():  # a finished run's data may be gone
                 if key not in digests:
                     digest, notes = edition.games[config.GAME].check(config)
@@ -49,7 +49,7 @@ def checked_configs(grid: Sequence[Settings], edition: Edition, folder: Path) ->
         except InputError as error:
             flags = as_flags(settings) or "the default settings"
             raise InputError(f"in the run with {flags}: {error}. No run was started") from error
-        configs[config.name()] = config
+        configs[config.folder().name] = config
     return configs
 
 

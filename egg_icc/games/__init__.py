@@ -1,1 +1,1 @@
-"""The games that run from the command line. Each has `main(params)`, as EGG's nest expects."""
+"""A game is a folder here. Each has `main(params)`, as EGG's nest expects."""

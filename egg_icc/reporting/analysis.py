@@ -1,17 +1,18 @@
 """The `analyse` command: every language metric for a table of attributes and messages."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from egg_icc.data.readers.messages import read_language
 from egg_icc.metrics.summary import language_summary
-from egg_icc.settings.reference import CHECKPOINT, MESSAGES
+from egg_icc.runs.agent_run import Run
+from egg_icc.runs.config import CHECKPOINT, MESSAGES
 from egg_icc.store.files import to_json
-from egg_icc.training.run import load_run
 
 
-def analyse(file: str, **options: Any) -> None:
+def analyse(file: str, load_run: Callable[[Path], Run], **options: Any) -> None:
     """Print the metrics as JSON, and on stderr how the file was read. `options` are those of `read_language`."""
     path = Path(file).expanduser()
     path = path / MESSAGES if path.is_dir() else path

@@ -6,14 +6,15 @@ from pathlib import Path
 from egg_icc.agents.channel import until_end
 from egg_icc.errors import InputError
 from egg_icc.play.evaluation import name_items
-from egg_icc.settings.reference import LOG
+from egg_icc.runs.agent_run import Run, agent_names
+from egg_icc.runs.config import LOG
 from egg_icc.store.files import write_bytes
-from egg_icc.training.run import agent_names, load_run
 
 
-def export(folder: str, out: str | None, speaker: str | None) -> Path:
+def export(run: Run, out: str | None, speaker: str | None) -> Path:
     """Write one JSON list of symbols for each item, in the order of `messages.csv`, and return the file's path."""
-    run = load_run(folder)
+    if not isinstance(run, Run):
+        raise InputError(f"{run.folder} holds a run of the {run.config.GAME} game, which stores no messages")
     agents = dict(zip(agent_names(len(run.agents)), run.agents, strict=True))
     if not run.result:
         raise InputError(f"{run.folder} is unfinished, so its language may still change; finish it with --resume")

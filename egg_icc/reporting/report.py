@@ -4,11 +4,13 @@ import os
 from pathlib import Path
 
 from egg_icc.errors import InputError
-from egg_icc.experiments.collecting import SWEEP, kind_of
-from egg_icc.experiments.description import Games, kinds
+from egg_icc.experiments.collecting import PACKED, SWEEP
+from egg_icc.reporting.curves import plain_page
 from egg_icc.reporting.sweep import sweep_page
+from egg_icc.runs.config import CONFIG, RESULT
+from egg_icc.runs.folders import read_config
+from egg_icc.runs.game import Games
 from egg_icc.store.files import write_bytes
-from egg_icc.store.folders import CONFIG, RESULT
 
 
 def write_report(
@@ -28,13 +30,15 @@ def write_report(
 
 
 def _page(folder: Path, games: Games, reading: dict[str, str | None]) -> str:
-    if (game := _game_in(folder, games)) is not None:
-        return games[game].page(folder, **reading)
-    found = {_game_in(inner, games) for inner in folder.iterdir() if inner.is_dir()}
-    inside = [games[name] for name in found if name is not None]
-    if len(inside) == 1 and (page := inside[0].comparison_page(folder, **reading)) is not None:
+    if (name := _game_in(folder, games)) is not None:
+        if (game := games.get(name)) is None:
+            return plain_page(folder, {}, {})
+        return game.page(folder, **reading) or plain_page(folder, game.measures, game.curves)
+    found = {_game_in(inner, games) for inner in folder.iterdir() if inner.is_dir()} - {None}
+    only = games.get(str(found.pop())) if len(found) == 1 else None
+    if only is not None and (page := only.comparison_page(folder, **reading)) is not None:
         return page
-    if (folder / SWEEP).is_file() or any(folder.glob(f"*/{RESULT}")):
+    if any(any(folder.rglob(pattern)) for pattern in (SWEEP, RESULT, f"*{PACKED}")):
         return sweep_page(folder, games)
     raise InputError(f"{folder} holds no results of egg_icc; give the folder that --out named")
 
@@ -42,6 +46,6 @@ def _page(folder: Path, games: Games, reading: dict[str, str | None]) -> str:
 def _game_in(folder: Path, games: Games) -> str | None:
     """The game that has results in a folder. Its files alone may tell, as with a table of recorded games."""
     having = [name for name, game in games.items() if any((folder / file).is_file() for file in game.config.FILES)]
-    if having and (folder / CONFIG).is_file():
-        return kind_of(folder, kinds(games)).GAME
+    if (folder / CONFIG).is_file() and having:
+        return read_config(folder).game
     return having[0] if having else None

@@ -2,12 +2,12 @@
 
 import dataclasses
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from jinja2 import UndefinedError
-from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from torch import Tensor
 
@@ -18,23 +18,28 @@ from egg_icc.metrics.disentanglement import position_map
 from egg_icc.metrics.information import column_entropies
 from egg_icc.metrics.messages import as_messages
 from egg_icc.metrics.summary import TRE_ITEMS
-from egg_icc.reporting.closing import intervals_over
-from egg_icc.reporting.page import COLOURS, embed, figure, render, wrapped
+from egg_icc.reporting.curves import learning_curves
+from egg_icc.reporting.page import embed, figure, render, wrapped
 from egg_icc.reporting.thumbnails import from_folder
-from egg_icc.store.folders import RESULT
-from egg_icc.training.run import Run, end_symbol, language_of, read_log
+from egg_icc.runs.agent_run import Run, end_symbol, language_of
+from egg_icc.runs.config import RESULT
+from egg_icc.runs.folders import read_log
+from egg_icc.runs.measures import Measure
+from egg_icc.store.migrations import intervals_over
 
 _MOST_ATTRIBUTES, _SAMPLES, _SHOWN_FEATURES = 20, 12, 10
 _SIDE_BY_SIDE = 4  # speakers; a larger population gets a plot and a table for each four
 
 
 def run_page(
-    template: str, run: Run, messages: dict[str, Tensor], curves: tuple[str, str], chance: float | None, **more: Any
+    template: Path,
+    run: Run,
+    messages: dict[str, Tensor],
+    curves: Mapping[str, Measure],
+    chance: float | None,
+    **more: Any,
 ) -> str:
-    """Fill a template that extends `run.html`. `curves` are the names of validation's `acc` and `acc_swapped`.
-
-    A run that is still training gets the page of its last checkpoint.
-    """
+    """Fill a template that extends `run.html`. A run that is still training gets the page of its last checkpoint."""
     attributes, log, eos = run.items.all.attribute_values(), read_log(run.folder), end_symbol(run.agents)
     measured = run.result.get("language") or {"speakers": {}}
     if not isinstance(measured, dict) or not isinstance(measured.get("speakers"), dict):
@@ -46,7 +51,7 @@ def run_page(
         "intervals_over": intervals_over(run.result),
         "sizes": run.items.sizes,
         "notes": run.items.all.notes,
-        "curves": _curves(log, curves, chance, run.result.get("best_epoch")) if log else None,
+        "curves": learning_curves(log, curves, chance, run.result.get("best_epoch")) if log else None,
         "speakers": [*messages],
         "side_by_side": _SIDE_BY_SIDE,
         "language": measured if set(messages) <= set(measured["speakers"]) else language_of(run, messages),
@@ -60,34 +65,6 @@ def run_page(
         return render(template, **values, **more)
     except (UndefinedError, TypeError) as error:
         raise InputError(f"{run.folder / RESULT} is not the result of this run ({error})") from error
-
-
-def _curves(log: list[dict[str, float]], names: tuple[str, str], chance: float | None, best_epoch: int | None) -> str:
-    def draw(axes: Axes, lines: dict[str, tuple[str, str]]) -> None:
-        for key, (label, colour) in lines.items():
-            if points := [(row["epoch"], row[key]) for row in log if key in row]:
-                axes.plot(*zip(*points, strict=True), label=label, color=colour, marker="o" if len(points) < 10 else "")
-        if best_epoch is not None and best_epoch < log[-1]["epoch"]:
-            axes.axvline(best_epoch, color="0.6", linewidth=1, linestyle="--", label="weights kept")
-        axes.set_xlabel("epoch")
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        if axes.lines:
-            axes.legend()
-
-    with figure(10, 2.8) as drawn:
-        accuracy, loss = drawn.subplots(1, 2)
-        if chance is not None:
-            accuracy.axhline(chance, color="0.6", linewidth=1, linestyle=":", label="chance")
-        validation = {
-            "val_acc": (f"validation, {names[0]}", COLOURS[0]),
-            "val_acc_swapped": (f"validation, {names[1]}", COLOURS[1]),
-        }
-        draw(accuracy, {"train_acc": ("training", "0.65"), **validation})
-        accuracy.set(title="Accuracy", ylim=(0, 1.02))
-        accuracy.yaxis.set_major_formatter(PercentFormatter(1))
-        draw(loss, {"train_loss": ("training", "0.65"), "val_loss": ("validation", COLOURS[0])})
-        loss.set_title("Loss")
-        return embed(drawn)
 
 
 def _positions(attributes: Tensor, names: list[str], messages: dict[str, Tensor], eos: int | None) -> list[str]:
@@ -131,7 +108,7 @@ def _samples(run: Run, messages: dict[str, Tensor], eos: int | None) -> list[dic
         marked = [[(symbol, place in common) for place, symbol in enumerate(message)] for message in said]
         by_speaker = dict(zip(messages, marked, strict=True))
         picture = pictures.get(items.names[row])
-        features = "" if picture or run.config.dataset == "shapes" else _describe(items, row)
+        features = "" if picture or run.config.source == "shapes" else _describe(items, row)
         samples.append({"name": items.names[row], "features": features, "picture": picture, "messages": by_speaker})
     return samples
 

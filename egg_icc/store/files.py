@@ -32,6 +32,7 @@ def write_bytes(path: Path, content: bytes | memoryview) -> None:
 
 
 def _strict(value: Any) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value  # a tensor, or one of NumPy's values
     if isinstance(value, Mapping):
         return {key: _strict(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):

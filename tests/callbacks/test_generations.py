@@ -9,7 +9,7 @@ from egg_icc.callbacks import ResetAgents
 from egg_icc.data import Rounds, shapes
 from egg_icc.engine import Callback, fit
 from egg_icc.play.evaluation import name_items
-from egg_icc.training.optimiser import build_optimiser
+from egg_icc.runs.optimiser import build_optimiser
 from tests.killing import killed_at_each_moment
 from tests.tiny import ITEMS, TINY, agents, assert_same_run, taught
 

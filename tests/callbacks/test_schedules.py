@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from egg_icc.callbacks.schedules import LearningRate
-from egg_icc.training.optimiser import build_optimiser
+from egg_icc.runs.optimiser import build_optimiser
 
 
 def attached(schedule, n_steps=1000):

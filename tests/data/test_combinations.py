@@ -7,7 +7,7 @@ import torch
 from egg_icc import Config, InputError
 from egg_icc.data import concepts, shapes
 from egg_icc.data.splits import split_by_combinations
-from egg_icc.training import assembly
+from egg_icc.games.reference.training import items_of, training_rounds, workload_of
 
 
 def pairs(vector):
@@ -19,7 +19,7 @@ def all_pairs(vectors):
 
 
 def shown_in_training(config, items):
-    rounds = assembly.training_rounds(config, items, np.random.default_rng(0))
+    rounds = training_rounds(config, workload_of(config), items, np.random.default_rng(0))
     return torch.cat([batch[2].flatten(0, 1) for _ in range(3) for batch in rounds]).unique(dim=0)
 
 
@@ -29,7 +29,7 @@ def shown_in_training(config, items):
 def test_held_out_items_have_a_pair_that_training_never_shows(n_attributes, n_values, n_train):
     sizes = {"n_attributes": n_attributes, "n_values": n_values, "n_train": n_train}
     config = Config(recipe="plus", split="combinations", **sizes).resolved()
-    items = assembly.load_items(config)
+    items = items_of(config)
     seen, held_out = all_pairs(items.train), torch.cat([items.val, items.test])
     assert all(pairs(item) - seen for item in held_out)
     assert torch.equal(items.train.any(0), items.all.vectors.any(0))
@@ -60,15 +60,15 @@ def test_a_files_own_split_is_guarded_if_it_holds_pairs_out(tmp_path):
         return Config(recipe="plus", split="combinations", dataset=tmp_path / "items.csv").resolved()
 
     guarded = config(lambda a, b, c: a == b)
-    shown = shown_in_training(guarded, assembly.load_items(guarded))
+    shown = shown_in_training(guarded, items_of(guarded))
     assert not (shown[:, :5] * shown[:, 5:10]).any()
-    items = assembly.load_items(guarded)  # the file has no validation items, so they are drawn
+    items = items_of(guarded)  # the file has no validation items, so they are drawn
     assert len(items.val) >= 5 and all(pairs(item) - all_pairs(items.train) for item in items.val)
     with pytest.raises(InputError, match="25 of the 25 test items .* have no pair"):
-        assembly.load_items(config(lambda a, b, c: (a + b + c) % 5 == 0))
+        items_of(config(lambda a, b, c: (a + b + c) % 5 == 0))
 
 
 def test_items_without_pairs_of_values_are_refused(tmp_path):
     np.save(tmp_path / "dense.npy", np.random.default_rng(0).normal(size=(40, 6)))
     with pytest.raises(InputError, match="two or more attributes that are categories"):
-        assembly.load_items(Config(split="combinations", dataset=tmp_path / "dense.npy").resolved())
+        items_of(Config(split="combinations", dataset=tmp_path / "dense.npy").resolved())

@@ -10,7 +10,7 @@ import torch
 from egg_icc import Config, InputError, train
 from egg_icc.__main__ import main
 from egg_icc.data import read_items
-from egg_icc.training.assembly import load_items
+from egg_icc.games.reference.training import items_of
 
 SMALL = {"recipe": "plus", "arch": "rnn", "hidden": 32, "max_len": 4, "quiet": True, "no_cuda": True}
 
@@ -36,7 +36,7 @@ def test_new_items_get_the_same_scale(tmp_path, name):
         pd.DataFrame(x * 50).add_prefix("f").assign(colour=["red", "blue"] * 36).to_csv(path, index=False)
     else:
         np.save(path, x / 1000 if name == "faint.npy" else x)
-    splits = load_items(Config(dataset=path).resolved())
+    splits = items_of(Config(dataset=path).resolved())
     items, dense, again = splits.all, splits.train[:, :64], read_items(path, like=splits.all)
     assert dense.abs().sum(1).mean() == pytest.approx(5, rel=0.01) and dense.mean(0).abs().max() < 0.01
     torch.testing.assert_close(again.vectors[[*map(again.names.index, items.names)]], items.vectors)
@@ -52,7 +52,7 @@ def test_a_folder_is_encoded_once_and_a_run_names_new_pictures(
     said, known = run.name(photos)["alice"], run.messages()["alice"]
     assert torch.equal(said, known[[run.items.all.names.index(f"{n}.png") for n in range(8)]])
     monkeypatch.setattr("egg_icc.data.encoders.features.open_picture", None)
-    assert load_items(config.resolved()).digest() == run.items.digest()
+    assert items_of(config.resolved()).digest() == run.items.digest()
     main(["report", str(tmp_path)])
     assert (tmp_path / "report.html").read_text(encoding="utf-8").count("data:image/jpeg") == 5
 
@@ -63,12 +63,12 @@ def test_sub_folders_give_the_split_and_a_broken_picture_is_named(many_photos, s
         shutil.copy(path, part)
     (tmp_path / "train" / "broken.jpg").write_text("no picture")
     config = Config(**SMALL, dataset=tmp_path, encoder=small_resnet).resolved()
-    items = load_items(config)
+    items = items_of(config)
     assert items.sizes == (13, 5, 6) and all(name.startswith("Test/") for name in items.all.names[-6:])
     assert "broken.jpg" in capsys.readouterr().err and "24 of 25 pictures" in items.all.notes[0]
     shutil.copy(many_photos / "0.png", tmp_path)
     with pytest.raises(InputError, match="0.png is in no part"):
-        load_items(config)
+        items_of(config)
 
 
 def test_a_run_says_the_same_of_a_file_however_it_was_read(tmp_path):
@@ -82,5 +82,5 @@ def test_pictures_in_a_test_folder_never_train_though_no_folder_is_called_train(
     (held_out := shutil.copytree(many_photos, tmp_path / "photos") / "test").mkdir()
     for number in range(6):
         shutil.move(tmp_path / "photos" / f"{number}.png", held_out)
-    items = load_items(Config(dataset=tmp_path / "photos", encoder=small_resnet, quiet=True).resolved())
+    items = items_of(Config(dataset=tmp_path / "photos", encoder=small_resnet, quiet=True).resolved())
     assert [name.startswith("test/") for name in items.all.names] == [part == "test" for part in items.parts]

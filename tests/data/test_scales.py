@@ -11,7 +11,7 @@ import torch
 from egg_icc import Config, load_run, train
 from egg_icc.data import read_items
 from egg_icc.games import teaching
-from egg_icc.training.assembly import load_items
+from egg_icc.games.reference.training import items_of
 from tests.tiny import TINY
 
 rng = np.random.default_rng(0)
@@ -29,7 +29,7 @@ def saved(path, values):
 
 
 def splits_of(path, **settings):
-    return load_items(Config(dataset=path, **settings).resolved())
+    return items_of(Config(dataset=path, **settings).resolved())
 
 
 @pytest.mark.parametrize("name", KINDS)

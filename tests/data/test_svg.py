@@ -9,7 +9,7 @@ from PIL import Image
 from egg_icc import Config
 from egg_icc.data.readers import picture_files
 from egg_icc.data.readers.picture_files import named_pictures, open_picture
-from egg_icc.training.assembly import load_items
+from egg_icc.games.reference.training import items_of
 
 NAMESPACES = 'xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"'
 RED, WHITE = (255, 0, 0), (255, 255, 255)
@@ -80,6 +80,6 @@ def test_drawings_are_items_and_targets_and_a_broken_one_is_named(small_resnet, 
     for number in range(6):
         drawing(tmp_path / f"shape-{number}.svg", f'<circle cx="50" cy="25" r="{4 + 4 * number}"/>')
     (tmp_path / "broken.svg").write_text("<svg")
-    items = load_items(Config(dataset=tmp_path, encoder=small_resnet, context_size=2, quiet=True).resolved())
+    items = items_of(Config(dataset=tmp_path, encoder=small_resnet, context_size=2, quiet=True).resolved())
     assert len(items.all.vectors.unique(dim=0)) == 6 and "not well-formed" in capsys.readouterr().err
     assert named_pictures(tmp_path, ["Shape-1"], "the game") == {"Shape-1": tmp_path / "shape-1.svg"}

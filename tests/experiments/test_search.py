@@ -4,12 +4,13 @@ from collections import Counter
 
 import pytest
 
-from egg_icc import InputError, load_run, train
+from egg_icc import Game, InputError, load_run
 from egg_icc.__main__ import main
 from egg_icc.engine import Callback
 from egg_icc.experiments import halving, search
 from egg_icc.experiments.launchers import Local
-from egg_icc.settings.recipes import CONSTRAINTS
+from egg_icc.games.reference import Reference
+from egg_icc.runs.settings import CONSTRAINTS
 from tests.sweeping import TODAY, read_grid
 from tests.tiny import TINY
 
@@ -48,7 +49,7 @@ def test_poor_draws_are_pruned_and_a_search_that_is_cut_off_ends_like_one_left_a
             if epoch == self.trainer.start_epoch + 4:
                 raise ZeroDivisionError
 
-    monkeypatch.setattr(search, "train", lambda config, callbacks: train(config, [*callbacks, CutOff()]))
+    monkeypatch.setattr(Reference, "run", lambda game, config, watch: Game.run(game, config, [*watch, CutOff()]))
     n_cuts = 0
     while not (tmp_path / "cut" / "cell" / "draws.json").exists() or len(draws(tmp_path / "cut" / "cell")) < 12:
         try:
@@ -74,7 +75,7 @@ def test_a_search_does_not_go_on_with_other_data(tmp_path):
 
 def test_a_seed_of_the_grid_may_not_tune(tmp_path):
     with pytest.raises(InputError, match="must not tune"):
-        search.search([CELL], TODAY, tmp_path, Local(), 1, False, seed=100)
+        search.run_search([CELL], TODAY, tmp_path, Local(), 1, False, seed=100)
 
 
 def test_a_row_shares_its_draws_and_its_winner_and_a_cut_changes_nothing(tmp_path, monkeypatch):
@@ -91,7 +92,7 @@ def test_a_row_shares_its_draws_and_its_winner_and_a_cut_changes_nothing(tmp_pat
     assert not list(tmp_path.glob("alone/*/result.json"))  # so no test item was looked at
 
     calls = itertools.count()
-    monkeypatch.setattr(halving, "train", lambda *given: 1 / (next(calls) != 42) and train(*given))
+    monkeypatch.setattr(Reference, "run", lambda *given: 1 / (next(calls) != 42) and Game.run(*given))
     with pytest.raises(ZeroDivisionError):
         search._search_row(row, TODAY, tmp_path / "cut", 9)
     search._search_row(row, TODAY, tmp_path / "cut", 9)

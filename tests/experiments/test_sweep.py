@@ -13,9 +13,9 @@ import pytest
 from egg_icc import Config, InputError, load_results, load_run
 from egg_icc.__main__ import main
 from egg_icc.experiments.launchers import Local, Slurm, _Requeued
-from egg_icc.experiments.paper import cell_of, cells
-from egg_icc.experiments.sweep import sweep
-from egg_icc.settings.flags import science
+from egg_icc.experiments.sweep import run_sweep
+from egg_icc.flags import result_settings
+from egg_icc.games.reference.paper import cell_of, cells
 from tests.sweeping import TODAY, collect, configure, read_grid
 from tests.tiny import TINY, assert_same_run
 
@@ -52,7 +52,9 @@ def test_the_paper_grid_has_30_settings_on_ten_seeds_that_each_have_their_own_sp
 def test_the_cells_of_a_row_differ_only_in_their_constraint():
     rows = {}
     for cell in cells():
-        settings = science(Config(**cell.settings()).resolved()) | dict.fromkeys(("constraint", "self_play", "sharing"))
+        settings = result_settings(Config(**cell.settings()).resolved()) | dict.fromkeys(
+            ("constraint", "self_play", "sharing")
+        )
         assert rows.setdefault(cell._replace(constraint=""), settings) == settings
         assert settings["attention_init"] == "random"
     assert len(rows) == 6
@@ -118,7 +120,7 @@ def test_a_missing_folder_of_pictures_is_found_before_any_run(grid, tmp_path):
     (tmp_path / "captions.csv").write_text("file_name,caption\na.jpg,a dog\n")
     source = grid(json.dumps({"game": "repeated", "captions": str(tmp_path / "captions.csv"), "images": "nowhere"}))
     with pytest.raises(InputError, match="nowhere.*No run was started"):
-        sweep(read_grid(source), TODAY, tmp_path / "out", Local())
+        run_sweep(read_grid(source), TODAY, tmp_path / "out", Local())
 
 
 def test_a_failure_stops_no_other_run_and_a_second_sweep_does_only_what_is_missing(grid, tmp_path, capsys):
@@ -167,7 +169,7 @@ def test_a_sweep_killed_halfway_ends_like_one_left_alone(grid, tmp_path, how):
         said = process.stderr.read()  # ends when the workers have gone too
     assert len(runs(out)) < 3 and "Traceback" not in said and ("the same command" in said) == ("kill" not in how)
     for folder in (out, tmp_path / "alone"):
-        sweep(read_grid(source), TODAY, folder, Local(2))
+        run_sweep(read_grid(source), TODAY, folder, Local(2))
     for resumed, alone in zip(runs(out), runs(tmp_path / "alone"), strict=True):
         assert_same_run(resumed, alone)
 
@@ -189,7 +191,7 @@ def test_a_sweep_runs_the_repeated_game(grid, tmp_path, capsys, monkeypatch):
 
 
 def test_the_slurm_path_runs_on_submitits_local_executor(grid, tmp_path):
-    sweep(read_grid(grid({})), TODAY, tmp_path / "out", Slurm(cluster="local"))
+    run_sweep(read_grid(grid({})), TODAY, tmp_path / "out", Slurm(cluster="local"))
     assert len(runs(tmp_path / "out")) == 1
 
 

@@ -1,4 +1,4 @@
-"""What each game with agents gets from its one line in the catalogue."""
+"""What each game with agents gets from being a folder under `games`."""
 
 import json
 
@@ -6,6 +6,7 @@ import pytest
 
 from egg_icc import Config, load_results, load_run, train
 from egg_icc.__main__ import main
+from egg_icc.flags import flags_of
 from egg_icc.games.catalogue import GAMES
 from tests.killing import killed_at_each_moment
 from tests.sweeping import collect
@@ -62,11 +63,16 @@ def test_both_engines_give_the_same_run(case, tmp_path):
     assert_same_run(load_run(tmp_path / "egg"), load_run(tmp_path / "builtin"))
 
 
-@pytest.mark.parametrize("name", ["teaching", "reconstruction"])
-def test_it_takes_no_setting_from_the_reference_games_presets(name):
-    config = GAMES[name].config(channel="reinforce")
-    terms = config.completed(config.defaults()).in_reference_terms()
-    assert [one for rule in Config.rules() for one in rule["set"] if terms.get(one) is None] == []
+@pytest.mark.parametrize("name", ["reference", "teaching", "reconstruction"])
+@pytest.mark.parametrize("channel", ["gumbel", "reinforce"])
+def test_its_presets_leave_no_setting_open(name, channel):
+    config = GAMES[name].config(channel=channel).resolved()
+    assert [name for name, one in flags_of(config).items() if getattr(config, name) is None and not one.nullable] == []
+
+
+def test_a_game_has_no_setting_that_it_does_not_use():
+    assert not {"vocab_size", "max_len", "patience", "n_agents", "roles"} & flags_of(GAMES["teaching"].config).keys()
+    assert not {"context_size", "in_batch", "n_agents", "roles"} & flags_of(GAMES["reconstruction"].config).keys()
 
 
 def test_runs_of_one_seed_that_measured_different_things_lose_no_figure(tmp_path):

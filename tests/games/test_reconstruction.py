@@ -4,8 +4,8 @@ import torch
 
 from egg_icc import InputError, load_run
 from egg_icc.games.reconstruction import Reconstruction
-from egg_icc.play.reconstruction import ReconstructionGame
-from egg_icc.settings.reconstruction import ReconstructionConfig
+from egg_icc.games.reconstruction.config import ReconstructionConfig
+from egg_icc.games.reconstruction.game import ReconstructionGame
 from tests.tiny import agents
 
 SMALL = {"n_epochs": 40, "hidden": 32, "batch_size": 32, "quiet": True, "no_cuda": True}

@@ -1,4 +1,3 @@
-import dataclasses
 import json
 import subprocess
 import sys
@@ -7,6 +6,7 @@ import pytest
 from scipy import stats
 
 from egg_icc import Config, InputError, load_run, train
+from egg_icc.flags import flags_of
 from egg_icc.games.reference import main
 from tests.tiny import TINY_FLAGS
 
@@ -17,8 +17,8 @@ def test_help_explains_every_flag(capsys):
     with pytest.raises(SystemExit):
         main(["--help"])
     text = "".join(capsys.readouterr().out.split())
-    for field in dataclasses.fields(Config):
-        assert f"--{field.name}" in text and "".join(field.metadata["help"].split()) in text
+    for name, one in flags_of(Config).items():
+        assert f"--{name}" in text and one.help and "".join(one.help.split()) in text
 
 
 def test_a_run_ends_with_its_table_beside_the_papers_figures(tmp_path, capsys):
@@ -97,7 +97,7 @@ def test_the_library_checks_types_too(settings):
 
 
 def test_the_papers_recipe_has_none_of_the_additions():
-    from egg_icc.experiments.paper import cells
+    from egg_icc.games.reference.paper import cells
 
     for config in (Config(**cell.settings()).resolved() for cell in cells()):
         assert (config.imitation, config.recombine, config.input_dropout, config.near_distractors) == (0, 0, 0, 0)

@@ -7,9 +7,9 @@ import torch
 from egg_icc import Config, InputError, load_run, train
 from egg_icc.__main__ import main
 from egg_icc.games import teaching
-from egg_icc.settings.teaching import TeachingConfig
-from egg_icc.training.teachers import school
-from egg_icc.training.teaching import set_up
+from egg_icc.games.teaching.config import TeachingConfig
+from egg_icc.games.teaching.teachers import find_teacher
+from egg_icc.games.teaching.training import set_up
 from tests.sweeping import collect
 from tests.tiny import TINY
 
@@ -20,6 +20,10 @@ WORLD = {"n_train": 150, "n_attributes": 3, "n_values": 6}
 def learn(folder, **settings):
     teaching.Teaching().run(TeachingConfig(**SMALL | settings, out=folder))
     return load_run(folder)
+
+
+def teacher_of(**settings):
+    return find_teacher(TeachingConfig(**settings).resolved())
 
 
 def figures(run):
@@ -42,14 +46,14 @@ def test_a_perfect_score_on_few_items_is_not_certain(tmp_path):
 
 def test_training_asks_the_teacher_about_the_budgets_items_alone():
     def gradient(setup):
-        for batch in setup.rounds:
+        for batch in setup.train_data:
             setup.game(*batch)[0].backward()
-        return torch.cat([weights.grad.flatten() for weights in setup.trained if weights.grad is not None])
+        return torch.cat([weights.grad.flatten() for weights in setup.learning() if weights.grad is not None])
 
-    honest, garbled, misled = (set_up(TeachingConfig(**SMALL, **WORLD, budget=7)) for _ in range(3))
-    taught = honest.rounds.taught
-    assert len(set(taught.tolist())) == 7 and taught.max() < honest.items.sizes[0]
-    garbled.game.teacher.messages[np.setdiff1d(np.arange(len(honest.items.all)), taught)] = 0
+    honest, garbled, misled = (set_up(TeachingConfig(**SMALL, **WORLD, budget=7).resolved()) for _ in range(3))
+    taught = honest.train_data.taught
+    assert len(set(taught.tolist())) == 7 and taught.max() < honest.stored["sizes"][0]
+    garbled.game.teacher.messages[np.setdiff1d(np.arange(sum(honest.stored["sizes"])), taught)] = 0
     misled.game.teacher.messages[taught[0]] = 0
     assert torch.equal(expected := gradient(honest), gradient(garbled))
     assert not torch.equal(expected, gradient(misled))
@@ -58,7 +62,7 @@ def test_training_asks_the_teacher_about_the_budgets_items_alone():
 @pytest.mark.parametrize(("constraint", "ear"), [("symmetric", 0), ("baseline", 1)])
 def test_a_run_teaches_greedily_with_its_own_items_and_channel(tmp_path, constraint, ear):
     run = train(Config(**TINY, constraint=constraint, eos=True, out=tmp_path / "sweep" / "one"))
-    found = school(TeachingConfig(teacher=tmp_path / "sweep", data_seed=42))
+    found = teacher_of(teacher=tmp_path / "sweep", data_seed=42)
     assert torch.equal(found.teacher.messages, run.messages()["alice"])
     assert torch.equal(found.teacher.listener.encoder.positions, run.agents[ear].encoder.positions)
     pupil = learn(tmp_path / "pupil", teacher=run.folder, budget=10, n_epochs=2)
@@ -66,9 +70,9 @@ def test_a_run_teaches_greedily_with_its_own_items_and_channel(tmp_path, constra
     assert (learner.vocab_size, learner.max_len, learner.eos) == (10, 3, True)
     assert pupil.items.digest() == run.items.digest() and set(pupil.result["taught"]) < set(run.items.all.names[:50])
     with pytest.raises(InputError, match="has 0 finished runs of the reference game with the seed 0"):
-        school(TeachingConfig(teacher=tmp_path / "sweep"))
+        teacher_of(teacher=tmp_path / "sweep")
     with pytest.raises(InputError, match="a teacher comes from the reference game"):
-        school(TeachingConfig(teacher=pupil.folder))
+        teacher_of(teacher=pupil.folder)
 
 
 def lexicon(path, header="colour,shape,size,message"):
@@ -90,8 +94,8 @@ def test_a_table_teaches_its_commonest_messages_of_any_length(tmp_path):
 def test_one_of_a_tables_speakers_must_be_chosen(tmp_path):
     path = lexicon(tmp_path / "two.csv", "colour,shape,message_a,message_b")
     with pytest.raises(InputError, match="--columns message=message_a"):
-        school(TeachingConfig(teacher=path))
-    assert len(school(TeachingConfig(teacher=path, columns="message=message_b ignore=message_a")).items.all) == 25
+        teacher_of(teacher=path)
+    assert len(teacher_of(teacher=path, columns="message=message_b ignore=message_a").items.all) == 25
 
 
 @pytest.mark.parametrize(
@@ -122,11 +126,11 @@ def test_a_sweep_over_budgets_gets_their_plot(tmp_path):
 def test_a_tables_own_split_is_kept(tmp_path):
     rows = [f"c{c},s{s},col{c} sha{s},{'test' if c == s else 'train'}" for c, s in np.ndindex(6, 6)]
     (path := tmp_path / "words.csv").write_text("\n".join(["colour,shape,message,split", *rows]))
-    items = school(TeachingConfig(teacher=path)).items
+    items = teacher_of(teacher=path).items
     assert len(items.test) == 6 and torch.equal(items.test[:, :6], items.test[:, 6:])
     path.write_text(path.read_text() + "\nc0,s0,col0 sha0,train")
     with pytest.raises(InputError, match="has the item .* in test.* train"):
-        school(TeachingConfig(teacher=path))
+        teacher_of(teacher=path)
 
 
 def test_seeds_are_pooled_only_while_the_teachers_language_is_the_same(tmp_path):

@@ -67,7 +67,7 @@ def test_a_listeners_page_does_not_depend_on_the_answer(start_room, monkeypatch)
     room, app = start_room(role="speaker")
     visitor = join(app)
     seat = room.seat(token(visitor))
-    monkeypatch.setattr("egg_icc.games.repeated.game.Game.speak", lambda *_: "a star")
+    monkeypatch.setattr("egg_icc.games.repeated.game.PairGame.speak", lambda *_: "a star")
     seen = set()
     for seat.targets[0] in range(4):
         replies = [visitor.get("/trial/1"), visitor.post("/trial/1", data={"place": 9})]

@@ -1,11 +1,11 @@
 import pytest
 import torch
+from egg_icc.reporting.closing import closing_table
 
 from egg_icc import Config, InputError, ReferenceGame, train
 from egg_icc.agents import Message
 from egg_icc.agents.channel import with_noise
-from egg_icc.experiments.paper import cell_of
-from egg_icc.reporting.closing import closing_table
+from egg_icc.games.reference.paper import cell_of
 from tests.tiny import ITEMS, TINY, agents, batch, taught
 
 

@@ -10,9 +10,9 @@ from scipy import stats
 
 from egg_icc import Config
 from egg_icc.__main__ import main
-from egg_icc.experiments.paper import by_cell
-from egg_icc.experiments.statistics import effects
 from egg_icc.games.catalogue import GAMES
+from egg_icc.games.reference.hypotheses import effects
+from egg_icc.games.reference.paper import by_cell
 from egg_icc.reporting.tables import render_tables
 from egg_icc.store.files import write_json
 from tests.sweeping import collect

@@ -9,9 +9,9 @@ from torch import nn
 from egg_icc import Config, InputError, train
 from egg_icc.engine import Callback
 from egg_icc.experiments.launchers import Local
+from egg_icc.runs import optimiser
+from egg_icc.runs.devices import choose_device
 from egg_icc.store import process
-from egg_icc.training import optimiser
-from egg_icc.training.devices import choose_device
 from tests.tiny import TINY
 
 

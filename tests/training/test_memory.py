@@ -3,7 +3,7 @@ import torch
 
 from egg_icc import Config, InputError, RunError, train
 from egg_icc.engine import Callback
-from egg_icc.training import memory
+from egg_icc.runs import memory
 from tests.tiny import TINY
 
 GB = 2**30

@@ -93,7 +93,7 @@ def test_a_seed_repeats_exactly_whatever_else_the_process_does(tiny, monkeypatch
 
 @pytest.mark.filterwarnings("ignore:.*undefined")
 def test_watching_changes_nothing(tiny, monkeypatch, capsys):
-    monkeypatch.setattr("egg_icc.training.procedure._EPOCHS_BETWEEN_METRICS", 4)
+    monkeypatch.setattr("egg_icc.runs.agent_setup._EPOCHS_BETWEEN_METRICS", 4)
     watched = train(tiny("watched", metrics=True, quiet=False, diagnose=True, tensorboard=True))
     assert same_weights(watched, train(tiny()))
     assert {"tre", "topsim", "posdis"} < {
@@ -182,7 +182,7 @@ def test_a_second_ctrl_c_stops_at_once_but_a_second_sigterm_still_saves(tiny):
 
 def test_sigterm_during_the_final_tests_says_how_to_resume(tiny, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(Interrupted, match="--resume"):
-        patch.setattr("egg_icc.training.reference.score", lambda _: signal.raise_signal(signal.SIGTERM))
+        patch.setattr("egg_icc.games.reference.training.score", lambda _: signal.raise_signal(signal.SIGTERM))
         train(tiny())
     assert_same_run(train(tiny(resume=True)), train(tiny("alone")))
 

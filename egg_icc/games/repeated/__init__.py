@@ -1,29 +1,53 @@
 """The repeated reference game: a captioner adapts to one partner over six repetitions of four items."""
 
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, NoReturn
 
-from egg_icc.errors import plain_errors
-from egg_icc.experiments.description import Checked, GameDescription
+from egg_icc.errors import InputError
+from egg_icc.flags import as_flags
 from egg_icc.games.repeated.config import RepeatedConfig
-from egg_icc.settings.flags import as_flags, departures, parse_settings
+from egg_icc.runs.folders import StoredRun, read_run
+from egg_icc.runs.game import Game
+from egg_icc.runs.measures import Measure
 from egg_icc.store.files import to_json
 
 
-class Repeated(GameDescription[RepeatedConfig]):
+class Repeated(Game[RepeatedConfig]):
     config = RepeatedConfig
-    measures = {"first repetition": ("accuracy", 0), "last repetition": ("accuracy", -1), "forgetting": ("forgetting",)}
+    measures = {
+        "first repetition": Measure("accuracy_1"),
+        "last repetition": Measure("accuracy_last"),
+        "forgetting": Measure("forgetting"),
+    }
 
-    def check(self, config: RepeatedConfig) -> Checked:
+    def check(self, config: RepeatedConfig) -> tuple[str | None, Sequence[str]]:
         from egg_icc.games.repeated.runs import check
 
-        return Checked(*check(config))
+        return check(config)
 
-    def run(self, config: RepeatedConfig) -> None:
+    def run(self, config: RepeatedConfig, callbacks: Sequence[Any] = ()) -> StoredRun[RepeatedConfig]:
         from egg_icc.games.repeated.runs import play_repeated
 
         play_repeated(config)
+        return read_run(config.folder(), RepeatedConfig)
+
+    def command(self, config: RepeatedConfig) -> None:
+        if config.partner == "human":
+            from egg_icc.games.repeated.live.server import serve
+
+            serve(config)
+            return
+        run = self.run(config)
+        print(to_json(run.result))
+        if found := config.departures():
+            print(f"It departs from the paper in {as_flags(found)}.", file=sys.stderr)
+        print(f"The trials are in {run.folder}", file=sys.stderr)
+
+    def open(self, folder: str | os.PathLike[str]) -> NoReturn:
+        raise InputError(f"{folder} holds a run of the repeated game, which stores no agents; `report` opens it")
 
     def page(self, folder: Path, **reading: str | None) -> str:
         from egg_icc.games.repeated.page import repeated_page
@@ -34,17 +58,4 @@ class Repeated(GameDescription[RepeatedConfig]):
         return self.page(folder, **reading)
 
 
-def main(params: Sequence[str]) -> None:
-    with plain_errors():
-        config = parse_settings(RepeatedConfig, params, "python -m egg_icc.games.repeated", __doc__)
-        if config.partner == "human":
-            from egg_icc.games.repeated.live.server import serve
-
-            serve(config)
-            return
-        from egg_icc.games.repeated.runs import play_repeated
-
-        print(to_json(play_repeated(config)))
-        if found := departures(config):
-            print(f"It departs from the paper in {as_flags(found)}.", file=sys.stderr)
-        print(f"The trials are in {config.folder()}", file=sys.stderr)
+main = Repeated().main

@@ -1,6 +1,4 @@
-import sys
-
 from egg_icc.games.repeated import main
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from egg_icc.flags import result_settings
 from egg_icc.games.repeated.config import TRIALS, RepeatedConfig
 from egg_icc.games.repeated.live.people import People
 from egg_icc.games.repeated.trials import Trial, by_game, read_trials, recorded_trials, unfinished_games
-from egg_icc.settings.flags import science
-from egg_icc.store.folders import CONFIG, RESULT, read_config
+from egg_icc.runs.config import CONFIG, RESULT
+from egg_icc.runs.folders import read_config
 
-_DEFAULTS = science(RepeatedConfig())
+_DEFAULTS = result_settings(RepeatedConfig())
 _POOLED = ("random_seed", "n_games", "id_parameter", "consent")
 _IN_THE_DIGEST = ("replay", "images", "captions", "model")
 
@@ -33,8 +34,8 @@ class StoredGames:
             trials, notes = recorded_trials(folder / TRIALS, columns, encoding)
             print(*notes, file=sys.stderr)
             return cls(folder, {}, "", trials)
-        config, digest = read_config(folder, RepeatedConfig)
-        return cls(folder, science(config), digest, read_trials(folder / TRIALS))
+        stored = read_config(folder)
+        return cls(folder, result_settings(stored.parse(RepeatedConfig)), stored.digest, read_trials(folder / TRIALS))
 
     @property
     def with_people(self) -> bool:

@@ -7,49 +7,54 @@ from typing import Any, Literal
 
 from egg_icc.adaptation.settings import AdapterSettings
 from egg_icc.errors import InputError
-from egg_icc.settings.flags import OPEN, check_fields, flag
-from egg_icc.settings.game import GameConfig
+from egg_icc.flags import check_fields, flag
+from egg_icc.runs.config import GameConfig, running
 
-_game = partial(flag, group="the game", paper=OPEN)
-_model = partial(flag, group="the items and the pretrained model", paper=OPEN)
-_study = partial(flag, group="a study with people", paper=OPEN)
-_running = partial(flag, group="running", science=False)
+_game = partial(flag, group="the game")
+_model = partial(flag, group="the items and the pretrained model")
+_study = partial(flag, group="a study with people")
 
 TRIALS = "trials.csv"
 
 
 @dataclass(frozen=True, kw_only=True)
-class _GameSettings:
+class RepeatedConfig(AdapterSettings, GameConfig):
+    """Every setting of `play_repeated`: one field for each flag of `python -m egg_icc.games.repeated`."""
+
+    GAME = "repeated"
+    COORDINATES = ("role",)
+    FILES = (TRIALS,)
+
     role: Literal["listener", "speaker"] = _game("listener", "the model's role")
     partner: Literal["simulated", "human"] = _game("simulated", "a human plays in the browser")
-    replay: str | None = _game(None, "a table of recorded games to play again, in place of a partner", path="data")
+    replay: str | None = _game(None, "a table of recorded games to play again, in place of a partner", source="data")
     contexts: Literal["challenging", "simple"] = _game("challenging", "near neighbours, or different categories")
     n_games: int | None = _game(
         None, "games to play (default: 30, a whole replay, or 1,000 with people)", at_least=1, at_most=10_000
     )
     private_words: float = _game(0.7, "share of a simulated speaker's words that it made up", at_least=0, at_most=1)
-    always_adapt: bool = _game(False, "as speaker, learn from failed trials too", paper=False)
+    always_adapt: bool = _game(False, "as speaker, learn from failed trials too")
     random_seed: int = _game(0, "seeds the contexts, the partner and the updates", at_least=0, below=2**63)
 
     model: str | None = _model(
-        None, "a pretrained captioner or matcher for --images: a hub id, a folder, or module:Class", path="data"
+        None, "a pretrained captioner or matcher for --images: a hub id, a folder, or module:Class", source="data"
     )
     partner_model: str | None = _model(
-        None, "with --model, the model of a simulated partner (default: SmolVLM speaks, SigLIP listens)", path="data"
+        None, "with --model, the model of a simulated partner (default: SmolVLM speaks, SigLIP listens)", source="data"
     )
     captions: str | None = _model(
-        None, "your own pictures: COCO-format captions, or a table of files and captions", path="data"
+        None, "your own pictures: COCO-format captions, or a table of files and captions", source="data"
     )
     columns: str | None = _model(
         None,
         "which columns of --replay or --captions have which role, as in game=gameid message=msg",
         pairs=True,
-        paper=OPEN,
+        source="reading",
     )
     encoding: str | None = _model(
-        None, "that file's encoding, if it is not UTF-8, UTF-16, UTF-32 or Windows-1252", science=False
+        None, "that file's encoding, if it is not UTF-8, UTF-16, UTF-32 or Windows-1252", changes="nothing"
     )
-    images: str | None = _model(None, "the folder of your pictures (default: the folder of --captions)", path="data")
+    images: str | None = _model(None, "the folder of your pictures (default: the folder of --captions)", source="data")
     encoder: str = _model("microsoft/resnet-50", "without --model, the ResNet for those pictures: a hub id or a folder")
     image_size: int = _model(224, "side in pixels at which the ResNet sees a picture", at_least=32, at_most=1024)
     pretrain_epochs: int | None = _model(
@@ -58,38 +63,24 @@ class _GameSettings:
         at_least=1,
         at_most=10_000,
     )
-    agent: str | None = _model(None, "a reference-game run whose agent listens, in place of the captioner", path="data")
-    stranger: str | None = _model(None, "another such run, whose agent speaks to --agent", path="data")
+    agent: str | None = _model(
+        None, "a reference-game run whose agent listens, in place of the captioner", source="data"
+    )
+    stranger: str | None = _model(None, "another such run, whose agent speaks to --agent", source="data")
 
     id_parameter: str | None = _study(None, "the parameter of the link that holds a participant's id: PROLIFIC_PID")
-    consent: str | None = _study(None, "a text file that participants must agree to", path="data")
-    instructions: str | None = _study(None, "a text file in place of our instructions", path="data")
-    completion_code: str | None = _study(None, "shown to those who finish", science=False)
-    completion_url: str | None = _study(None, "where they are sent; {id} stands for their id", science=False)
-    play_again: bool = _study(False, "let a participant play more games after the first", science=False)
+    consent: str | None = _study(None, "a text file that participants must agree to", source="data")
+    instructions: str | None = _study(None, "a text file in place of our instructions", source="data")
+    completion_code: str | None = _study(None, "shown to those who finish", changes="nothing")
+    completion_url: str | None = _study(None, "where they are sent; {id} stands for their id", changes="nothing")
+    play_again: bool = _study(False, "let a participant play more games after the first", changes="nothing")
 
-    out: str | None = _running(None, "the folder for results (default: under runs/, named by the settings)")
-    resume: bool = _running(False, "go on from the games that are in the folder")
-    engine: Literal["auto", "egg", "builtin"] = _running("auto", "the training loop for pretraining")
-    threads: int = _running(1, "CPU threads", at_least=1, at_most=1024)
-    no_cuda: bool = _running(False, "keep pretrained networks off the GPU; all else runs on the CPU")
-    quiet: bool = _running(False, "show no progress")
-    host: str = _running("127.0.0.1", "the address that the page is served on")
-    port: int = _running(8000, "its port; 0 takes a free one", at_least=0, at_most=65535)
-    max_open_games: int = _running(32, "people who may play at once", at_least=1, at_most=1000)
-    checkpoint_dir: str | None = _running(None, "as in EGG: the folder that takes the place of runs/")
-    checkpoint_freq: int = _running(0, "accepted for EGG's nest; every game is saved as it ends", at_least=0)
-    distributed_port: int | None = _running(None, "accepted for EGG's nest, as long as a run is one process")
-    preemptable: bool = _running(False, "as in EGG: the same as --resume")
-
-
-@dataclass(frozen=True, kw_only=True)
-class RepeatedConfig(AdapterSettings, _GameSettings, GameConfig):
-    """Every setting of `play_repeated`: one field for each flag of `python -m egg_icc.games.repeated`."""
-
-    GAME = "repeated"
-    COORDINATES = ("role",)
-    FILES = (TRIALS,)
+    engine: Literal["auto", "egg", "builtin"] = running("auto", "the training loop for pretraining")
+    no_cuda: bool = running(False, "keep pretrained networks off the GPU; all else runs on the CPU")
+    checkpoint_freq: int = running(0, "accepted for EGG's nest; every game is saved as it ends", at_least=0)
+    host: str = running("127.0.0.1", "the address that the page is served on")
+    port: int = running(8000, "its port; 0 takes a free one", at_least=0, at_most=65535)
+    max_open_games: int = running(32, "people who may play at once", at_least=1, at_most=1000)
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -100,7 +91,7 @@ class RepeatedConfig(AdapterSettings, _GameSettings, GameConfig):
         if self.model is not None and (self.agent is not None or self.images is self.captions is None):
             raise InputError("--model plays on your pictures, so it needs --images and cannot go with --agent")
         for name in ("encoder", "image_size", "pretrain_epochs") if self.model is not None else ():
-            if getattr(self, name) != getattr(_GameSettings, name):
+            if getattr(self, name) != getattr(RepeatedConfig, name):
                 raise InputError(f"--{name} is for the small captioner that is pretrained here, and not for --model")
         if self.partner_model is not None and (self.model is None or self.replay or self.partner == "human"):
             raise InputError("--partner_model is for a simulated partner of --model")
@@ -135,6 +126,12 @@ class RepeatedConfig(AdapterSettings, _GameSettings, GameConfig):
         """The keywords for a `PartnerAdapter`."""
         settings = {field.name: getattr(self, field.name) for field in fields(AdapterSettings)}
         return settings | {"listen_to": self.listen_to or ("parts" if self.replay and not self.model else "message")}
+
+    def departures(self) -> dict[str, Any]:
+        """The defaults are the paper's. Its authors' code pools tokens, and it listens to the whole message."""
+        also = {"pooling": "tokens", "listen_to": "message"}
+        names = ["always_adapt", *(field.name for field in fields(AdapterSettings))]
+        return {name: value for name, value in self.given().items() if name in names and value != also.get(name)}
 
     def name_words(self) -> tuple[str, ...]:
         return self.GAME, self.role, "replay" if self.replay else "stranger" if self.stranger else self.partner

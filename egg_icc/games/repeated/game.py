@@ -40,7 +40,7 @@ class Probe:
         return (winners[:, 0] / winners.sum(dim=1)).mean().item()
 
 
-class Game:
+class PairGame:
     """Each trial is `listen` or `speak`, then `record`, then `learn`. Targets and choices index `names`.
 
     As listener, the frozen model and the bag of words hear every message too, and are scored beside the adapter.

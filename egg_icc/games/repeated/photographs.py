@@ -18,12 +18,12 @@ from egg_icc.adaptation.models.vlm import VisionLanguageCaptioner
 from egg_icc.adaptation.settings import AdapterSettings
 from egg_icc.adaptation.worlds.world import CONTEXT_SIZE
 from egg_icc.errors import InputError
+from egg_icc.flags import as_flags, result_settings
 from egg_icc.games.repeated.config import RepeatedConfig
 from egg_icc.games.repeated.game import Player
 from egg_icc.games.repeated.partners import Listener, best
 from egg_icc.games.repeated.picture_sets import content_of, find_pictures
 from egg_icc.games.repeated.stage import Stage
-from egg_icc.settings.flags import as_flags, science
 from egg_icc.store.files import to_json
 
 
@@ -33,7 +33,7 @@ def chosen_model(config: RepeatedConfig) -> Pretrained:
     if not isinstance(pretrained.model, Describer):
         if config.role == "speaker":
             raise InputError(f"--model {config.model} can only listen; to speak, give a captioner such as {CAPTIONER}")
-        usual = science(AdapterSettings())
+        usual = result_settings(AdapterSettings())
         other = {name: getattr(config, name) for name, value in usual.items() if getattr(config, name) != value}
         if unused := {name: value for name, value in other.items() if value not in ("adaptation", "message")}:
             raise InputError(f"--model {config.model} has a memory and no loss, so {as_flags(unused)} would do nothing")

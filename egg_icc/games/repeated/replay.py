@@ -16,7 +16,7 @@ from egg_icc.adaptation.models.pretraining import cached_captioner
 from egg_icc.adaptation.words import tokenise
 from egg_icc.errors import InputError
 from egg_icc.games.repeated.config import RepeatedConfig
-from egg_icc.games.repeated.game import Game, Player, Probe
+from egg_icc.games.repeated.game import PairGame, Player, Probe
 from egg_icc.games.repeated.stage import streams
 from egg_icc.games.repeated.trials import Trial, by_game, recorded_trials, unfinished_games
 from egg_icc.store.files import to_json
@@ -89,7 +89,7 @@ class Replay(ABC):
         names = targets_of(self._recorded[name])
         seed = int(streams(self.config, name.casefold())[0].integers(2**63))
         context, pretrained, probe = self.set_up(name, names)
-        game = Game(name, names, context, pretrained, self.config, seed, probe)
+        game = PairGame(name, names, context, pretrained, self.config, seed, probe)
         for was in self._recorded[name]:
             target = names.index(was.target)
             if self.config.role == "listener":

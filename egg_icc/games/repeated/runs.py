@@ -19,8 +19,9 @@ from egg_icc.games.repeated.replay import BlindReplay, Replay
 from egg_icc.games.repeated.stage import Stage, captioner_stage
 from egg_icc.games.repeated.strangers import Strangers
 from egg_icc.games.repeated.trials import Trial, read_trials, summarise, unfinished_games, write_trials
+from egg_icc.runs.config import RESULT
+from egg_icc.runs.folders import check_folder, claimed, resolved_for_its_folder
 from egg_icc.store.files import read_json, write_json
-from egg_icc.store.folders import RESULT, as_begun, check_folder, claimed
 from egg_icc.store.locks import locked
 from egg_icc.store.process import cpu_threads
 
@@ -35,7 +36,7 @@ def play_repeated(config: RepeatedConfig) -> dict[str, Any]:
     """
     if config.partner == "human":
         raise InputError("a person plays in the browser: python -m egg_icc.games.repeated --partner human")
-    config = as_begun(config)
+    config = resolved_for_its_folder(config)
     folder, started = config.folder(), time.perf_counter()
     with opened(config, _games) as source:
         if not (folder / RESULT).exists():

@@ -10,7 +10,7 @@ from egg_icc.adaptation.models.pretraining import cached_captioner, default_epoc
 from egg_icc.adaptation.worlds.world import World, embedded_world
 from egg_icc.errors import InputError
 from egg_icc.games.repeated.config import RepeatedConfig
-from egg_icc.games.repeated.game import Game, Player, Probe, schedule
+from egg_icc.games.repeated.game import PairGame, Player, Probe, schedule
 from egg_icc.games.repeated.partners import Listener, SimulatedListener, SimulatedSpeaker
 from egg_icc.games.repeated.picture_sets import picture_world
 from egg_icc.games.repeated.trials import Trial
@@ -32,13 +32,13 @@ class Stage:
         self.pretrained, self.digest = pretrained, digest
         self.games = [str(number + 1) for number in range(config.n_games or _DEFAULT_GAMES)]
 
-    def set_up(self, name: str) -> tuple[Game, list[int], list[int]]:
+    def set_up(self, name: str) -> tuple[PairGame, list[int], list[int]]:
         """A new game, the world's items in its context, and its targets."""
         setting_up, _, probing = streams(self.config, name)
         items = self.world.draw_context(self.config.contexts, setting_up)
         targets, seed = schedule(len(items), setting_up), int(setting_up.integers(2**63))
         names, context = [self.world.names[item] for item in items], self.world.features[items]
-        game = Game(name, names, context, self.pretrained, self.config, seed, self._probe(items, probing))
+        game = PairGame(name, names, context, self.pretrained, self.config, seed, self._probe(items, probing))
         return game, items, targets
 
     def _probe(self, items: list[int], generator: np.random.Generator) -> Probe | None:

@@ -13,9 +13,9 @@ from egg_icc.adaptation.models.symbolic import SymbolicDescriber
 from egg_icc.adaptation.worlds.world import CONTEXT_SIZE, World
 from egg_icc.agents import DualRoleAgent
 from egg_icc.errors import InputError
+from egg_icc.games.catalogue import load_run
 from egg_icc.games.repeated.config import RepeatedConfig
 from egg_icc.games.repeated.stage import Stage
-from egg_icc.training import load_run
 
 
 def _messages(agent: DualRoleAgent, items: Tensor) -> list[str]:

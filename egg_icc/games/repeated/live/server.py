@@ -17,7 +17,7 @@ from egg_icc.games.repeated.live.people import People
 from egg_icc.games.repeated.live.room import Room
 from egg_icc.games.repeated.live.texts import Texts
 from egg_icc.games.repeated.runs import opened, stage_of
-from egg_icc.store.folders import as_begun
+from egg_icc.runs.folders import resolved_for_its_folder
 
 _SPARE_THREADS = 8
 _CONNECTIONS_PER_BROWSER = 6
@@ -35,7 +35,7 @@ def _bind(config: RepeatedConfig) -> socket.socket:
 @contextmanager
 def open_server(config: RepeatedConfig) -> Iterator[tuple[Any, str]]:
     """A server that is ready to `run`, and its address. It goes on with the games that are in the folder."""
-    config = as_begun(config.changed(resume=True))
+    config = resolved_for_its_folder(config.changed(resume=True))
     Texts.of(config)  # a mistake in them should not wait for a model, or leave a folder behind
     with _bind(config) as listener, opened(config, stage_of) as stage:
         room = Room(stage)

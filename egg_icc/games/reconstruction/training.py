@@ -1,0 +1,90 @@
+"""A run of the reconstruction game."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from egg_icc.data.items import Items
+from egg_icc.errors import InputError
+from egg_icc.games.reconstruction.config import ReconstructionConfig
+from egg_icc.games.reconstruction.game import ReconstructionGame
+from egg_icc.play.evaluation import N_DRAWS, as_heard, evaluating, name_items, understand
+from egg_icc.runs import assembly
+from egg_icc.runs.agent_run import Run
+from egg_icc.runs.agent_setup import MOST_ITEMS, agent_setup, at_chance, mean_and_interval
+from egg_icc.runs.items import load_items
+from egg_icc.runs.memory import Workload
+from egg_icc.runs.randomness import Stream
+from egg_icc.runs.setup import Setup
+
+MAX_VALUES = 5000
+DIRECTIONS = {"trained": (0, 1), "swapped": (1, 0)}
+
+
+def set_up(config: ReconstructionConfig) -> Setup:
+    # The listener sees no context, so rounds have the smallest, of any items.
+    workload = Workload(config.vocab_size, config.max_len, context_size=2, twin_distractors=True)
+    items = load_items(config, workload)
+    agents, rng = assembly.build_agents(config, len(items.all.features)), Stream.ROUNDS.numpy(config.random_seed)
+    game = ReconstructionGame(agents, _widths(items.all), **assembly.game_options(config))
+    rounds = assembly.training_rounds(config, workload, items, items.train, rng, recombine=config.recombine)
+    return agent_setup(
+        config,
+        items,
+        game,
+        rng,
+        score,
+        train_data=rounds,
+        validation_data=assembly.validation_rounds(config, workload, items.val),
+        parameters=assembly.trained_parameters(game),
+    )
+
+
+def _widths(items: Items) -> list[int]:
+    if len(items.features) > MAX_VALUES:
+        raise InputError(
+            f"a listener can name at most {MAX_VALUES:,} values, and these items have {len(items.features):,}"
+        )
+    if quantities := items.quantities():
+        raise InputError(
+            f"a listener names categories and 0/1 features, but {quantities[0]} is a quantity; "
+            "put it into classes, or leave it out with --columns"
+        )
+    return [*items.attributes.values()]
+
+
+def score(run: Run) -> dict[str, Any]:
+    """For each direction, the share of items whose attributes are all named, and the share of `attributes`.
+
+    `guessing` has the same for a listener that always names each attribute's commonest training value.
+    """
+    game = ReconstructionGame(run.agents, [*run.items.all.attributes.values()])
+    usual = torch.nn.functional.pad(run.items.train.mean(0), (0, 1), value=0.5)
+    result: dict[str, Any] = {}
+    for part in ("val", "test"):
+        items = getattr(run.items, part)[:MOST_ITEMS]
+        result[part] = {name: _shares(_right(run, game, items, *pair)) for name, pair in DIRECTIONS.items()}
+        result[part]["guessing"] = _shares(game.right(usual.expand(len(items), -1), items)[None])
+    learnt, guessed = (result["val"][name]["attributes"]["mean"] for name in ("trained", "guessing"))
+    warning = (
+        f"This run is stuck: it names {learnt:.0%} of the attributes of validation items, where guessing gets "
+        f"{guessed:.0%}. Try more --n_epochs, another --lr, or a larger --max_len."
+    )
+    return result | {
+        "chance": result["test"]["guessing"]["mean"],
+        "warning": warning if at_chance(learnt, guessed) else None,
+    }
+
+
+def _right(run: Run, game: ReconstructionGame, items: Tensor, by: int, to: int) -> Tensor:
+    """Bool `[draws of noise, n, A]`."""
+    said, listener, noise = name_items(run.agents[by], items), run.agents[to], run.config.noise
+    heard = [as_heard(listener, said, noise, draw) for draw in range(N_DRAWS if noise else 1)]
+    with evaluating([listener]):
+        scores = [listener.score_all(understand(listener, one), game.values, None) for one in heard]
+    return torch.stack([game.right(one, items) for one in scores])
+
+
+def _shares(right: Tensor) -> dict[str, Any]:
+    return mean_and_interval(right.all(2)) | {"attributes": mean_and_interval(right.mT)}

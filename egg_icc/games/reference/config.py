@@ -1,0 +1,113 @@
+"""Every setting of a reference-game run: one field per flag."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from egg_icc.errors import InputError
+from egg_icc.flags import PRESET, flag, result_settings
+from egg_icc.games.reference.paper import FIXED, OPEN
+from egg_icc.runs.config import training
+from egg_icc.runs.presets import Rule, packaged_json
+from egg_icc.runs.settings import ContextSettings, MessageSettings, experiment
+
+_plus = partial(flag, group="beyond the paper (off under --recipe paper)")
+_generations = partial(flag, group="generations")
+_LIFE, _LESSON = 10, 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(ContextSettings, MessageSettings):
+    """Every setting of a reference game: one field for each flag of `python -m egg_icc.games.reference`.
+
+    A field left as None takes the value that the recipe has for this cell of the paper's tables.
+
+    >>> config = Config(constraint="shared")
+    >>> config.sharing, config.resolved().sharing
+    (None, 'embeddings')
+    """
+
+    GAME = "reference"
+    COORDINATES = ("recipe", "arch", "dataset", "constraint", "roles")
+
+    roles: Literal["one", "both"] = experiment(
+        "one", "one: only Alice speaks to Bob. both: each speaks about its own half of the attribute values"
+    )
+    recipe: Literal["paper", "plus"] = experiment("paper", "paper: the published method. plus: our additions")
+    n_agents: int = experiment(2, "size of the population", at_least=2, at_most=256)
+    graph: Literal["ring", "full"] = experiment("ring", "ring: each agent speaks to the next. full: to all others")
+    diagnose: bool = experiment(
+        False, "log the speaker's gradient, its saturation and its messages' information", changes="measures"
+    )
+
+    in_batch: Literal["off", "on"] = _plus(PRESET, "the batch's other targets are distractors too")
+    input_dropout: float = _plus(PRESET, "share of item features hidden from a speaker", at_least=0, below=1)
+    near_distractors: int = _plus(PRESET, "distractors of a training round that are near the target", at_least=0)
+
+    reset: Literal["listener", "speaker", "both"] | None = _generations(None, "who is replaced by a newcomer")
+    reset_every: int = _generations(_LIFE, "epochs in a generation", at_least=1)
+    bottleneck: float = _generations(
+        0.0, "share of the training items on which a new speaker first imitates the last", at_least=0, at_most=1
+    )
+    lesson_steps: int = _generations(_LESSON, "steps that a newcomer learns for, under --bottleneck", at_least=1)
+    new_listeners: int = _generations(
+        0, "measure ease of teaching with this many new listeners", at_least=0, at_most=1000, changes="measures"
+    )
+
+    min_batches: int = training(PRESET, "an epoch repeats few items until it has so many batches", at_least=1)
+    load_from_checkpoint: str | None = training(
+        None, "start from the weights in a run folder or its checkpoint.pt", source="start"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.roles == "both" and self.dataset != "shapes":
+            raise InputError(
+                "--roles both needs SHAPES: it halves each attribute's values and generates 1,000 items a half, "
+                "and CONCEPTS or a file has no such halves; use --roles one"
+            )
+        if self.roles == "both" and (self.n_agents, self.graph) != (2, "ring"):
+            raise InputError("--roles both is a game of two agents, a half each; leave out --n_agents and --graph")
+        if self.roles == "both" and self.split == "combinations":
+            raise InputError("--roles both has its own split, by halves of the values; leave out --split")
+        if self.near_distractors and self.near_distractors >= self.context_size:
+            raise InputError(f"--near_distractors can be at most {self.context_size - 1}, one less than --context_size")
+        self._check_generations()
+
+    def _check_generations(self) -> None:
+        if self.reset is None and self.reset_every != _LIFE:
+            raise InputError("--reset_every needs --reset, which says who is replaced")
+        if self.bottleneck and self.reset not in ("speaker", "both"):
+            raise InputError("--bottleneck is what a new speaker imitates, so it needs --reset speaker or --reset both")
+        if not self.bottleneck and self.lesson_steps != _LESSON:
+            raise InputError("--lesson_steps needs --bottleneck, since without it a newcomer has no lessons")
+        if self.reset and (self.n_agents, self.graph, self.roles) != (2, "ring", "one"):
+            raise InputError(
+                "--reset needs one speaker and one listener; for other games, use the ResetAgents callback"
+            )
+        if self.reset and (self.patience or self.scheduler == "plateau"):
+            raise InputError(
+                "--reset cannot go with --patience or --scheduler plateau, which would take a newcomer for a decline"
+            )
+        if self.reset and self.n_epochs is not None and self.n_epochs < 2 * self.reset_every:
+            raise InputError(
+                f"{self.n_epochs} epochs are too few for two generations of {self.reset_every}; "
+                "raise --n_epochs or lower --reset_every"
+            )
+
+    @classmethod
+    def rules(cls) -> list[Rule]:
+        recipes = packaged_json(__package__, "presets.json")
+        rules = [rule | {"when": {"recipe": name, **rule["when"]}} for name in recipes for rule in recipes[name]]
+        # Every generation gets the same learning rate, and the last one is kept.
+        steady = {"patience": 0, "scheduler": "none"}
+        generations: list[Rule] = [{"when": {"reset": who}, "set": steady} for who in ("listener", "speaker", "both")]
+        return [*super().rules(), *rules, *generations]
+
+    def departures(self) -> dict[str, Any]:
+        first, settings = self.first_defaults(), result_settings(self)
+        return {n: value for n, value in settings.items() if n not in OPEN and value not in FIXED.get(n, [first[n]])}
+
+    def name_words(self) -> tuple[str, ...]:
+        return self.recipe, self.arch, Path(self.dataset).stem, self.constraint, self.roles

@@ -1,0 +1,112 @@
+"""The figures in `result.json`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from torch import Tensor
+
+from egg_icc.data.rounds import DistinctItems
+from egg_icc.data.variants import Variants
+from egg_icc.games.reference.config import Config
+from egg_icc.metrics.intervals import estimate
+from egg_icc.play.evaluation import N_DRAWS, RoundBatches, near_rounds, random_rounds, rounds_won
+from egg_icc.play.lessons import ease_of_teaching
+from egg_icc.play.pairs import Pair, full, ring
+from egg_icc.runs.agent_run import Run
+from egg_icc.runs.agent_setup import MOST_ITEMS, at_chance, mean_and_interval
+from egg_icc.runs.randomness import Stream
+
+CONTEXT_SIZES = (5, 20, 100)
+
+
+def pairs_of(config: Config) -> list[Pair]:
+    return full(config.n_agents) if config.roles == "both" or config.graph == "full" else ring(config.n_agents)
+
+
+def tested_pairs(config: Config) -> list[Pair]:
+    """The pairs that train on items like the validation and test items."""
+    return [(0, 1)] if config.roles == "both" else pairs_of(config)
+
+
+def score(run: Run) -> dict[str, Any]:
+    """`val` and `test`, each with `trained`, `swapped` and `own` and the same in harder contexts, and `train`."""
+    result: dict[str, Any] = {"chance": 1 / run.config.context_size}
+    result |= {part: _score_part(run, getattr(run.items, part)[:MOST_ITEMS]) for part in ("val", "test")}
+    result["train"] = _score_training(run)
+    if run.config.new_listeners:
+        result["ease_of_teaching"] = _ease(run)
+    return result | {"warning": _warning(run, result)}
+
+
+def _score_training(run: Run) -> dict[str, Any]:
+    """How well the agents know their training items. With both roles, those are Alice's."""
+    config, rng = run.config, Stream.RESULT.numpy(run.config.random_seed)
+    items = run.items.train.chunk(2 if config.roles == "both" else 1)[0][:MOST_ITEMS]
+    draws = [random_rounds(items, config.context_size, rng, config.twin_distractors) for _ in range(N_DRAWS)]
+    table = rounds_won(run.agents, tested_pairs(config), items, draws, config.noise)
+    return {"trained": mean_and_interval(table)}
+
+
+def _ease(run: Run) -> dict[str, Any]:
+    """New listeners of the first agent: their mean accuracy while they learn, with an interval over them."""
+    config, seed = run.config, Stream.LESSONS.seed(run.config.random_seed)
+    curves = ease_of_teaching(
+        run.agents[0],
+        run.items.train,
+        config.new_listeners,
+        context_size=config.context_size,
+        seed=seed,
+        twin_distractors=config.twin_distractors,
+    )
+    mean, ci95, _ = estimate(curves.mean(1))
+    return {"mean": mean, "ci95": ci95, "curve": [round(share, 4) for share in curves.mean(0).tolist()]}
+
+
+def _score_part(run: Run, items: Tensor) -> dict[str, Any]:
+    trained, size, twins = tested_pairs(run.config), run.config.context_size, run.config.twin_distractors
+    directions: dict[str, list[Pair]] = {
+        "trained": trained,
+        "swapped": [(listener, speaker) for speaker, listener in trained],
+        "own": [(agent, agent) for agent in range(len(run.agents))],
+    }
+    pairs = list(dict.fromkeys(pair for some in directions.values() for pair in some))
+    rng = Stream.RESULT.numpy(run.config.random_seed)
+    tests: dict[str, list[RoundBatches]] = {
+        str(k): [random_rounds(items, k, rng, twins) for _ in range(N_DRAWS)]
+        for k in dict.fromkeys((size, *CONTEXT_SIZES))
+        if k <= len(DistinctItems(items, twins))
+    }
+    variants = Variants(items, list(run.items.all.attributes.values()), twin_distractors=twins)
+    near_size = min(size, variants.most_near + 1)
+    if near_size > 1:
+        tests["near"] = [near_rounds(items, variants, near_size, rng) for _ in range(N_DRAWS)]
+    table = rounds_won(run.agents, pairs, items, _all(tests.values()), run.config.noise).split(N_DRAWS)
+
+    def by_direction(draws: Tensor) -> dict[str, Any]:
+        columns = {name: [pairs.index(pair) for pair in some] for name, some in directions.items()}
+        return {name: mean_and_interval(draws[:, some]) for name, some in columns.items()}
+
+    figures = {test: by_direction(draws) for test, draws in zip(tests, table, strict=True)}
+    near = figures.pop("near", None)
+    scores = {**figures[str(size)], "contexts": figures, "near": near and {"context_size": near_size, **near}}
+    if run.config.noise:
+        rng = Stream.RESULT.numpy(run.config.random_seed)
+        clear = rounds_won(run.agents, pairs, items, [random_rounds(items, size, rng, twins) for _ in range(N_DRAWS)])
+        scores["without_noise"] = by_direction(clear)
+    return scores
+
+
+def _all(tests: Iterable[list[RoundBatches]]) -> list[RoundBatches]:
+    return [draw for draws in tests for draw in draws]
+
+
+def _warning(run: Run, result: dict[str, Any]) -> str | None:
+    accuracy = result["val"]["trained"]["mean"]
+    if not at_chance(accuracy, result["chance"]):
+        return None
+    return (
+        f"This run is stuck at chance: {accuracy:.0%} on validation items, where guessing gets {result['chance']:.0%}. "
+        "Noise may be drowning the messages: try a larger --logit_scale or --item_scale, more --n_epochs, "
+        "another --lr, or --recipe plus. "
+        "--diagnose logs whether the gradient reaches the speaker and whether the messages carry information."
+    )

@@ -1,0 +1,50 @@
+"""Starting a run from another's weights."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from egg_icc.errors import InputError
+from egg_icc.flags import as_flags, result_settings
+from egg_icc.games.reference.config import Config
+from egg_icc.play import ReferenceGame
+from egg_icc.runs.config import CHECKPOINT
+from egg_icc.runs.training import final_weights, read_checkpoint, reading_checkpoint
+
+_SHAPE_THE_WEIGHTS = ("arch", "n_agents", "hidden", "n_layers", "vocab_size")
+_SHAPE_A_TRANSFORMER = ("n_heads", "max_len")
+_CHANGE_THEIR_MEANING = ("item_scale", "logit_scale", "score_scale", "eos", "max_len")
+_TIES = ("none", "embeddings", "all")
+
+
+def start_from(source: Path, game: ReferenceGame, config: Config, features: list[str]) -> None:
+    source = source / CHECKPOINT if source.is_dir() else source
+    stored = read_checkpoint(source)
+    with reading_checkpoint(source):
+        if theirs := stored["settings"]:
+            _compare(source, theirs, result_settings(config))
+        _check_features(source, stored["items"]["features"], features)
+        game.load_state_dict(final_weights(stored))
+
+
+def _compare(source: Path, theirs: dict[str, Any], ours: dict[str, Any]) -> None:
+    is_transformer = ours["arch"] == theirs["arch"] == "transformer"
+    unlike = [n for n in (*_SHAPE_THE_WEIGHTS, *_SHAPE_A_TRANSFORMER * is_transformer) if theirs[n] != ours[n]]
+    # Weights can be untied, but a Transformer that does not share all speaks with another kind of layer.
+    tighter = _TIES.index(ours["sharing"]) > _TIES.index(theirs["sharing"])
+    if tighter or (is_transformer and theirs["sharing"] == "all" != ours["sharing"]):
+        unlike.append("sharing")
+    if unlike:
+        listed = "; ".join(f"--{name} is {ours[name]} here, but was {theirs[name]}" for name in unlike)
+        raise InputError(f"{source} does not fit these settings: {listed}")
+    if other := {name: theirs[name] for name in _CHANGE_THEIR_MEANING if theirs[name] != ours[name]}:
+        print(f"note: unlike this run, {source} was trained with {as_flags(other)}", file=sys.stderr)
+
+
+def _check_features(source: Path, theirs: list[str], ours: list[str]) -> None:
+    needs = "--load_from_checkpoint needs the same features in the same order"
+    if len(theirs) != len(ours):
+        raise InputError(f"{source} has {len(theirs)} features, and this --dataset {len(ours)}; {needs}")
+    for there, here in zip(theirs, ours, strict=True):
+        if there != here:
+            raise InputError(f"{source} has the feature {there!r} where these items have {here!r}; {needs}")

@@ -1,0 +1,70 @@
+"""What is shown of a teaching run, and of a sweep over budgets."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from egg_icc.flags import as_flags
+from egg_icc.metrics.intervals import estimate
+from egg_icc.reporting.page import COLOURS, embed, figure
+from egg_icc.reporting.run_page import run_page
+from egg_icc.runs.agent_run import Run
+from egg_icc.runs.config import CHECKPOINT
+from egg_icc.runs.game import ResultPlot
+from egg_icc.runs.measures import Group, Measure
+from egg_icc.runs.settings import CONSTRAINTS
+from egg_icc.runs.training import read_checkpoint
+
+_WAYS = ("listening", "speaking")
+_DASHES = ("-", "--", ":", "-.")
+
+
+def page(run: Run) -> str:
+    (learner,) = run.messages().values()
+    messages = {"teacher": read_checkpoint(run.folder / CHECKPOINT)["teacher"], "learner": learner}
+    own, other = _WAYS if run.config.role == "listener" else _WAYS[::-1]
+    template = Path(__file__).parent / "templates" / "teaching.html"
+    curves = {own: Measure("acc"), other: Measure("acc_swapped")}
+    return run_page(template, run, messages, curves, 1 / run.config.context_size)
+
+
+def budget_plots(groups: Sequence[Group]) -> list[ResultPlot]:
+    """One plot for each set of groups that differ only in budget, constraint and imitation."""
+    alike, plots = defaultdict(list), []
+    for group in groups:
+        rest = {name: group.settings[name] for name in ("teacher", "role", "arch")} | group.own_settings
+        alike[as_flags(rest), group.data].append(group)
+    for (flags, _), some in alike.items():
+        if len({group.settings["budget"] for group in some}) > 1:
+            with figure(10, 3.4) as drawn:
+                draw_budgets(drawn, some)
+                caption = f"The mean over seeds, with its 95% interval. {flags}"
+                plots.append(ResultPlot("Accuracy against budget", embed(drawn), caption))
+    return plots
+
+
+def draw_budgets(drawn: Figure, groups: Sequence[Group]) -> None:
+    lines, constraints = defaultdict(list), [*CONSTRAINTS]
+    for group in sorted(groups, key=lambda group: group.settings["budget"]):
+        lines[constraints.index(group.settings["constraint"]), group.settings["imitation"]].append(group)
+    imitations = sorted({imitation for _, imitation in lines})
+    budgets = sorted({group.settings["budget"] for group in groups})
+    for axes, way in zip(drawn.subplots(1, 2, sharey=True), _WAYS, strict=True):
+        for (constraint, imitation), line in sorted(lines.items()):
+            mean, half, _ = 100 * np.array([estimate(group.values("test", way, "mean").values()) for group in line]).T
+            xs, colour = [group.settings["budget"] for group in line], COLOURS[constraint]
+            dash, label = (
+                _DASHES[imitations.index(imitation) % 4],
+                f"{constraints[constraint]}, imitation {imitation:g}",
+            )
+            axes.plot(xs, mean, dash, marker="o", markersize=3, color=colour, label=label)
+            axes.fill_between(xs, mean - half, mean + half, color=colour, alpha=0.1, linewidth=0)
+        axes.axhline(100 / groups[0].settings["context_size"], color="0.6", linewidth=1, linestyle=":")
+        axes.set(title=way, xlabel="exchanges with the teacher", xscale="log", ylim=(0, 102))
+        axes.set_xticks(budgets, map(str, budgets))
+        axes.minorticks_off()
+    drawn.axes[0].set_ylabel("test accuracy, %")
+    drawn.legend(*drawn.axes[0].get_legend_handles_labels(), loc="outside right center")

@@ -1,0 +1,94 @@
+"""A stored run of a game between dual-role agents."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from egg_icc.agents import DualRoleAgent
+from egg_icc.agents.channel import END, until_end
+from egg_icc.data import Items, read_items
+from egg_icc.data.pictures import picture_items
+from egg_icc.data.readers.options import Columns
+from egg_icc.data.readers.sources import Source
+from egg_icc.data.scales import on_scale_of
+from egg_icc.data.splits import Splits
+from egg_icc.metrics.summary import language_summary
+from egg_icc.play.evaluation import name_items
+from egg_icc.runs.assembly import build_agents
+from egg_icc.runs.config import CHECKPOINT, MESSAGES
+from egg_icc.runs.folders import StoredRun
+from egg_icc.runs.memory import fewest_weights
+from egg_icc.runs.training import final_weights, read_checkpoint, reading_checkpoint
+from egg_icc.store.tables import to_csv, write_csv
+
+
+@dataclass(frozen=True, eq=False)
+class Run(StoredRun[Any]):
+    """Trained agents, on the CPU and in evaluation mode, with what they were trained on and how well they did."""
+
+    agents: list[DualRoleAgent]
+    items: Splits
+
+    def name(self, path: Source, *, columns: Columns = None, encoding: str | None = None) -> dict[str, torch.Tensor]:
+        """Each agent's messages, long `[n, L]`, for new items in a file, a folder, a DataFrame or an array."""
+        if isinstance(path, str | os.PathLike) and (folder := Path(path).expanduser()).is_dir():
+            return self.messages(
+                picture_items(folder, self.config.encoder, self.items.all, quiet=self.config.quiet).items
+            )
+        return self.messages(read_items(path, like=self.items.all, columns=columns, encoding=encoding))
+
+    def messages(self, items: Items | None = None) -> dict[str, torch.Tensor]:
+        """Each agent's messages, long `[n, L]`, for these items; by default, for all of the run's own."""
+        vectors = (self.items.all if items is None else on_scale_of(items, self.items.all)).vectors
+        names = agent_names(len(self.agents))
+        return {name: name_items(agent, vectors) for name, agent in zip(names, self.agents, strict=True)}
+
+
+def end_symbol(agents: Sequence[DualRoleAgent]) -> int | None:
+    """The `eos` that the metrics take."""
+    return END if agents[0].eos else None
+
+
+def language_of(run: Run, messages: Mapping[str, torch.Tensor]) -> dict[str, Any]:
+    attributes = run.items.all.attribute_values()
+    return language_summary(attributes, messages, end_symbol(run.agents), vocab_size=run.agents[0].vocab_size)
+
+
+def agent_names(n_agents: int) -> list[str]:
+    return ["alice", "bob"] if n_agents == 2 else [f"agent_{index}" for index in range(n_agents)]
+
+
+def open_agent_run(run: StoredRun[Any]) -> Run:
+    """The agents have the run's best weights, or its latest if it kept no best."""
+    stored = read_checkpoint(run.folder / CHECKPOINT)
+    with reading_checkpoint(run.folder / CHECKPOINT):
+        vectors = stored["items"]["vectors"].float()
+        items = Splits(Items(**stored["items"] | {"vectors": vectors}), tuple(stored["sizes"]))
+        weights = final_weights(stored)
+        terms = {"n_agents": len({name.split(".")[1] for name in weights}), **stored.get("terms", {})}
+        # The sizes are compared first, so that an edited `config.json` cannot exhaust the memory.
+        fewest = fewest_weights(run.config, vectors.shape[1], terms.get("vocab_size") or run.config.vocab_size)
+        if terms["n_agents"] * fewest > sum(values.numel() for values in weights.values()):
+            raise ValueError("size mismatch, as they describe more weights than it holds")
+        agents = build_agents(run.config, vectors.shape[1], **terms)
+        nn.ModuleDict({"agents": nn.ModuleList(agents)}).eval().load_state_dict(weights)
+    return Run(run.config, run.result, run.folder, agents, items)
+
+
+def stored_items(items: Splits) -> dict[str, Any]:
+    """The items as a checkpoint holds them: 0/1 features take a byte each."""
+    vectors, compact = items.all.vectors, items.all.vectors.to(torch.uint8)
+    fields = vars(items.all) | {"vectors": compact if torch.equal(compact.float(), vectors) else vectors}
+    return {"items": fields, "sizes": list(items.sizes)}
+
+
+def write_messages(run: Run) -> None:
+    said, eos = run.messages(), run.agents[0].eos
+    columns = [[" ".join(map(str, until_end(row, eos))) for row in symbols.tolist()] for symbols in said.values()]
+    rows = zip(run.items.all.names, run.items.parts, *columns, strict=True)
+    write_csv(run.folder / MESSAGES, to_csv(["item", "split", *said], rows))

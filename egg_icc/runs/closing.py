@@ -1,0 +1,42 @@
+"""What a command prints when its run ends."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from egg_icc.flags import did_you_mean
+from egg_icc.runs.folders import StoredRun
+from egg_icc.runs.measures import Measure, figures_in
+
+
+def with_interval(figure: dict[str, float]) -> str:
+    return f"{100 * figure['mean']:.1f}" + ("" if figure["ci95"] is None else f" +/- {100 * figure['ci95']:.1f}")
+
+
+def aligned(rows: list[list[str]], headers: list[str]) -> str:
+    from tabulate import tabulate
+
+    return tabulate(rows, headers, disable_numparse=True, colalign=["left"] + ["right"] * (len(headers) - 1))
+
+
+def last_words(run: StoredRun[Any], remarks: str = "") -> str:
+    result = run.result
+    return (
+        f"Weights of epoch {result['best_epoch']} of {result['epochs']}, {result['seconds']:.0f} s, "
+        f"{result['engine']} engine.\n{remarks}Saved in {run.folder}"
+    )
+
+
+def plain_measures(figures: Iterable[Mapping[str, Any]]) -> dict[str, Measure]:
+    """For a game that names none: the test figures of these results, or else their validation figures, or else all."""
+    names = [*dict.fromkeys(name for some in figures for name, value in some.items() if type(value) in (int, float))]
+    parts = ([name for name in names if name.startswith(part)] for part in ("test", "val", ""))
+    return {name: Measure(name, percent=False) for name in next(filter(None, parts), [])}
+
+
+def plain_summary(run: StoredRun[Any], measures: Mapping[str, Measure]) -> str:
+    figures, rows, remarks = figures_in(run.result), [], ""
+    for label, measure in (measures or plain_measures([figures])).items():
+        rows.append([label, "-" if (value := figures.get(measure.name)) is None else measure.text(value)])
+        if measure.name not in figures:
+            remarks += f"The result has no figure {measure.name!r}{did_you_mean(measure.name, figures)}\n"
+    return f"{aligned(rows, ['measure', 'value'])}\n\n{last_words(run, remarks)}"

@@ -1,0 +1,143 @@
+"""The settings that every game has: how they are completed, and how they name a folder."""
+
+import dataclasses
+import hashlib
+import itertools
+import json
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, Literal, TypeVar
+
+from egg_icc.errors import InputError
+from egg_icc.flags import check_fields, flag, flags_of, from_mapping, result_settings
+from egg_icc.runs.presets import Defaults, Rule
+from egg_icc.store import migrations
+
+AnyConfig = TypeVar("AnyConfig", bound="GameConfig")
+Optimiser = Literal["rmsprop", "adamw", "adam", "adagrad", "sgd"]
+Schedule = Literal["none", "plateau", "cyclic", "cosine"]
+
+CONFIG, RESULT, LOG, CHECKPOINT, MESSAGES = "config.json", "result.json", "log.jsonl", "checkpoint.pt", "messages.csv"
+
+running = partial(flag, group="running", changes="nothing")
+training = partial(flag, group="training")
+
+
+@dataclass(frozen=True, kw_only=True)
+class GameConfig:
+    """The base of a game's settings, each field of which is a flag."""
+
+    GAME: ClassVar[str]
+    """The game's name in `config.json` and in grids."""
+    COORDINATES: ClassVar[tuple[str, ...]] = ()
+    """The settings that every label of a run shows, and on which its presets depend."""
+    FILES: ClassVar[tuple[str, ...]] = ()
+    """What a run writes beside `config.json` and `result.json`."""
+
+    random_seed: int = training(42, "seeds the weights and all that is drawn", at_least=0, below=2**63)
+    out: str | None = running(None, "the run folder (default: named by the settings, in --checkpoint_dir or runs/)")
+    resume: bool = running(False, "go on from what is in the run folder; a new folder simply starts")
+    preemptable: bool = running(False, "EGG's name for --resume")
+    checkpoint_dir: str | None = running(None, "where run folders go when there is no --out")
+    checkpoint_freq: int = running(0, "epochs between checkpoints; 0 saves every 20 seconds", at_least=0)
+    engine: Literal["auto", "egg", "builtin"] = running("auto", "whose training loop; auto takes EGG's if installed")
+    no_cuda: bool = running(False, "use the CPU even if there is a GPU")
+    threads: int = running(1, "CPU threads; more pay only for large models", at_least=1, at_most=1024)
+    distributed_port: int | None = running(None, "accepted for EGG's nest, as long as a run is one process")
+    quiet: bool = running(False, "show no progress")
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[\w.-]+", str(getattr(self, "GAME", ""))):
+            raise InputError(f'{type(self).__name__} needs the name of its game in one word, as in GAME = "my_game"')
+        check_fields(self)
+
+    @classmethod
+    def rules(cls) -> list[Rule]:
+        """The presets."""
+        return []
+
+    @classmethod
+    def defaults(cls) -> Defaults:
+        return Defaults(result_settings(cls), cls.rules())
+
+    @classmethod
+    def first_defaults(cls, recorded: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """What each setting was by default when runs were first stored, or when a sweep `recorded` its defaults."""
+        return result_settings(cls) | dict(recorded or {}) | migrations.first_defaults(cls.GAME)
+
+    def given(self) -> dict[str, Any]:
+        """The settings that are not at their default."""
+        return {name: value for name, one in flags_of(self).items() if (value := getattr(self, name)) != one.default}
+
+    def resolved(self: AnyConfig, defaults: Defaults | None = None) -> AnyConfig:
+        """The same settings, with the presets' values in place of None."""
+        return from_mapping(type(self), (defaults or self.defaults()).complete(self.given()))
+
+    def changed(self: AnyConfig, **settings: Any) -> AnyConfig:
+        return dataclasses.replace(self, **settings)
+
+    def departures(self) -> dict[str, Any]:
+        """Those of these resolved settings that depart from the game's paper, if it has one."""
+        return {}
+
+    def name_words(self) -> tuple[str, ...]:
+        """How the name of this run's folder begins."""
+        return self.GAME, *(str(getattr(self, name)) for name in self.COORDINATES)
+
+    def folder_name(self, recorded: Mapping[str, Any] | None = None) -> str:
+        """A name for resolved settings, so that jobs which share a parent folder never meet.
+
+        It ends in a digest of what differs from `first_defaults`, so no later setting or default renames a run.
+        """
+        usual = self.first_defaults(recorded)
+        unusual = {name: value for name, value in result_settings(self).items() if value != usual[name]}
+        digest = hashlib.sha256(json.dumps(unusual, sort_keys=True).encode()).hexdigest()[:8]
+        words = *self.name_words(), f"seed{self.random_seed}", digest
+        return "_".join(re.sub(r"[^A-Za-z0-9.-]+", "-", word)[:40] for word in words)
+
+    def folder(self) -> Path:
+        """Where this run is stored. If it began under earlier presets, that is the folder it had then."""
+        if self.out is not None:
+            return Path(self.out).expanduser()
+        parent = Path(self.checkpoint_dir or "runs").expanduser()
+        today = result_settings(type(self)), self.rules()
+        for defaults in itertools.starmap(Defaults, [today, *migrations.earlier_defaults(self.GAME, *today)]):
+            with suppress(InputError):  # the settings need not suit them all
+                if (found := parent / self.resolved(defaults).folder_name()).exists():
+                    return found
+        return parent / self.resolved().folder_name()
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingConfig(GameConfig):
+    """The settings of a game that trains. Subclass it as a frozen dataclass, name the `GAME`, and add your flags."""
+
+    FILES: ClassVar[tuple[str, ...]] = (LOG, CHECKPOINT)
+
+    optimizer: Optimiser = training("adam", "the optimiser")
+    lr: float = training(0.001, "learning rate", above=0)
+    weight_decay: float = training(0.0, "the optimiser's weight decay", at_least=0)
+    scheduler: Schedule = training("none", "learning-rate schedule")
+    batch_size: int = training(64, "rounds in a step", at_least=1)
+    n_epochs: int = training(100, "the most epochs", at_least=1)
+    patience: int = training(0, "stop after so many epochs with no better validation; 0 never does", at_least=0)
+    update_freq: int = training(1, "batches whose gradients make one step", at_least=1)
+    fp16: bool = training(False, "mixed precision: float16 on CUDA, bfloat16 elsewhere")
+    validation_freq: int = training(1, "epochs between validations; 0 for none", at_least=0)
+
+    device: str | None = running(None, "cpu, cuda, cuda:N or mps (default: cuda if there is one, else cpu)")
+    tensorboard: bool = running(False, "log to TensorBoard")
+    tensorboard_dir: str | None = running(None, "a parent folder for that log (default: it is in the run folder)")
+    wandb: bool = running(False, "log to Weights & Biases")
+    wandb_project: str | None = running(None, "its project (default: WANDB_PROJECT, or egg_icc)")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.device is not None and not re.fullmatch(r"cpu|mps|cuda(:(0|[1-9][0-9]?))?", self.device):
+            raise InputError(f"--device must be cpu, cuda, cuda:N or mps, not {self.device!r}")
+        if self.no_cuda and (self.device or "").startswith("cuda"):
+            raise InputError(f"--no_cuda and --device {self.device} contradict each other; give one of them")

@@ -1,0 +1,141 @@
+"""What a game says of itself, once, to get a command, a run folder, sweeps, tables and reports."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple
+
+from egg_icc.errors import plain_errors
+from egg_icc.flags import parse_settings
+from egg_icc.runs.closing import plain_summary
+from egg_icc.runs.config import AnyConfig
+from egg_icc.runs.folders import StoredRun, read_run
+from egg_icc.runs.measures import Group, Measure
+from egg_icc.runs.presets import packaged_json
+
+if TYPE_CHECKING:
+    from egg_icc.engine import Callback
+    from egg_icc.runs.setup import Setup
+
+
+@dataclass(frozen=True)
+class ResultTable:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    records: Sequence[Sequence[Any]] = ()
+    """The same figures as rows of the CSV format."""
+    covers: Sequence[Group] = ()
+    """The groups that it shows in full, and that need no row of their own."""
+
+
+class ResultPlot(NamedTuple):
+    title: str
+    source: str
+    """The `src` of an image."""
+    caption: str
+
+
+@dataclass(frozen=True)
+class SearchPlan:
+    """What `search` draws for a game, and how it judges a run."""
+
+    space: Callable[[Any], dict[str, list[Any]]]
+    """Given a config, the values to draw for each flag."""
+    merit: Callable[[Any, Mapping[str, float]], float]
+    """Given a config and the means of an epoch's validation `aux`. From 0, for a run that diverged, to 1."""
+    final_merit: Callable[[Any, Mapping[str, Any]], float]
+    """Given a config and its result."""
+    conditions: Mapping[str, dict[str, Any]] = field(default_factory=lambda: {"all": {}})
+    """The settings of each cell in a row, by the cell's name."""
+    within_a_row: Iterable[str] = ()
+    """The settings in which the cells of one row may differ."""
+
+
+class Game(Generic[AnyConfig]):
+    """A game that runs into a folder. Subclass it, name its `config` and `measures`, and write its `set_up`."""
+
+    # Methods import what they need when they are called, so that `--help` does not wait for torch.
+    config: type[AnyConfig]
+    measures: Mapping[str, Measure] = {}
+    """The figures of a result that tables show, by label. Plots show the first two. By default, the test figures."""
+    curves: Mapping[str, Measure] = {}
+    """The `aux` values that the progress bar and the learning curves show, by label. By default, all."""
+    watched: str | None = None
+    """The validation `aux` whose rise --patience and --scheduler plateau wait for. By default, the loss's fall."""
+    search: SearchPlan | None = None
+
+    def set_up(self, config: AnyConfig) -> "Setup":
+        """Build the game and its data. An `InputError` from here stops the run before it writes anything."""
+        raise NotImplementedError(f"{type(self).__name__} needs a set_up(self, config) that returns a Setup")
+
+    def main(self, params: Sequence[str] | None = None) -> None:
+        """The game's command. A mistake ends it with one message."""
+        module = sys.modules.get(type(self).__module__)
+        prog = f"python -m {module.__name__}" if module and hasattr(module, "__path__") else None
+        with plain_errors():
+            params = sys.argv[1:] if params is None else params
+            self.command(
+                parse_settings(self.config, params, prog, type(self).__doc__ or getattr(module, "__doc__", ""))
+            )
+
+    def command(self, config: AnyConfig) -> None:
+        run = self.run(config)
+        print(self.summary(run))
+        for warning in filter(None, map(run.result.get, ("warning", "data_warning"))):
+            print(warning, file=sys.stderr)
+
+    def run(self, config: AnyConfig, callbacks: Sequence["Callback"] = ()) -> StoredRun[AnyConfig]:
+        """Do the run, or what is left of it. What comes back has its `config`, `result` and `folder`."""
+        from egg_icc.runs.training import train_run
+
+        return read_run(train_run(config, self.set_up, self.curves, self.watched, callbacks), self.config)
+
+    def check(self, config: AnyConfig) -> tuple[str | None, Sequence[str]]:
+        """The data's digest and notes, or the `InputError` that an unattended `run` would raise. Nothing is written."""
+        from egg_icc.runs.training import check_run
+
+        return check_run(config, self.set_up)
+
+    def open(self, folder: str | os.PathLike[str]) -> Any:
+        """A stored run. Its `game` is built anew, and has the run's final weights."""
+        from egg_icc.runs.training import open_run
+
+        return open_run(read_run(Path(folder).expanduser(), self.config), self.set_up)
+
+    def summary(self, run: StoredRun[AnyConfig]) -> str:
+        """What the command prints at its end."""
+        return plain_summary(run, self.measures)
+
+    def page(self, folder: Path, **reading: str | None) -> str | None:
+        """The HTML report of one run, if the game has a better one than the plain page."""
+        return None
+
+    def comparison_page(self, folder: Path, **reading: str | None) -> str | None:
+        """The report of a folder of this game's runs, if the game has a better one than any sweep gets."""
+        return None
+
+    def tables(self, groups: Sequence[Group]) -> list[ResultTable]:
+        """The game's own tables of its groups, such as a paper's."""
+        return []
+
+    def plots(self, groups: Sequence[Group]) -> list[ResultPlot]:
+        """The game's own plots, with which a sweep's report opens."""
+        return []
+
+    def published(self, config: AnyConfig, measure: str) -> float | None:
+        """A paper's figure to show beside a run."""
+        return None
+
+    def grids(self) -> dict[str, Any]:
+        """The built-in grids by name, which a game that is a package keeps in its `grids.json`."""
+        package = type(self).__module__
+        has_grids = hasattr(sys.modules.get(package), "__path__") and (files(package) / "grids.json").is_file()
+        return packaged_json(package, "grids.json") if has_grids else {}
+
+
+Games = Mapping[str, Game[Any]]
+"""By name. A grid that names no game is for the first."""

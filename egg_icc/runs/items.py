@@ -1,0 +1,73 @@
+"""The items that a game's settings describe, in their parts."""
+
+from pathlib import Path
+
+from egg_icc.data import Items, concepts
+from egg_icc.data.pictures import picture_items
+from egg_icc.data.readers.items import read_raw_items
+from egg_icc.data.rounds import DistinctItems, check_context
+from egg_icc.data.splits import PARTS, Splits, shapes_sizes, split_by_combinations, split_items, split_shapes
+from egg_icc.errors import InputError
+from egg_icc.runs.devices import choose_device
+from egg_icc.runs.memory import Workload, check_memory
+from egg_icc.runs.settings import RESNET, AgentSettings
+from egg_icc.store.migrations import was_scaled_by_all_items
+
+MAX_CONTEXT = 1000
+
+
+def load_items(config: AgentSettings, workload: Workload, halves: bool = False) -> Splits:
+    """Too few or too many for the `workload` are refused. With `halves`, SHAPES has two training sets."""
+    if config.dataset == "concepts":
+        return in_parts(config, workload, concepts(config.data_path, config.reading))
+    if config.dataset != "shapes":
+        return _own_items(config, workload)
+    _check_sizes(config, workload, shapes_sizes(config.n_train, halves), config.n_attributes * config.n_values)
+    items = split_shapes(config.n_train, config.n_attributes, config.n_values, config.data_seed, halves)
+    if config.split == "combinations":
+        return split_by_combinations(items.all, config.data_seed, workload.context_size, items.sizes)
+    return items
+
+
+def in_parts(config: AgentSettings, workload: Workload, found: Items) -> Splits:
+    """Split items from a file or a folder."""
+    least = 0 if config.source == "concepts" else workload.context_size
+    if config.split == "combinations":
+        items = split_by_combinations(found, config.data_seed, least)
+    else:
+        together = config.equal_items == "together"
+        items = split_items(found, config.data_seed, least, together, not workload.twin_distractors)
+    check_items(config, workload, items)
+    return items
+
+
+def _own_items(config: AgentSettings, workload: Workload) -> Splits:
+    path = Path(config.dataset).expanduser()
+    if path.is_dir():
+        if config.columns:
+            raise InputError(f"--columns is for a table, and {path} is a folder")
+        raw = picture_items(path, config.encoder, device=str(choose_device(config)), quiet=config.quiet)
+    elif config.encoder != RESNET:
+        raise InputError(f"--encoder is for a folder of pictures, and {path} is not a folder")
+    else:
+        raw = read_raw_items(config.dataset, columns=config.columns, encoding=config.encoding)
+    raw.items.notes.append(f"in all, {len(raw.items):,} items with {len(raw.items.features):,} features")
+    if config.standardise == "off":
+        return in_parts(config, workload, raw.items)
+    items = in_parts(config, workload, raw.scaled())  # this scale only tells which items are equal
+    return items if raw.numbers and was_scaled_by_all_items(config.folder()) else raw.rescale(items)
+
+
+def check_items(config: AgentSettings, workload: Workload, items: Splits) -> None:
+    _check_sizes(config, workload, items.sizes, len(items.all.features))
+    for part in PARTS:
+        distinct = DistinctItems(getattr(items, part), workload.twin_distractors)
+        distinct.check_context(workload.context_size, f"the {part} split")
+
+
+def _check_sizes(config: AgentSettings, workload: Workload, sizes: tuple[int, int, int], n_features: int) -> None:
+    size, part = min(zip(sizes, PARTS, strict=True))
+    if workload.context_size > MAX_CONTEXT and size >= MAX_CONTEXT:
+        raise InputError(f"--context_size can be at most {MAX_CONTEXT}, not {workload.context_size}")
+    check_context(workload.context_size, size, f"the {part} split")
+    check_memory(config, workload, sizes, n_features)

@@ -1,0 +1,39 @@
+"""What a setting is when it is left out."""
+
+import functools
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+Rule = dict[str, dict[str, Any]]
+"""`{"when": {...}, "set": {...}}`: values for the runs that have all the settings under `when`."""
+
+
+@dataclass(frozen=True)
+class Defaults:
+    """One game's defaults and presets at one time."""
+
+    values: dict[str, Any]
+    """The default of each setting that can change a result. None leaves it to the rules."""
+    rules: list[Rule]
+    """From general to particular. Every rule that holds applies."""
+
+    def complete(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The `given` settings, and a value for each of the others."""
+        values = self.values | {n: value for n, value in given.items() if value is not None or n not in self.values}
+        preset: dict[str, Any] = {}
+        for rule in self.rules:
+            if all(values[name] == value for name, value in rule["when"].items()):
+                preset |= rule["set"]
+        return values | {name: value for name, value in preset.items() if values[name] is None}
+
+    def preset_names(self) -> set[str]:
+        return {name for rule in self.rules for name in rule["set"]}
+
+
+@functools.cache
+def packaged_json(package: str, name: str) -> Any:
+    """A file in a game's folder."""
+    return json.loads(files(package).joinpath(name).read_text("utf-8"))
