@@ -33,15 +33,17 @@ def _download(args: argparse.Namespace) -> None:
 def _analyse(args: argparse.Namespace) -> None:
     from egg_icc.reporting.analysis import analyse
 
-    analyse(
-        args.file,
-        load_run,
-        messages=args.messages,
-        attributes=args.attributes,
-        symbols=args.symbols,
-        eos=args.eos,
-        **_reading(args),
-    )
+    analyse(args.file, load_run, **_language(args))
+
+
+def _lexicon(args: argparse.Namespace) -> None:
+    from egg_icc.reporting.word_list import print_lexicon
+
+    print_lexicon(args.source, load_run, args.speaker, args.format, **_language(args))
+
+
+def _language(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in ("messages", "attributes", "symbols", "eos")} | _reading(args)
 
 
 def _report(args: argparse.Namespace) -> None:
@@ -125,6 +127,14 @@ def _add_grid_flags(command: argparse.ArgumentParser) -> None:
     add("--qos", metavar="NAME", help="Slurm's quality of service")
 
 
+def _add_language_flags(command: argparse.ArgumentParser) -> None:
+    columns = {"messages": "those with `message` in their name", "attributes": "all others, except names and ids"}
+    for name, default in columns.items():
+        command.add_argument(f"--{name}", nargs="+", default=(), metavar="COLUMN", help=f"default: {default}")
+    command.add_argument("--symbols", choices=["words", "characters"], help="what one symbol of a message is")
+    command.add_argument("--eos", metavar="SYMBOL", help="the symbol that ends a message (default: none)")
+
+
 def _parser() -> Parser:
     parser = Parser(prog="egg-icc", description="Tools around the games. To run one, use python -m egg_icc.games.NAME.")
     parser.add_argument("--version", action="version", version=__version__)
@@ -152,12 +162,15 @@ def _parser() -> Parser:
     analyse.add_argument(
         "file", metavar="FILE", help="a CSV or TSV table with one row per item, or a run's messages.csv"
     )
-    columns = {"messages": "those with `message` in their name", "attributes": "all others, except names and ids"}
-    for name, default in columns.items():
-        analyse.add_argument(f"--{name}", nargs="+", default=(), metavar="COLUMN", help=f"default: {default}")
-    analyse.add_argument("--symbols", choices=["words", "characters"], help="what one symbol of a message is")
-    analyse.add_argument("--eos", metavar="SYMBOL", help="the symbol that ends a message (default: none)")
+    _add_language_flags(analyse)
     analyse.set_defaults(command=_analyse)
+
+    lexicon = commands.add_parser("lexicon", help="print what each word of a language means")
+    lexicon.add_argument("source", metavar="RUN|FILE", help="a run's folder, or a table of attributes and messages")
+    lexicon.add_argument("--speaker", metavar="NAME", help="whose words, such as bob (default: the first speaker's)")
+    lexicon.add_argument("--format", choices=["text", "csv"], default="text", help="default: text")
+    _add_language_flags(lexicon)
+    lexicon.set_defaults(command=_lexicon)
 
     report = commands.add_parser("report", help="write one self-contained HTML page for a folder of results")
     report.add_argument("folder", metavar="DIR", help="the folder that --out named")
@@ -174,7 +187,7 @@ def _parser() -> Parser:
     for command in (sweep, search, table, report):
         command.add_argument("--game", metavar="MODULE", help="your own game: its script, or its module's name")
 
-    for command in (sweep, search, analyse, report):
+    for command in (sweep, search, analyse, lexicon, report):
         command.add_argument("--columns", help="which columns of your table have which role", **PAIRS)
         command.add_argument("--encoding", metavar="NAME", help="if it is not UTF-8, UTF-16, UTF-32 or Windows-1252")
 

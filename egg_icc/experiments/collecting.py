@@ -14,6 +14,7 @@ from egg_icc.runs.folders import StoredConfig, read_config
 from egg_icc.runs.game import Games
 from egg_icc.runs.measures import OWN_SPLIT, Group
 from egg_icc.store.files import read_json
+from egg_icc.store.migrations import comparable_results
 
 SWEEP = "sweep.json"
 PACKED = ".runs.json"
@@ -51,7 +52,8 @@ def finished_runs(source: Path, games: Games) -> list[Finished]:
         runs += [_finished(prefix + name, StoredConfig.of(path, one), result, games) for name, one, result in packed]
     if not runs:
         raise InputError(f"{source} holds no finished run yet")
-    return runs
+    results = comparable_results([run.result for run in runs])
+    return [run._replace(result=result) for run, result in zip(runs, results, strict=True)]
 
 
 def _result_files(source: Path) -> Iterator[Path]:

@@ -11,8 +11,8 @@ import pandas as pd
 from egg_icc.errors import InputError
 from egg_icc.metrics.dictionary.choosing import NONE
 from egg_icc.metrics.dictionary.corpus import Corpus
-from egg_icc.metrics.dictionary.holding_out import decipher, why_too_few
-from egg_icc.metrics.dictionary.names import AttributeNames, as_text
+from egg_icc.metrics.dictionary.holding_out import decipher, guessing, why_too_few
+from egg_icc.metrics.dictionary.names import AttributeNames, as_text, check_width
 from egg_icc.metrics.dictionary.writing import DictionaryWriter
 from egg_icc.metrics.inputs import UndefinedMetricWarning, as_language, undefined
 from egg_icc.metrics.meanings import Meanings
@@ -48,6 +48,7 @@ class Lexicon:
             self._names.values(attributes), self._hear(text or messages), None, max_items, seed
         )
         self._meanings = Meanings.of(values, self._names.categories)
+        check_width((~self._meanings.is_feature & (self._meanings.sizes > 1)).sum())
         self._corpus, self._reader, self._score = decipher(self._meanings, values, self._said, seed)
 
     def __len__(self) -> int:
@@ -70,6 +71,11 @@ class Lexicon:
     def readability(self) -> float:
         """As the function of that name gives it. NaN if the items are too few."""
         return math.nan if self.why_too_few else self._score
+
+    @property
+    def guessing(self) -> float:
+        """The readability of messages that tell nothing of these items."""
+        return guessing(self._corpus)
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -95,6 +101,13 @@ class Lexicon:
         untold = np.where(meanings.is_feature, 0, meanings.value.min(initial=0) - 1)
         values = np.where(read == NONE, untold, meanings.value[read])
         return self._names.as_given(values, (read != NONE) | meanings.is_feature)
+
+    def matches(self, attributes: Any, messages: Any) -> np.ndarray:
+        """`[n]`: how many of the meanings that each message `[n, L]` tells are true of its item `[n, A]`."""
+        corpus = self._other(attributes, messages)
+        meant, read = corpus.meant.tocoo(), self._reader.read(corpus.said)
+        is_told = read[meant.row, self._meanings.attribute[meant.col]] == meant.col
+        return np.bincount(meant.row[is_told], minlength=len(corpus))
 
     def say(self, attributes: Any) -> Any:
         """Messages for items `[n, A]`: symbols `[n, L]`, filled up with `eos`.

@@ -1,6 +1,6 @@
 """How well agents understand each other, with greedy messages of which only the symbols reach the listener."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -88,9 +88,13 @@ def rounds_won(
     items: Tensor,
     draws: Iterable[RoundBatches],
     noise: float = 0.0,
+    said: Mapping[int, Tensor] | None = None,
 ) -> Tensor:
-    """Bool `[draws, pairs, items]`. All pairs play the same rounds, in the same noise."""
-    said = {speaker: name_items(agents[speaker], items) for speaker in {speaker for speaker, _ in pairs}}
+    """Bool `[draws, pairs, items]`. All pairs play the same rounds, in the same noise.
+
+    `said` has messages `[n, L]` to send in place of each speaker's own.
+    """
+    said = said or {speaker: name_items(agents[speaker], items) for speaker in {speaker for speaker, _ in pairs}}
     rows, encoded = [], list[Tensor]()
     with evaluating(agents):
         for draw, rounds in enumerate(draws):

@@ -1,5 +1,6 @@
 """The `analyse` command: every language metric for a table of attributes and messages."""
 
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -23,5 +24,7 @@ def analyse(file: str, load_run: Callable[[Path], Run], **options: Any) -> None:
         eos = options.get("eos") or ("0" if run.agents[0].eos else None)
         options |= {"items": run.items.all, "symbols": options.get("symbols") or "words", "eos": eos}
     language = read_language(path, **options)
+    if vocab_size is None and all(re.fullmatch(r"0|[1-9][0-9]{0,8}", symbol) for symbol in language.vocabulary):
+        vocab_size = max(map(int, language.vocabulary), default=0) + 1  # as `tre` counts whole numbers
     print(f"{path}: {'; '.join(language.notes)}", file=sys.stderr)
     print(to_json(language_summary(language.attributes, language.messages, vocab_size=vocab_size), indent=2))

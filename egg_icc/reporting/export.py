@@ -6,7 +6,7 @@ from pathlib import Path
 from egg_icc.agents.channel import until_end
 from egg_icc.errors import InputError
 from egg_icc.play.evaluation import name_items
-from egg_icc.runs.agent_run import Run, agent_names
+from egg_icc.runs.agent_run import Run
 from egg_icc.runs.config import LOG
 from egg_icc.store.files import write_bytes
 
@@ -15,11 +15,9 @@ def export(run: Run, out: str | None, speaker: str | None) -> Path:
     """Write one JSON list of symbols for each item, in the order of `messages.csv`, and return the file's path."""
     if not isinstance(run, Run):
         raise InputError(f"{run.folder} holds a run of the {run.config.GAME} game, which stores no messages")
-    agents = dict(zip(agent_names(len(run.agents)), run.agents, strict=True))
     if not run.result:
         raise InputError(f"{run.folder} is unfinished, so its language may still change; finish it with --resume")
-    if (agent := run.agents[0] if speaker is None else agents.get(speaker.lower())) is None:
-        raise InputError(f"--speaker must be one of {', '.join(agents)}, not {speaker!r}")
+    agent = run.agent(speaker)
     usual = "corpus.jsonl" if agent is run.agents[0] else f"corpus_{str(speaker).lower()}.jsonl"
     path = run.folder / usual if out is None else Path(out).expanduser()
     if path.is_dir() or not path.parent.is_dir():

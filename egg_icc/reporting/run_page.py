@@ -19,13 +19,15 @@ from egg_icc.metrics.information import column_entropies
 from egg_icc.metrics.messages import as_messages
 from egg_icc.metrics.summary import TRE_ITEMS
 from egg_icc.reporting.curves import learning_curves
+from egg_icc.reporting.dictionary import dictionary_section
 from egg_icc.reporting.page import embed, figure, render, wrapped
 from egg_icc.reporting.thumbnails import from_folder
 from egg_icc.runs.agent_run import Run, end_symbol, language_of
 from egg_icc.runs.config import RESULT
+from egg_icc.runs.dictionary import DictionaryPlay, in_pointing
 from egg_icc.runs.folders import read_log
 from egg_icc.runs.measures import Measure
-from egg_icc.store.migrations import intervals_over
+from egg_icc.store.migrations import has_first_measures, intervals_over
 
 _MOST_ATTRIBUTES, _SAMPLES, _SHOWN_FEATURES = 20, 12, 10
 _SIDE_BY_SIDE = 4  # speakers; a larger population gets a plot and a table for each four
@@ -37,6 +39,7 @@ def run_page(
     messages: dict[str, Tensor],
     curves: Mapping[str, Measure],
     chance: float | None,
+    dictionary_play: DictionaryPlay = in_pointing,
     **more: Any,
 ) -> str:
     """Fill a template that extends `run.html`. A run that is still training gets the page of its last checkpoint."""
@@ -44,6 +47,7 @@ def run_page(
     measured = run.result.get("language") or {"speakers": {}}
     if not isinstance(measured, dict) or not isinstance(measured.get("speakers"), dict):
         raise InputError(f"{run.folder / RESULT} is not the result of this run (its language has no speakers)")
+    is_current = set(messages) <= set(measured["speakers"]) and not has_first_measures(run.result)
     values = {
         "name": run.folder.resolve().name,
         "config": dataclasses.asdict(run.config),
@@ -54,7 +58,9 @@ def run_page(
         "curves": learning_curves(log, curves, chance, run.result.get("best_epoch")) if log else None,
         "speakers": [*messages],
         "side_by_side": _SIDE_BY_SIDE,
-        "language": measured if set(messages) <= set(measured["speakers"]) else language_of(run, messages),
+        "language": measured if is_current else language_of(run, messages),
+        "measured_anew": has_first_measures(run.result),
+        "agents_named": [*messages][-len(run.agents) :],
         "most_bits": np.log2(len(attributes)),
         "tre_items": TRE_ITEMS,
         "positions": _positions(attributes, [*run.items.all.attributes], messages, eos),
@@ -62,8 +68,8 @@ def run_page(
         "samples": _samples(run, messages, eos),
     }
     try:
-        return render(template, **values, **more)
-    except (UndefinedError, TypeError) as error:
+        return render(template, dictionary=dictionary_section(run, dictionary_play), **values, **more)
+    except (UndefinedError, TypeError, AttributeError) as error:
         raise InputError(f"{run.folder / RESULT} is not the result of this run ({error})") from error
 
 
@@ -86,7 +92,7 @@ def _row_of_maps(maps: dict[str, np.ndarray], names: list[str], n_columns: int, 
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, with its own fonts
         panels = drawn.subplots(1, n_columns, sharey=True, squeeze=False)[0]
         for axes, (speaker, shares) in zip(panels, maps.items(), strict=False):
-            edges = np.arange(shares.shape[1] + 1) + 0.5, np.arange(len(names) + 1) - 0.5
+            edges = np.arange(shares.shape[1] + 1) - 0.5, np.arange(len(names) + 1) - 0.5
             cells = axes.pcolormesh(*edges, shares, cmap="Blues", vmin=0, vmax=darkest)
             axes.set(title=speaker.replace("_", " ").capitalize(), xlabel="position", ylim=(len(names) - 0.5, -0.5))
             axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

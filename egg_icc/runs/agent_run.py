@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,8 @@ from egg_icc.data.readers.options import Columns
 from egg_icc.data.readers.sources import Source
 from egg_icc.data.scales import on_scale_of
 from egg_icc.data.splits import Splits
+from egg_icc.errors import InputError
+from egg_icc.metrics.lexicon import Lexicon
 from egg_icc.metrics.summary import language_summary
 from egg_icc.play.evaluation import name_items
 from egg_icc.runs.assembly import build_agents
@@ -25,6 +27,8 @@ from egg_icc.runs.folders import StoredRun
 from egg_icc.runs.memory import fewest_weights
 from egg_icc.runs.training import final_weights, read_checkpoint, reading_checkpoint
 from egg_icc.store.tables import to_csv, write_csv
+
+_LEXICON_ITEMS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +51,18 @@ class Run(StoredRun[Any]):
         vectors = (self.items.all if items is None else on_scale_of(items, self.items.all)).vectors
         names = agent_names(len(self.agents))
         return {name: name_items(agent, vectors) for name, agent in zip(names, self.agents, strict=True)}
+
+    def agent(self, name: str | None = None) -> DualRoleAgent:
+        """By its name among `messages`; by default, the first."""
+        names = agent_names(len(self.agents))
+        if name is not None and name.lower() not in names:
+            raise InputError(f"--speaker must be one of {', '.join(names)}, not {name!r}")
+        return self.agents[0 if name is None else names.index(name.lower())]
+
+    def lexicon(self, speaker: str | None = None) -> Lexicon:
+        """The dictionary of a speaker, such as "bob", or of the first. The training items choose its meanings."""
+        items = replace(self.items.all, vectors=self.items.train[:_LEXICON_ITEMS])
+        return Lexicon(items, name_items(self.agent(speaker), items.vectors), end_symbol(self.agents), None, 0)
 
 
 def end_symbol(agents: Sequence[DualRoleAgent]) -> int | None:

@@ -1,25 +1,22 @@
-"""The `Setup` of a game between dual-role agents, and what their results have in common."""
+"""The `Setup` of a game between dual-role agents."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from torch import Tensor
 
 from egg_icc.callbacks import TRE, Disentanglement, TopSim
 from egg_icc.callbacks.checkpoints import Stateful
 from egg_icc.callbacks.schedules import Annealing, Exploration
 from egg_icc.data.splits import Splits, leak_warning
 from egg_icc.engine import Callback
-from egg_icc.metrics.intervals import accuracy_over_items
 from egg_icc.runs.agent_run import Run, end_symbol, language_of, open_agent_run, stored_items, write_messages
+from egg_icc.runs.dictionary import DictionaryPlay, dictionary_figures, in_pointing
 from egg_icc.runs.folders import StoredRun
 from egg_icc.runs.randomness import RandomState
 from egg_icc.runs.settings import AgentSettings
 from egg_icc.runs.setup import Setup
 
-MOST_ITEMS = 2000
-"""Of a split, in a result. Beyond this, more items cost time and hardly narrow the interval."""
 _EPOCHS_BETWEEN_METRICS = 50
 
 
@@ -34,6 +31,7 @@ def agent_setup(
     state: Mapping[str, Stateful] | None = None,
     stored: Mapping[str, Any] | None = None,
     digest: str | None = None,
+    dictionary_play: DictionaryPlay = in_pointing,
     **setup: Any,
 ) -> Setup:
     """`game` has `agents` and a `generator`, and its rounds are drawn from `rng`. The keywords add to a `Setup`'s.
@@ -51,7 +49,7 @@ def agent_setup(
     return Setup(
         game,
         callbacks=[*ours, *callbacks],
-        score=lambda: _finish(open_agent_run(StoredRun(config, {}, config.folder())), items, score),
+        score=lambda: _finish(open_agent_run(StoredRun(config, {}, config.folder())), items, score, dictionary_play),
         digest=digest or items.digest(),
         notes=items.all.notes,
         state={"random": RandomState(rounds=rng, noise=game.generator), **(state or {})},
@@ -60,8 +58,8 @@ def agent_setup(
     )
 
 
-def _finish(run: Run, items: Splits, score: Callable[[Run], dict[str, Any]]) -> dict[str, Any]:
-    result = {"intervals_over": "items", **score(run)}
+def _finish(run: Run, items: Splits, score: Callable[[Run], dict[str, Any]], play: DictionaryPlay) -> dict[str, Any]:
+    result = {"intervals_over": "items", **score(run), "dictionary": dictionary_figures(run, play)}
     if run.config.source != "shapes":
         result.setdefault("items_digest", items.unordered_digest())
         result["data_warning"] = leak_warning(run.items.all.vectors, run.items.parts)
@@ -69,14 +67,3 @@ def _finish(run: Run, items: Splits, score: Callable[[Run], dict[str, Any]]) -> 
         result["language"] = language_of(run, run.messages())
     write_messages(run)
     return result
-
-
-def mean_and_interval(won: Tensor) -> dict[str, float]:
-    """Of bool `[..., items]`: an item's rounds lie along the other axes."""
-    mean, ci95, _ = accuracy_over_items(won.double().reshape(-1, won.shape[-1]).mean(0).numpy())
-    return {"mean": mean, "ci95": ci95}
-
-
-def at_chance(accuracy: float, chance: float) -> bool:
-    """Less than a tenth of the way from chance to perfect."""
-    return accuracy < chance + 0.1 * (1 - chance)

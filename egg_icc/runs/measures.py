@@ -22,6 +22,9 @@ class Measure(NamedTuple):
         return f"{value:.1%}" if self.percent else f"{value:.4g}"
 
 
+READABILITY = Measure("dictionary_test_readability", percent=False)
+
+
 def figure_name(*keys: str | int) -> str:
     """A figure is named by its place in `result.json`, without any `mean`."""
     return "_".join(str(key) for key in keys if key != "mean")

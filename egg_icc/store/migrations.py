@@ -145,6 +145,37 @@ def intervals_over(result: Mapping[str, Any]) -> str:
     return result.get("intervals_over", "five draws of distractors")
 
 
+def has_first_measures(result: Mapping[str, Any]) -> bool:
+    """Whether release 0.1 measured a result's language. Its summaries have no readability."""
+    return any("best_match" in one and "readability" not in one for one in _speakers(result).values())
+
+
+def _speakers(result: Mapping[str, Any]) -> dict[str, Any]:
+    language = result.get("language")
+    speakers = language.get("speakers") if isinstance(language, dict) else None
+    return {name: one for name, one in speakers.items() if isinstance(one, dict)} if isinstance(speakers, dict) else {}
+
+
+def comparable_results(results: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Beside newer results, the figures that release 0.1 defined otherwise get names of their own.
+
+    Its `best_match` counted a message's distinct symbols. That and `context_independence` took the lack of a feature
+    for a concept, which cannot matter for SHAPES, the only items that have no digest.
+    """
+    if all(has_first_measures(result) for result in results if _speakers(result)):
+        return results
+
+    def renamed(result: dict[str, Any]) -> dict[str, Any]:
+        changed = {"best_match", "context_independence"} if result.get("items_digest") else {"best_match"}
+        speakers = {
+            speaker: {f"{name}_v0.1" if name in changed else name: value for name, value in figures.items()}
+            for speaker, figures in _speakers(result).items()
+        }
+        return result | {"language": result["language"] | {"speakers": speakers}}
+
+    return [renamed(result) if has_first_measures(result) else result for result in results]
+
+
 def began_without_edition(folder: Path) -> bool:
     traces = "sweep.json", "best.json", "*/draws.json", "*_seed*_????????/*/config.json"
     return any(any(folder.glob(trace)) for trace in traces)

@@ -39,6 +39,8 @@ def test_a_positional_code_is_listed_read_and_written():
     }
     assert (words.read(NEW[:, ::-1] + 10) == NEW).all() and (words.say(NEW) == NEW[:, ::-1] + 10).all()
     assert words.read([[99, 11]]).tolist() == [[-1, -1, 1, -1]]
+    assert words.matches([[1, 2, 3, 4], [1, 2, 0, 0]], [[14, 13, 12, 11]] * 2).tolist() == [4, 2]
+    assert words.guessing == pytest.approx(1 / 8)
     assert words.gloss([[99, 11]]) == [[(99, None), (11, "a2=1")]]
 
 
@@ -191,6 +193,7 @@ def test_items_give_their_names_and_keep_their_bins():
     ("call", "cause"),
     [
         (lambda: lexicon(VALUES, SEEN), "400 items, but 300 messages"),
+        (lambda: lexicon(np.tile(NEW, 51), NEW), "at most 200 attributes"),
         (lambda: lexicon(VALUES / 3, VALUES), "bin them first"),
         (lambda: lexicon(SEEN, SEEN).say(NEW[:, :2]), "have 2 attributes, and the others 4"),
         (lambda: lexicon(SEEN, SEEN).read(["red"]), "are text, but"),

@@ -39,6 +39,8 @@ class Language:
     attributes: Tensor | None
     """None for a corpus, which has only messages."""
     messages: dict[str, list[list[int]]]
+    vocabulary: list[str]
+    """Each symbol as the table has it."""
     notes: list[str]
     columns: Typed | None = None
     """The attributes with their names and features, if the table has them."""
@@ -70,12 +72,12 @@ def read_language(
     speakers = messages or _speakers(table)
     table = _with_messages(table, speakers)
     speaking = [table.columns[table.header.index(name)] for name in speakers]
-    said, reading = read_symbols(table, speaking, symbols, eos or table.eos)
+    said, vocabulary, reading = read_symbols(table, speaking, symbols, eos or table.eos)
     note, rest = f"{listed(speakers)}: messages, {reading}", table.without(speaking)
     if items is not None:
         if not (names := table.find("item")) or names.cells != [name.strip() for name in items.names]:
             raise InputError(f"{table.path} no longer lists the run's items in order; add attribute columns to a copy")
-        return Language(items.attribute_values(), said, [*table.notes, "item: the run's items", note])
+        return Language(items.attribute_values(), said, vocabulary, [*table.notes, "item: the run's items", note])
     if attributes:
         rest = replace(table, columns=[table.columns[table.header.index(name)] for name in attributes])
     elif records := [column for column in rest.columns if _is_record(rest, column)]:
@@ -88,7 +90,7 @@ def read_language(
         raise InputError(f"{table.path} has no attribute columns ({'; '.join(typed.notes)})")
     values = [torch.from_numpy(x.values if x.numbers is None else x.values - x.values.min()) for x in typed.attributes]
     codes = [x if x.dtype == torch.long else value_codes(x.float()[:, None]) for x in values]
-    return Language(torch.stack(codes, dim=1), said, [*typed.notes, note], typed)
+    return Language(torch.stack(codes, dim=1), said, vocabulary, [*typed.notes, note], typed)
 
 
 def _parse_own(text: str, path: str) -> Table | None:

@@ -16,8 +16,8 @@ _UNSPACED = regex.compile(r"[\p{Line_Break=Ideographic}\p{Line_Break=Complex_Con
 
 def read_symbols(
     table: Table, columns: list[Column], symbols: str | None, eos: str | None
-) -> tuple[dict[str, list[list[int]]], str]:
-    """Each column's messages, numbered in one vocabulary and cut at `eos`, and a note on how they were read."""
+) -> tuple[dict[str, list[list[int]]], list[str], str]:
+    """Each column's messages, cut at `eos` and numbered in one vocabulary; that vocabulary; and a note."""
     said, note = _split(table, columns, symbols)
     for place, message in enumerate(said):
         if len(message) > MAX_SYMBOLS:
@@ -38,7 +38,11 @@ def read_symbols(
         note += f"; none holds the end symbol {eos!r}"
     number = {symbol: place for place, symbol in enumerate(sorted(vocabulary, key=lambda word: (len(word), word)))}
     cut = [[number[symbol] for symbol in (one[: one.index(eos)] if eos and eos in one else one)] for one in said]
-    return {column.name: cut[n * len(table) : (n + 1) * len(table)] for n, column in enumerate(columns)}, note
+    return (
+        {column.name: cut[n * len(table) : (n + 1) * len(table)] for n, column in enumerate(columns)},
+        [*number],
+        note,
+    )
 
 
 def _split(table: Table, columns: list[Column], symbols: str | None) -> tuple[list[list[str]], str]:

@@ -7,7 +7,7 @@ from egg_icc.games.reconstruction.config import ReconstructionConfig
 from egg_icc.runs.agent_game import AgentGame
 from egg_icc.runs.closing import aligned, last_words, with_interval
 from egg_icc.runs.folders import StoredRun
-from egg_icc.runs.measures import Measure
+from egg_icc.runs.measures import READABILITY, Measure
 
 if TYPE_CHECKING:
     from egg_icc.runs.setup import Setup
@@ -22,6 +22,7 @@ class Reconstruction(AgentGame):
         "swapped": Measure("test_swapped"),
         "trained, attributes": Measure("test_trained_attributes"),
         "swapped, attributes": Measure("test_swapped_attributes"),
+        "readability": READABILITY,
     }
     curves = {"trained": Measure("acc"), "swapped": Measure("acc_swapped")}
     watched = "acc"
@@ -38,10 +39,11 @@ class Reconstruction(AgentGame):
         return f"{table}\n\n95% intervals over items. {last_words(run)}"
 
     def page(self, folder: Path, **_: str | None) -> str:
+        from egg_icc.games.reconstruction.training import in_naming
         from egg_icc.reporting.run_page import run_page
 
         run, template = self.open(folder), Path(__file__).parent / "templates" / "reconstruction.html"
-        return run_page(template, run, run.messages(), self.curves, run.result.get("chance"))
+        return run_page(template, run, run.messages(), self.curves, run.result.get("chance"), in_naming)
 
 
 main = Reconstruction().main

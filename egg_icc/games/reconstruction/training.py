@@ -12,10 +12,12 @@ from egg_icc.games.reconstruction.game import ReconstructionGame
 from egg_icc.play.evaluation import N_DRAWS, as_heard, evaluating, name_items, understand
 from egg_icc.runs import assembly
 from egg_icc.runs.agent_run import Run
-from egg_icc.runs.agent_setup import MOST_ITEMS, agent_setup, at_chance, mean_and_interval
+from egg_icc.runs.agent_setup import agent_setup
+from egg_icc.runs.dictionary import DictionaryTest
 from egg_icc.runs.items import load_items
 from egg_icc.runs.memory import Workload
 from egg_icc.runs.randomness import Stream
+from egg_icc.runs.scores import MOST_ITEMS, at_chance, mean_and_interval
 from egg_icc.runs.setup import Setup
 
 MAX_VALUES = 5000
@@ -37,6 +39,7 @@ def set_up(config: ReconstructionConfig) -> Setup:
         score,
         train_data=rounds,
         validation_data=assembly.validation_rounds(config, workload, items.val),
+        dictionary_play=in_naming,
         parameters=assembly.trained_parameters(game),
     )
 
@@ -64,7 +67,10 @@ def score(run: Run) -> dict[str, Any]:
     result: dict[str, Any] = {}
     for part in ("val", "test"):
         items = getattr(run.items, part)[:MOST_ITEMS]
-        result[part] = {name: _shares(_right(run, game, items, *pair)) for name, pair in DIRECTIONS.items()}
+        result[part] = {
+            name: _shares(_right(run, game, items, name_items(run.agents[by], items), to))
+            for name, (by, to) in DIRECTIONS.items()
+        }
         result[part]["guessing"] = _shares(game.right(usual.expand(len(items), -1), items)[None])
     learnt, guessed = (result["val"][name]["attributes"]["mean"] for name in ("trained", "guessing"))
     warning = (
@@ -77,9 +83,20 @@ def score(run: Run) -> dict[str, Any]:
     }
 
 
-def _right(run: Run, game: ReconstructionGame, items: Tensor, by: int, to: int) -> Tensor:
+def in_naming(test: DictionaryTest) -> dict[str, Any]:
+    """What the listener names from the dictionary's messages, and the dictionary from the speaker's."""
+    run, values = test.run, test.items.attribute_values()
+    game = ReconstructionGame(run.agents, [*test.items.attributes.values()])
+    read = [test.words.read(test.heard(test.said, draw)) for draw in range(N_DRAWS if run.config.noise else 1)]
+    return {
+        "written": _shares(_right(run, game, test.items.vectors, test.written, 1)),
+        "read": _shares(torch.stack([torch.from_numpy(one) == values for one in read])),
+    }
+
+
+def _right(run: Run, game: ReconstructionGame, items: Tensor, said: Tensor, to: int) -> Tensor:
     """Bool `[draws of noise, n, A]`."""
-    said, listener, noise = name_items(run.agents[by], items), run.agents[to], run.config.noise
+    listener, noise = run.agents[to], run.config.noise
     heard = [as_heard(listener, said, noise, draw) for draw in range(N_DRAWS if noise else 1)]
     with evaluating([listener]):
         scores = [listener.score_all(understand(listener, one), game.values, None) for one in heard]

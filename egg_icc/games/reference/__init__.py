@@ -11,7 +11,7 @@ from egg_icc.games.reference.summary import summary
 from egg_icc.runs.agent_game import AgentGame
 from egg_icc.runs.folders import StoredRun
 from egg_icc.runs.game import ResultTable
-from egg_icc.runs.measures import Group, Measure
+from egg_icc.runs.measures import READABILITY, Group, Measure
 
 if TYPE_CHECKING:
     from egg_icc.runs.setup import Setup
@@ -26,6 +26,7 @@ class Reference(AgentGame):
         "swapped, among 100": Measure("test_contexts_100_swapped"),
         "trained, near": Measure("test_near_trained"),
         "swapped, near": Measure("test_near_swapped"),
+        "readability": READABILITY,
         "ease of teaching": Measure("ease_of_teaching"),
     }
     curves = {"trained": Measure("acc"), "swapped": Measure("acc_swapped")}

@@ -12,9 +12,9 @@ from egg_icc.play.pairs import Pair
 from egg_icc.reporting.page import COLOURS, embed, figure
 from egg_icc.reporting.run_page import run_page
 from egg_icc.runs.agent_run import Run, agent_names
-from egg_icc.runs.agent_setup import MOST_ITEMS
 from egg_icc.runs.measures import Measure
 from egg_icc.runs.randomness import Stream
+from egg_icc.runs.scores import MOST_ITEMS
 
 _LARGEST_TABLE = 8  # agents; a larger population's cross-play is a picture
 _MOST_FOR_EVERY_ROUND, _FEWER_ITEMS = 16, 200  # the pairs grow with the square of the agents

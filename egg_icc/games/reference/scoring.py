@@ -13,8 +13,8 @@ from egg_icc.play.evaluation import N_DRAWS, RoundBatches, near_rounds, random_r
 from egg_icc.play.lessons import ease_of_teaching
 from egg_icc.play.pairs import Pair, full, ring
 from egg_icc.runs.agent_run import Run
-from egg_icc.runs.agent_setup import MOST_ITEMS, at_chance, mean_and_interval
 from egg_icc.runs.randomness import Stream
+from egg_icc.runs.scores import MOST_ITEMS, at_chance, mean_and_interval
 
 CONTEXT_SIZES = (5, 20, 100)
 

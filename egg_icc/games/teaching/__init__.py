@@ -10,7 +10,7 @@ from egg_icc.runs.agent_game import AgentGame
 from egg_icc.runs.closing import aligned, last_words, with_interval
 from egg_icc.runs.folders import StoredRun
 from egg_icc.runs.game import ResultPlot
-from egg_icc.runs.measures import Group, Measure
+from egg_icc.runs.measures import READABILITY, Group, Measure
 from egg_icc.store.migrations import intervals_over
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _ROWS = {
 
 class Teaching(AgentGame):
     config = TeachingConfig
-    measures = {name: Measure(f"test_{name}") for name in _ROWS}
+    measures = {name: Measure(f"test_{name}") for name in _ROWS} | {"readability": READABILITY}
     curves = {"in its role": Measure("acc"), "in the other": Measure("acc_swapped")}
     watched = "acc"
 

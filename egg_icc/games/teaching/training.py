@@ -18,10 +18,11 @@ from egg_icc.games.teaching.teachers import TeacherWithItems, find_teacher
 from egg_icc.play.evaluation import N_DRAWS, evaluating
 from egg_icc.runs import assembly
 from egg_icc.runs.agent_run import Run
-from egg_icc.runs.agent_setup import MOST_ITEMS, agent_setup, at_chance, mean_and_interval
+from egg_icc.runs.agent_setup import agent_setup
 from egg_icc.runs.items import check_items
 from egg_icc.runs.memory import Workload
 from egg_icc.runs.randomness import Stream
+from egg_icc.runs.scores import MOST_ITEMS, at_chance, mean_and_interval
 from egg_icc.runs.setup import Setup
 
 

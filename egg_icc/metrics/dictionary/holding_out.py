@@ -32,11 +32,18 @@ def decipher(meanings: Meanings, values: np.ndarray, said: Messages, seed: int) 
     first, second = (Decipherment(one, DictionaryReader(one), _share(_held_out(one, seed))) for one in corpora)
     if not len(first.reader.entries) or not len(second.reader.entries):
         return second if len(second.reader.entries) else first
-    sizes = meanings.sizes[meanings.attribute]
-    blind = np.average(~meanings.is_feature[meanings.attribute] / sizes, weights=placed.meant.sum(axis=0) * (sizes > 1))
-    if abs(second.score - first.score) > _AS_GOOD * abs(max(first.score, second.score) - blind):
+    if abs(second.score - first.score) > _AS_GOOD * abs(max(first.score, second.score) - guessing(placed)):
         return second if second.score > first.score else first
     return second if len(second.reader.entries) < len(first.reader.entries) else first
+
+
+def guessing(corpus: Corpus) -> float:
+    """What a reader with an empty dictionary scores."""
+    sizes, is_feature = (
+        each[corpus.meanings.attribute] for each in (corpus.meanings.sizes, corpus.meanings.is_feature)
+    )
+    asked = corpus.meant.sum(axis=0) * (sizes > 1)
+    return float(asked @ (~is_feature / sizes) / max(asked.sum(), 1))
 
 
 def why_too_few(corpus: Corpus, seed: int) -> str | None:

@@ -12,7 +12,18 @@ from egg_icc.errors import InputError
 from egg_icc.metrics.arrays import as_array
 from egg_icc.metrics.inputs import categories
 
+MAX_ATTRIBUTES = 200
+"""Besides features. Every word of a message meets a value of each."""
+
 _WORD = regex.compile(r"\w+(?:['’-]\w+)*")
+
+
+def check_width(n_attributes: int) -> None:
+    if n_attributes > MAX_ATTRIBUTES:
+        raise InputError(
+            f"a dictionary takes at most {MAX_ATTRIBUTES} attributes besides sparse 0/1 features, "
+            f"and these items have {n_attributes:,}"
+        )
 
 
 class AttributeNames:
@@ -36,6 +47,7 @@ class AttributeNames:
     def _name_items(self, items: Items) -> None:
         self.names, self._features, start = [*items.attributes], items.features, 0
         self.categories, quantities = np.array([*items.attributes.values()]) > 1, items.quantities()
+        check_width(len(quantities))
         values = items.attribute_values().numpy() if quantities else np.empty(0)
         for index, (name, width) in enumerate(items.attributes.items()):
             if width > 1:
@@ -53,7 +65,7 @@ class AttributeNames:
         self._columns, self.names = table.columns, [*map(str, table.columns)]
         self.categories = np.array([not pd.api.types.is_numeric_dtype(kind) for kind in table.dtypes], dtype=bool)
         for index in np.flatnonzero(self.categories).tolist():
-            self._labels[index] = sorted(table.iloc[:, index].dropna().unique(), key=str)
+            self._labels[index] = [*pd.Categorical(table.iloc[:, index]).categories]
 
     def values(self, attributes: Any) -> np.ndarray:
         """A name that the first items did not have gets a number that none of their values has."""

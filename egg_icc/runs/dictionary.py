@@ -1,0 +1,101 @@
+"""A run's dictionary, put to the test in play on items that did not choose its meanings."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from egg_icc.agents import DualRoleAgent
+from egg_icc.data.items import Items
+from egg_icc.data.variants import Variants
+from egg_icc.errors import InputError
+from egg_icc.metrics.inputs import undefined_reasons
+from egg_icc.metrics.lexicon import Lexicon
+from egg_icc.play.evaluation import N_DRAWS, RoundBatches, as_heard, name_items, near_rounds, random_rounds, rounds_won
+from egg_icc.runs.agent_run import Run
+from egg_icc.runs.randomness import Stream
+from egg_icc.runs.scores import MOST_ITEMS, mean_and_interval
+
+PRECISE = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class DictionaryTest:
+    """The first agent's dictionary, and some held-out items."""
+
+    run: Run
+    words: Lexicon
+    items: Items
+    said: Tensor
+    """The first agent's messages, long `[n, L]`."""
+    written: Tensor
+    """The dictionary's."""
+
+    @property
+    def listener(self) -> DualRoleAgent:
+        """The second agent, if there is one."""
+        return self.run.agents[:2][-1]
+
+    def heard(self, messages: Tensor, draw: int) -> Tensor:
+        return as_heard(self.listener, messages, getattr(self.run.config, "noise", 0.0), draw)
+
+
+DictionaryPlay = Callable[[DictionaryTest], dict[str, Any]]
+"""A game's own accuracies: of the listener on what is `written`, and of the dictionary on what it has to `read`."""
+
+
+def in_pointing(test: DictionaryTest) -> dict[str, Any]:
+    """Among random and near distractors. The dictionary points at the item with the most meanings that it has read."""
+    config, items = test.run.config, test.items.vectors
+    if not hasattr(config, "context_size"):
+        return {}
+    variants = Variants(items, [*test.items.attributes.values()], twin_distractors=config.twin_distractors)
+    near_size = min(config.context_size, variants.most_near + 1)
+
+    def draws(near: bool) -> list[RoundBatches]:
+        rng = Stream.RESULT.numpy(config.random_seed)
+        if near:
+            return [near_rounds(items, variants, near_size, rng) for _ in range(N_DRAWS)]
+        return [random_rounds(items, config.context_size, rng, config.twin_distractors) for _ in range(N_DRAWS)]
+
+    def written(near: bool) -> Tensor:
+        noise = getattr(config, "noise", 0.0)
+        return rounds_won([test.listener], [(0, 0)], items, draws(near), noise, said={0: test.written})
+
+    def read(near: bool) -> Tensor:
+        won = torch.zeros(N_DRAWS, len(items), dtype=torch.bool)
+        for draw, rounds in enumerate(draws(near)):
+            heard = test.heard(test.said, draw)
+            for targets, contexts, places in rounds:
+                candidates = replace(test.items, vectors=contexts.flatten(0, 1))
+                fits = test.words.matches(candidates, heard[targets].repeat_interleave(contexts.shape[1], 0))
+                won[draw, targets] = torch.from_numpy(fits).view(len(targets), -1).argmax(1) == places
+        return won
+
+    return {
+        way.__name__: mean_and_interval(way(False)) | {"near": mean_and_interval(way(True)) if near_size > 1 else None}
+        for way in (written, read)
+    }
+
+
+def dictionary_figures(run: Run, play: DictionaryPlay) -> dict[str, Any]:
+    """What `result.json` has under `dictionary`. A `note` says why any figure is missing."""
+    try:
+        words = run.lexicon()
+    except InputError as error:
+        return {"note": str(error)}
+    figures: dict[str, Any] = {"words": len(words), "placed": words.placed, "note": words.why_too_few}
+    for part in ("val", "test"):
+        items = replace(run.items.all, vectors=getattr(run.items, part)[:MOST_ITEMS])
+        said = name_items(run.agents[0], items.vectors)
+        with undefined_reasons():
+            share = math.nan if words.why_too_few else words.readability_on(items, said)
+        figures[part] = {
+            "readability": None if math.isnan(share) else share,
+            "precise_words": int((words.table_on(items, said)["precision"] >= PRECISE).sum()),
+            **play(DictionaryTest(run, words, items, said, torch.from_numpy(words.say(items)))),
+        }
+    return figures
