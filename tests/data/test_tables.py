@@ -141,6 +141,11 @@ def test_spaces_and_commas_in_a_header_lose_no_row(text):
     assert table.columns[0].cells[0] in ("dog", "dark brown")
 
 
+def test_a_mark_in_the_cells_of_one_column_is_no_delimiter():
+    assert cells_of(parse_table("has\na|b\na\nb|c\na\nb\n", "t.csv")) == {"has": ["a|b", "a", "b|c", "a", "b"]}
+    assert parse_table("colour,has\n" + "green,a;b;c;d\n" * 20, "t.csv").header == ["colour", "has"]
+
+
 def test_a_header_may_hold_numbers():
     assert len(parse_table("land,region,2019,2020\nPeru,south,1,2\nChile,south,3,4\n", "t").columns) == 4
     assert parse_table("name,400,450\nann,1,2\nbo,3,4\n", "t").header == ["name", "400", "450"]

@@ -8,11 +8,12 @@ import pandas as pd
 import pytest
 import torch
 
-from egg_icc import InputError
+from egg_icc import Config, InputError, train
 from egg_icc.data import read_items
 from egg_icc.data.readers.messages import read_language
 from egg_icc.data.readers.recorded import read_recorded
 from egg_icc.store.tables import read_csv, to_csv, write_csv
+from tests.tiny import TINY
 
 
 @pytest.fixture(params=["parquet", "xlsx", "frame"])
@@ -55,6 +56,18 @@ def test_text_is_read_as_numbers_on_request(typed):
 def test_a_gap_is_refused_with_its_place(typed):
     with pytest.raises(InputError, match=r"(row 2|line 3): column 'w' is empty"):
         read_items(typed(pd.DataFrame({"w": [0.5, np.nan, 1.5], "c": [*"aba"]})))
+
+
+def test_an_empty_row_is_no_item(typed):
+    assert len(read_items(typed(pd.DataFrame({"w": [0.5, np.nan, 1.5], "c": ["a", None, "b"]})))) == 2
+
+
+def test_a_run_names_the_items_of_a_frame(tmp_path):
+    frame = pd.DataFrame({"colour": [*"rgb"] * 10, "year": np.arange(30) * 1.5 + 1950})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    run = train(Config(**TINY | {"n_epochs": 1}, dataset=tmp_path / "t.csv", out=tmp_path / "run"))
+    order = [int(name.split()[1]) - 1 for name in run.items.all.names]
+    assert torch.equal(run.name(frame)["alice"][order], run.messages()["alice"])
 
 
 def test_a_frames_index_names_its_items_and_its_categories_stay_categories():

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 from egg_icc.data.readers.json_tables import is_json
 from egg_icc.data.readers.options import Columns, parse_choices
@@ -98,7 +97,7 @@ def _parse_coco(text: str, source: str) -> Table | None:
         image, caption = (_field(path, note, key, f"annotation {number}") for key in ("image_id", "caption"))
         if image not in files:
             raise InputError(f'{path}: annotation {number} is about image {image}, which is not in "images"')
-        captions[number] = image, normalize("NFC", " ".join(caption.split()))
+        captions[number] = image, " ".join(caption.split())
 
     categories = _categories(path, content)
     instances = path.with_name(path.name.replace("captions", "instances", 1))

@@ -38,9 +38,12 @@ def _sheet_column(name: str, values: Sequence[Any]) -> Column:
 
 
 def table_of_columns(path: str, columns: list[Column]) -> Table:
-    if not (columns and columns[0].cells):
+    """Rows that are empty in each of several named columns are left out, as in a file of text."""
+    named = [column.cells for column in columns if column.name]
+    if not (kept := [row for row, cells in enumerate(zip(*named, strict=True)) if any(cells) or len(named) == 1]):
         raise InputError(f"{path} has no rows")
-    return Table(path, columns, range(1, len(columns[0].cells) + 1), "row")
+    table = Table(path, columns, range(1, len(named[0]) + 1), "row")
+    return table.rows(kept) if len(kept) < len(table) else table
 
 
 def read_frame(path: str, frame: Any) -> Table:
