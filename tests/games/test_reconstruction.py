@@ -27,10 +27,13 @@ def test_categories_and_single_features_are_named_by_their_scores():
 
 def test_only_consistent_agents_name_new_items_in_swapped_roles(tmp_path):
     world = {"n_train": 160, "n_attributes": 3, "n_values": 6}
-    world |= {"arch": "rnn", "n_epochs": 80, "vocab_size": 20, "max_len": 3}
+    world |= {"arch": "rnn", "n_epochs": 80, "vocab_size": 20, "recombine": 1, "validation_freq": 0}
+    world |= {"logit_scale": 4, "score_scale": 4, "temperature": 1, "lr": 0.005}
     baseline, shared = (play(tmp_path / name, constraint=name, **world)["val"] for name in ("baseline", "shared"))
-    assert baseline["trained"]["attributes"]["mean"] > 0.4 and baseline["swapped"]["attributes"]["mean"] < 0.35
-    assert shared["swapped"]["attributes"]["mean"] > 0.45
+    # Working code names 0.65 to 0.95 of the attributes. A loss on only one of them gives 0.42, and no whole item.
+    assert baseline["trained"]["attributes"]["mean"] > 0.52 and baseline["swapped"]["attributes"]["mean"] < 0.35
+    assert shared["trained"]["attributes"]["mean"] > 0.65 and shared["swapped"]["attributes"]["mean"] > 0.55
+    assert shared["trained"]["mean"] > 0.25
     assert shared["guessing"]["mean"] == 0 and shared["guessing"]["attributes"]["mean"] < 0.25
 
 
