@@ -52,7 +52,7 @@ class RawItems:
         if not self.numbers:
             return self.items
         try:
-            splits = split_items(self.scaled(), data_seed, _USUAL_CONTEXT_SIZE, together=True)
+            splits = split_items(self.scaled(), data_seed, _USUAL_CONTEXT_SIZE, together=True, distinct=True)
             parts = np.array(splits.parts)[splits.rows.argsort()].tolist()
         except InputError:  # too few for a run
             parts = self.items.split or ["train"] * len(self.items)

@@ -20,6 +20,7 @@ KINDS = {
     "faint.npy": rng.uniform(0, 1e-3, (60, 4)),
     "dense.csv": rng.uniform(1, 9, (60, 40)),
     "years.csv": rng.uniform(1950, 2020, (60, 2)),
+    "repeats.csv": rng.uniform(1950, 2020, (20, 2)).repeat(3, axis=0),
 }
 
 
@@ -70,3 +71,11 @@ def test_a_run_that_the_first_release_began_goes_on_with_its_vectors(tmp_path, m
     run = train(Config(**TINY | {"n_epochs": 3}, dataset="items.csv", out="run", resume=True))
     assert run.result["epochs"] == 3 and torch.equal(run.items.all.vectors, began.all.vectors)
     assert run.items.all.features[-1] == "(year - 1983.5)/35.7" != splits_of("items.csv").all.features[-1]
+
+
+def test_a_sweep_that_the_first_release_began_scales_all_its_runs_alike(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "fixtures" / "scaled-0.1", tmp_path / "copy")
+    began, settings = load_run(folder / "run").items, {"path": folder / "items.csv", "out": folder / "next"}
+    assert splits_of(**settings).digest() != began.digest()
+    (folder / "sweep.json").write_text('{"format": 1, "runs": ["run", "next"]}')
+    assert splits_of(**settings).digest() == began.digest()
