@@ -57,6 +57,8 @@ def _headline(words: Lexicon) -> str:
 
 
 def _of_a_table(language: Language, speaker: str | None) -> tuple[str, Lexicon]:
+    if language.attributes is None:
+        raise InputError("a lexicon needs the attributes of the items, and this file has only messages")
     if (name := speaker.lower() if speaker else next(iter(language.messages))) not in language.messages:
         raise InputError(f"--speaker must be one of {', '.join(language.messages)}, not {speaker!r}")
     columns: dict[str, Any] = {}

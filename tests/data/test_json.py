@@ -171,3 +171,9 @@ def test_a_script_without_spaces_is_split_and_the_note_says_how(cells, lengths, 
 def test_captions_may_be_json_lines(saved):
     path = saved('{"file_name": "a.jpg", "text": ["a dog", "a pet"]}\n', "metadata.jsonl")
     assert read_captions(path).texts == {"a.jpg": ["a dog", "a pet"]}
+
+
+def test_a_corpus_has_no_lexicon(capsys):
+    with pytest.raises(SystemExit):
+        main(["lexicon", str(INPUTS / "corpus.jsonl")])
+    assert "this file has only messages" in capsys.readouterr().err

@@ -84,7 +84,7 @@ def read_language(
         left_out = f"{listed([one.name for one in records])}: a record of the play, left out (--attributes keeps it)"
         rest = replace(rest.without(records), notes=[*rest.notes, left_out])
     if not rest.columns:
-        return Language(None, said, [*rest.notes, "no attributes", note])
+        return Language(None, said, vocabulary, [*rest.notes, "no attributes", note])
     typed = type_columns(spread_lists(rest, None), None, _MAX_LEVELS, keep_all=bool(attributes) or rest.unit == "round")
     if not typed.attributes:
         raise InputError(f"{table.path} has no attribute columns ({'; '.join(typed.notes)})")
