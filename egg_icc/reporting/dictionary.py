@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -19,7 +20,8 @@ from egg_icc.runs.agent_run import Run
 from egg_icc.runs.dictionary import PRECISE, DictionaryPlay, dictionary_figures
 from egg_icc.runs.scores import MOST_ITEMS
 
-_COLOURS, _OTHERS = colormaps["tab10"](np.arange(10)), (0.2, 0.2, 0.2, 1.0)
+_COLOURS = np.array([*colormaps["tab10"]([0, 1, 2, 3, 4, 5, 6, 8, 9]), to_rgba("navy")])  # grey is for the others
+_OTHERS = to_rgba("0.4")
 _SHOWN_WORDS, _FOLDED_WORDS, _GLOSSED = 12, 2000, 5
 
 
@@ -79,7 +81,7 @@ def draw_dictionary(drawn: Figure, table: pd.DataFrame, vocab_size: int, max_len
     quality.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04))
     for axis in (quality.xaxis, quality.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
-    labels = [*wrapped(named, 24)[0], *["others"] * (len(told) > len(named))]
+    labels = [*wrapped(named, 32)[0], *["others"] * (len(told) > len(named))]
     patches = [Patch(color=colour) for colour in (*colour_of.values(), _OTHERS)][: len(labels)]
     drawn.legend(patches, labels, loc="outside lower center", ncols=11 if max(map(len, labels)) < 7 else 4)
 

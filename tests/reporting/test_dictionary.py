@@ -128,6 +128,13 @@ def test_the_command_reads_a_table_of_peoples_words(tmp_path, capsys):
     assert "'007,size=0.5" in capsys.readouterr().out
 
 
+def test_analyse_counts_a_tables_whole_number_symbols_from_zero(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("egg_icc.metrics.summary.tre", lambda *_, vocab_size, **__: vocab_size)
+    (path := tmp_path / "said.csv").write_text("hue,message\nred,3 14\nblue,7 14\nred,3 14\nblue,7 2\n")
+    main(["analyse", str(path)])
+    assert json.loads(capsys.readouterr().out)["speakers"]["message"]["tre"] == 15
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"), [(["--speaker", "eve"], "one of alice, bob"), (["--eos", "0"], "--eos is for a table")]
 )
