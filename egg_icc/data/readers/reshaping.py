@@ -29,19 +29,19 @@ def widened(table: Table, like: Items | None) -> Table:
         raise InputError(f"{table.path}: {name} may say whether the feature is there; {advice}")
     entries, spelling = _entries(table, features, value), usual_spellings(names.cells)
     known = dict.fromkeys(like.attributes if like else sorted({feature for feature, _ in entries}))
-    items, first_rows = dict[str, dict[str, float]](), dict[str, int]()
+    items, first_rows = dict[str, dict[str, str]](), dict[str, int]()
     for row, (name, (feature, number)) in enumerate(zip(map(spelling.__getitem__, names.cells), entries, strict=True)):
         first = first_rows.setdefault(name, row)
         if feature not in known:
             raise table.error(row, f"the known items have no feature {feature!r}")
-        if items.setdefault(name, {}).setdefault(feature, number) != number:
+        if items.setdefault(name, {}).setdefault(feature, str(number)) != str(number):
             raise table.error(row, f"{name} has another value for {feature} on an earlier line")
         if split and split[row] != split[first]:
             raise table.error(row, f"{name} has another split on an earlier line")
     check_cells(table.path, len(items) * len(known))
     columns = [Column("name", [*items], role="name")]
     columns += [Column("split", [split[row] for row in first_rows.values()], role="split")] if split else []
-    columns += [Column(one, [str(item.get(one, 0)) for item in items.values()], "number", "number") for one in known]
+    columns += [Column(one, [item.get(one, "0") for item in items.values()], "number", "number") for one in known]
     note = f"{len(table):,} rows, one for each {names.name} and {features.name}"
     note += f"; {len(unused)} other columns left out (--columns value=COLUMN weighs the features)" if unused else ""
     lines = [table.lines[row] for row in first_rows.values()]
