@@ -79,4 +79,4 @@ def test_runs_of_one_seed_that_measured_different_things_lose_no_figure(tmp_path
     for folder, more in {"a": {"new_listeners": 1}, "b": {"diagnose": True}}.items():
         train(Config(**COMMON, **WORLD, **more, out=tmp_path / folder))
     (group,) = collect(tmp_path)
-    assert group.values("ease_of_teaching", "mean") and group.values("diagnosis", "end")
+    assert group.values("ease_of_teaching") and group.values("diagnosis_end_information")
