@@ -4,4 +4,5 @@ ARCHITECTURES = {
     "transformer": "egg_icc.agents.transformer:Transformer",
     "rnn": "egg_icc.agents.lstm:LSTM",
     "gru": "egg_icc.agents.gru:GRU",
+    "slots": "egg_icc.agents.slots:Slots",
 }

@@ -90,10 +90,14 @@ def gumbel_noise(shape: Sequence[int], like: Tensor, generator: torch.Generator 
     return uniform.clamp_(min=torch.finfo(like.dtype).tiny).log_().neg_().log_().neg_()
 
 
-def straight_through(noisy_logits: Tensor, temperature: float | Tensor) -> Tensor:
-    """The one-hot argmax going forward, and the tempered softmax going back (Jang et al., 2016)."""
+def choose_symbols(noisy_logits: Tensor, temperature: float | Tensor) -> tuple[Tensor, Tensor]:
+    """The argmax, as one-hots and as symbols. Going back, the one-hots are the tempered softmax (Jang et al., 2016)."""
+    symbols = noisy_logits.detach().max(-1).indices  # quicker than argmax
+    one_hot = as_one_hot(symbols, noisy_logits.shape[-1], noisy_logits)
+    if not torch.is_grad_enabled():
+        return one_hot, symbols
     soft = (noisy_logits / temperature).softmax(-1)
-    return as_one_hot(noisy_logits.argmax(-1), soft.shape[-1], soft) + (soft - soft.detach())
+    return one_hot + (soft - soft.detach()), symbols
 
 
 def still_speaking(is_end: Tensor) -> Tensor:

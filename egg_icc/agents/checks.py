@@ -2,7 +2,8 @@
 
 import numbers
 import pkgutil
-from collections.abc import Mapping
+import reprlib
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
@@ -37,7 +38,20 @@ def check_settings(given: Mapping[str, Any]) -> None:
             raise InputError(f"{name} must be above 0, not {given[name]}")
 
 
-def network_class(arch: Any) -> type[Network]:
+def check_attributes(attributes: Any, n_features: int | None, item_encoder: Any) -> list[int]:
+    if item_encoder is not None:
+        raise InputError("a slot agent reads an item's attributes itself, so it takes no item_encoder")
+    given = attributes.values() if isinstance(attributes, Mapping) else attributes
+    widths = list(given) if isinstance(given, Iterable) else []
+    if not all(isinstance(width, numbers.Integral) and width > 0 for width in widths) or sum(widths) != n_features:
+        raise InputError(
+            f"a slot agent needs attributes: each attribute's number of features, {n_features} in all, as in "
+            f"[50] * 10 for SHAPES; but got {reprlib.repr(attributes)}"
+        )
+    return [*map(int, widths)]
+
+
+def network_class(arch: Any) -> Any:
     if isinstance(arch, str) and arch in ARCHITECTURES:
         return pkgutil.resolve_name(ARCHITECTURES[arch])
     if isinstance(arch, type) and issubclass(arch, Network):

@@ -1,6 +1,7 @@
 """One agent for both roles. All weight tying is in its constructor."""
 
 import copy
+from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any, Literal
 
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 from egg_icc.agents.calling import Aux, call_like_egg, for_each_candidate, map_tensors, tensors_in
 from egg_icc.agents.channel import END, Message, last_symbol, still_speaking
 from egg_icc.agents.checks import (
+    check_attributes,
     check_candidates,
     check_embedded,
     check_items,
@@ -25,13 +27,15 @@ from egg_icc.agents.kernels.choice import compiled_items, compiled_network
 from egg_icc.agents.network import Equations, Network, NetworkSettings
 from egg_icc.agents.resetting import reset_weights
 from egg_icc.agents.roles import Receiver, Sender
+from egg_icc.agents.slots import SlotEmbeddings, Slots
 from egg_icc.errors import InputError
 
 
 class DualRoleAgent(nn.Module):
     """An agent that speaks about items and listens to messages.
 
-    - `arch` is `transformer`, `rnn` (an LSTM), `gru`, or your own subclass of `Network`.
+    - `arch` is `transformer`, `rnn` (an LSTM), `gru`, `slots`, or your own subclass of `Network`.
+    - `attributes` is for `slots`: each attribute's number of one-hot features, or 1 for a feature that is 0 or 1.
     - `sharing` is what the roles have in common: `none`, the item and symbol `embeddings`, or `all`, which adds one
       network: an LSTM cell, say, or a Transformer encoder.
     - `channel` is how a speaker learns: straight-through `gumbel`, or `reinforce`.
@@ -64,6 +68,7 @@ class DualRoleAgent(nn.Module):
         channel: Literal["gumbel", "reinforce"] = "gumbel",
         eos: bool = False,
         *,
+        attributes: Sequence[int] | None = None,
         item_encoder: nn.Module | None = None,
         head: nn.Module | None = None,
         n_heads: int = 2,
@@ -89,10 +94,16 @@ class DualRoleAgent(nn.Module):
         self.logit_scale = logit_scale or kind.logit_scale
         self.score_scale = score_scale or kind.score_scale
 
-        def embeddings(encoder: nn.Module | None) -> Embeddings:
+        widths = check_attributes(attributes, n_features, item_encoder) if kind is Slots else []
+
+        def embeddings(encoder: nn.Module | None) -> Any:
+            if kind is Slots:
+                return SlotEmbeddings(sum(widths), vocab_size, hidden)
             return Embeddings(n_features, vocab_size, hidden, kind.symbol_std, encoder)
 
-        def network(speaks_only: bool) -> Network:
+        def network(speaks_only: bool) -> Any:
+            if kind is Slots:
+                return Slots(widths, max_len)
             return kind(NetworkSettings(hidden, max_len, n_heads, n_layers, attention_init, speaks_only))
 
         self.speaking_embeddings = embeddings(item_encoder)
@@ -113,7 +124,7 @@ class DualRoleAgent(nn.Module):
         temperature = self.temperature if relaxed else 1.0
         check_temperature(temperature)
         learned = isinstance(temperature, Tensor) or isinstance(scale, Tensor)
-        path = Equations(self.decoder) if learned or scale <= 0 else self._path(self.decoder, table, self.max_len, item)
+        path = self._path(self.decoder, table, self.max_len, item, plain=learned or scale <= 0)
         noise = path.noise((self.max_len, len(item), len(table)), table, generator) if self.training else None
         # REINFORCE scores the message in a second pass, in which any dropout of the network must draw the same.
         drawn_again = self.channel == "reinforce" and isinstance(path, Equations)
@@ -183,16 +194,22 @@ class DualRoleAgent(nn.Module):
         item = self._embed_items(self.speaking_embeddings, items, aux_input, self.item_scale)
         return self._drop(item, self.dropout, generator)
 
-    def _embed_items(self, embeddings: Embeddings, items: Any, aux_input: Aux, scale: float = 1.0) -> Tensor:
+    def _embed_items(
+        self, embeddings: Embeddings | SlotEmbeddings, items: Any, aux_input: Aux, scale: float = 1.0
+    ) -> Tensor:
         """`[n, ...]` -> `[n, D]`. All have one length, so a listener cannot favour an item whatever the message."""
+        if isinstance(embeddings, SlotEmbeddings):  # its symbols are embedded among the features
+            return items if scale == 1 else items * scale
         if self.kernels == "auto" and (quick := compiled_items(embeddings, items, self.hidden, scale)) is not None:
             return quick
         embedded = check_embedded(call_like_egg(embeddings.items, items, aux_input), items, self.hidden)
         return F.layer_norm(embedded, [self.hidden]) * scale
 
-    def _path(self, network: Network, table: Tensor, length: int, given: Tensor | None) -> Equations:
+    def _path(self, network: Any, table: Tensor, length: int, given: Tensor | None, plain: bool = False) -> Any:
         """The network's plain equations, or their compiled equal."""
-        compiled = compiled_network(network, table, length, given) if self.kernels == "auto" else None
+        if isinstance(network, Slots):
+            return network
+        compiled = compiled_network(network, table, length, given) if self.kernels == "auto" and not plain else None
         return compiled or Equations(network)
 
     def _drop(self, x: Tensor, rate: float, generator: torch.Generator | None) -> Tensor:
@@ -211,8 +228,12 @@ class DualRoleAgent(nn.Module):
 
     def _follow(self, item: Tensor, symbols: Tensor) -> Tensor:
         table = self.speaking_embeddings.table()
-        states = self._path(self.decoder, table, symbols.shape[1], item).follow(item, table, symbols.T)
-        return (states @ (table * self._logit_factor).T).log_softmax(-1).transpose(0, 1)
+        if isinstance(self.decoder, Slots):
+            logits = self.decoder.logits(item, table, self._logit_factor)[: symbols.shape[1]]
+        else:
+            states = self._path(self.decoder, table, symbols.shape[1], item).follow(item, table, symbols.T)
+            logits = states @ (table * self._logit_factor).T
+        return logits.log_softmax(-1).transpose(0, 1)
 
     def encode(self, message: Message | Tensor, generator: torch.Generator | None = None) -> Tensor:
         """`[B, D]`: the listener's picture of the referent."""
@@ -247,9 +268,11 @@ class DualRoleAgent(nn.Module):
     def respond(self, encoded: Tensor, candidates: Tensor | None, aux_input: Aux) -> Tensor:
         """The response to each of `N` messages a round: `[B, N, D]` -> `[B, N, K]`, or the head's outputs."""
         if self.head is not None:
+            if isinstance(self.listening_embeddings, SlotEmbeddings):
+                encoded = self.listening_embeddings.pooled(encoded)
             return torch.stack([call_like_egg(self.head, one, candidates, aux_input) for one in encoded.unbind(1)], 1)
         candidates = check_candidates(candidates, len(encoded), self.n_features, self.listening_embeddings.symbols)
-        if self.kernels == "auto":
+        if self.kernels == "auto" and isinstance(self.listening_embeddings, Embeddings):
             scores = compiled_items(self.listening_embeddings, candidates, self.hidden, self._score_factor, encoded)
             if scores is not None:
                 return scores
@@ -259,6 +282,7 @@ class DualRoleAgent(nn.Module):
 
     def score_all(self, encoded: Tensor, items: Any, aux_input: Aux) -> Tensor:
         """Scores against one set of items that all rounds share: `[..., D]`, `[n, F]` -> `[..., n]`."""
+        encoded = encoded.contiguous() if isinstance(self.encoder, Slots) else encoded  # it is wide, so this pays
         return self._point(encoded, self._embed_items(self.listening_embeddings, items, aux_input))
 
     def _point(self, encoded: Tensor, embedded_items: Tensor) -> Tensor:

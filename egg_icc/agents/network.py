@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.modules import module as global_hooks
 
-from egg_icc.agents.channel import as_one_hot, gumbel_noise, straight_through
+from egg_icc.agents.channel import choose_symbols, gumbel_noise
 from egg_icc.errors import InputError
 
 
@@ -98,11 +98,7 @@ class Equations:
             if t:
                 output, memory = self.network.advance(memory, one_hots[-1] @ table)
             logits = (_checked(output, item.shape) @ table.T * scale).to(table.dtype)  # Eq. 5 and 11
-            logits = logits if noise is None else logits + noise[t]
-            if torch.is_grad_enabled():
-                one_hots.append(straight_through(logits, temperature))
-            else:
-                one_hots.append(as_one_hot(logits.argmax(-1), len(table), table))
+            one_hots.append(choose_symbols(logits if noise is None else logits + noise[t], temperature)[0])
         one_hot = torch.stack(one_hots)
         return one_hot, one_hot.argmax(-1)
 

@@ -58,6 +58,13 @@ class Variants:
         children[refused] = self.pool[refused]
         return children
 
+    def mix(self, parents: Tensor, rng: np.random.Generator) -> Tensor:
+        """`[B, F]`: items whose attributes are dealt out evenly among their `parents` `[B, P]`, rows of the pool."""
+        turns = np.tile(np.arange(self.n_attributes) % parents.shape[1], (len(parents), 1))
+        rows = parents.gather(1, torch.from_numpy(rng.permuted(turns, axis=1)))
+        children = self.pool.gather(0, rows[:, self.attribute_of])
+        return torch.where(self.allowed(children).unsqueeze(1), children, self.pool[parents[:, 0]])
+
     @property
     def most_near(self) -> int:
         """How many near distractors an item can have."""

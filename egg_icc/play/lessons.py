@@ -25,6 +25,19 @@ def saying_loss(agent: DualRoleAgent, items: Tensor, messages: Tensor, generator
     return -agent.log_prob(messages, items, generator=generator) / lengths
 
 
+def mixture_loss(
+    agent: DualRoleAgent, mixtures: Tensor, inherited: Tensor, unrelated: Tensor, generator: torch.Generator | None
+) -> Tensor:
+    """`[B]`: the agent's loss, per symbol, at saying in each place what is said there of any of a mixture's parents.
+
+    `inherited` `[B, P, L]` has the parents' messages. The agent goes on from the symbols of `unrelated` messages
+    `[B, L]`, since a parent's own would tell it which parent to copy.
+    """
+    log_probs = agent.next_symbol_log_probs(unrelated, mixtures, generator=generator)
+    is_inherited = torch.zeros_like(log_probs, dtype=torch.bool).scatter_(2, inherited.mT, True)
+    return -log_probs.masked_fill(~is_inherited, -torch.inf).logsumexp(2).mean(1)
+
+
 def understanding_loss(
     agent: DualRoleAgent, items: Tensor, messages: Tensor, others: Tensor, generator: torch.Generator | None
 ) -> Tensor:

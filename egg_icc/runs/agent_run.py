@@ -91,7 +91,7 @@ def open_agent_run(run: StoredRun[Any]) -> Run:
         fewest = fewest_weights(run.config, vectors.shape[1], terms.get("vocab_size") or run.config.vocab_size)
         if terms["n_agents"] * fewest > sum(values.numel() for values in weights.values()):
             raise ValueError("size mismatch, as they describe more weights than it holds")
-        agents = build_agents(run.config, vectors.shape[1], **terms)
+        agents = build_agents(run.config, vectors.shape[1], attributes=items.all.attributes, **terms)
         nn.ModuleDict({"agents": nn.ModuleList(agents)}).eval().load_state_dict(weights)
     return Run(run.config, run.result, run.folder, agents, items)
 

@@ -71,8 +71,9 @@ def _floats(
 
 
 def fewest_weights(config: AgentSettings, n_features: int, vocab_size: int) -> int:
-    """An agent has at least this many, whatever its architecture and sharing."""
-    return config.hidden * (n_features + vocab_size + 6 * config.hidden * config.n_layers)
+    """An agent has at least this many, whatever its sharing."""
+    network = 0 if config.arch == "slots" else 6 * config.hidden * config.n_layers
+    return config.hidden * (n_features + vocab_size + network)
 
 
 @contextmanager

@@ -108,6 +108,8 @@ class AgentSettings(ItemSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.arch == "slots" and self.n_layers != 1:
+            raise InputError("a slot agent has no layers; --n_layers is for --arch transformer")
         if self.arch == "rnn" and self.n_layers != 1:
             raise InputError("the LSTM has one layer; --n_layers is for --arch transformer")
         if self.arch == "transformer" and self.hidden and self.n_heads and self.hidden % self.n_heads:

@@ -28,7 +28,8 @@ def set_up(config: ReconstructionConfig) -> Setup:
     # The listener sees no context, so rounds have the smallest, of any items.
     workload = Workload(config.vocab_size, config.max_len, context_size=2, twin_distractors=True)
     items = load_items(config, workload)
-    agents, rng = assembly.build_agents(config, len(items.all.features)), Stream.ROUNDS.numpy(config.random_seed)
+    agents = assembly.build_agents(config, len(items.all.features), attributes=items.all.attributes)
+    rng = Stream.ROUNDS.numpy(config.random_seed)
     game = ReconstructionGame(agents, _widths(items.all), **assembly.game_options(config))
     rounds = assembly.training_rounds(config, workload, items, items.train, rng, recombine=config.recombine)
     return agent_setup(

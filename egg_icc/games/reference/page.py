@@ -44,7 +44,7 @@ def page(run: Run, curves: Mapping[str, Measure]) -> str:
 def _accuracies_of(speaker: int, run: Run, items: Tensor, n_draws: int) -> list[float]:
     """With each listener. The draws are those that gave the result, so that the matrix agrees with its figures."""
     rng, pairs = Stream.RESULT.numpy(run.config.random_seed), [(speaker, to) for to in range(len(run.agents))]
-    draws = [random_rounds(items, run.config.context_size, rng) for _ in range(n_draws)]
+    draws = [random_rounds(items, run.config.context_size, rng, run.config.twin_distractors) for _ in range(n_draws)]
     return rounds_won(run.agents, pairs, items, draws, run.config.noise).double().mean((0, 2)).tolist()
 
 

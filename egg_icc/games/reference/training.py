@@ -37,7 +37,7 @@ def items_of(config: Config) -> Splits:
 
 def set_up(config: Config) -> Setup:
     workload, items, rng = workload_of(config), items_of(config), Stream.ROUNDS.numpy(config.random_seed)
-    agents = assembly.build_agents(config, len(items.all.features), config.n_agents)
+    agents = assembly.build_agents(config, len(items.all.features), config.n_agents, attributes=items.all.attributes)
     options: dict[str, Any] = assembly.game_options(config) | {"in_batch": workload.in_batch}
     game = ReferenceGame(agents, pairs_of(config), **options).to(choose_device(config))
     validation = assembly.validation_rounds(config, workload, items.val, 0 if config.roles == "both" else None)

@@ -30,6 +30,7 @@ def start_from(source: Path, game: ReferenceGame, config: Config, features: list
 def _compare(source: Path, theirs: dict[str, Any], ours: dict[str, Any]) -> None:
     is_transformer = ours["arch"] == theirs["arch"] == "transformer"
     unlike = [n for n in (*_SHAPE_THE_WEIGHTS, *_SHAPE_A_TRANSFORMER * is_transformer) if theirs[n] != ours[n]]
+    unlike += ["max_len"] if ours["arch"] == theirs["arch"] == "slots" and theirs["max_len"] != ours["max_len"] else []
     # Weights can be untied, but a Transformer that does not share all speaks with another kind of layer.
     tighter = _TIES.index(ours["sharing"]) > _TIES.index(theirs["sharing"])
     if tighter or (is_transformer and theirs["sharing"] == "all" != ours["sharing"]):

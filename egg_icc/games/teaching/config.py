@@ -35,6 +35,7 @@ class TeachingConfig(ContextSettings):
         "listener", "listener: it hears the teacher name an item. speaker: the teacher corrects what it says"
     )
     imitation: float = _lessons(PRESET, "weight of learning the other role from the same exchanges", at_least=0)
+    mixtures: bool = _lessons(False, "learn to speak on mixtures of the taught items, which cannot be memorised")
     n_attributes: int = 4
     n_values: int = 10
 
@@ -44,6 +45,8 @@ class TeachingConfig(ContextSettings):
         if self.teacher != ORACLE and (unused := [name for name in _ORACLES_ITEMS if name in self.given()]):
             raise InputError(f"--{unused[0]} is for the oracle; any other --teacher brings its own items")
         super().__post_init__()
+        if self.mixtures and self.role == "listener" and self.imitation == 0:
+            raise InputError("--mixtures is how a learner learns to speak, so it needs --role speaker or --imitation")
         if self.scheduler == "plateau":
             raise InputError("--scheduler plateau would learn from validation with the teacher, beyond the --budget")
 

@@ -13,12 +13,15 @@ from egg_icc.agents.channel import until_end
 from egg_icc.agents.temperature import SharesTemperature
 from egg_icc.data.loaders import Rounds
 from egg_icc.data.rounds import Batch
+from egg_icc.data.variants import Variants
 from egg_icc.engine import Interaction, LoggingStrategy
 from egg_icc.play.evaluation import evaluating
-from egg_icc.play.lessons import saying_loss, understanding_loss
+from egg_icc.play.lessons import mixture_loss, saying_loss, understanding_loss
 from egg_icc.play.logs import LoggedSymbols, logged
 from egg_icc.play.losses import pointing_loss
 from egg_icc.play.reference import ReferenceGame
+
+N_PARENTS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +51,15 @@ class Teacher:
 
 
 class Lessons:
-    """Rounds to practise on, each batch with some of the `taught` items. Items are given by their row numbers."""
+    """Rounds to practise on, each batch with some of the `taught` items. Items are given by their row numbers.
 
-    def __init__(self, practice: Rounds, taught: Tensor, rng: np.random.Generator) -> None:
-        self.practice, self.taught, self.rng = practice, taught, rng
+    With the `variants` of the training items, a batch also has `mixtures` of taught items, and their `parents`.
+    """
+
+    def __init__(
+        self, practice: Rounds, taught: Tensor, rng: np.random.Generator, variants: Variants | None = None
+    ) -> None:
+        self.practice, self.taught, self.rng, self.variants = practice, taught, rng, variants
 
     def __len__(self) -> int:
         return len(self.practice)
@@ -59,7 +67,11 @@ class Lessons:
     def __iter__(self) -> Iterator[Batch]:
         for targets, places, contexts, _ in self.practice:
             some = self.rng.permutation(len(self.taught))[: self.practice.batch_size]
-            yield targets, places, contexts, {"taught": self.taught[some]}
+            lesson = {"taught": self.taught[some]}
+            if self.variants:
+                lesson["parents"] = self.taught[self.rng.integers(len(self.taught), size=(len(some), N_PARENTS))]
+                lesson["mixtures"] = self.variants.mix(lesson["parents"], self.rng)
+            yield targets, places, contexts, lesson
 
 
 class TeachingGame(SharesTemperature):
@@ -97,7 +109,7 @@ class TeachingGame(SharesTemperature):
         self, targets: Tensor, places: Tensor, contexts: Tensor, aux_input: dict[str, Tensor]
     ) -> tuple[Tensor, Interaction]:
         if self.training:
-            return self._learn(targets[:, 0], places, contexts[..., 0], aux_input["taught"])
+            return self._learn(targets[:, 0], places, contexts[..., 0], aux_input)
         return self._play(targets[:, 0], places, contexts[..., 0])
 
     def _items(self, rows: Tensor) -> Tensor:
@@ -106,13 +118,18 @@ class TeachingGame(SharesTemperature):
     def _messages(self, rows: Tensor) -> Tensor:
         return self.teacher.messages[rows.cpu()].to(rows.device)
 
-    def _learn(self, targets: Tensor, places: Tensor, contexts: Tensor, taught: Tensor) -> tuple[Tensor, Interaction]:
+    def _learn(
+        self, targets: Tensor, places: Tensor, contexts: Tensor, drawn: dict[str, Tensor]
+    ) -> tuple[Tensor, Interaction]:
         (alone,), practised = self._alone, self._items(targets)
-        lesson = alone.agents[0], self._items(taught), self._messages(taught)
+        lesson = alone.agents[0], self._items(drawn["taught"]), self._messages(drawn["taught"])
         loss, aux = practised.new_zeros(()), {}
         if weight := self.weights["listener"]:
             loss = loss + weight * understanding_loss(*lesson, practised, self.generator).mean()
-        if weight := self.weights["speaker"]:
+        if (weight := self.weights["speaker"]) and "mixtures" in drawn:
+            mixed = drawn["mixtures"], self._messages(drawn["parents"])
+            loss = loss + weight * mixture_loss(lesson[0], *mixed, lesson[2], self.generator).mean()
+        elif weight:
             loss = loss + weight * saying_loss(*lesson, self.generator).mean()
         if self.self_play:
             alone.entropy_bonus = self.entropy_bonus

@@ -33,6 +33,8 @@ class TeacherWithItems(NamedTuple):
     items: Splits
     digest: str
     """Equal for runs whose teachers differ only by --data_seed."""
+    split: str | None = None
+    """The `--split` of a run that teaches."""
 
 
 def find_teacher(config: TeachingConfig) -> TeacherWithItems:
@@ -103,7 +105,7 @@ def _run(folder: Path) -> TeacherWithItems:
     teacher = Teacher(vectors, name_items(speaker, vectors), speaker.vocab_size, speaker.eos, listener)
     recipe = migrations.as_first_listed(Config.GAME, result_settings(run.config), Config.first_defaults())
     recipe |= {"random_seed": None, "data_seed": None, "items": run.result.get("items_digest")}
-    return TeacherWithItems(teacher, run.items, hashlib.sha256(repr(recipe).encode()).hexdigest())
+    return TeacherWithItems(teacher, run.items, hashlib.sha256(repr(recipe).encode()).hexdigest(), run.config.split)
 
 
 def _table(path: Path, config: TeachingConfig) -> TeacherWithItems:

@@ -11,6 +11,7 @@ from torch import Tensor
 from egg_icc.data.loaders import Rounds
 from egg_icc.data.rounds import DistinctItems
 from egg_icc.data.splits import Splits
+from egg_icc.data.variants import Variants
 from egg_icc.errors import InputError
 from egg_icc.games.teaching.config import TeachingConfig
 from egg_icc.games.teaching.game import Lessons, Teacher, TeachingGame
@@ -27,7 +28,7 @@ from egg_icc.runs.setup import Setup
 
 
 def set_up(config: TeachingConfig) -> Setup:
-    teacher, items, _ = found = find_teacher(config)
+    teacher, items, *_ = found = find_teacher(config)
     length, n_features = teacher.messages.shape[1], len(items.all.features)
     workload = Workload(teacher.vocab_size, length, config.context_size, 1, twin_distractors=config.twin_distractors)
     check_items(config, workload, items)
@@ -36,18 +37,21 @@ def set_up(config: TeachingConfig) -> Setup:
 
     rng, rows = Stream.ROUNDS.numpy(config.random_seed), _row_numbers(items, config.twin_distractors)
     terms: dict[str, Any] = {"vocab_size": teacher.vocab_size, "max_len": length, "eos": teacher.eos}
-    (learner,) = assembly.build_agents(config, n_features, n_agents=1, **terms)
+    (learner,) = assembly.build_agents(config, n_features, n_agents=1, attributes=items.all.attributes, **terms)
     weights = config.imitation, config.self_play
     game = TeachingGame(learner, teacher, config.role, *weights, assembly.noise_generator(config))
     # A larger budget adds to the items of a smaller one.
     taught = torch.from_numpy(Stream.LESSONS.numpy(config.random_seed).permutation(items.sizes[0])[: config.budget])
+    widths, held_out = [*items.all.attributes.values()], items.all.vectors[items.sizes[0] :]
+    combinations = (found.split or config.split) == "combinations"
+    variants = Variants(items.train, widths, held_out, combinations=combinations) if config.mixtures else None
     return agent_setup(
         config,
         items,
         game,
         rng,
         partial(score, found, config.role, taught),
-        train_data=Lessons(Rounds(rows.train, config.context_size, config.batch_size, seed=rng), taught, rng),
+        train_data=Lessons(Rounds(rows.train, config.context_size, config.batch_size, seed=rng), taught, rng, variants),
         validation_data=assembly.validation_rounds(config, workload, rows.val),
         digest=hashlib.sha256(items.digest().encode() + teacher.messages.numpy().tobytes()).hexdigest(),
         stored={"terms": terms, "teacher": teacher.messages},
