@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from egg_icc.agents import DualRoleAgent, Network  # noqa: F401
-    from egg_icc.api import load_results, train  # noqa: F401
+    from egg_icc.api import load_results, sweep, train  # noqa: F401
     from egg_icc.errors import InputError, RunError  # noqa: F401
     from egg_icc.flags import flag  # noqa: F401
     from egg_icc.games.catalogue import load_run  # noqa: F401
@@ -22,7 +22,7 @@ __version__ = "0.2.0"
 # Names load on first use, so that `--help` answers without importing torch.
 _NAMES = {
     "agents": ["DualRoleAgent", "Network"],
-    "api": ["load_results", "train"],
+    "api": ["load_results", "sweep", "train"],
     "games.catalogue": ["load_run"],
     "errors": ["InputError", "RunError"],
     "flags": ["flag"],

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from egg_icc import __version__
-from egg_icc.errors import plain_errors
+from egg_icc.errors import InputError, plain_errors
 from egg_icc.experiments.editions import Edition
 from egg_icc.experiments.launchers import Launcher, Local, Slurm
 from egg_icc.flags import PAIRS, Parser, as_pairs
@@ -61,11 +61,13 @@ def _export(args: argparse.Namespace) -> None:
 def _work(args: argparse.Namespace) -> tuple[list[dict[str, Any]], Edition, Path, Launcher]:
     from egg_icc.experiments.grids import open_grid, parse_overrides
 
+    if args.grid is None and not args.set:
+        raise InputError("give a GRID, or the values to try as --set FLAG=A,B (see --help)")
     overrides = parse_overrides(args.set) | {
         k: v for k, v in {"data_path": args.data_path, **_reading(args)}.items() if v
     }
     folder = Path(args.out).expanduser()
-    grid, edition = open_grid(args.grid, overrides, folder, known_games(args.game))
+    grid, edition = open_grid({} if args.grid is None else args.grid, overrides, folder, known_games(args.game))
     wishes = {name: getattr(args, name) for name in ("partition", "minutes", "gpus", "memory", "account", "qos")}
     launcher = Slurm(args.jobs, **wishes) if args.launcher == "slurm" else Local(args.jobs)
     return grid, edition, folder, launcher
@@ -106,10 +108,10 @@ def _size(text: str) -> str:
 
 def _add_grid_flags(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("grid", metavar="GRID", help="a JSON file that maps flags to lists, or a built-in grid such as paper or plus")
+    add("grid", metavar="GRID", nargs="?", help="a JSON file that maps flags to lists, or a built-in grid's name")
     add("--out", metavar="DIR", required=True, help="the folder for all runs; what is finished there is kept")
     add("--jobs", metavar="N", type=_positive, default=1, help="how many run at once (default: 1)")
-    add("--set", metavar="FLAG=A,B", nargs="+", action="extend", default=[], help="replace a flag's values in the grid")
+    add("--set", metavar="FLAG=A,B", nargs="+", action="extend", default=[], help="flags' values, over any in GRID")
     add("--data_path", metavar="DIR", help="the folder of VisA files (default: the downloaded copy)")
     add("--launcher", choices=["local", "slurm"], default="local", help="where they run (default: local)")
     add("--partition", metavar="NAME", help="Slurm's partition")

@@ -71,10 +71,12 @@ def flag(
 
 def flags_of(settings: Any) -> dict[str, Flag]:
     """Each field of a settings class, or of its instance."""
-    return _flags_of(typing.cast(Any, settings if isinstance(settings, type) else type(settings)))
+    kind: Any = settings if isinstance(settings, type) else type(settings)
+    if "_flags" not in vars(kind):  # kept in the class, as a sweep's worker could not resolve a script's annotations
+        kind._flags = _flags_of(kind)
+    return kind._flags
 
 
-@functools.cache
 def _flags_of(settings: Any) -> dict[str, Flag]:
     found, hints = {}, typing.get_type_hints(settings)
     declared = [vars(base).get("__dataclass_fields__", {}) for base in settings.__mro__]

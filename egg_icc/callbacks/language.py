@@ -11,6 +11,7 @@ from torch import Tensor
 
 from egg_icc import metrics
 from egg_icc.agents.channel import END
+from egg_icc.callbacks.progress import add_to_log, history_of
 from egg_icc.data.items import Items, attribute_columns
 from egg_icc.engine import Callback, Interaction
 from egg_icc.errors import InputError
@@ -44,6 +45,8 @@ class _Reservoir:
 class _LanguageCallback(Callback):
     """Samples an epoch's rounds, measures them, and prints one JSON line as EGG's callbacks do."""
 
+    trainer: Any = None
+
     def __init__(
         self,
         attributes: _Attributes = None,
@@ -64,6 +67,7 @@ class _LanguageCallback(Callback):
         - `train` and `test` choose training rounds and validation rounds.
 
         `latest` holds the last line that was printed. The sample depends only on `seed` and the epoch.
+        In a run folder, the values also go into the log, and the first and last epoch are always measured.
         An undefined value is printed as null, and its reason goes to stderr once.
         """
         if every < 1 or max_rows < 2 or seed < 0:
@@ -114,8 +118,21 @@ class _LanguageCallback(Callback):
     def on_validation_end(self, loss: float, logs: Interaction, epoch: int) -> None:
         self._end("test", epoch)
 
-    def _begin(self, mode: str, epoch: int) -> None:
-        due = mode in self._modes and epoch % self.every == 0
+    def on_early_stopping(
+        self, train_loss: float, train_logs: Any, epoch: int, test_loss: float | None = None, test_logs: Any = None
+    ) -> None:
+        for mode, logs in {"train": train_logs, "test": test_logs}.items():
+            if logs is not None and history_of(self.trainer) and not self._is_due(mode, epoch):
+                self._begin(mode, epoch, is_last=True)
+                self.on_batch_end(logs, train_loss, 0, mode == "train")
+                self._end(mode, epoch)
+
+    def _is_due(self, mode: str, epoch: int) -> bool:
+        history = history_of(self.trainer)
+        return epoch % self.every == 0 or bool(history and history.is_first_or_last(epoch, mode == "test"))
+
+    def _begin(self, mode: str, epoch: int, is_last: bool = False) -> None:
+        due = mode in self._modes and (is_last or self._is_due(mode, epoch))
         self._sample = _Reservoir(self.max_rows, (self.seed, epoch, mode == "test")) if due else None
 
     def _end(self, mode: str, epoch: int) -> None:
@@ -132,6 +149,7 @@ class _LanguageCallback(Callback):
             if reason not in self._explained:
                 self._explained.add(reason)
                 print(f"warning: {reason}", file=sys.stderr)
+        add_to_log(self.trainer, {f"{'val' if mode == 'test' else mode}_{name}": x for name, x in values.items()})
         self.latest = {**values, "mode": mode, "epoch": epoch}
         print(to_json(self.latest), flush=True)
 

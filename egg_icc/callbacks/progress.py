@@ -18,17 +18,22 @@ def means(loss: float, logs: Interaction) -> dict[str, float]:
     return {"loss": float(loss), **{name: values.float().mean().item() for name, values in (logs.aux or {}).items()}}
 
 
+def history_of(trainer: Any) -> "History | None":
+    """The run's log, if the trainer keeps one."""
+    return next((callback for callback in getattr(trainer, "callbacks", ()) if isinstance(callback, History)), None)
+
+
 def add_to_log(trainer: Any, values: dict[str, float]) -> None:
     """Put figures into this epoch's row of the run's log, if the trainer keeps one."""
-    for callback in trainer.callbacks:
-        if isinstance(callback, History):
-            callback.note(values)
+    if history := history_of(trainer):
+        history.note(values)
 
 
 class History(Callback):
     """One row an epoch: `epoch`, `lr`, and the loss and each `aux` mean as `train_...` and `val_...`."""
 
-    def __init__(self) -> None:
+    def __init__(self, n_epochs: int = 0, validation_freq: int = 1) -> None:
+        self.n_epochs, self.validation_freq = n_epochs, validation_freq
         self.rows: list[dict[str, float]] = []
 
     def on_epoch_end(self, loss: float, logs: Interaction, epoch: int) -> None:
@@ -37,6 +42,10 @@ class History(Callback):
 
     def on_validation_end(self, loss: float, logs: Interaction, epoch: int) -> None:
         self.note({f"val_{name}": value for name, value in means(loss, logs).items()})
+
+    def is_first_or_last(self, epoch: int, validating: bool) -> bool:
+        step = self.validation_freq if validating else 1
+        return epoch <= step or epoch + step > self.n_epochs
 
     def note(self, values: dict[str, float]) -> None:
         self.rows[-1].update(values)

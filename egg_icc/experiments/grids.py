@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from egg_icc.data.readers.text import read_text
 from egg_icc.errors import InputError
 from egg_icc.experiments.editions import Edition
-from egg_icc.flags import from_mapping, from_text
+from egg_icc.flags import as_pairs, flags_of, from_mapping, from_text
 from egg_icc.runs.config import GameConfig
 from egg_icc.runs.game import Games
 from egg_icc.runs.measures import OWN_SPLIT
@@ -23,13 +24,16 @@ _SET_BY_THE_SWEEP = ("out", "checkpoint_dir", "resume", "preemptable")
 Settings = dict[str, Any]
 
 
-def open_grid(source: str, overrides: Mapping[str, Any], folder: Path, games: Games) -> tuple[list[Settings], Edition]:
-    """Every combination in a grid file or a built-in grid, and the edition under which it runs in a folder.
+def open_grid(source: Any, overrides: Mapping[str, Any], folder: Path, games: Games) -> tuple[list[Settings], Edition]:
+    """Every combination in a grid, a grid file or a built-in grid, and the edition under which it runs in a folder.
 
     `overrides` replace the grid's values for those flags.
     """
     edition = Edition.today(games)
-    if source in edition.grids:
+    if not isinstance(source, str | os.PathLike):
+        grids = [_plain(grid, games) for grid in (source if isinstance(source, list | tuple) else [source])]
+        return combinations(grids, overrides, "the grid"), edition.as_begun_in(folder)
+    if (source := os.fspath(source)) in edition.grids:
         edition = edition.as_begun_in(folder)
         return combinations(edition.grids[source], overrides, source), edition
     if not Path(source).expanduser().exists():
@@ -39,6 +43,27 @@ def open_grid(source: str, overrides: Mapping[str, Any], folder: Path, games: Ga
         edition = edition.as_recorded(versioned(Path(source), content).get("edition"), Path(source))
         content = content.get("grids")
     return combinations(content, overrides, source), edition.as_begun_in(folder)
+
+
+def _plain(grid: Any, games: Games) -> Any:
+    """A grid from Python as a file would have it: ranges and arrays as lists, and each DataFrame of items as a path."""
+    from egg_icc.data.readers.frames import store_frame
+
+    if not isinstance(grid, Mapping):
+        return grid
+    plain = _flags((str(name), values) for name, values in grid.items())
+    for name, values in plain.items():
+        flags = [flags_of(game.config)[name] for game in games.values() if name in flags_of(game.config)]
+        if any(one.source == "data" for one in flags):
+            several = values if isinstance(values, list | tuple) else [values]
+            named = values.items() if isinstance(values, Mapping) else [(None, one) for one in several]
+            values = [store_frame(one, key and str(key)) if getattr(one, "ndim", 0) else one for key, one in named]
+        elif isinstance(values, Mapping) and any(one.pairs for one in flags):
+            values = as_pairs(values)
+        elif hasattr(values, "tolist"):
+            values = values.tolist()
+        plain[name] = [*values] if isinstance(values, tuple | range | set) else values
+    return plain
 
 
 def combinations(content: Any, overrides: Mapping[str, Any], source: str) -> list[Settings]:

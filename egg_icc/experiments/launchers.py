@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pickle
 import shutil
 import signal
 import sys
@@ -9,9 +10,11 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from multiprocessing.connection import wait
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from egg_icc.errors import InputError, RunError, import_extra
@@ -50,7 +53,7 @@ def _stop_this_process() -> None:
         os.kill(os.getpid(), signal.SIGTERM)
 
 
-def _work(job: Callable[[], object], report: Any, number: int) -> None:
+def _work(job: bytes, report: Any, number: int) -> None:
     def stop_with_parent() -> None:
         multiprocessing.parent_process().join()  # type: ignore[union-attr]
         _stop_this_process()
@@ -59,11 +62,33 @@ def _work(job: Callable[[], object], report: Any, number: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=stop_with_parent, daemon=True).start()
     become_worker(number)
-    failure = _attempt(job)
+    failure = _attempt(lambda: pickle.loads(job)())
     try:
         report.send(failure)
     except BrokenPipeError:
         return  # the parent is gone
+
+
+def _pickled(job: Callable[[], object]) -> bytes:
+    """What a script or a notebook defines goes by value."""
+    import cloudpickle
+
+    try:
+        return cloudpickle.dumps(job)
+    except (pickle.PicklingError, TypeError) as error:
+        raise InputError(
+            f"the game uses something that cannot be sent to another process ({error}); make that inside its set_up"
+        ) from error
+
+
+@contextmanager
+def _without_main() -> Iterator[None]:
+    """A new process would otherwise run the user's script again, and with it the sweep."""
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
 
 
 @dataclass(frozen=True)
@@ -83,8 +108,9 @@ class Local:
                 while waiting and len(running) < min(self.n_jobs, _MOST_AT_ONCE):
                     (name, job), (answer, report) = waiting.pop(), context.Pipe(duplex=False)
                     number = min(set(range(self.n_jobs)) - {taken for _, _, taken in running.values()})
-                    process = context.Process(target=_work, args=(job, report, number))
-                    process.start()
+                    process = context.Process(target=_work, args=(_pickled(job), report, number))
+                    with _without_main():
+                        process.start()
                     report.close()
                     running[answer] = name, process, number
                 for answer in wait(list(running)):

@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from egg_icc.errors import InputError
 from egg_icc.runs.config import GameConfig
@@ -16,11 +16,13 @@ from egg_icc.runs.game import Game, Games
 if TYPE_CHECKING:
     from egg_icc.runs.agent_run import Run
 
+GameName: TypeAlias = "Game[Any] | type[Game[Any]] | str | os.PathLike[str] | None"
+
 _DEFAULT = "reference"
 
 
-def known_games(named: str | None = None) -> Games:
-    """The game of the module that the user `named`, then the folders here, then those of installed packages."""
+def known_games(named: GameName = None) -> Games:
+    """The game that the user `named` or gave, then the folders here, then those of installed packages."""
     games = dict(GAMES)
     for entry in entry_points(group="egg_icc.games"):
         try:
@@ -29,6 +31,12 @@ def known_games(named: str | None = None) -> Games:
             print(f"warning: the installed game {entry.name} is left out: {error}", file=sys.stderr)
     if named is None:
         return games
+    if not isinstance(named, str | os.PathLike):
+        game = named() if isinstance(named, type) and issubclass(named, Game) else named
+        if not isinstance(game, Game) or not issubclass(getattr(game, "config", object), GameConfig):
+            raise InputError(f"game must be a Game that has a config, or the name of its module, not {named!r}")
+        return {game.config.GAME: game} | {name: one for name, one in games.items() if name != game.config.GAME}
+    named = os.fspath(named)
     first = named if named in games else _add(games, _imported(named))
     return {first: games[first], **games}
 

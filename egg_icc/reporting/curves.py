@@ -8,9 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from egg_icc.reporting.page import COLOURS, embed, figure, render
-from egg_icc.runs.closing import plain_measures
 from egg_icc.runs.folders import read_config, read_log, read_result
-from egg_icc.runs.measures import Measure, figures_in
+from egg_icc.runs.measures import Measure, figures_in, plain_measures
 
 _Log = list[dict[str, float]]
 _PANELS_IN_A_ROW, _MOST_PANELS = 3, 12

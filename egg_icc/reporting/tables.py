@@ -11,9 +11,8 @@ from tabulate import tabulate
 
 from egg_icc.experiments.collecting import collect, unfinished
 from egg_icc.metrics.intervals import Estimate, estimate
-from egg_icc.runs.closing import plain_measures
 from egg_icc.runs.game import Game, Games, ResultTable
-from egg_icc.runs.measures import Group, Measure
+from egg_icc.runs.measures import Group, Measure, plain_measures
 from egg_icc.store.tables import to_csv
 
 LEGEND = (

@@ -1,10 +1,10 @@
 """A stored run of a game between dual-role agents."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 from torch import nn
@@ -28,15 +28,27 @@ from egg_icc.runs.memory import fewest_weights
 from egg_icc.runs.training import final_weights, read_checkpoint, reading_checkpoint
 from egg_icc.store.tables import to_csv, write_csv
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _LEXICON_ITEMS = 20_000
 
 
-@dataclass(frozen=True, eq=False)
+class Pairing(NamedTuple):
+    speaker: str
+    listener: str
+    accuracy: float
+    trained: bool
+    """Whether they played together in these roles, on items like the test's."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Run(StoredRun[Any]):
     """Trained agents, on the CPU and in evaluation mode, with what they were trained on and how well they did."""
 
     agents: list[DualRoleAgent]
     items: Splits
+    _cross_play: Callable[["Run"], list[Pairing]]
 
     def name(self, path: Source, *, columns: Columns = None, encoding: str | None = None) -> dict[str, torch.Tensor]:
         """Each agent's messages, long `[n, L]`, for new items in a file, a folder, a DataFrame or an array."""
@@ -52,6 +64,24 @@ class Run(StoredRun[Any]):
         names = agent_names(len(self.agents))
         return {name: name_items(agent, vectors) for name, agent in zip(names, self.agents, strict=True)}
 
+    def message_table(self) -> "pd.DataFrame":
+        """A row for each speaker and item: `item`, `split`, `speaker`, `message`, `length`, and the attributes."""
+        import pandas as pd
+
+        items, tables = self.items.all, []
+        for speaker, said in _spoken(self).items():
+            own = {"item": items.names, "split": self.items.parts, "speaker": speaker}
+            own |= {"message": [" ".join(map(str, one)) for one in said], "length": [*map(len, said)]}
+            attributes = {f"{name}_attribute" if name in own else name: x for name, x in _attributes(items).items()}
+            tables.append(pd.DataFrame(own | attributes))
+        return pd.concat(tables, ignore_index=True)
+
+    def cross_play_table(self) -> "pd.DataFrame":
+        """A row for each `speaker` and `listener`: their `accuracy` on test items, and if they `trained` together."""
+        import pandas as pd
+
+        return pd.DataFrame(self._cross_play(self), columns=Pairing._fields)
+
     def agent(self, name: str | None = None) -> DualRoleAgent:
         """By its name among `messages`; by default, the first."""
         names = agent_names(len(self.agents))
@@ -63,6 +93,25 @@ class Run(StoredRun[Any]):
         """The dictionary of a speaker, such as "bob", or of the first. The training items choose its meanings."""
         items = replace(self.items.all, vectors=self.items.train[:_LEXICON_ITEMS])
         return Lexicon(items, name_items(self.agent(speaker), items.vectors), end_symbol(self.agents), None, 0)
+
+
+def _spoken(run: Run) -> dict[str, list[list[int]]]:
+    eos = run.agents[0].eos
+    return {name: [until_end(row, eos) for row in symbols.tolist()] for name, symbols in run.messages().items()}
+
+
+def _attributes(items: Items) -> dict[str, Any]:
+    """A category by its values' names. A number is as the agents see it, under a name that tells its scale."""
+    columns, start = dict[str, Any](), 0
+    for name, width in items.attributes.items():
+        block, features = items.vectors[:, start : start + width], items.features[start : start + width]
+        values = [feature.removeprefix(f"{name}=") for feature in features]
+        start += width
+        if width == 1:
+            columns[features[0]] = block[:, 0].numpy()
+        else:
+            columns[name] = [values[place] for place in block.argmax(1).tolist()]
+    return columns
 
 
 def end_symbol(agents: Sequence[DualRoleAgent]) -> int | None:
@@ -79,7 +128,7 @@ def agent_names(n_agents: int) -> list[str]:
     return ["alice", "bob"] if n_agents == 2 else [f"agent_{index}" for index in range(n_agents)]
 
 
-def open_agent_run(run: StoredRun[Any]) -> Run:
+def open_agent_run(run: StoredRun[Any], cross_play: Callable[[Run], list[Pairing]] = lambda _: []) -> Run:
     """The agents have the run's best weights, or its latest if it kept no best."""
     stored = read_checkpoint(run.folder / CHECKPOINT)
     with reading_checkpoint(run.folder / CHECKPOINT):
@@ -93,7 +142,7 @@ def open_agent_run(run: StoredRun[Any]) -> Run:
             raise ValueError("size mismatch, as they describe more weights than it holds")
         agents = build_agents(run.config, vectors.shape[1], attributes=items.all.attributes, **terms)
         nn.ModuleDict({"agents": nn.ModuleList(agents)}).eval().load_state_dict(weights)
-    return Run(run.config, run.result, run.folder, agents, items)
+    return Run(run.config, run.result, run.folder, agents, items, cross_play, measures=run.measures)
 
 
 def stored_items(items: Splits) -> dict[str, Any]:
@@ -104,7 +153,7 @@ def stored_items(items: Splits) -> dict[str, Any]:
 
 
 def write_messages(run: Run) -> None:
-    said, eos = run.messages(), run.agents[0].eos
-    columns = [[" ".join(map(str, until_end(row, eos))) for row in symbols.tolist()] for symbols in said.values()]
+    said = _spoken(run)
+    columns = [[" ".join(map(str, one)) for one in messages] for messages in said.values()]
     rows = zip(run.items.all.names, run.items.parts, *columns, strict=True)
     write_csv(run.folder / MESSAGES, to_csv(["item", "split", *said], rows))

@@ -5,19 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from egg_icc.callbacks import TRE, Disentanglement, TopSim
 from egg_icc.callbacks.checkpoints import Stateful
 from egg_icc.callbacks.schedules import Annealing, Exploration
 from egg_icc.data.splits import Splits, leak_warning
 from egg_icc.engine import Callback
-from egg_icc.runs.agent_run import Run, end_symbol, language_of, open_agent_run, stored_items, write_messages
+from egg_icc.runs.agent_run import Run, language_of, open_agent_run, stored_items, write_messages
 from egg_icc.runs.dictionary import DictionaryPlay, dictionary_figures, in_pointing
 from egg_icc.runs.folders import StoredRun
+from egg_icc.runs.language_log import LanguageLog
 from egg_icc.runs.randomness import RandomState
-from egg_icc.runs.settings import AgentSettings
+from egg_icc.runs.settings import METRICS_EVERY, AgentSettings
 from egg_icc.runs.setup import Setup
-
-_EPOCHS_BETWEEN_METRICS = 50
 
 
 def agent_setup(
@@ -42,10 +40,8 @@ def agent_setup(
         Annealing(config.temperature, config.temperature_decay, config.min_temperature),
         Exploration(config.entropy_bonus, config.exploration, config.n_epochs),
     ]
-    if config.metrics and not config.quiet:
-        every = -(-_EPOCHS_BETWEEN_METRICS // max(config.validation_freq, 1)) * max(config.validation_freq, 1)
-        widths, eos = list(items.all.attributes.values()), end_symbol(game.agents)
-        ours += [kind(widths, eos=eos, every=every) for kind in (TRE, TopSim, Disentanglement)]
+    if config.metrics:
+        ours.append(LanguageLog(game.agents, items, config.metrics_every or METRICS_EVERY, config.n_epochs))
     return Setup(
         game,
         callbacks=[*ours, *callbacks],

@@ -1,11 +1,11 @@
 """What a command prints when its run ends."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from egg_icc.flags import did_you_mean
 from egg_icc.runs.folders import StoredRun
-from egg_icc.runs.measures import Measure, figures_in
+from egg_icc.runs.measures import Measure, figures_in, plain_measures
 
 
 def with_interval(figure: dict[str, float]) -> str:
@@ -24,13 +24,6 @@ def last_words(run: StoredRun[Any], remarks: str = "") -> str:
         f"Weights of epoch {result['best_epoch']} of {result['epochs']}, {result['seconds']:.0f} s, "
         f"{result['engine']} engine.\n{remarks}Saved in {run.folder}"
     )
-
-
-def plain_measures(figures: Iterable[Mapping[str, Any]]) -> dict[str, Measure]:
-    """For a game that names none: the test figures of these results, or else their validation figures, or else all."""
-    names = [*dict.fromkeys(name for some in figures for name, value in some.items() if type(value) in (int, float))]
-    parts = ([name for name in names if name.startswith(part)] for part in ("test", "val", ""))
-    return {name: Measure(name, percent=False) for name in next(filter(None, parts), [])}
 
 
 def plain_summary(run: StoredRun[Any], measures: Mapping[str, Measure]) -> str:

@@ -37,6 +37,8 @@ class GameConfig:
     """The settings that every label of a run shows, and on which its presets depend."""
     FILES: ClassVar[tuple[str, ...]] = ()
     """What a run writes beside `config.json` and `result.json`."""
+    VALUE_NAMES: ClassVar[dict[str, dict[Any, str]]] = {}
+    """The settings whose values label a row by themselves, with the words for any that is not shown as it is."""
 
     random_seed: int = training(42, "seeds the weights and all that is drawn", at_least=0, below=2**63)
     out: str | None = running(None, "the run folder (default: named by the settings, in --checkpoint_dir or runs/)")
@@ -53,7 +55,16 @@ class GameConfig:
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[\w.-]+", str(getattr(self, "GAME", ""))):
             raise InputError(f'{type(self).__name__} needs the name of its game in one word, as in GAME = "my_game"')
+        self.store_frames()
         check_fields(self)
+
+    def store_frames(self) -> None:
+        """A DataFrame or an array in place of a path becomes a file, which the setting then names."""
+        for name, one in flags_of(self).items():
+            if one.source == "data" and getattr(source := getattr(self, name), "ndim", 0):
+                from egg_icc.data.readers.frames import store_frame
+
+                object.__setattr__(self, name, store_frame(source))
 
     @classmethod
     def rules(cls) -> list[Rule]:

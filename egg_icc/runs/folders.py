@@ -4,22 +4,29 @@ import dataclasses
 import json
 import platform
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from html import escape
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Generic, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 
 from egg_icc import __version__
 from egg_icc.errors import InputError
 from egg_icc.flags import as_flags, flags_of, from_mapping, result_settings
 from egg_icc.runs.config import CONFIG, LOG, RESULT, AnyConfig, GameConfig
+from egg_icc.runs.measures import Measure, figures_in, plain_measures
 from egg_icc.store import migrations
-from egg_icc.store.files import read_json, read_utf8, write_json
+from egg_icc.store.cache import frames_folder
+from egg_icc.store.files import read_bytes, read_json, read_utf8, write_bytes, write_json
 from egg_icc.store.locks import locked
 from egg_icc.store.process import check_alone, stoppable
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MOST_SHOWN = 8
 _NOT_SETTINGS = ("format", "game", "versions", "data_digest", "data_notes")
 
 
@@ -70,7 +77,7 @@ def read_log(folder: Path) -> list[dict[str, float]]:
     return [row for row in rows if "epoch" in row]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class StoredRun(Generic[AnyConfig]):
     """A run's folder, without its weights."""
 
@@ -78,10 +85,49 @@ class StoredRun(Generic[AnyConfig]):
     result: dict[str, Any]
     """The contents of `result.json`; empty while the run is unfinished."""
     folder: Path
+    measures: Mapping[str, Measure] = dataclasses.field(default_factory=dict, kw_only=True)
+    """Those of its game."""
+
+    @property
+    def log(self) -> "pd.DataFrame":
+        """`log.jsonl`, with a row for each `epoch`. What an epoch did not measure is NaN."""
+        import pandas as pd
+
+        return pd.DataFrame(read_log(self.folder) or {"epoch": []}).astype({"epoch": int})
+
+    def __repr__(self) -> str:
+        heading, rows = self._in_brief()
+        width = max(map(len, rows), default=0)
+        return "\n".join([*heading, *(f"  {name:{width}}  {text:>6}" for name, text in rows.items())])
+
+    def _repr_html_(self) -> str:
+        heading, rows = self._in_brief()
+        cells = "".join(f"<tr><th>{escape(name)}</th><td>{text}</td></tr>" for name, text in rows.items())
+        return f"<p>{'<br>'.join(map(escape, heading))}</p><table>{cells}</table>"
+
+    def _in_brief(self) -> tuple[list[str], dict[str, str]]:
+        config, figures = self.config, figures_in(self.result)
+        about = [*(f"{name} {getattr(config, name)}" for name in config.COORDINATES), f"seed {config.random_seed}"]
+        about += [f"{figures['epochs']} epochs"] if "epochs" in figures else [] if figures else ["unfinished"]
+        shown = [
+            one for one in (self.measures or plain_measures([figures])).values() if figures.get(one.name) is not None
+        ]
+        rows = {one.name: one.text(figures[one.name]) for one in shown[:_MOST_SHOWN]}
+        return [f"A run of the {config.GAME} game, in {self.folder}", ", ".join(about)], rows
 
 
-def read_run(folder: Path, kind: type[AnyConfig]) -> StoredRun[AnyConfig]:
-    return StoredRun(read_config(folder).parse(kind).resolved(), read_result(folder), folder)
+def read_run(folder: Path, kind: type[AnyConfig], measures: Mapping[str, Measure] = {}) -> StoredRun[AnyConfig]:
+    config = read_config(folder).parse(kind).resolved()
+    copies = {name: copy for name, (path, copy) in _data_copies(config, folder).items() if not path.exists()}
+    config = config.changed(**{name: copy for name, copy in copies.items() if copy.is_file()})
+    return StoredRun(config, read_result(folder), folder, measures=measures)
+
+
+def _data_copies(config: GameConfig, folder: Path) -> dict[str, tuple[Path, Path]]:
+    """For each setting that names a file of data: that file, and where the run keeps it if it was a DataFrame."""
+    named = {name: getattr(config, name) for name, one in flags_of(config).items() if one.source == "data"}
+    paths = {name: Path(path) for name, path in named.items() if path and Path(path).suffix in (".frame", ".npy")}
+    return {name: (path, folder / f"{name}{path.suffix}") for name, path in paths.items()}
 
 
 def resolved_for_its_folder(config: AnyConfig) -> AnyConfig:
@@ -142,4 +188,7 @@ def claimed(config: GameConfig, digest: str, notes: Sequence[str] = ()) -> Itera
             versions = {"egg_icc": __version__, "python": platform.python_version(), **packages}
             record = {"versions": versions, "data_digest": digest, "data_notes": notes}
             write_json(folder / CONFIG, {**dataclasses.asdict(config), "game": config.GAME, **record})
+        for path, copy in _data_copies(config, folder).values():
+            if path.is_relative_to(frames_folder()) and not copy.exists():  # the cache may be emptied
+                write_bytes(copy, read_bytes(path))
         yield

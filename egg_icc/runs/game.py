@@ -92,7 +92,9 @@ class Game(Generic[AnyConfig]):
         """Do the run, or what is left of it. What comes back has its `config`, `result` and `folder`."""
         from egg_icc.runs.training import train_run
 
-        return read_run(train_run(config, self.set_up, self.curves, self.watched, callbacks), self.config)
+        return read_run(
+            train_run(config, self.set_up, self.curves, self.watched, callbacks), self.config, self.measures
+        )
 
     def check(self, config: AnyConfig) -> tuple[str | None, Sequence[str]]:
         """The data's digest and notes, or the `InputError` that an unattended `run` would raise. Nothing is written."""
@@ -102,9 +104,9 @@ class Game(Generic[AnyConfig]):
 
     def open(self, folder: str | os.PathLike[str]) -> Any:
         """A stored run. Its `game` is built anew, and has the run's final weights."""
-        from egg_icc.runs.training import open_run
+        from egg_icc.runs.trained_run import open_run
 
-        return open_run(read_run(Path(folder).expanduser(), self.config), self.set_up)
+        return open_run(read_run(Path(folder).expanduser(), self.config, self.measures), self.set_up)
 
     def summary(self, run: StoredRun[AnyConfig]) -> str:
         """What the command prints at its end."""

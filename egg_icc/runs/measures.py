@@ -1,7 +1,7 @@
 """The figures in results, and groups of runs that differ only in their seed."""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -44,6 +44,13 @@ def _leaves(value: Any, name: str) -> Iterator[tuple[str, Any]]:
         return
     for key, inner in value.items():
         yield from _leaves(inner, name if key == "mean" and name else f"{name}_{key}".lstrip("_"))
+
+
+def plain_measures(figures: Iterable[Mapping[str, Any]]) -> dict[str, Measure]:
+    """For a game that names none: the test figures of these results, or else their validation figures, or else all."""
+    names = [*dict.fromkeys(name for some in figures for name, value in some.items() if type(value) in (int, float))]
+    parts = ([name for name in names if name.startswith(part)] for part in ("test", "val", ""))
+    return {name: Measure(name, percent=False) for name in next(filter(None, parts), [])}
 
 
 @dataclass(frozen=True, eq=False)

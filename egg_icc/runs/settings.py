@@ -10,6 +10,7 @@ from egg_icc.flags import PRESET, flag
 from egg_icc.runs.config import CHECKPOINT, LOG, MESSAGES, Optimiser, Schedule, TrainingConfig, running
 from egg_icc.runs.presets import Rule
 
+METRICS_EVERY = 10
 RESNET = "microsoft/resnet-50"
 BUILT_IN_ITEMS = ("shapes", "concepts")
 CONSTRAINTS: dict[str, dict[str, Any]] = {
@@ -71,6 +72,12 @@ class AgentSettings(ItemSettings):
     """The agents, and how they learn. What is a `PRESET` comes from the game's `rules`."""
 
     FILES = (LOG, CHECKPOINT, MESSAGES)
+    VALUE_NAMES = {
+        "constraint": {},
+        "arch": {"transformer": "Transformer", "rnn": "LSTM", "gru": "GRU"},
+        "dataset": {name: name.upper() for name in BUILT_IN_ITEMS},
+        "channel": {"gumbel": "Gumbel", "reinforce": "REINFORCE"},
+    }
 
     constraint: Literal["baseline", "self-play", "shared", "symmetric"] = experiment(
         "symmetric", "the paper's condition: a preset over --self_play and --sharing"
@@ -80,6 +87,9 @@ class AgentSettings(ItemSettings):
     sharing: Literal["none", "embeddings", "all"] = experiment(PRESET, "what an agent's two roles share")
     imitation: float = experiment(PRESET, "weight of a listener's learning to say what it heard", at_least=0)
     metrics: bool = experiment(False, "measure the language during training, and in the result", changes="measures")
+    metrics_every: int | None = experiment(
+        None, f"epochs between measures (default: {METRICS_EVERY}); turns --metrics on", at_least=1, changes="measures"
+    )
 
     hidden: int = _agents(PRESET, "size of embeddings and states", at_least=2)
     n_heads: int = _agents(PRESET, "the Transformer's attention heads", at_least=1)
@@ -110,6 +120,8 @@ class AgentSettings(ItemSettings):
         super().__post_init__()
         if self.arch == "slots" and self.n_layers != 1:
             raise InputError("a slot agent has no layers; --n_layers is for --arch transformer")
+        if self.metrics_every is not None:
+            object.__setattr__(self, "metrics", True)
         if self.arch == "rnn" and self.n_layers != 1:
             raise InputError("the LSTM has one layer; --n_layers is for --arch transformer")
         if self.arch == "transformer" and self.hidden and self.n_heads and self.hidden % self.n_heads:

@@ -4,7 +4,6 @@ import operator
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,7 @@ from egg_icc.errors import Diverged, InputError
 from egg_icc.flags import flags_of, result_settings
 from egg_icc.runs.config import CHECKPOINT, CONFIG, LOG, RESULT, TrainingConfig
 from egg_icc.runs.devices import choose_device
-from egg_icc.runs.folders import StoredRun, claimed, resolved_for_its_folder
+from egg_icc.runs.folders import claimed, resolved_for_its_folder
 from egg_icc.runs.measures import Measure
 from egg_icc.runs.memory import explaining_shortage
 from egg_icc.runs.optimiser import build_optimiser
@@ -52,21 +51,6 @@ def check_run(config: Any, set_up: SetUp) -> tuple[str, list[str]]:
         config = config.changed(device="cpu")  # as on a cluster's login node
     with _training(config, set_up) as training:
         return training.digest, training.notes()
-
-
-@dataclass(frozen=True, eq=False)
-class TrainedRun(StoredRun[Any]):
-    game: torch.nn.Module
-    """On the CPU and in evaluation mode."""
-
-
-def open_run(run: StoredRun[Any], set_up: SetUp) -> TrainedRun:
-    stored = read_checkpoint(run.folder / CHECKPOINT)
-    with seeded_globals(run.config.random_seed, torch.device("cpu")):
-        game = set_up(run.config.changed(device="cpu")).game
-    with reading_checkpoint(run.folder / CHECKPOINT):
-        game.eval().load_state_dict(final_weights(stored))
-    return TrainedRun(run.config, run.result, run.folder, game)
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
@@ -132,7 +116,7 @@ class _Training:
 
     def fit(self, curves: Mapping[str, Measure], watched: str | None, users: Sequence[Callback]) -> dict[str, Any]:
         """Train, or go on training, until the final checkpoint is written. Returns facts for the result."""
-        config, setup, history = self.config, self.setup, History()
+        config, setup, history = self.config, self.setup, History(self.config.n_epochs, self.config.validation_freq)
         optimiser = build_optimiser(setup.learning(), config.optimizer, config.lr, config.weight_decay, setup.apart)
         steering: dict[str, Any] = {
             "log": history,

@@ -9,3 +9,8 @@ def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
     return Path(os.environ.get("EGG_ICC_CACHE") or user_cache_path("egg_icc")).expanduser()
+
+
+def frames_folder() -> Path:
+    """Where a DataFrame or an array goes when it is given as a setting."""
+    return cache_folder().absolute() / "frames"

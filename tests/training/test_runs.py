@@ -92,13 +92,10 @@ def test_a_seed_repeats_exactly_whatever_else_the_process_does(tiny, monkeypatch
 
 
 @pytest.mark.filterwarnings("ignore:.*undefined")
-def test_watching_changes_nothing(tiny, monkeypatch, capsys):
-    monkeypatch.setattr("egg_icc.runs.agent_setup._EPOCHS_BETWEEN_METRICS", 4)
+def test_watching_changes_nothing(tiny):
     watched = train(tiny("watched", metrics=True, quiet=False, diagnose=True, tensorboard=True))
     assert same_weights(watched, train(tiny()))
-    assert {"tre", "topsim", "posdis"} < {
-        key for line in capsys.readouterr().out.splitlines() for key in json.loads(line)
-    }
+    assert watched.log.dropna(subset="entropy").epoch.tolist() == [1, 4]
     assert set(watched.result["language"]["speakers"]) == {"alice", "bob"} and any(
         (watched.folder / "tensorboard").iterdir()
     )

@@ -14,6 +14,7 @@ import torch
 from egg_icc.data.readers.arrays import array_table, read_arrays
 from egg_icc.data.readers.delimited import parse_delimited
 from egg_icc.data.readers.dumps import read_interaction
+from egg_icc.data.readers.frames import FRAME, read_stored_frame
 from egg_icc.data.readers.json_tables import is_json, parse_json
 from egg_icc.data.readers.options import Choices, chosen, with_roles
 from egg_icc.data.readers.tables import Table, column_name
@@ -47,6 +48,8 @@ def read_table(
         return with_roles(read_frame("the DataFrame", source), choices)
     if (path := os.fspath(source)).lower().endswith((".npy", ".npz")):
         return with_roles(read_arrays(path), choices)
+    if path.endswith(FRAME):
+        return with_roles(read_stored_frame(path), choices)
     named = [theirs for role, theirs in choices if role not in ("sheet", "describer")]
     known = [*known, *(column_name(name) for theirs in named for name in (theirs, *theirs.split(",")))]
     content = read_bytes(path, MAX_TEXT_BYTES)

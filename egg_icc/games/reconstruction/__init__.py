@@ -10,6 +10,7 @@ from egg_icc.runs.folders import StoredRun
 from egg_icc.runs.measures import READABILITY, Measure
 
 if TYPE_CHECKING:
+    from egg_icc.runs.agent_run import Pairing, Run
     from egg_icc.runs.setup import Setup
 
 _ROWS = {"trained": "trained (Alice to Bob)", "swapped": "swapped (Bob to Alice)", "guessing": "the commonest values"}
@@ -31,6 +32,11 @@ class Reconstruction(AgentGame):
         from egg_icc.games.reconstruction.training import set_up
 
         return set_up(config)
+
+    def cross_play(self, run: "Run") -> list["Pairing"]:
+        from egg_icc.games.reconstruction.training import pairings
+
+        return pairings(run)
 
     def summary(self, run: StoredRun[ReconstructionConfig]) -> str:
         test = run.result["test"]

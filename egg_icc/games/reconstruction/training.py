@@ -11,7 +11,7 @@ from egg_icc.games.reconstruction.config import ReconstructionConfig
 from egg_icc.games.reconstruction.game import ReconstructionGame
 from egg_icc.play.evaluation import N_DRAWS, as_heard, evaluating, name_items, understand
 from egg_icc.runs import assembly
-from egg_icc.runs.agent_run import Run
+from egg_icc.runs.agent_run import Pairing, Run, agent_names
 from egg_icc.runs.agent_setup import agent_setup
 from egg_icc.runs.dictionary import DictionaryTest
 from egg_icc.runs.items import load_items
@@ -82,6 +82,17 @@ def score(run: Run) -> dict[str, Any]:
         "chance": result["test"]["guessing"]["mean"],
         "warning": warning if at_chance(learnt, guessed) else None,
     }
+
+
+def pairings(run: Run) -> list[Pairing]:
+    """The accuracy is the share of test items whose attributes are all named."""
+    game, items = ReconstructionGame(run.agents, [*run.items.all.attributes.values()]), run.items.test[:MOST_ITEMS]
+    names, found = agent_names(len(run.agents)), []
+    for by, said in enumerate(name_items(agent, items) for agent in run.agents):
+        for to, listener in enumerate(names):
+            share = _right(run, game, items, said, to).all(2).double().mean().item()
+            found.append(Pairing(names[by], listener, share, (by, to) == DIRECTIONS["trained"]))
+    return found
 
 
 def in_naming(test: DictionaryTest) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from egg_icc.runs.game import ResultTable
 from egg_icc.runs.measures import READABILITY, Group, Measure
 
 if TYPE_CHECKING:
+    from egg_icc.runs.agent_run import Pairing, Run
     from egg_icc.runs.setup import Setup
 
 
@@ -37,6 +38,11 @@ class Reference(AgentGame):
         from egg_icc.games.reference.training import set_up
 
         return set_up(config)
+
+    def cross_play(self, run: "Run") -> list["Pairing"]:
+        from egg_icc.games.reference.scoring import pairings
+
+        return pairings(run)
 
     def summary(self, run: StoredRun[Config]) -> str:
         return summary(run)

@@ -30,6 +30,10 @@ class Config(ContextSettings, MessageSettings):
 
     GAME = "reference"
     COORDINATES = ("recipe", "arch", "dataset", "constraint", "roles")
+    VALUE_NAMES = ContextSettings.VALUE_NAMES | {
+        "recipe": {"paper": "paper recipe", "plus": "plus recipe"},
+        "roles": {"one": "one role", "both": "both roles"},
+    }
 
     roles: Literal["one", "both"] = experiment(
         "one", "one: only Alice speaks to Bob. both: each speaks about its own half of the attribute values"

@@ -12,11 +12,12 @@ from egg_icc.metrics.intervals import estimate
 from egg_icc.play.evaluation import N_DRAWS, RoundBatches, near_rounds, random_rounds, rounds_won
 from egg_icc.play.lessons import ease_of_teaching
 from egg_icc.play.pairs import Pair, full, ring
-from egg_icc.runs.agent_run import Run
+from egg_icc.runs.agent_run import Pairing, Run, agent_names
 from egg_icc.runs.randomness import Stream
 from egg_icc.runs.scores import MOST_ITEMS, at_chance, mean_and_interval
 
 CONTEXT_SIZES = (5, 20, 100)
+_MOST_FOR_EVERY_ROUND, _FEWER_ITEMS = 16, 200  # the pairs grow with the square of the agents
 
 
 def pairs_of(config: Config) -> list[Pair]:
@@ -36,6 +37,24 @@ def score(run: Run) -> dict[str, Any]:
     if run.config.new_listeners:
         result["ease_of_teaching"] = _ease(run)
     return result | {"warning": _warning(run, result)}
+
+
+def sampled_rounds(run: Run) -> int | None:
+    """How many rounds each pair plays in `pairings`, if the agents are too many for all of the result's."""
+    fewer = min(max(_FEWER_ITEMS, run.config.context_size), len(run.items.test))
+    return fewer if len(run.agents) > _MOST_FOR_EVERY_ROUND else None
+
+
+def pairings(run: Run) -> list[Pairing]:
+    """The draws are those that gave the result, so that the accuracies agree with its figures."""
+    config, names, trained, found = run.config, agent_names(len(run.agents)), {*tested_pairs(run.config)}, []
+    items, n_draws = run.items.test[: sampled_rounds(run) or MOST_ITEMS], 1 if sampled_rounds(run) else N_DRAWS
+    for by in range(len(names)):
+        rng, pairs = Stream.RESULT.numpy(config.random_seed), [(by, to) for to in range(len(names))]
+        draws = [random_rounds(items, config.context_size, rng, config.twin_distractors) for _ in range(n_draws)]
+        shares = rounds_won(run.agents, pairs, items, draws, config.noise).double().mean((0, 2)).tolist()
+        found += [Pairing(names[by], names[to], share, (by, to) in trained) for to, share in enumerate(shares)]
+    return found
 
 
 def _score_training(run: Run) -> dict[str, Any]:

@@ -32,7 +32,7 @@ class Repeated(Game[RepeatedConfig]):
         from egg_icc.games.repeated.runs import play_repeated
 
         play_repeated(config)
-        return read_run(config.folder(), RepeatedConfig)
+        return read_run(config.folder(), RepeatedConfig, self.measures)
 
     def command(self, config: RepeatedConfig) -> None:
         if config.partner == "human":

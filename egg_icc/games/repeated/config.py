@@ -83,6 +83,7 @@ class RepeatedConfig(AdapterSettings, GameConfig):
     max_open_games: int = running(32, "people who may play at once", at_least=1, at_most=1000)
 
     def __post_init__(self) -> None:
+        self.store_frames()
         check_fields(self)
         if (self.agent is None) != (self.stranger is None):
             raise InputError("--agent and --stranger go together: the first run's agent listens to the second's")

@@ -14,6 +14,7 @@ from egg_icc.runs.measures import READABILITY, Group, Measure
 from egg_icc.store.migrations import intervals_over
 
 if TYPE_CHECKING:
+    from egg_icc.runs.agent_run import Pairing, Run
     from egg_icc.runs.setup import Setup
 
 _ROWS = {
@@ -33,6 +34,11 @@ class Teaching(AgentGame):
         from egg_icc.games.teaching.training import set_up
 
         return set_up(config)
+
+    def cross_play(self, run: "Run") -> list["Pairing"]:
+        from egg_icc.games.teaching.training import pairings
+
+        return pairings(run)
 
     def summary(self, run: StoredRun[TeachingConfig]) -> str:
         config, chance = run.config, f"{100 * run.result['chance']:.1f}"

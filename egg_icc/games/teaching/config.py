@@ -22,6 +22,7 @@ class TeachingConfig(ContextSettings):
 
     GAME = "teaching"
     COORDINATES = ("teacher", "role", "arch", "constraint", "imitation", "budget")
+    VALUE_NAMES = ContextSettings.VALUE_NAMES | {"role": {}}
     # No flag: to stop early on validation items would take more exchanges with the teacher.
     patience: ClassVar[int] = 0  # type: ignore[misc]
 
@@ -40,6 +41,7 @@ class TeachingConfig(ContextSettings):
     n_values: int = 10
 
     def __post_init__(self) -> None:
+        self.store_frames()
         if str(self.teacher).lower() == ORACLE:
             object.__setattr__(self, "teacher", ORACLE)
         if self.teacher != ORACLE and (unused := [name for name in _ORACLES_ITEMS if name in self.given()]):

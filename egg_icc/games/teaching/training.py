@@ -18,7 +18,7 @@ from egg_icc.games.teaching.game import Lessons, Teacher, TeachingGame
 from egg_icc.games.teaching.teachers import TeacherWithItems, find_teacher
 from egg_icc.play.evaluation import N_DRAWS, evaluating
 from egg_icc.runs import assembly
-from egg_icc.runs.agent_run import Run
+from egg_icc.runs.agent_run import Pairing, Run
 from egg_icc.runs.agent_setup import agent_setup
 from egg_icc.runs.items import check_items
 from egg_icc.runs.memory import Workload
@@ -76,6 +76,18 @@ def score(found: TeacherWithItems, role: str, taught: Tensor, run: Run) -> dict[
         "Try a larger --budget, or more --n_epochs."
     )
     return result | {"warning": warning if at_chance(accuracy, chance) else None, "items_digest": found.digest}
+
+
+def pairings(run: Run) -> list[Pairing]:
+    """They are the result's, since a run does not keep its teacher."""
+    if not run.result:
+        raise InputError(f"{run.folder} is unfinished, so it has no figures with its teacher; finish it with --resume")
+    test, listens = run.result["test"], run.config.role == "listener"
+    return [
+        Pairing("teacher", "teacher", test["teacher"]["mean"], False),
+        Pairing("teacher", "learner", test["listening"]["mean"], listens),
+        Pairing("learner", "teacher", test["speaking"]["mean"], not listens),
+    ]
 
 
 def _score_part(run: Run, teacher: Teacher, rows: Tensor) -> dict[str, Any]:
