@@ -11,6 +11,7 @@ import egg_icc
 from egg_icc.flags import result_settings
 from egg_icc.games.catalogue import GAMES
 from egg_icc.runs.agent_game import AgentGame
+from tests.tiny import TINY_FLAGS
 
 PACKAGE = Path(egg_icc.__file__).parent
 LAYERS = [
@@ -90,6 +91,13 @@ def test_help_does_not_import_torch(module):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0 and done.stdout.startswith("usage:")
     assert "argparse" in imported and not imported & {"torch", "numpy"}
+
+
+def test_a_run_imports_no_large_library_that_it_does_not_need(tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "egg_icc.games.reference", *TINY_FLAGS, f"--out={tmp_path}"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.returncode == 0 and "torch" in imported and not imported & {"pandas", "matplotlib", "sklearn"}
 
 
 def test_each_game_is_a_folder_of_its_name():

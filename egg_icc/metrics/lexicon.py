@@ -3,10 +3,9 @@
 import math
 import warnings
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from egg_icc.errors import InputError
 from egg_icc.metrics.dictionary.choosing import NONE
@@ -17,6 +16,9 @@ from egg_icc.metrics.dictionary.writing import DictionaryWriter
 from egg_icc.metrics.inputs import UndefinedMetricWarning, as_language, undefined
 from egg_icc.metrics.meanings import Meanings
 from egg_icc.metrics.messages import Messages, as_messages
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def lexicon(
@@ -78,13 +80,18 @@ class Lexicon:
         return guessing(self._corpus)
 
     @cached_property
-    def table(self) -> pd.DataFrame:
+    def table(self) -> "pd.DataFrame":
         """A row for each word, counted on the items that chose the meanings."""
         return self._table(self._corpus)
 
-    def table_on(self, attributes: Any, messages: Any) -> pd.DataFrame:
+    def table_on(self, attributes: Any, messages: Any) -> "pd.DataFrame":
         """The rows of `table`, counted on other items `[n, A]` and their messages `[n, L]`."""
         return self._table(self._other(attributes, messages))
+
+    def n_precise(self, attributes: Any, messages: Any, precision: float) -> int:
+        """How many words have at least this precision on other items."""
+        together, count, _ = self._reader.counts(self._other(attributes, messages))
+        return int((together / np.maximum(count, 1) >= precision).sum())
 
     def readability_on(self, attributes: Any, messages: Any) -> float:
         """The share of other items' values `[n, A]` that this dictionary reads right from their messages `[n, L]`."""
@@ -158,6 +165,8 @@ class Lexicon:
 
     @cached_property
     def _entries(self) -> dict[str, Any]:
+        import pandas as pd
+
         entries, words, meanings = self._reader.entries, self._corpus.words, self._meanings
         meant = self._reader.chosen[entries]
         attributes, values = meanings.attribute[meant].tolist(), meanings.value[meant].tolist()
@@ -174,7 +183,9 @@ class Lexicon:
             "value": labels,
         }
 
-    def _table(self, corpus: Corpus) -> pd.DataFrame:
+    def _table(self, corpus: Corpus) -> "pd.DataFrame":
+        import pandas as pd
+
         together, count, support = map(pd.Series, self._reader.counts(corpus))
         figures = {
             "count": count,

@@ -95,7 +95,7 @@ def dictionary_figures(run: Run, play: DictionaryPlay) -> dict[str, Any]:
             share = math.nan if words.why_too_few else words.readability_on(items, said)
         figures[part] = {
             "readability": None if math.isnan(share) else share,
-            "precise_words": int((words.table_on(items, said)["precision"] >= PRECISE).sum()),
+            "precise_words": words.n_precise(items, said, PRECISE),
             **play(DictionaryTest(run, words, items, said, torch.from_numpy(words.say(items)))),
         }
     return figures

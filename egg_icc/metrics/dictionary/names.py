@@ -1,10 +1,10 @@
 """The names of attributes, values and symbols, so that a dictionary is in its user's terms."""
 
+import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 import regex
 
 from egg_icc.data.items import Items
@@ -12,10 +12,18 @@ from egg_icc.errors import InputError
 from egg_icc.metrics.arrays import as_array
 from egg_icc.metrics.inputs import categories
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 MAX_ATTRIBUTES = 200
 """Besides features. Every word of a message meets a value of each."""
 
 _WORD = regex.compile(r"\w+(?:['’-]\w+)*")
+
+
+def _is_pandas(value: Any, kind: str) -> bool:
+    """pandas takes 60 MB, so every run's dictionary does without it."""
+    return isinstance(value, getattr(sys.modules.get("pandas"), kind, ()))
 
 
 def check_width(n_attributes: int) -> None:
@@ -39,7 +47,7 @@ class AttributeNames:
         self._features: list[str] | None = None
         if isinstance(attributes, Items):
             self._name_items(attributes)
-        elif isinstance(attributes, pd.DataFrame):
+        elif _is_pandas(attributes, "DataFrame"):
             self._name_columns(attributes)
         else:
             self.names = [f"a{index}" for index in range(_numbers(attributes).shape[1])]
@@ -53,13 +61,17 @@ class AttributeNames:
             if width > 1:
                 self._labels[index] = [one.removeprefix(f"{name}=") for one in items.features[start : start + width]]
             elif name in quantities:
+                import pandas as pd
+
                 bins = pd.Series(items.vectors[:, start].numpy()).groupby(values[:, index]).agg(["min", "max"])
                 bins = bins.reindex(range(bins.index.max() + 1)).ffill()
                 self._labels[index] = [f"{a:.4g}" if a == b else f"{a:.4g} to {b:.4g}" for a, b in bins.to_numpy()]
                 self._tops[index], self.categories[index] = bins["max"].to_numpy()[:-1], True
             start += width
 
-    def _name_columns(self, table: pd.DataFrame) -> None:
+    def _name_columns(self, table: "pd.DataFrame") -> None:
+        import pandas as pd
+
         if not table.columns.is_unique:
             raise InputError(f"two attributes are called {table.columns[table.columns.duplicated()][0]}")
         self._columns, self.names = table.columns, [*map(str, table.columns)]
@@ -76,8 +88,10 @@ class AttributeNames:
             for index, tops in self._tops.items():  # other items' own deciles would differ
                 values[:, index] = tops.searchsorted(attributes.vectors[:, starts[index]].numpy())
             return values
-        if not isinstance(attributes, pd.DataFrame) or self._columns is None:
+        if not _is_pandas(attributes, "DataFrame") or self._columns is None:
             return _numbers(attributes)
+        import pandas as pd
+
         if lacking := [str(name) for name in self._columns if name not in attributes.columns]:
             raise InputError(f"these items lack the attribute {lacking[0]}")
         table = attributes[self._columns]
@@ -96,6 +110,8 @@ class AttributeNames:
         """A `DataFrame` if the attributes came as one, with missing values for what is not told."""
         if self._columns is None:
             return values
+        import pandas as pd
+
         table = pd.DataFrame(values).astype("Int64").where(is_told)
         for index, labels in self._labels.items():
             table[index] = table[index].map(dict(enumerate(labels)))
@@ -111,7 +127,7 @@ def _numbers(attributes: Any) -> np.ndarray:
 
 def as_text(messages: Any) -> list[list[str]] | None:
     """The words of people's messages, which are sentences or lists of words. None if the messages are numbers."""
-    if isinstance(messages, pd.Series) or (isinstance(messages, np.ndarray) and messages.dtype.kind in "OU"):
+    if _is_pandas(messages, "Series") or (isinstance(messages, np.ndarray) and messages.dtype.kind in "OU"):
         messages = messages.tolist()
     if not isinstance(messages, list | tuple):
         return None
