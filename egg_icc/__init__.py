@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from egg_icc.flags import flag  # noqa: F401
     from egg_icc.games.catalogue import load_run  # noqa: F401
     from egg_icc.games.reference import Config  # noqa: F401
-    from egg_icc.play import ReferenceGame, SelfPlayGame, cross_play, ease_of_teaching  # noqa: F401
+    from egg_icc.games.reference.game import ReferenceGame  # noqa: F401
+    from egg_icc.play import SelfPlayGame, cross_play, ease_of_teaching  # noqa: F401
     from egg_icc.runs.agent_run import Run  # noqa: F401
     from egg_icc.runs.config import TrainingConfig  # noqa: F401
     from egg_icc.runs.game import Game  # noqa: F401
@@ -27,7 +28,8 @@ _NAMES = {
     "errors": ["InputError", "RunError"],
     "flags": ["flag"],
     "games.reference": ["Config"],
-    "play": ["ReferenceGame", "SelfPlayGame", "cross_play", "ease_of_teaching"],
+    "games.reference.game": ["ReferenceGame"],
+    "play": ["SelfPlayGame", "cross_play", "ease_of_teaching"],
     "runs.agent_run": ["Run"],
     "runs.config": ["TrainingConfig"],
     "runs.game": ["Game"],

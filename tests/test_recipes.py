@@ -18,7 +18,7 @@ def add_a_game(package):
 
 
 def add_a_loss_term(package):
-    game = package / "play" / "reference.py"
+    game = package / "play" / "signalling.py"
     replace(game, "        noise: float = 0.0,\n", "        noise: float = 0.0,\n        toll: float = 0.0,\n")
     replace(game, "        super().__init__()\n", "        super().__init__()\n        self.toll = toll\n")
     replace(game, "return loss.mean(), ", "return loss.mean() + self.toll, ")

@@ -2,7 +2,6 @@
 
 from egg_icc.play.evaluation import cross_play
 from egg_icc.play.lessons import ease_of_teaching
-from egg_icc.play.reference import ReferenceGame
 from egg_icc.play.self_play import SelfPlayGame
 
-__all__ = ["ReferenceGame", "SelfPlayGame", "cross_play", "ease_of_teaching"]
+__all__ = ["SelfPlayGame", "cross_play", "ease_of_teaching"]

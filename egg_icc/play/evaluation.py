@@ -13,7 +13,7 @@ from egg_icc.data.rounds import DistinctItems, place_targets
 from egg_icc.data.variants import Variants
 from egg_icc.errors import InputError
 from egg_icc.play.pairs import Pair
-from egg_icc.play.reference import check_pointing_agents
+from egg_icc.play.signalling import check_pointing_agents
 
 N_DRAWS = 5
 """As in the paper, each item is the target among five draws of distractors."""

@@ -14,7 +14,7 @@ from egg_icc.data.rounds import DistinctItems, fingerprints
 from egg_icc.errors import InputError
 from egg_icc.play.evaluation import name_items
 from egg_icc.play.losses import pointing_loss
-from egg_icc.play.reference import check_pointing_agents
+from egg_icc.play.signalling import check_pointing_agents
 
 _BATCH, _LR = 64, 0.003
 

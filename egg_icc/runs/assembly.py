@@ -14,7 +14,7 @@ from egg_icc.data.rounds import Batch
 from egg_icc.data.splits import Splits
 from egg_icc.data.variants import Variants
 from egg_icc.engine import LoggingStrategy
-from egg_icc.play import ReferenceGame
+from egg_icc.play.signalling import SignallingGame
 from egg_icc.runs.devices import choose_device
 from egg_icc.runs.memory import VALIDATION_ROUNDS, Workload
 from egg_icc.runs.randomness import Stream
@@ -38,12 +38,12 @@ def noise_generator(config: AgentSettings) -> torch.Generator:
 
 
 def game_options(config: AgentSettings) -> dict[str, Any]:
-    """The arguments of a `ReferenceGame`, or of a game that is built on it, but for its agents."""
+    """The arguments of a `SignallingGame`, but for its agents."""
     own = {"train_logging_strategy": LoggingStrategy.minimal(), "generator": noise_generator(config)}
-    return settings_for(ReferenceGame, config) | own
+    return settings_for(SignallingGame, config) | own
 
 
-def trained_parameters(game: ReferenceGame) -> list[nn.Parameter]:
+def trained_parameters(game: SignallingGame) -> list[nn.Parameter]:
     """A role that is never played stays out of the optimiser, and so exactly as it began."""
     everyone = range(len(game.agents))
     speakers = everyone if game.self_play or game.imitation else {speaker for speaker, _ in game.pairs}

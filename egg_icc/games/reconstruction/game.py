@@ -9,10 +9,10 @@ from torch import Tensor
 
 from egg_icc.agents import DualRoleAgent
 from egg_icc.agents.calling import Aux
-from egg_icc.play.reference import ReferenceGame
+from egg_icc.play.signalling import SignallingGame
 
 
-class ReconstructionGame(ReferenceGame):
+class ReconstructionGame(SignallingGame):
     """`widths` gives each attribute's number of one-hot features, or 1 for a feature that is 0 or 1.
 
     To name a value is to point at an item that has only that value. So the listener needs no weights of its own, and
@@ -49,9 +49,6 @@ class ReconstructionGame(ReferenceGame):
 
     def _task_loss(self, scores: Tensor, targets: Tensor, places: Tensor) -> Tensor:
         return F.cross_entropy(self._by_attribute(scores).mT, self._truth(targets), reduction="none").mean(1)
-
-    def _answer(self, scores: Tensor, contexts: Tensor | None) -> Tensor:
-        return scores
 
     def _won(self, answer: Tensor, targets: Tensor, places: Tensor) -> Tensor:
         return self.right(answer, targets).all(1)

@@ -11,7 +11,7 @@ from torch import Tensor
 from egg_icc.callbacks.progress import add_to_log
 from egg_icc.data.rounds import Batch
 from egg_icc.engine import Callback, Interaction
-from egg_icc.play import ReferenceGame
+from egg_icc.games.reference.game import ReferenceGame
 from egg_icc.runs.folders import read_log
 
 _DIAGNOSED = ("speaker_gradient", "information", "saturation")

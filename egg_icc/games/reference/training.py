@@ -12,9 +12,9 @@ from egg_icc.data.splits import Splits
 from egg_icc.engine import Callback
 from egg_icc.games.reference.config import Config
 from egg_icc.games.reference.diagnosis import Diagnosis, diagnose
+from egg_icc.games.reference.game import ReferenceGame
 from egg_icc.games.reference.scoring import pairs_of, score
 from egg_icc.games.reference.warm_start import start_from
-from egg_icc.play import ReferenceGame
 from egg_icc.runs import assembly
 from egg_icc.runs.agent_run import Run
 from egg_icc.runs.agent_setup import agent_setup

@@ -7,7 +7,7 @@ from typing import Any
 from egg_icc.errors import InputError
 from egg_icc.flags import as_flags, result_settings
 from egg_icc.games.reference.config import Config
-from egg_icc.play import ReferenceGame
+from egg_icc.games.reference.game import ReferenceGame
 from egg_icc.runs.config import CHECKPOINT
 from egg_icc.runs.training import final_weights, read_checkpoint, reading_checkpoint
 

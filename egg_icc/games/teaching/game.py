@@ -15,11 +15,11 @@ from egg_icc.data.loaders import Rounds
 from egg_icc.data.rounds import Batch
 from egg_icc.data.variants import Variants
 from egg_icc.engine import Interaction, LoggingStrategy
+from egg_icc.games.reference.game import ReferenceGame
 from egg_icc.play.evaluation import evaluating
 from egg_icc.play.lessons import mixture_loss, saying_loss, understanding_loss
 from egg_icc.play.logs import LoggedSymbols, logged
 from egg_icc.play.losses import pointing_loss
-from egg_icc.play.reference import ReferenceGame
 
 N_PARENTS = 3
 

@@ -1,5 +1,6 @@
-"""The paper's reference game, as an EGG game."""
+"""What the games have in common in which a speaker sends one message about an item."""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -19,36 +20,16 @@ from egg_icc.play.losses import (
     eq1_communication_loss,
     eq2_self_play_loss,
     imitation_loss,
-    pointing_loss,
     reinforce_loss,
 )
 from egg_icc.play.newcomers import Newcomers
 from egg_icc.play.pairs import Pair, check_alike, check_separate, checked_pairs
 
 
-class ReferenceGame(SharesTemperature):
-    """A speaker describes a target, and a listener points to it in a context.
+class SignallingGame(SharesTemperature, ABC):
+    """Pairs of agents send one message a round, with the self-play of Eq. 2. A subclass sets the listener's task.
 
-    A batch is `(targets [B, F], places [B], contexts [B, K, F], aux_input)`. If `aux_input` has a `speaker`, only that
-    agent speaks to its partners in this batch. The loss adds up:
-
-    - the pointing loss of every pair `(speaker, listener)` in `pairs`;
-    - `self_play` times that of every agent with itself;
-    - `imitation` times each listener's loss, per symbol, at saying what it heard for the target;
-    - `length_cost` for each symbol of a variable-length message, and under REINFORCE an `entropy_bonus`.
-
-    With `in_batch`, the other targets of a training batch are distractors too. `noise` is the chance that a symbol is
-    heard as another, in evaluation too; the logged message is the one that was said.
-
-    `aux` has `acc` for the pairs, `acc_self` in self-play training, and `acc_swapped` in evaluation. The `Interaction`
-    has the inputs and the first pair's symbols and scores, as far as the logging strategies keep them. Without a
-    strategy, training leaves out only inputs that are pictures.
-
-    >>> from egg_icc.data import Rounds
-    >>> game = ReferenceGame([DualRoleAgent(6, vocab_size=10, max_len=3, hidden=16) for _ in range(2)])
-    >>> loss, interaction = game(*next(iter(Rounds(torch.eye(6), context_size=4))))
-    >>> loss.shape, interaction.message.shape, interaction.receiver_output.shape
-    (torch.Size([]), torch.Size([6, 3]), torch.Size([6, 4]))
+    The arguments, the loss and the logs are as `egg_icc.ReferenceGame` describes them.
     """
 
     def __init__(
@@ -208,19 +189,19 @@ class ReferenceGame(SharesTemperature):
             cost = cost + self.length_cost * said.lengths
         return cost if said.log_probs is None else cost + reinforce_loss(cost, said, self.entropy_bonus)
 
-    # The listener's task is to point. A game with another task overrides these four.
+    @abstractmethod
     def _respond(self, listener: DualRoleAgent, encoded: Tensor, contexts: Tensor | None, aux_input: Aux) -> Tensor:
-        return listener.respond(encoded, contexts, aux_input)
+        """Scores `[B, N, K]` for each of the `N` messages of a round, as the listener has `encoded` them."""
 
-    def _task_loss(self, scores: Tensor, targets: Tensor, places: Tensor) -> Tensor:
-        return pointing_loss(scores, places)
+    @abstractmethod
+    def _task_loss(self, scores: Tensor, targets: Tensor, places: Tensor) -> Tensor: ...
 
     def _answer(self, scores: Tensor, contexts: Tensor | None) -> Tensor:
-        """The scores without those of in-batch distractors."""
-        return scores[:, : next(tensors_in(contexts)).shape[1]]
+        """What is logged of the scores, and judged."""
+        return scores
 
-    def _won(self, answer: Tensor, targets: Tensor, places: Tensor) -> Tensor:
-        return answer.argmax(1) == places
+    @abstractmethod
+    def _won(self, answer: Tensor, targets: Tensor, places: Tensor) -> Tensor: ...
 
 
 def _alike(targets: Any) -> Tensor:
