@@ -43,7 +43,7 @@ def check_attributes(attributes: Any, n_features: int | None, item_encoder: Any)
         raise InputError("a slot agent reads an item's attributes itself, so it takes no item_encoder")
     given = attributes.values() if isinstance(attributes, Mapping) else attributes
     widths = list(given) if isinstance(given, Iterable) else []
-    if not all(isinstance(width, numbers.Integral) and width > 0 for width in widths) or sum(widths) != n_features:
+    if not all(isinstance(width, numbers.Integral) and int(width) > 0 for width in widths) or sum(widths) != n_features:
         raise InputError(
             f"a slot agent needs attributes: each attribute's number of features, {n_features} in all, as in "
             f"[50] * 10 for SHAPES; but got {reprlib.repr(attributes)}"

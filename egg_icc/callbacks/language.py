@@ -18,6 +18,7 @@ from egg_icc.errors import InputError
 from egg_icc.metrics.inputs import undefined_reasons
 from egg_icc.metrics.messages import Messages, cut, read_symbols
 from egg_icc.metrics.topsim import Distance
+from egg_icc.play.seats import has_fixed_length
 from egg_icc.store.files import to_json
 
 _Attributes = Callable[[Tensor], Any] | Iterable[int] | None
@@ -106,7 +107,9 @@ class _LanguageCallback(Callback):
         symbols, spoken, self._one_hot_size = read_symbols(logs.message)
         if len(symbols) != len(logs.sender_input):
             raise InputError(f"the game logs {len(logs.sender_input)} sender inputs but {len(symbols)} messages")
-        lengths = logs.message_length
+        # A stock game takes symbol 0 for the end, even if its sender has no end symbol.
+        sender = getattr(getattr(getattr(self, "trainer", None), "game", None), "sender", None)
+        lengths = None if has_fixed_length(sender) else logs.message_length
         if self.eos is None and isinstance(lengths, Tensor) and lengths.numel() == symbols[..., 0].size:
             spoken = spoken & _within(symbols, lengths.detach().cpu().double().numpy().reshape(*symbols.shape[:-1], 1))
             self._has_lengths = True

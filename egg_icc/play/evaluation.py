@@ -122,8 +122,10 @@ def cross_play(
     check_pointing_agents(agents)
     if not isinstance(items, Tensor):
         raise InputError("cross_play needs the items as one tensor; evaluate a ReferenceGame on others")
+    if n_draws < 1:
+        raise InputError(f"n_draws must be at least 1, not {n_draws}")
     DistinctItems(items).check_context(context_size)
     rng, everyone = np.random.default_rng(seed), range(len(agents))
-    draws = (random_rounds(items, context_size, rng) for _ in range(max(n_draws, 1)))
+    draws = (random_rounds(items, context_size, rng) for _ in range(n_draws))
     pairs = [(speaker, listener) for speaker in everyone for listener in everyone]
     return rounds_won(agents, pairs, items, draws).double().mean((0, 2)).view(len(agents), -1).float()

@@ -84,13 +84,13 @@ def assign(game: nn.Module, name: str, value: Any) -> None:
     setattr(holder, name, value)
 
 
-def _has_fixed_length(sender: nn.Module) -> bool:
+def has_fixed_length(sender: Any) -> bool:
     return isinstance(sender, Sender) and not (sender.agent.eos or sender.one_symbol)
 
 
 def mend_lengths(interaction: Interaction, sender: Any) -> None:
     """EGG counts up to the first 0, and `dump_interactions` would cut a message of fixed length there."""
-    if _has_fixed_length(sender):
+    if has_fixed_length(sender):
         if isinstance(interaction.message_length, Tensor):
             interaction.message_length = torch.full_like(interaction.message_length, sender.max_len)
         if isinstance(interaction.aux.get("length"), Tensor):
@@ -122,7 +122,7 @@ def check_game_suits(game: nn.Module, sender: nn.Module) -> None:
     needed = _CHANNEL_OF_STOCK_GAME.get(type(game).__name__)
     if isinstance(sender, Sender) and needed not in (None, sender.agent.channel):
         raise InputError(f'{type(game).__name__} expects agents with channel="{needed}", not "{sender.agent.channel}"')
-    if _has_fixed_length(sender) and any(getattr(one, "length_cost", 0) for one in game.modules()):
+    if has_fixed_length(sender) and any(getattr(one, "length_cost", 0) for one in game.modules()):
         warnings.warn("length_cost only rewards symbol 0 in messages of a fixed length; use eos=True", stacklevel=5)
 
 

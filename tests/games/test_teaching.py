@@ -6,6 +6,7 @@ import torch
 
 from egg_icc import Config, InputError, load_run, train
 from egg_icc.__main__ import main
+from egg_icc.data import shapes
 from egg_icc.games import teaching
 from egg_icc.games.teaching.config import TeachingConfig
 from egg_icc.games.teaching.teachers import find_teacher
@@ -44,19 +45,46 @@ def test_a_perfect_score_on_few_items_is_not_certain(tmp_path):
     assert run.result["test"]["teacher"] == pytest.approx({"mean": 1, "ci95": 3.8415 / (n + 3.8415)}, abs=1e-4)
 
 
-def test_training_asks_the_teacher_about_the_budgets_items_alone():
+@pytest.mark.parametrize("mixtures", [False, True])
+def test_training_asks_the_teacher_about_the_budgets_items_alone(mixtures):
     def gradient(setup):
         for batch in setup.train_data:
             setup.game(*batch)[0].backward()
         return torch.cat([weights.grad.flatten() for weights in setup.learning() if weights.grad is not None])
 
-    honest, garbled, misled = (set_up(TeachingConfig(**SMALL, **WORLD, budget=7).resolved()) for _ in range(3))
+    config = TeachingConfig(**SMALL, **WORLD, budget=7, mixtures=mixtures).resolved()
+    honest, garbled, misled = (set_up(config) for _ in range(3))
     taught = honest.train_data.taught
     assert len(set(taught.tolist())) == 7 and taught.max() < honest.stored["sizes"][0]
     garbled.game.teacher.messages[np.setdiff1d(np.arange(sum(honest.stored["sizes"])), taught)] = 0
     misled.game.teacher.messages[taught[0]] = 0
     assert torch.equal(expected := gradient(honest), gradient(garbled))
     assert not torch.equal(expected, gradient(misled))
+
+
+def test_a_mixture_takes_an_attribute_from_each_parent_and_is_never_held_out():
+    setup = set_up(TeachingConfig(**SMALL, **WORLD, mixtures=True).resolved())
+    items, lesson = setup.game.teacher.items, next(iter(setup.train_data))[3]
+    shared = (items[lesson["parents"]] @ lesson["mixtures"].unsqueeze(2)).squeeze(2)
+    assert ((shared >= 1).all(1) | (shared[:, 0] == 3)).all() and (shared < 3).all(1).float().mean() > 0.3
+    assert (lesson["mixtures"] @ items[150:].T).max() < 3
+
+
+def test_mixtures_teach_words_that_plain_lessons_only_memorise(tmp_path):
+    """Every place uses the same symbols, so the learner must find which place tells which attribute."""
+    rows = [
+        f"{','.join(f'v{v}' for v in row)},{' '.join(map(str, row))}"
+        for row in shapes(300, 5, 12).attribute_values().tolist()
+    ]
+    (path := tmp_path / "words.csv").write_text("\n".join(["a,b,c,d,e,message", *rows]))
+
+    def share_right(mixtures):
+        settings = {"teacher": path, "budget": 50, "role": "speaker", "constraint": "baseline", "n_epochs": 100}
+        run = learn(tmp_path / str(mixtures), **settings, mixtures=mixtures, hidden=48, validation_freq=0)
+        return (run.messages()["agent_0"] == teacher_of(teacher=path).teacher.messages)[-50:].float().mean()
+
+    plain, mixed = share_right(False), share_right(True)
+    assert mixed > plain + 0.1  # 0.56 against 0.36
 
 
 @pytest.mark.parametrize(("constraint", "ear"), [("symmetric", 0), ("baseline", 1)])
@@ -106,6 +134,7 @@ def test_one_of_a_tables_speakers_must_be_chosen(tmp_path):
         ("--teacher nowhere --n_values 5", "--n_values is for the oracle"),
         ("--scheduler plateau", "beyond the --budget"),
         ("--n_attributes 101 --n_values 2", "at most 100, not 101"),
+        ("--mixtures --constraint baseline", "needs --role speaker or --imitation"),
         ("--hidden 9", "multiple of --n_heads"),
     ],
 )

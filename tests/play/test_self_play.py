@@ -8,7 +8,9 @@ import torch
 from torch import nn
 
 from egg_icc import InputError, SelfPlayGame
+from egg_icc.callbacks import TopSim
 from egg_icc.data import Rounds
+from egg_icc.engine import fit
 from egg_icc.engine.stock import core
 from tests.games_of_users import ENGINES, OwnGame, learn, pointing, stock_game
 from tests.tiny import ITEMS, agents, batch, taught
@@ -164,6 +166,16 @@ def test_a_fixed_length_code_that_uses_zero_scores_one_in_a_stock_game(arch, cha
         items, torch.arange(4), items.expand(4, -1, -1)
     )
     assert logs.aux["acc"].tolist() == [1] * 4
+
+
+@pytest.mark.egg
+@pytest.mark.filterwarnings("ignore:this agent's messages have a fixed length")
+def test_a_language_callback_measures_all_of_a_fixed_length_message_in_a_stock_game():
+    items, code = torch.eye(4), torch.tensor([[0, 0], [0, 1], [1, 0], [1, 1]])
+    agent, callback = taught(items, code), TopSim(lambda rows: code[rows.argmax(1)], message_distance="hamming")
+    game, rounds = stock_game("gumbel")(agent.as_sender(), agent.as_receiver()), [*Rounds(items, 4)]
+    fit(game, torch.optim.SGD(game.parameters(), 0), rounds, rounds, n_epochs=1, callbacks=[callback])
+    assert callback.latest["topsim"] == pytest.approx(1)
 
 
 def test_reinforce_credits_every_symbol_of_a_fixed_length_message_before_the_first_zero():
