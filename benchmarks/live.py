@@ -1,4 +1,4 @@
-"""Reply times and memory of the live page: `python -m benchmarks.live [--trials N] [--kill] [the game's flags]`.
+"""Reply times and memory of the live page: `python -m benchmarks.live [--trials N] [the game's flags]`.
 
 The players are threads that ask the real server for what a browser would. Times are wall-clock, so other work on the
 machine lengthens them. With `--model`, the players type what people said in `human_games/model_listens.csv` under
@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from egg_icc.games.repeated.trials import by_game, read_trials, recorded_trials
+from egg_icc.games.repeated.trials import by_game, recorded_trials
 from tests.live.serving import Visitor, serving
 
 MESSAGES = ("a big blicket next to a red star", "the dax with two spotted moons", "a wug", "toma above a small boat")
@@ -31,14 +31,14 @@ def play(address: str, pause: float, speaks: bool, messages: list[str]) -> list[
     for number, message in enumerate(messages, 1):
         time.sleep(pause if speaks else pause * 0.8)
         start = time.perf_counter()
-        visitor.visit(f"trial/{number}", {"message": message} if speaks else {"place": number % 4 + 1})
+        visitor.answer(number, **({"message": message} if speaks else {"place": number % 4 + 1}))
         if not speaks:  # a listener takes a fifth of the time over the feedback
             time.sleep(pause * 0.2)
             start += pause * 0.2
-            visitor.visit("")
+            visitor.press_next()
         replies.append(time.perf_counter() - start)
         if speaks:
-            visitor.visit("")
+            visitor.press_next()
     return replies
 
 
@@ -59,32 +59,16 @@ def times(folder: Path, flags: list[str], scripts: list[list[str]]) -> None:
             )
 
 
-def killed(folder: Path, flags: list[str], scripts: list[list[str]]) -> None:
-    """32 players, and a server that is killed while they play. They send again whatever got no reply."""
-    with ThreadPoolExecutor(32) as pool:
-        with serving(folder, *flags) as (server, address):
-            games = [pool.submit(play, address, 5.0, True, script) for script in scripts[:32]]
-            time.sleep(2.5 * len(scripts[0]))
-            server.kill()
-        before = len(read_trials(folder / "trials.csv"))
-        with serving(folder, *flags, port=address.rpartition(":")[2].strip("/")):
-            sent = sum(len(game.result()) for game in games)
-    stored = [[trial.message for trial in game] for game in by_game(read_trials(folder / "trials.csv")).values()]
-    print(f"killed after {before} trials; {sent} were sent and {sum(map(len, stored))} stored")
-    print(f"each game holds exactly what its player sent: {sorted(stored) == sorted(scripts[:32])}")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--trials", type=int, default=24)
-    parser.add_argument("--kill", action="store_true")
     arguments, flags = parser.parse_known_args()
     scripts = [[f"{MESSAGES[(number + player) % 4]} {player}" for number in range(24)] for player in range(40)]
     if any(flag.startswith("--model") for flag in flags):
         recorded = recorded_trials(Path(os.environ["EGG_ICC_DATA"]) / "human_games" / "model_listens.csv")[0]
         scripts = [[trial.message[:200] for trial in game] for game in by_game(recorded).values()]
     with tempfile.TemporaryDirectory() as folder:
-        (killed if arguments.kill else times)(Path(folder), flags, [script[: arguments.trials] for script in scripts])
+        times(Path(folder), flags, [script[: arguments.trials] for script in scripts])
 
 
 if __name__ == "__main__":

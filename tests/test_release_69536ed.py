@@ -141,7 +141,7 @@ def test_a_study_knows_its_participants_and_goes_on():
         visitor = Visitor(address, cookies["007"])
         assert "Trial 7 of 24" in visitor.visit("?PID=007")
         for row in trials[-18:]:
-            visitor.visit(f"trial/{row['trial']}", {"message": row["message"]})
+            visitor.answer(row["trial"], message=row["message"])
         assert "C0DE" in visitor.visit("")
     assert_same_trials("study")
     assert [row["id"] for row in content(Path("study.private/participants.csv"))] == ["5f3a9c01", "'007", "looker"]

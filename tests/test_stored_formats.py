@@ -13,7 +13,7 @@ from egg_icc.__main__ import main
 from egg_icc.adaptation import Captioner, PartnerAdapter, RepeatedConfig, play_repeated
 from egg_icc.experiments.collecting import unfinished
 from egg_icc.games import reference
-from egg_icc.games.repeated.live.room import Room
+from egg_icc.games.repeated.live.study import Study
 from egg_icc.games.repeated.runs import opened
 from egg_icc.games.repeated.stage import captioner_stage
 from egg_icc.games.repeated.trials import read_trials, write_trials
@@ -76,12 +76,12 @@ def test_a_replay_goes_on():
 
 def test_a_player_finds_an_open_game_again():
     with opened(RepeatedConfig(**QUICK, partner="human", out="live-format-1", resume=True), captioner_stage) as stage:
-        room = Room(stage)
-        seat = room.seat("first player")
-        seat.play(3, "a wug")
-        room.close()
-    assert [trial.message for trial in seat.trials] == ["a blicket", "the dax", "a wug"]
-    assert len({trial.context for trial in seat.trials}) == 1
+        study = Study(stage)
+        game = study.game(study.people.find("first player", "").games[-1])
+        game.play(3, "a wug")
+        study.close()
+    assert [trial.message for trial in game.trials] == ["a blicket", "the dax", "a wug"]
+    assert len({trial.context for trial in game.trials}) == 1
 
 
 @pytest.mark.parametrize("folder", ["live-format-2", "live-format-3"])
@@ -89,13 +89,13 @@ def test_a_study_knows_its_participants_and_goes_on(folder):
     table = Path(f"{folder}.private/participants.csv")
     before = (table if table.exists() else Path(folder, table.name)).read_text(encoding="utf-8-sig").splitlines()
     with opened(RepeatedConfig(**settings_of(folder) | {"resume": True}), captioner_stage) as stage:
-        room = Room(stage)
+        study = Study(stage)
         assert table.read_text(encoding="utf-8-sig").splitlines() == before
-        assert [(one.id, one.games) for one in room.people.all] == [("007", ["1", "2"]), ("b", ["3"]), ("c", ["4"])]
-        seat = room.seat(room.join("b"))
-        seat.play(3, "a wug")
-        room.close()
-    assert [trial.message for trial in seat.trials] == ["a blicket", "红色的星星", "a wug"]
+        assert [(one.id, one.games) for one in study.people.all] == [("007", ["1", "2"]), ("b", ["3"]), ("c", ["4"])]
+        game = study.game(study.join("a new browser", "b").games[-1])
+        game.play(3, "a wug")
+        study.close()
+    assert [trial.message for trial in game.trials] == ["a blicket", "红色的星星", "a wug"]
     assert len(read_trials(Path(folder, "trials.csv"))) == 27
 
 
@@ -104,7 +104,7 @@ def test_a_study_of_a_newer_format_is_refused_and_left_as_it_is():
     path.write_text(newer := json.dumps(json.loads(path.read_text()) | {"format": 4}))
     config = RepeatedConfig(**settings_of("live-format-2") | {"resume": True})
     with pytest.raises(InputError, match="players.json has format 4"), opened(config, captioner_stage) as stage:
-        Room(stage)
+        Study(stage)
     assert path.read_text() == newer
 
 

@@ -76,4 +76,4 @@ def _number(value: float | None, digits: int = 2) -> str:
 
 
 def _percent(share: float | None, digits: int = 1) -> str:
-    return "–" if share is None or not math.isfinite(share) else f"{100 * share:.{digits}f}%"
+    return "–" if share is None or not math.isfinite(share) else f"{round(100 * share, digits) + 0.0:.{digits}f}%"

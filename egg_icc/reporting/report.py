@@ -45,6 +45,8 @@ def _page(folder: Path, games: Games, reading: dict[str, str | None]) -> str:
 
 def _game_in(folder: Path, games: Games) -> str | None:
     """The game that has results in a folder. Its files alone may tell, as with a table of recorded games."""
+    if not os.access(folder, os.X_OK):  # such as the ids of someone else's study
+        return None
     having = [name for name, game in games.items() if any((folder / file).is_file() for file in game.config.FILES)]
     if (folder / CONFIG).is_file() and having:
         return read_config(folder).game

@@ -1,30 +1,40 @@
-import contextlib
+import shutil
+from collections import defaultdict
+from contextlib import ExitStack
 
 import pytest
 
 from egg_icc.adaptation import RepeatedConfig
 from egg_icc.games.repeated.live.app import make_app
-from egg_icc.games.repeated.live.room import Room
-from egg_icc.games.repeated.runs import opened, stage_of
+from egg_icc.games.repeated.live.server import open_study
 from tests.adaptation.quick import QUICK
 
 
 @pytest.fixture
-def start_room(tmp_path):
-    """Opens a room and its app. Opening the same folder again is a restart."""
-    rooms = {}
+def start_study(tmp_path):
+    """Opens a study and its app. Opening the same folder again is a restart."""
+    stops = defaultdict(ExitStack)
 
     def start(folder="game", **settings):
-        with contextlib.suppress(KeyError):
-            rooms.pop(folder).close()
-        config = RepeatedConfig(**{**QUICK, "partner": "human", "resume": True, "out": tmp_path / folder, **settings})
-        with opened(config, stage_of) as stage:
-            rooms[folder] = room = Room(stage)
-        return room, make_app(room)
+        stops[folder].close()
+        config = RepeatedConfig(**{**QUICK, "partner": "human", "out": folder and tmp_path / folder, **settings})
+        study = stops[folder].enter_context(open_study(config))
+        return study, make_app(study)
 
+    start.stop = lambda folder: stops[folder].close()
     yield start
-    for room in rooms.values():
-        room.close()
+    for stop in reversed(stops.values()):
+        stop.close()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if path is None:
+        pytest.skip("needs Chromium on the PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=path)
 
 
 @pytest.fixture(autouse=True)

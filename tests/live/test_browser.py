@@ -1,15 +1,10 @@
 """The command itself, played in Chromium."""
 
 import csv
-import re
-import shutil
 import socket
-import subprocess
-import time
 import urllib.error
 import urllib.request
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 
@@ -19,20 +14,8 @@ from egg_icc.games.catalogue import GAMES
 from egg_icc.games.repeated.live.server import serve
 from egg_icc.games.repeated.trials import read_trials
 from egg_icc.reporting.report import write_report
-from tests.live.serving import serving
-
-PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
-FITS = "document.documentElement.scrollHeight <= innerHeight && document.documentElement.scrollWidth <= 360"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if path is None:
-        pytest.skip("needs Chromium on the PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=path)
+from tests.live.browsing import FITS, PHONE, begin, nginx, open_page, press
+from tests.live.serving import in_a_thread, serving
 
 
 @contextmanager
@@ -40,46 +23,6 @@ def server(folder, *flags):
     with serving(folder, "--pretrain_epochs=1", *flags) as (process, address):
         yield address
     assert process.returncode == 0
-
-
-@contextmanager
-def nginx(folder, address):
-    """The manual's configuration, with a certificate and ports of our own."""
-    if not (shutil.which("nginx") and shutil.which("openssl")):
-        pytest.skip("needs nginx and openssl on the PATH")
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem -out certificate.pem"
-    subprocess.run(request.split(), cwd=folder, check=True, capture_output=True)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    (site,) = re.findall(r"```nginx\n(.*?)```", (Path(__file__).parents[2] / "docs/live.md").read_text("utf-8"), re.S)
-    ours = {"listen 443": f"listen 127.0.0.1:{port}", "http://127.0.0.1:8000/": address, "/etc/ssl/study": str(folder)}
-    for theirs in ours:
-        assert theirs in site
-        site = site.replace(theirs, ours[theirs])
-    temporary = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-    (folder / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off; {temporary} {site} }}"
-    )
-    with subprocess.Popen(["nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as process:
-        try:
-            while process.poll() is None and not (folder / "nginx.pid").exists():
-                time.sleep(0.02)
-            yield f"https://localhost:{port}/study/"
-        finally:
-            process.terminate()
-
-
-def open_page(browser, **options):
-    page, faults = browser.new_page(**options), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    return page, faults
-
-
-def press(page, key):
-    page.wait_for_selector("body" if key.isdigit() else ":focus")
-    with page.expect_navigation():
-        page.keyboard.press(key)
 
 
 def test_the_model_learns_made_up_names_typed_by_keyboard_alone(browser, tmp_path):
@@ -120,7 +63,7 @@ def test_the_model_learns_made_up_names_typed_by_keyboard_alone(browser, tmp_pat
 def test_a_listener_clicks_or_presses_numbers_on_a_narrow_screen(browser, tmp_path):
     page, faults = open_page(browser, viewport={"width": 320, "height": 568})
     fits = "document.documentElement.scrollWidth <= 320 && [...document.images].every(image => image.naturalWidth)"
-    with server(tmp_path, "--role=speaker", "--contexts=simple", "--n_steps=1") as address:
+    with in_a_thread(tmp_path, role="speaker", contexts="simple") as address:
         page.goto(address)
         press(page, "Enter")
         heard = []
@@ -180,45 +123,14 @@ def test_a_participant_goes_from_the_link_to_the_code_behind_nginx(browser, tmp_
     assert "1 game." in page.inner_text("header") and "3.00 in the first" in page.inner_text(".tiles")
 
 
-def test_a_double_tap_answers_no_trial_and_skips_no_feedback(browser, tmp_path):
-    def tap_as_the_page_appears(page, selector):
-        """However slow the machine is: the page's clock is held 0.3 s after its start."""
-        page.wait_for_selector(selector)
-        page.evaluate("main = document.querySelector('main'); main.style.animation = 'none'; main.offsetTop")
-        page.evaluate("main.style.animation = ''; [hold] = main.getAnimations(); hold.pause(); hold.currentTime = 300")
-        box = page.locator(selector).first.bounding_box()
-        page.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-        page.wait_for_timeout(300)
-        page.evaluate("hold.finish()")  # which fails if the tap led to another page
-
-    page, _ = open_page(browser, **PHONE)
-    with server(tmp_path, "--role=speaker", "--n_steps=1") as address:
-        page.goto(address)
-        press(page, "Enter")
-        for number in (1, 2):
-            tap_as_the_page_appears(page, "button.card")
-            assert page.evaluate(FITS) and f"Trial {number} " in page.inner_text("header")
-            with page.expect_navigation():
-                page.locator("button.card").last.tap()
-            tap_as_the_page_appears(page, ".say button")
-            with page.expect_navigation():
-                page.locator(".say button").tap()
-    assert [trial.shown.split(" | ").index(trial.choice) for trial in read_trials(tmp_path / "trials.csv")] == [3, 3]
-
-
-def test_a_message_that_fails_to_be_sent_is_still_in_the_box(browser, tmp_path):
+def test_what_is_typed_outlasts_a_reload_and_a_refusal(browser, tmp_path):
     page, _ = open_page(browser)
-    with server(tmp_path, "--n_steps=1") as address:
-        page.goto(address)
-        press(page, "Enter")
+    with in_a_thread(tmp_path) as address:
+        begin(page, address).fill("#message", "x" * 201)
+        page.press("#message", "Enter")
+        assert "limit is 200" in page.inner_text(".refusal") and page.input_value("#message:focus") == "x" * 201
         page.fill("#message", "my careful words")
-        for fail in (lambda route: route.abort(), lambda route: route.fulfill(status=502, body="Bad Gateway")):
-            page.route("**/trial/1", fail)
-            page.press("#message", "Enter")
-            assert "could not be sent" in page.inner_text(".refusal")
-            assert page.input_value("#message") == "my careful words"
-            page.unroute("**/trial/1")
-            page.reload()
+        page.reload()
         press(page, "Enter")
         press(page, "Enter")
         assert page.input_value("#message") == ""

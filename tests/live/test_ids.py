@@ -23,10 +23,10 @@ def assert_only_the_owner_reads(private):
     assert os.name != "posix" or modes == {private.name: 0o700, "ids.json": 0o600, "participants.csv": 0o600}
 
 
-def test_the_folder_has_no_id_and_its_report_is_the_same_without_them(start_room, tmp_path):
-    _, app = start_room("study", **STUDY, play_again=True)
+def test_the_folder_has_no_id_and_its_report_is_the_same_without_them(start_study, tmp_path):
+    _, app = start_study("study", **STUDY, play_again=True)
     keen = finish(join(app, "?PID=someone-known"))
-    keen.post("/start")
+    keen.game = keen.post("/start", data={"again": 1}).location
     finish(keen, "one")
     assert [(row["id"], row["repeats"]) for row in participants(tmp_path / "study.private")] == [("someone-known", "2")]
     assert_only_the_owner_reads(tmp_path / "study.private")
@@ -36,17 +36,17 @@ def test_the_folder_has_no_id_and_its_report_is_the_same_without_them(start_room
     assert [path.name for path in (tmp_path / "published").iterdir()] == ["study"]
 
 
-def test_a_study_goes_on_only_with_its_own_ids(start_room, tmp_path):
-    room, app = start_room("pilot", **STUDY)
+def test_a_study_goes_on_only_with_its_own_ids(start_study, tmp_path):
+    _, app = start_study("pilot", **STUDY)
     finish(join(app, "?PID=a"), n_trials=2)
-    room.close()
+    start_study.stop("pilot")
     (tmp_path / "pilot").rename(tmp_path / "study")
     with pytest.raises(InputError, match=r"missing from .*study\.private.* do the same with its \.private"):
-        start_room("study", **STUDY)
+        start_study("study", **STUDY)
     with pytest.raises(InputError, match=r"pilot\.private holds the ids of another study"):
-        start_room("pilot", **STUDY)
+        start_study("pilot", **STUDY)
     (tmp_path / "pilot.private").rename(tmp_path / "study.private")
-    assert "Welcome back" in start_room("study", **STUDY)[1].test_client().get("/?PID=a").text
+    assert "Welcome back" in start_study("study", **STUDY)[1].test_client().get("/?PID=a").text
 
 
 @pytest.mark.parametrize("n_writes", [0, 1, 2, 3, 4])

@@ -3,7 +3,7 @@
 import csv
 
 from egg_icc.__main__ import main
-from egg_icc.games.repeated.trials import read_trials
+from egg_icc.games.repeated.trials import stored_trials
 
 STUDY = {"id_parameter": "PID", "ablate": "adaptation"}
 
@@ -20,7 +20,9 @@ def report(folder):
 
 def join(app, link="", **form):
     visitor = app.test_client()
-    assert visitor.post(f"/start{link}", data=form).status_code == 303
+    reply = visitor.post(f"/start{link}", data=form)
+    assert reply.status_code == 303
+    visitor.game = reply.location
     return visitor
 
 
@@ -31,16 +33,24 @@ def token(visitor):
 def return_to(app, visitor):
     again = app.test_client()
     again.set_cookie(app.config["COOKIE"], token(visitor))
+    again.game = visitor.game
     return again
 
 
 def say(visitor, number, message):
-    return visitor.post(f"/trial/{number}", data={"message": message})
+    return visitor.post(f"{visitor.game}trial/{number}", data={"message": message})
 
 
-def stored(room):
-    path = room.config.folder() / "trials.csv"
-    return read_trials(path) if path.exists() else []
+def next_page(visitor):
+    return visitor.get("/", follow_redirects=True).request.path
+
+
+def game_of(study, visitor):
+    return study.game(study.people.with_token(token(visitor))[0].games[-1])
+
+
+def stored(study):
+    return stored_trials(study.config.folder())
 
 
 def finish(visitor, message="two words", n_trials=24):

@@ -88,6 +88,12 @@ def test_the_page_has_every_measure_and_keeps_messages_as_text(tmp_path):
     assert "&lt;i&gt; word" in page and "<i>" not in page
 
 
+def test_a_figure_that_rounds_to_zero_has_no_sign(tmp_path):
+    store(tmp_path, [dataclasses.replace(one, forgetting=-1e-6) for one in games(2)])
+    page = write_report(tmp_path, GAMES).read_text()
+    assert "<b>0.0%</b>" in page and "-0.0" not in page
+
+
 @pytest.mark.parametrize("n_trials", [1, 5, 24])
 def test_a_game_that_has_just_begun_has_a_page(tmp_path, n_trials):
     write_trials(tmp_path / "trials.csv", games(1)[:n_trials])

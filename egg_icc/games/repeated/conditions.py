@@ -10,7 +10,7 @@ from typing import Any
 from egg_icc.flags import result_settings
 from egg_icc.games.repeated.config import TRIALS, RepeatedConfig
 from egg_icc.games.repeated.live.people import People
-from egg_icc.games.repeated.trials import Trial, by_game, read_trials, recorded_trials, unfinished_games
+from egg_icc.games.repeated.trials import Trial, by_game, recorded_trials, stored_trials, unfinished_games
 from egg_icc.runs.config import CONFIG, RESULT
 from egg_icc.runs.folders import read_config
 
@@ -35,7 +35,7 @@ class StoredGames:
             print(*notes, file=sys.stderr)
             return cls(folder, {}, "", trials)
         stored = read_config(folder)
-        return cls(folder, result_settings(stored.parse(RepeatedConfig)), stored.digest, read_trials(folder / TRIALS))
+        return cls(folder, result_settings(stored.parse(RepeatedConfig)), stored.digest, stored_trials(folder))
 
     @property
     def with_people(self) -> bool:

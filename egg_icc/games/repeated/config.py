@@ -14,7 +14,7 @@ _game = partial(flag, group="the game")
 _model = partial(flag, group="the items and the pretrained model")
 _study = partial(flag, group="a study with people")
 
-TRIALS = "trials.csv"
+TRIALS, PLAYERS = "trials.csv", "players.json"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,14 +23,14 @@ class RepeatedConfig(AdapterSettings, GameConfig):
 
     GAME = "repeated"
     COORDINATES = ("role",)
-    FILES = (TRIALS,)
+    FILES = (TRIALS, PLAYERS)
 
     role: Literal["listener", "speaker"] = _game("listener", "the model's role")
     partner: Literal["simulated", "human"] = _game("simulated", "a human plays in the browser")
     replay: str | None = _game(None, "a table of recorded games to play again, in place of a partner", source="data")
     contexts: Literal["challenging", "simple"] = _game("challenging", "near neighbours, or different categories")
     n_games: int | None = _game(
-        None, "games to play (default: 30, a whole replay, or 1,000 with people)", at_least=1, at_most=10_000
+        None, "games to finish (default: 30, a whole replay, or 1,000 with people)", at_least=1, at_most=10_000
     )
     private_words: float = _game(0.7, "share of a simulated speaker's words that it made up", at_least=0, at_most=1)
     always_adapt: bool = _game(False, "as speaker, learn from failed trials too")

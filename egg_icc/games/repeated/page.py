@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from egg_icc.adaptation.worlds.world import embedded_world
 from egg_icc.data.readers.picture_files import picture_folder
 from egg_icc.games.repeated.conditions import Condition, StoredGames, conditions_of
-from egg_icc.games.repeated.config import TRIALS
+from egg_icc.games.repeated.config import PLAYERS, TRIALS
 from egg_icc.games.repeated.live.people import People
 from egg_icc.games.repeated.regressions import (
     ablation_regression,
@@ -27,6 +28,7 @@ from egg_icc.games.repeated.trials import BASELINES, Trial, by_game, measure
 from egg_icc.reporting.page import embed, figure, render
 from egg_icc.reporting.thumbnails import from_folder, thumbnail
 
+_TEMPLATES = Path(__file__).with_name("templates")
 _N_DIALOGUES = 3
 _MOST_GAMES_TO_FIT = 300
 _MEASURES = {
@@ -46,6 +48,9 @@ class _Line:
     mean: np.ndarray
     low: np.ndarray
     high: np.ndarray
+    n_games: int
+    n_measured: int
+    """The games that have a figure for the last repetition."""
 
 
 def _baselines(trials: Sequence[Trial]) -> dict[str, list[Trial]]:
@@ -58,7 +63,10 @@ def _baselines(trials: Sequence[Trial]) -> dict[str, list[Trial]]:
 
 
 def _lines(conditions: dict[str, list[Trial]], name: str) -> list[_Line]:
-    lines = [_Line(label, *bootstrap(measure(trials, name))) for label, trials in conditions.items()]
+    means = {label: measure(trials, name) for label, trials in conditions.items()}
+    lines = [
+        _Line(label, *bootstrap(one), len(one), int(np.isfinite(one[:, -1]).sum())) for label, one in means.items()
+    ]
     return [line for line in lines if not np.isnan(line.mean).all()]
 
 
@@ -110,7 +118,7 @@ def _dialogues(trials: Sequence[Trial], condition: Condition, images: Path | Non
 def _in_brief(trials: Sequence[Trial]) -> dict[str, Any]:
     judged = [trial.correct for trial in trials if trial.correct is not None]
     figures = {"accuracy": fmean(judged) if judged else None, "words": fmean(trial.words for trial in trials)}
-    return {"games": len(by_game(trials)), "trials": len(trials), **figures}
+    return {"games": {name: len(game) for name, game in by_game(trials).items()}, "trials": len(trials), **figures}
 
 
 def _first_games(conditions: dict[str, list[Trial]]) -> dict[str, list[Trial]]:
@@ -120,14 +128,27 @@ def _first_games(conditions: dict[str, list[Trial]]) -> dict[str, list[Trial]]:
     }
 
 
+def _holds_games(folder: Path) -> bool:
+    return any(os.path.isfile(folder / name) for name in (TRIALS, PLAYERS))  # noqa: PTH113 (never raises)
+
+
 def repeated_page(
     folder: Path, columns: str | None = None, encoding: str | None = None, images: str | None = None
 ) -> str:
-    """For a folder with a `trials.csv`, or one whose sub-folders have them."""
-    paths = [folder / TRIALS] if (folder / TRIALS).is_file() else sorted(folder.glob(f"*/{TRIALS}"))
-    runs = [StoredGames.read(path.parent, columns, encoding) for path in paths]
+    """For a folder of games, or one whose sub-folders are."""
+    folders = [folder] if _holds_games(folder) else filter(_holds_games, sorted(folder.iterdir()))
+    runs = [StoredGames.read(one, columns, encoding) for one in folders]
+    n_lookers = 0
     for run in runs:
-        People(run.folder).move_ids_out(by_game(run.trials))
+        people, games = People(run.folder), by_game(run.trials)
+        people.move_ids_out(games)
+        n_lookers += sum(one.games[0] not in games for one in people.all)
+    shared = {
+        name: value for name, value in runs[0].settings.items() if all(r.settings.get(name) == value for r in runs)
+    }
+    frame = {"name": folder.resolve().name, "settings": shared, "n_lookers": n_lookers}
+    if not (runs := [run for run in runs if run.trials]):
+        return render(_TEMPLATES / "no_trial.html", **frame)
     everything = conditions_of(runs)
     counted = {label: one.trials for label, one in everything.items() if one.trials}
     conditions = counted or {label: [*itertools.chain(*one.apart.values())] for label, one in everything.items()}
@@ -146,14 +167,10 @@ def repeated_page(
         "forgetting": models,
     }
     lines = {name: _lines(subjects[name], name) for name in _MEASURES}
-    shared = {
-        name: value for name, value in runs[0].settings.items() if all(r.settings.get(name) == value for r in runs)
-    }
     is_ablation = len(conditions) > 1 and all(run.settings for run in runs) and "ablate" not in shared
     return render(
-        Path(__file__).with_name("templates") / "repeated.html",
-        name=folder.resolve().name,
-        settings=shared,
+        _TEMPLATES / "repeated.html",
+        **frame,
         n_games={label: len(by_game(trials)) for label, trials in conditions.items()},
         apart=[(name, kind, _in_brief(some)) for name, one in everything.items() for kind, some in one.apart.items()],
         none_finished=not counted,

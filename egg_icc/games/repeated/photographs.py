@@ -65,7 +65,9 @@ class _ModelListener:
 
 
 class Photographs(Stage):
-    """A simulated partner works from `--captions`, or from `--partner_model`. Nothing measures forgetting here."""
+    """A simulated partner works from `--captions`, or from `--partner_model`."""
+
+    measures_forgetting = False  # it takes captions that the model has not seen
 
     def __init__(self, config: RepeatedConfig) -> None:
         pictures, pretrained = find_pictures(config), chosen_model(config)
@@ -86,9 +88,6 @@ class Photographs(Stage):
             else:
                 self._partner = player_of(partner, items), items
         super().__init__(config, world, player, digest)
-
-    def _probe(self, items: list[int], generator: np.random.Generator) -> None:
-        return None
 
     def _listener(self, items: list[int], generator: np.random.Generator) -> Listener:
         if self._partner is None:

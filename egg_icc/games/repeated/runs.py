@@ -18,7 +18,7 @@ from egg_icc.games.repeated.pictured_replay import PicturedReplay
 from egg_icc.games.repeated.replay import BlindReplay, Replay
 from egg_icc.games.repeated.stage import Stage, captioner_stage
 from egg_icc.games.repeated.strangers import Strangers
-from egg_icc.games.repeated.trials import Trial, read_trials, summarise, unfinished_games, write_trials
+from egg_icc.games.repeated.trials import Trial, stored_trials, summarise, unfinished_games, write_trials
 from egg_icc.runs.config import RESULT
 from egg_icc.runs.folders import check_folder, claimed, resolved_for_its_folder
 from egg_icc.store.files import read_json, write_json
@@ -40,7 +40,7 @@ def play_repeated(config: RepeatedConfig) -> dict[str, Any]:
     folder, started = config.folder(), time.perf_counter()
     with opened(config, _games) as source:
         if not (folder / RESULT).exists():
-            trials = stored_trials(config)
+            trials = stored_trials(folder)
             played = {trial.game for trial in trials}
             left = [name for name in source.games if name not in played]
             hidden = config.quiet or None  # None: shown only on a terminal
@@ -93,11 +93,6 @@ def opened(config: RepeatedConfig, load: Callable[[RepeatedConfig], _Source]) ->
             if source.notes and not config.quiet:
                 print(*source.notes, sep="\n", file=sys.stderr)
             yield source
-
-
-def stored_trials(config: RepeatedConfig) -> list[Trial]:
-    path = config.folder() / TRIALS
-    return read_trials(path) if path.exists() else []
 
 
 def write_result(config: RepeatedConfig, trials: Sequence[Trial], **more: Any) -> None:

@@ -27,6 +27,8 @@ def streams(config: RepeatedConfig, game: str) -> list[np.random.Generator]:
 class Stage:
     """A world, and a model that was pretrained on its domain."""
 
+    measures_forgetting = True
+
     def __init__(self, config: RepeatedConfig, world: World, pretrained: Player, digest: str) -> None:
         self.config, self.world, self.notes = config, world, world.notes
         self.pretrained, self.digest = pretrained, digest
@@ -38,8 +40,8 @@ class Stage:
         items = self.world.draw_context(self.config.contexts, setting_up)
         targets, seed = schedule(len(items), setting_up), int(setting_up.integers(2**63))
         names, context = [self.world.names[item] for item in items], self.world.features[items]
-        game = PairGame(name, names, context, self.pretrained, self.config, seed, self._probe(items, probing))
-        return game, items, targets
+        probe = self._probe(items, probing) if self.measures_forgetting else None
+        return PairGame(name, names, context, self.pretrained, self.config, seed, probe), items, targets
 
     def _probe(self, items: list[int], generator: np.random.Generator) -> Probe | None:
         contexts = [self.world.draw_context("simple", generator) for _ in range(N_PROBES)]

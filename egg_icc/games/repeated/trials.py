@@ -16,6 +16,7 @@ import numpy as np
 from egg_icc.adaptation.words import count_words, tokenise
 from egg_icc.adaptation.worlds.world import CONTEXT_SIZE
 from egg_icc.data.readers.recorded import MAX_REPETITIONS, read_recorded
+from egg_icc.games.repeated.config import TRIALS
 from egg_icc.store.tables import edited, read_csv, to_csv, write_csv
 
 N_REPETITIONS = 6
@@ -84,6 +85,10 @@ def read_trials(path: Path) -> list[Trial]:
     return [trials[key] for key in sorted(trials)]
 
 
+def stored_trials(folder: Path) -> list[Trial]:
+    return read_trials(folder / TRIALS) if (folder / TRIALS).exists() else []
+
+
 def _truth(cell: str) -> bool | None:
     if cell not in ("", "0", "1"):
         raise ValueError(f"{cell[:60]!r} is not 1 or 0")
@@ -122,6 +127,11 @@ def unfinished_games(trials: Sequence[Trial]) -> list[str]:
         for name, game in by_game(trials).items()
         if (len(game) < N_TRIALS if game[0].shown else max(trial.repetition for trial in game) < last)
     ]
+
+
+def lacks_forgetting(game: Sequence[Trial]) -> bool:
+    """Whether one of the whole repetitions in a game with a person has no such figure."""
+    return any(trial.forgetting is None for trial in game[CONTEXT_SIZE - 1 :: CONTEXT_SIZE])
 
 
 def overlap(messages: Iterable[str]) -> float:

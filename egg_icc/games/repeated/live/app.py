@@ -10,10 +10,10 @@ from werkzeug.exceptions import HTTPException, SecurityError
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from egg_icc.errors import RunError
-from egg_icc.games.repeated.live.pages import COOKIE_PREFIX, excuse, routes
-from egg_icc.games.repeated.live.records import Full
-from egg_icc.games.repeated.live.room import Room
-from egg_icc.games.repeated.live.seat import MAX_CHARACTERS
+from egg_icc.games.repeated.live.live_game import MAX_CHARACTERS
+from egg_icc.games.repeated.live.pages import COOKIE_PREFIX, routes, visitors_message, way_back
+from egg_icc.games.repeated.live.places import Closed, Full
+from egg_icc.games.repeated.live.study import Study
 from egg_icc.games.repeated.picture_sets import SHOWN_SIDE
 from egg_icc.games.repeated.trials import N_TRIALS
 
@@ -26,26 +26,27 @@ _HEADERS = {
 }
 
 
-def make_app(room: Room) -> flask.Flask:
+def make_app(study: Study) -> flask.Flask:
     @functools.lru_cache(maxsize=256)
     def jpeg(item: int) -> bytes:
-        picture, content = room.stage.world.picture(item), io.BytesIO()
+        picture, content = study.stage.world.picture(item), io.BytesIO()
         picture.thumbnail((SHOWN_SIDE, SHOWN_SIDE))
         picture.save(content, "JPEG", quality=90)
         return content.getvalue()
 
     app = flask.Flask("egg_icc.games.repeated.live")
     app.config.update(MAX_CONTENT_LENGTH=_MAX_REQUEST_BYTES, SEND_FILE_MAX_AGE_DEFAULT=_STATIC_SECONDS)
-    app.config.update(ROOM=room, JPEG=jpeg, COOKIE=COOKIE_PREFIX + room.id)
+    app.config.update(STUDY=study, JPEG=jpeg, COOKIE=COOKIE_PREFIX + study.cookie_suffix)
     # These two headers shape only the reply to whoever sent them, so they need no trust.
     app.wsgi_app = ProxyFix(app.wsgi_app, x_for=0, x_proto=1, x_prefix=1)  # type: ignore[method-assign]
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    app.jinja_env.globals.update(n_trials=N_TRIALS, limit=MAX_CHARACTERS, person_speaks=room.config.role == "listener")
+    app.jinja_env.globals.update(n_trials=N_TRIALS, limit=MAX_CHARACTERS, person_speaks=study.config.role == "listener")
     app.register_blueprint(routes)
     app.before_request(_refuse_other_sites)
     app.after_request(_add_headers)
     for kind in (Full, RunError):
         app.register_error_handler(kind, _failed)
+    app.register_error_handler(Closed, _closed)
     app.register_error_handler(HTTPException, _refused)
     return app
 
@@ -61,14 +62,23 @@ def _add_headers(response: flask.Response) -> flask.Response:
     return response
 
 
+def _notice(title: str, text: str | None, status: int) -> Any:
+    """It has a button only where that can lead somewhere, and tries again by itself if waiting may help."""
+    action, fields = ("", {}) if status in (400, 403, 410) else way_back()
+    page = render_template("notice.html", title=title, text=text, action=action, fields=fields, waits=status == 503)
+    return page, status
+
+
 def _failed(error: Exception) -> Any:
-    title = "No free place" if isinstance(error, Full) else "Something went wrong"
-    return render_template("notice.html", title=title, text=excuse(error)), 503
+    return _notice("No free place" if isinstance(error, Full) else "Something went wrong", visitors_message(error), 503)
+
+
+def _closed(error: Closed) -> Any:
+    return _notice("This study is closed", "It has all the games that it can take. Thank you for coming.", 410)
 
 
 def _refused(error: HTTPException) -> Any:
     if isinstance(error, SecurityError):  # a foreign Host header, for which no link can be built
         return flask.Response("A proxy must send this server its own address as Host.", 400, mimetype="text/plain")
     too_long = f"That was far too long. A description may have {MAX_CHARACTERS} characters."
-    text = too_long if error.code == 413 else error.description
-    return render_template("notice.html", title=error.name, text=text), error.code
+    return _notice(error.name, too_long if error.code == 413 else error.description, error.code or 500)

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import secrets
 import sys
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,13 +12,14 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from egg_icc.errors import InputError, RunError
+from egg_icc.games.repeated.config import PLAYERS
 from egg_icc.games.repeated.trials import N_TRIALS, Trial
 from egg_icc.store import migrations
 from egg_icc.store.files import read_json, write_json
 from egg_icc.store.locks import locked
 from egg_icc.store.tables import to_csv, write_csv
 
-PLAYERS, PARTICIPANTS, IDS = "players.json", "participants.csv", "ids.json"
+PARTICIPANTS, IDS = "participants.csv", "ids.json"
 MAX_VISITORS = 1000
 """Of those who have played no trial, only the latest are remembered."""
 _FORMAT = 3
@@ -34,12 +36,16 @@ def key_of(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
+def _folded(given_id: str) -> str:
+    return unicodedata.normalize("NFKC", given_id).casefold()
+
+
 @dataclass(frozen=True)
 class Participant:
     games: list[str]
     """Their first game, and then any repeats."""
     keys: list[str]
-    """One for each browser that they came with."""
+    """One for each browser that they came with. People who share a browser share its key."""
     id: str = ""
     consent: str = ""
     """The name of the file with the text that they agreed to."""
@@ -101,22 +107,30 @@ class People:
         except (InputError, RunError) as error:
             print(f"Do not publish {self.folder}: its ids could not be moved out, since {error}", file=sys.stderr)
 
-    def with_token(self, token: str) -> Participant | None:
+    def with_token(self, token: str) -> list[Participant]:
         key = key_of(token)
-        return next((one for one in self.all if key in one.keys), None)
+        return [one for one in self.all if key in one.keys]
 
-    def with_id(self, given: str) -> Participant | None:
-        return next((one for one in self.all if given and one.id == given), None)
+    def find(self, token: str, given_id: str) -> Participant | None:
+        """By id, in any letter case. In a study without ids, by the browser's secret."""
+        alike = (
+            [one for one in self.all if _folded(one.id) == _folded(given_id)] if given_id else self.with_token(token)
+        )
+        return max(alike, key=lambda one: one.id == given_id, default=None)  # a stored study may have two spellings
 
-    def admit(self, person: Participant, begun: Collection[str]) -> str:
-        """Store a participant, and return a new secret that leads to them. `begun` games have trials."""
-        token = secrets.token_urlsafe()
-        person = dataclasses.replace(person, keys=[*person.keys, key_of(token)][-_MOST_BROWSERS:])
+    def handle(self, person: Participant, game: str) -> str:
+        """What names a game in an address. Unlike its number, no other game of any study has it."""
+        return key_of(f"{self._study} {person.start} {game}")[:12]
+
+    def admit(self, person: Participant, token: str, begun: Collection[str]) -> Participant:
+        """Store a participant, with a browser's secret that leads to them. `begun` games have trials."""
+        keys = [*dict.fromkeys([*person.keys, key_of(token)])]
+        person = dataclasses.replace(person, keys=keys[-_MOST_BROWSERS:])
         people = {one.games[0]: one for one in (*self.all, person)}
         for game in [game for game in people if game not in begun][:-MAX_VISITORS]:
             del people[game]
         self.save([*people.values()])
-        return token
+        return person
 
     def save(self, people: list[Participant]) -> None:
         if self._has_ids:  # first, and of both lists, so that whichever a crash leaves has all its ids

@@ -1,6 +1,7 @@
 """One person's game."""
 
 import dataclasses
+import math
 import threading
 import time
 import unicodedata
@@ -15,6 +16,9 @@ from egg_icc.games.repeated.trials import Trial
 
 MAX_CHARACTERS = 200
 _JOINERS = "\u200c\u200d"  # invisible, but part of Persian words and of emoji
+
+Clock = dict[int, float | None]
+"""When a trial's page was first sent."""
 
 
 def clean(message: str) -> str:
@@ -33,40 +37,43 @@ def _is_visible(letter: str) -> bool:
     return unicodedata.category(letter) not in ("Cc", "Cf", "Cs")
 
 
-class Seat:
-    """A game follows from its number and its trials, so a seat that was given up is rebuilt from `trials.csv`.
+class Answered(InputError):
+    """The trial already has another answer."""
+
+
+class LiveGame:
+    """A game follows from its number and its trials, so one that was given up is rebuilt from `trials.csv`.
 
     The model learns from each trial in the background, and is waited for only when it must next listen or speak.
-    `asked` holds when the next trial's page was first sent, and outlasts the seat.
+    `asked` outlasts this object.
     """
 
-    def __init__(self, stage: Stage, name: str, records: Records, learner: Executor, asked: dict[int, float]) -> None:
+    def __init__(self, stage: Stage, name: str, records: Records, learner: Executor, asked: Clock) -> None:
         self._game, self.items, self.targets = stage.set_up(name)
         generator = streams(stage.config, name)[1]
         self.orders = [generator.permutation(len(self.items)).tolist() for _ in self.targets]
         """For each trial, the context's items in the order in which they are shown."""
-        self.names, self.person_speaks = self._game.names, stage.config.role == "listener"
+        self.name, self.names, self.person_speaks = name, self._game.names, stage.config.role == "listener"
         self._records, self._learner, self._asked = records, learner, asked
         self._lock, self._model_lock = threading.RLock(), threading.Lock()
         self._learning: Future[None] | None = None
         self._said: dict[int, str] = {}
-        self.last_seen, self.has_place = time.monotonic(), bool(self.trials)
+        self.feedback_sent = -math.inf
         if any(one.target != self.names[target] for one, target in zip(self.trials, self.targets, strict=False)):
             raise RunError(f"game {name} began with other pictures than this machine draws, so it cannot go on here")
-        if self.is_open:
+        if self.trials and not self.finished:
             self._learning = learner.submit(self._learn)
 
     @property
     def trials(self) -> list[Trial]:
-        return self._records.of(self._game.name)
+        return self._records.of(self.name)
 
     @property
     def finished(self) -> bool:
         return len(self.trials) == len(self.targets)
 
-    @property
-    def is_open(self) -> bool:
-        return self.has_place and not self.finished
+    def has_reached(self, number: int) -> bool:
+        return 1 <= number <= min(len(self.trials) + 1, len(self.targets))
 
     def _learn(self) -> None:
         """From every stored trial that the model has not had. As speaker, it then prepares what it will say."""
@@ -80,7 +87,8 @@ class Seat:
             if not self.person_speaks and done < len(self.targets) and done + 1 not in self._said:
                 self._said[done + 1] = self._game.speak(self.targets[done])
 
-    def _wait(self) -> None:
+    def wait(self) -> None:
+        """Until the model has learnt from every stored trial."""
         if self._learning is not None:
             self._learning.result()
         self._learn()
@@ -91,36 +99,38 @@ class Seat:
             if number != len(self.trials) + 1 or self.finished:
                 return None
             if not self.person_speaks:
-                self._wait()
+                self.wait()
             self._asked.setdefault(number, time.monotonic())
             return self._said.get(number, "")
 
-    def play(self, number: int, message: str = "", place: int = 0) -> None:
-        """Play trial `number`, unless it is not next. A listener gives a place, and may give the message as shown."""
-        try:
-            self._play(number, message, place)
-        finally:
-            self.has_place = bool(self.trials)
+    def stop_clock(self, number: int) -> None:
+        """An answer that had to wait for a place, or for the disk, says nothing about its player's speed."""
+        self._asked[number] = None
 
-    def _play(self, number: int, message: str, place: int) -> None:
-        arrival, arrived = now(), time.monotonic()
+    def play(self, number: int, message: str = "", place: int = 0) -> None:
+        """Answer a trial that the game has reached. A listener gives a place, and may give the message as shown."""
+        arrival, arrived, order = now(), time.monotonic(), self.orders[number - 1]
+        if self.person_speaks:
+            message = clean(message)
+        elif not 1 <= place <= len(order):
+            raise InputError("Please choose one of the pictures.")
         with self._lock:
-            if number != len(self.trials) + 1 or self.finished:
-                return
-            target, order = self.targets[number - 1], self.orders[number - 1]
-            if self.person_speaks:
-                message = clean(message)
-            elif not 1 <= place <= len(order):
-                raise InputError("Please choose one of the pictures.")
-            self._wait()
-            if self.person_speaks:
-                trial = self._game.record(target, message, self._game.listen(message))
-            elif message.split() in ([], self._said[number].split()):
-                trial = self._game.record(target, self._said[number], order[place - 1])
-            else:  # rounding on another machine can tip a search
-                raise InputError("The description has changed. Please read it again, and choose.")
-            seconds = round(arrived - self._asked[number], 3) if number in self._asked else None
-            shown = " | ".join(self.names[item] for item in order)
-            self._records.add(dataclasses.replace(trial, shown=shown, time=arrival, seconds=seconds))
-            self._asked.clear()
-            self._learning = self._learner.submit(self._learn)
+            if number > len(self.trials):
+                trial = self._record(number, message, order[place - 1])
+                seconds = None if (asked := self._asked.get(number)) is None else round(arrived - asked, 3)
+                shown = " | ".join(self.names[item] for item in order)
+                self._records.add(dataclasses.replace(trial, shown=shown, time=arrival, seconds=seconds))
+                self._asked.clear()
+                self._learning = self._learner.submit(self._learn)
+        stored = self.trials[number - 1]
+        if stored.message != message if self.person_speaks else stored.choice != self.names[order[place - 1]]:
+            raise Answered("This trial already had an answer, which is shown here. Your later one was not stored.")
+
+    def _record(self, number: int, message: str, choice: int) -> Trial:
+        self.wait()
+        target = self.targets[number - 1]
+        if self.person_speaks:
+            return self._game.record(target, message, self._game.listen(message))
+        if message.split() not in ([], self._said[number].split()):  # rounding on another machine can tip a search
+            raise InputError("The description has changed. Please read it again, and choose.")
+        return self._game.record(target, self._said[number], choice)
