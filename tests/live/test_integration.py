@@ -1,46 +1,64 @@
 """Whole studies: with the pretrained captioner, in Firefox, and with 32 players through a crash."""
 
+import copy
+import io
 import re
 import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
+from matplotlib.cbook import get_sample_data
 from PIL import Image
+from sklearn.datasets import load_sample_images
 
 from egg_icc.adaptation.models.pretrained import CAPTIONER
+from egg_icc.adaptation.words import is_content
 from egg_icc.games.repeated.trials import by_game, stored_trials
 from tests.live.browsing import SETTLE, begin, open_page, press
 from tests.live.serving import Visitor, in_a_thread, port_of, serving
 from tests.live.visiting import participants
 
-COLOURS = {"red": (255, 0, 0), "green": (0, 160, 0), "blue": (0, 0, 255), "yellow": (255, 255, 0)}
-SHOWN_COLOURS = """Promise.all([...document.images].map(async image => {
-    const canvas = new OffscreenCanvas(1, 1).getContext("2d");
-    await image.decode();
-    canvas.drawImage(image, 0, 0, 1, 1);
-    return [...canvas.getImageData(0, 0, 1, 1).data].slice(0, 3);
-}))"""
+KNOWN_WORDS = {
+    "china.jpg": {"temple", "pagoda", "tower", "building", "palace", "lake"},
+    "flower.jpg": {"flower", "dahlia", "petals"},
+    "grace_hopper.jpg": {"woman", "person", "man", "uniform", "officer", "flag"},
+    "blue.jpg": {"blue"},
+}
+
+
+def mean_colour(file):
+    return np.asarray(Image.open(file)).mean(axis=(0, 1))
 
 
 @pytest.mark.models(CAPTIONER)
 def test_a_listener_finds_the_photographs_that_the_pretrained_captioner_describes(browser, tmp_path):
-    (tmp_path / "photos").mkdir()
-    for name, colour in COLOURS.items():
-        Image.new("RGB", (320, 240), colour).save(tmp_path / "photos" / f"{name}.jpg")
-    page, faults = open_page(browser)
-    settings = {"model": CAPTIONER, "images": tmp_path / "photos", "pretrain_epochs": None, "beam_width": 2}
+    """Three photographs come with scikit-learn and Matplotlib. The listener knows some words for each, and learns."""
+
+    def name_of(address):
+        colour = mean_colour(io.BytesIO(page.request.get(address).body()))
+        return min(known, key=lambda name: np.abs(mean_colour(photos / name) - colour).sum())
+
+    (photos := tmp_path / "photos").mkdir()
+    for path in (*load_sample_images().filenames, get_sample_data("grace_hopper.jpg", asfileobj=False)):
+        shutil.copy(path, photos)
+    Image.new("RGB", (320, 240), "blue").save(photos / "blue.jpg")
+    (page, faults), known = open_page(browser), copy.deepcopy(KNOWN_WORDS)
+    settings = {"model": CAPTIONER, "images": photos, "pretrain_epochs": None, "n_steps": 6, "beam_width": 2}
     with in_a_thread(tmp_path / "study", role="speaker", **settings) as address:
         begin(page, address)
-        for _ in range(24):
-            (named,) = set(page.inner_text("q").split()) & COLOURS.keys()
-            shown = [colour == pytest.approx(COLOURS[named], abs=8) for colour in page.evaluate(SHOWN_COLOURS)]
-            press(page, str(shown.index(True) + 1))
+        for _ in range(12):
+            words = set(page.inner_text("q").split())
+            shown = [name_of(image) for image in page.evaluate("[...document.images].map(image => image.src)")]
+            choice = max(shown, key=lambda name: len(words & known[name]))
+            press(page, str(shown.index(choice) + 1))
+            known[choice] |= set(filter(is_content, words))
             press(page, "Enter")
-        assert page.inner_text("h1") == "You found 24 of 24 pictures" and not faults
     trials = stored_trials(tmp_path / "study")
-    assert len(trials) == 24 and all(trial.choice.removesuffix(".jpg") in trial.message for trial in trials)
+    assert [trial.correct for trial in trials] == [True] * 12 and not faults
+    assert sum(trial.words for trial in trials[-4:]) < sum(trial.words for trial in trials[:4])
 
 
 @pytest.fixture
