@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import difflib
 import functools
+import inspect
 import numbers
 import operator
 import os
@@ -80,8 +81,7 @@ def flags_of(settings: Any) -> dict[str, Flag]:
 def _flags_of(settings: Any) -> dict[str, Flag]:
     found, hints = {}, typing.get_type_hints(settings)
     declared = [vars(base).get("__dataclass_fields__", {}) for base in settings.__mro__]
-    if undecorated := vars(settings).get("__annotations__", {}).keys() - settings.__dataclass_fields__.keys():
-        raise InputError(f"put @dataclass(frozen=True) above {settings.__name__}, or {min(undecorated)} is no flag")
+    _check_declarations(settings)
     for field in dataclasses.fields(settings):
         name, hint = field.name, hints[field.name]
         told = next((one[name].metadata["flag"] for one in declared if name in one and one[name].metadata), Flag())
@@ -93,6 +93,24 @@ def _flags_of(settings: Any) -> dict[str, Flag]:
             raise InputError(f"{settings.__name__}.{name} must be an int, a float, a bool or a str, with a default")
         found[name] = dataclasses.replace(told, kind=kind, choices=choices, default=field.default, nullable=nullable)
     return found
+
+
+def _check_declarations(settings: Any) -> None:
+    """Refuse what a dataclass would pass over in silence, and names that cannot serve as flags."""
+    title, names = settings.__name__, [field.name for field in dataclasses.fields(settings)]
+    annotated = inspect.get_annotations(settings)
+    if annotated.keys() - settings.__dataclass_fields__.keys() or (
+        "__dataclass_fields__" not in vars(settings) and vars(settings).keys() & names
+    ):
+        raise InputError(f"put @dataclass(frozen=True) above {title}, or its flags and their defaults do not count")
+    for name in names:
+        if name in vars(settings) and name not in annotated:
+            raise InputError(f"{title}.{name} needs a type, as in {name}: int = 1, or its default does not count")
+        if name != name.lower():
+            raise InputError(f"{title}.{name} is a flag, so write it in lower case; a constant has no type")
+        is_method = any(callable(getattr(base, name, None)) for base in settings.__bases__)
+        if is_method or name in ("help", *getattr(settings, "RESERVED", ())):
+            raise InputError(f"{title}.{name} has a name that egg_icc uses; give it another, such as my_{name}")
 
 
 def _as_kind(name: str, value: Any, kind: type) -> Any:

@@ -70,7 +70,7 @@ def test_the_commands_and_code_of_a_page_run(page, tmp_path, monkeypatch):
         monkeypatch.setattr(stock.core.util, "common_opts", None)
     for language, code in runnable(page):
         if language == "python":
-            exec(compile(code, page.name, "exec"), {})
+            exec(compile(code, page.name, "exec"), {"__name__": "__main__"})
             continue
         module, *words = shlex.split(code)[2:]
         small = SMALL.get(" ".join(words[:2]), SMALL.get(words[0], [])) if module == "egg_icc" else SMALL[module]

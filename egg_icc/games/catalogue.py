@@ -59,6 +59,8 @@ def _imported(named: str) -> Any:
         return import_module(name)
     except (ImportError, SyntaxError, TypeError, ValueError) as error:
         raise InputError(f"--game {named} is no game that is installed, and cannot be imported: {error}") from error
+    except SystemExit as error:  # it read our command line for its own
+        raise InputError(f'{named} runs when it is imported; put that under if __name__ == "__main__":') from error
 
 
 def _add(games: dict[str, Game[Any]], source: Any) -> str:

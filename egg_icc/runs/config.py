@@ -22,6 +22,9 @@ Optimiser = Literal["rmsprop", "adamw", "adam", "adagrad", "sgd"]
 Schedule = Literal["none", "plateau", "cyclic", "cosine"]
 
 CONFIG, RESULT, LOG, CHECKPOINT, MESSAGES = "config.json", "result.json", "log.jsonl", "checkpoint.pt", "messages.csv"
+NOT_SETTINGS = ("format", "game", "versions", "data_digest", "data_notes")
+"""The other keys of `config.json`."""
+_OUR_GAMES = {path.name for path in (Path(__file__).parents[1] / "games").iterdir() if path.is_dir()}
 
 running = partial(flag, group="running", changes="nothing")
 training = partial(flag, group="training")
@@ -39,6 +42,8 @@ class GameConfig:
     """What a run writes beside `config.json` and `result.json`."""
     VALUE_NAMES: ClassVar[dict[str, dict[Any, str]]] = {}
     """The settings whose values label a row by themselves, with the words for any that is not shown as it is."""
+    RESERVED: ClassVar[tuple[str, ...]] = (*NOT_SETTINGS, "run", "epochs", "best_epoch", "seconds")
+    """No flag may have these names, which stand beside the settings in `config.json` and in `load_results`."""
 
     random_seed: int = training(42, "seeds the weights and all that is drawn", at_least=0, below=2**63)
     out: str | None = running(None, "the run folder (default: named by the settings, in --checkpoint_dir or runs/)")
@@ -55,6 +60,8 @@ class GameConfig:
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[\w.-]+", str(getattr(self, "GAME", ""))):
             raise InputError(f'{type(self).__name__} needs the name of its game in one word, as in GAME = "my_game"')
+        if self.GAME in _OUR_GAMES and not any(f".games.{self.GAME}." in f"{c.__module__}." for c in type(self).mro()):
+            raise InputError(f"egg_icc has a game called {self.GAME}; give {type(self).__name__} another GAME")
         self.store_frames()
         check_fields(self)
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 from egg_icc import __version__
 from egg_icc.errors import InputError
 from egg_icc.flags import as_flags, flags_of, from_mapping, result_settings
-from egg_icc.runs.config import CONFIG, LOG, RESULT, AnyConfig, GameConfig
+from egg_icc.runs.config import CONFIG, LOG, NOT_SETTINGS, RESULT, AnyConfig, GameConfig
 from egg_icc.runs.measures import Measure, figures_in, plain_measures
 from egg_icc.store import migrations
 from egg_icc.store.cache import frames_folder
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_SHOWN = 8
-_NOT_SETTINGS = ("format", "game", "versions", "data_digest", "data_notes")
 
 
 class StoredConfig(NamedTuple):
@@ -42,7 +41,7 @@ class StoredConfig(NamedTuple):
     @classmethod
     def of(cls, path: Path, stored: dict[str, Any]) -> "StoredConfig":
         stored = migrations.run_config(stored)
-        settings = {name: value for name, value in stored.items() if name not in _NOT_SETTINGS}
+        settings = {name: value for name, value in stored.items() if name not in NOT_SETTINGS}
         return cls(path, str(stored["game"]), settings, str(stored.get("data_digest")), stored.get("data_notes", ()))
 
     def parse(self, kind: type[AnyConfig]) -> AnyConfig:

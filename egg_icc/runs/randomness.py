@@ -131,6 +131,7 @@ def _held(holder: Any, way: tuple[Any, ...], seen: set[int]) -> Iterator[_Held]:
         is_plain = all(type(part) in (str, int) for part in (key if type(key) is tuple else [key]))
         if not is_plain or key in ("trainer", "_parameters", "_buffers"):
             continue
+        value = value.item() if isinstance(value, np.number) else value
         is_number = type(value) in (int, float, bool) or (type(value) is torch.Tensor and value.numel() == 1)
         if isinstance(value, _GENERATORS):
             yield (*way, key), True, _state_of(value)

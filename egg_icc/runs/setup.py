@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from torch import nn
+from torch import Tensor, nn
 
 from egg_icc.callbacks.checkpoints import Stateful
 from egg_icc.engine import Callback
@@ -14,6 +14,30 @@ from egg_icc.errors import InputError
 from egg_icc.flags import flags_of
 from egg_icc.runs.config import GameConfig
 from egg_icc.store.files import read_bytes
+
+
+class _Batches:
+    """A loader whose batches have all four parts, as EGG's `Trainer` gives them to a game."""
+
+    def __init__(self, loader: Any, argument: str) -> None:
+        self.loader, self.argument = loader, argument
+
+    def __len__(self) -> int:
+        return len(self.loader)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "loader"), name)
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        for batch in self.loader:
+            # A tensor's rows or a dict's keys would pass for the parts.
+            parts = () if hasattr(batch, "shape") or isinstance(batch, Mapping) else tuple(batch)
+            if not 1 <= len(parts) <= 4:
+                raise InputError(
+                    f"a batch of a Setup's {self.argument} must be (sender_input, labels, receiver_input, aux_input), "
+                    f"or the first of these, not {f'{len(parts)} parts' if parts else f'a {type(batch).__name__}'}"
+                )
+            yield (*parts, None, None, None)[:4]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +73,15 @@ class Setup:
             raise InputError("a Setup's game has no parameter that can learn")
         for name in ("train_data", "validation_data", "test_data"):
             batches = getattr(self, name)
+            if batches is None and name != "train_data":
+                continue
+            if not isinstance(batches, Iterable) or isinstance(batches, Tensor):
+                raise InputError(f"a Setup's {name} must be batches, as a DataLoader has, not {type(batches).__name__}")
             if isinstance(batches, Iterator):
                 raise InputError(f"a Setup's {name} can be gone through only once; give a list or a loader of batches")
             if hasattr(batches, "__len__") and not len(batches):
                 raise InputError(f"a Setup's {name} has no batch")
+            object.__setattr__(self, name, _Batches(batches, name))
 
     def learning(self) -> Sequence[nn.Parameter]:
         return self.parameters or [weights for weights in self.game.parameters() if weights.requires_grad]
@@ -61,7 +90,7 @@ class Setup:
 def data_files(config: GameConfig) -> list[Path]:
     """The files that the flags with `source="data"` name, and those in the folders that they name."""
     named = [getattr(config, name) for name, one in flags_of(config).items() if one.source == "data"]
-    paths = [Path(name).expanduser() for name in named if name is not None]
+    paths = [Path(name).expanduser() for name in named if name]
     return [file for path in paths for file in (sorted(filter(Path.is_file, path.rglob("*"))) or [path])]
 
 

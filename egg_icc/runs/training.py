@@ -16,7 +16,7 @@ from egg_icc.callbacks.progress import History, Progress, Tensorboard, Wandb, me
 from egg_icc.callbacks.schedules import LearningRate
 from egg_icc.engine import Callback, LoggingStrategy, builtin
 from egg_icc.engine.fitting import choose_engine, fit_alone
-from egg_icc.errors import Diverged, InputError
+from egg_icc.errors import Diverged, InputError, RunError
 from egg_icc.flags import flags_of, result_settings
 from egg_icc.runs.config import CHECKPOINT, CONFIG, LOG, RESULT, TrainingConfig
 from egg_icc.runs.devices import choose_device
@@ -40,9 +40,22 @@ def train_run(
     config = resolved_for_its_folder(config)
     with _training(config, set_up) as training, claimed(config, training.digest, training.setup.notes):
         if not (training.folder / RESULT).exists():
-            facts = training.fit(curves, watched, callbacks)
+            with _unclaimed_after_a_mistake(config):
+                facts = training.fit(curves, watched, callbacks)
             write_json(training.folder / RESULT, facts | training.figures())
     return training.folder
+
+
+@contextmanager
+def _unclaimed_after_a_mistake(config: TrainingConfig) -> Iterator[None]:
+    """A new run that fails before it has saved anything must not refuse the same command once its game is mended."""
+    try:
+        yield
+    except Exception as error:
+        is_new = not (config.resume or config.preemptable or (config.folder() / LOG).exists())
+        if is_new and not isinstance(error, RunError):
+            (config.folder() / CONFIG).unlink()
+        raise
 
 
 def check_run(config: Any, set_up: SetUp) -> tuple[str, list[str]]:
@@ -196,6 +209,7 @@ class _Training:
 
     def figures(self) -> dict[str, Any]:
         setup = self.setup
+        self.game.eval()
         figures = dict(setup.score()) if setup.score else {}
         for part, batches in {"val": setup.validation_data, "test": setup.test_data}.items():
             if batches is not None and part not in figures:

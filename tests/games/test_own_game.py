@@ -49,15 +49,18 @@ class LineConfig(TrainingConfig):
 
 
 class Fitting(nn.Module):
-    """It logs no `aux`, draws from every global generator, and counts its steps in a plain attribute."""
+    """It logs no `aux`, draws from every global generator, and keeps numbers of Python and NumPy in attributes."""
 
     def __init__(self, bias):
         super().__init__()
         self.line, self.steps, self.own = nn.Linear(1, 1, bias), 0, random.Random(0)
+        self.heat = 1.0
 
     def forward(self, x, y, *_):
         self.steps += self.training
         noise = torch.rand(()) + np.random.rand() + random.random() + self.own.random() + 1 / (1 + self.steps)
+        self.heat *= np.exp(-0.1 * self.training)
+        noise = noise * self.heat
         return (self.line(x) - y + noise).square().mean(), Interaction(x, None, y, {}, None, None, None, {})
 
 
