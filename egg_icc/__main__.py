@@ -20,14 +20,15 @@ def _reading(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _download(args: argparse.Namespace) -> None:
-    from egg_icc.data.download import download_concepts
-    from egg_icc.data.human_games import CREDIT, download_human_games
+    from egg_icc.data import download, human_games, refbank
 
-    if args.dataset == "concepts":
-        print(download_concepts(args.url))
-    else:
-        print(download_human_games(args.url))
-        print(CREDIT, end="", file=sys.stderr)
+    fetch, credit = {
+        "concepts": (download.download_concepts, ""),
+        "human-games": (human_games.download_human_games, human_games.CREDIT),
+        "refbank": (refbank.download_refbank, refbank.CREDIT),
+    }[args.dataset]
+    print(fetch(args.url))
+    print(credit, end="", file=sys.stderr)
 
 
 def _analyse(args: argparse.Namespace) -> None:
@@ -196,10 +197,10 @@ def _parser() -> Parser:
     download = commands.add_parser("download", help="fetch a data set, check it and cache it")
     download.add_argument(
         "dataset",
-        choices=["concepts", "human-games"],
-        help="the VisA concepts of Silberer et al. (2013), or the games and photographs of Hawkins et al. (2020)",
+        choices=["concepts", "human-games", "refbank"],
+        help="the VisA concepts, the games and photographs of Hawkins et al. (2020), or three of Refbank's data sets",
     )
-    download.add_argument("--url", help="a mirror that holds all the files side by side (default: their sources)")
+    download.add_argument("--url", help="a mirror that holds the files side by side, or for refbank in its own layout")
     download.set_defaults(command=_download)
 
     return parser

@@ -23,7 +23,8 @@ from egg_icc.flags import from_mapping
 from egg_icc.store import migrations
 from egg_icc.store.files import read_tensors, write_tensors
 
-MAX_SYMBOLS = 200
+MAX_WORDS = 2000  # people write up to a few hundred
+MAX_SYMBOLS = 200  # of an agent's message, whose parts grow as its square
 
 
 class PartnerAdapter:
@@ -147,8 +148,11 @@ class PartnerAdapter:
 
     def _read(self, message: Any) -> Symbols:
         symbols = self._model.read(message)
-        if (n_words := len(tokenise(message)) if isinstance(message, str) else len(symbols) - 1) > MAX_SYMBOLS:
-            raise InputError(f"a message may have {MAX_SYMBOLS} words, but this one has {n_words}")
+        n_words, most = (
+            (len(tokenise(message)), MAX_WORDS) if isinstance(message, str) else (len(symbols) - 1, MAX_SYMBOLS)
+        )
+        if n_words > most:
+            raise InputError(f"a message may have {most:,} words, but this one has {n_words:,}")
         return symbols
 
     def _parts(self, message: Any) -> list[Symbols]:

@@ -38,6 +38,15 @@ def tokenise(text: str) -> list[str]:
     return _WORD.findall(text) or text.split()
 
 
+def first_words(text: str, most: int) -> str:
+    """The text itself, unless it has more words than that.
+
+    >>> first_words("A kite!", 2), first_words("A red kite!", 2)
+    ('A kite!', 'a red')
+    """
+    return " ".join(words[:most]) if len(words := tokenise(text)) > most else text
+
+
 def count_words(text: str) -> int:
     """What stands between spaces is one word. In a script without spaces, ICU's dictionaries find the words.
 

@@ -50,4 +50,4 @@ def _game_in(folder: Path, games: Games) -> str | None:
     having = [name for name, game in games.items() if any((folder / file).is_file() for file in game.config.FILES)]
     if (folder / CONFIG).is_file() and having:
         return read_config(folder).game
-    return having[0] if having else None
+    return min(having, key=lambda name: sum(not (folder / f).is_file() for f in games[name].config.FILES), default=None)

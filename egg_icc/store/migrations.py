@@ -196,6 +196,12 @@ def was_scaled_by_all_items(folder: Path) -> bool:
     return any(str(read_json(path).get("versions", {}).get("egg_icc")).startswith("0.1.") for path in configs)
 
 
+def roles_of_a_replay(folder: Path) -> tuple[str, ...] | None:
+    """A replay of format 1, which release 0.1 began, goes on with the only columns that it read."""
+    first = "game", "trial", "repetition", "context", "target", "message", "correct", "role"
+    return first if was_scaled_by_all_items(folder) else None
+
+
 def players(stored: Mapping[str, Any]) -> Mapping[str, Any]:
     """A study's `players.json` as format 3 has it. Format 2 held the ids too, which stay until it is written again."""
     if stored["format"] == 1:  # it had only each browser's game

@@ -129,7 +129,7 @@ def test_mistakes_are_named(adapter, tiny, items):
         r"shape \[5\]": lambda: adapter.speak(items[:4]),
         "NaN": lambda: adapter.listen("star", items[:4] * torch.nan),
         "from 0 to 3, not 4": lambda: adapter.update("star", items[:4], 4),
-        "200 words": lambda: adapter.update("star " * 201, items[:4], 0),
+        "2,000 words": lambda: adapter.update("star " * 2001, items[:4], 0),
         "are text": lambda: adapter.listen([1, 2], items[:4]),
         "did you mean 'kl_weight'": lambda: PartnerAdapter(tiny, items, kl_wieght=0),
         "not Linear": lambda: PartnerAdapter(torch.nn.Linear(1, 1), items),

@@ -71,10 +71,11 @@ def test_a_choice_uses_neither_its_own_answer_nor_later_trials(tmp_path):
         assert choices(honest[:n_kept] + changed)[: n_kept + 1] == choices(honest)[: n_kept + 1]
 
 
-def test_a_game_that_ends_before_every_item_came_up_is_named_and_skipped(tmp_path, capsys):
+def test_a_game_that_ends_before_every_item_came_up_is_named_and_skipped(tmp_path):
     write_trials(tmp_path / "games.csv", [*recorded("1"), *recorded("left", 3), *recorded("3", 4)])
-    assert BlindReplay(replay(tmp_path / "games.csv")).games == ["1", "3"]
-    assert "came up: left" in capsys.readouterr().err
+    games = BlindReplay(replay(tmp_path / "games.csv"))
+    assert games.games == ["1", "3"] and games.notes[1].endswith("came up: left")
+    assert games.left_out == {"games_without_every_item": 1}
 
 
 def test_changed_data_are_refused_on_resume(tmp_path):
@@ -131,11 +132,10 @@ def test_any_message_survives_the_file_and_is_no_formula(tmp_path_factory, text,
         (HEADER + "1,1,a,\n1,2,b,\n", "nothing to listen to"),
         (HEADER + "1,1,,x\n", "line 2: column 'target' is empty"),
         (HEADER + "1,1,a,x\n1,2,a,x\n", "two or more different targets"),
-        (HEADER + "1,1,a," + "word " * 201 + "\n1,2,b,x\n", "trial 1 of game 1 is over the limit of 200 words"),
         (HEADER + "".join(f"1,{n},{n},x\n" for n in range(51)), "51 targets, but the limit is 50"),
         ("game,trial,target,message,correct\n1,1,a,x,\n1,2,b,x,maybe\n", "line 3: column 'correct' holds 'maybe'"),
     ],
-    ids=range(11),
+    ids=range(10),
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, content, cause):
     (tmp_path / "games.csv").write_text(content)

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from egg_icc import Config
-from egg_icc.data.readers import picture_files
+from egg_icc.data.readers import picture_files, svg
 from egg_icc.data.readers.picture_files import named_pictures, open_picture
 from egg_icc.games.reference.training import items_of
 
@@ -83,3 +83,16 @@ def test_drawings_are_items_and_targets_and_a_broken_one_is_named(small_resnet, 
     items = items_of(Config(dataset=tmp_path, encoder=small_resnet, context_size=2, quiet=True).resolved())
     assert len(items.all.vectors.unique(dim=0)) == 6 and "not well-formed" in capsys.readouterr().err
     assert named_pictures(tmp_path, ["Shape-1"], "the game") == {"Shape-1": tmp_path / "shape-1.svg"}
+
+
+def test_one_process_draws_many_pictures_and_a_failure_spoils_no_other(tmp_path, monkeypatch):
+    good, started, start = drawing(tmp_path / "a.svg", '<rect width="50" height="50" fill="red"/>'), [], svg._Renderer
+    monkeypatch.setattr(svg, "_Renderer", lambda: started.append(1) or start())
+    with monkeypatch.context() as patch, pytest.raises(ValueError, match="takes more than 0 seconds"):
+        patch.setattr(svg, "MAX_SECONDS", 0)
+        open_picture(good, 2000)
+    started.clear()
+    assert [open_picture(good, side).getpixel((1, 1)) for side in range(8, 16)] == [RED] * 8 and len(started) == 1
+    with pytest.raises(ValueError, match="cannot be drawn"):
+        open_picture(drawing(tmp_path / "b.svg", "", 'width="0" height="0"'), 8)
+    assert open_picture(good, 8).size == (16, 8)

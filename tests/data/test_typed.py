@@ -94,10 +94,10 @@ def test_an_array_may_hold_words_and_a_list_is_refused():
 def test_messages_and_recorded_games_may_be_frames():
     language = read_language(pd.DataFrame({"big": [True, False], "message": [[3, 1400], [1400]]}))
     assert (language.attributes.tolist(), language.messages) == ([[1], [0]], {"message": [[0, 1], [1]]})
-    trials, _ = read_recorded(
+    recording = read_recorded(
         pd.DataFrame({"game": 1, "trial": ["2", "1"], "target": [*"ab"], "message": ["007", "x"]})
     )
-    assert [(one["trial"], one["message"]) for one in trials] == [(1, "x"), (2, "007")]
+    assert [(one.number, one.message) for one in recording.pairs[0].trials] == [(1, "x"), (2, "007")]
 
 
 @pytest.mark.parametrize("header", ["name", "item_name", "id", "index"])
@@ -136,6 +136,6 @@ def test_what_a_spreadsheet_would_change_is_marked_as_text_and_reads_back(tmp_pa
     assert [
         row["message"] for _, row in read_csv(tmp_path / "t.csv", ["game", "trial", "target", "message"])
     ] == messages
-    assert [(one["game"], one["message"]) for one in read_recorded(tmp_path / "t.csv")[0]] == [
-        ("01", m) for m in messages
+    assert [(pair.name, [one.message for one in pair.trials]) for pair in read_recorded(tmp_path / "t.csv").pairs] == [
+        ("01", messages)
     ]

@@ -100,6 +100,10 @@ class Describer(nn.Module, ABC):
         """The log-likelihoods `[B]` that a listener compares."""
         return self.scores(messages, codes)[0]
 
+    def cuts(self, message: Any) -> bool:
+        """Whether `read` keeps only the beginning of this message."""
+        return False
+
     def new_words(self, message: Any) -> list[Any]:
         """The message's words that have no symbol yet."""
         return []

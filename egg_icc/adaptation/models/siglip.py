@@ -9,6 +9,7 @@ from cachetools import LRUCache
 from PIL import Image
 from torch import Tensor
 
+from egg_icc.adaptation.words import tokenise
 from egg_icc.data.encoders.hub import Checkpoint, fingerprint, pixels, placed
 
 _KEPT_TEXTS = 20_000
@@ -31,6 +32,10 @@ class Siglip:
     def look(self, pictures: list[Image.Image]) -> Tensor:
         """Unit vectors `[B, F]`."""
         return F.normalize(self._vision(pixels(pictures).to(self._device)).pooler_output)
+
+    def cuts(self, message: str) -> bool:
+        with self._lock:
+            return len(self._tokenizer(" ".join(tokenise(message)), verbose=False).input_ids) > self._n_tokens
 
     @torch.no_grad()
     def read(self, texts: Sequence[str]) -> Tensor:

@@ -156,11 +156,14 @@ class VisionLanguageCaptioner(Describer):
         """Those of the pretrained model, which are the only ones that an adapter asks for."""
         return [picture.caption for picture in self._pictures(codes)]
 
+    def _tokens(self, message: str) -> Symbols:
+        return self._body.tokens("".join(f" {word}" for word in tokenise(message)))
+
     def read(self, message: Any) -> Symbols:
-        tokens = self._body.tokens("".join(f" {word}" for word in tokenise(message)))
-        if len(tokens) > MAX_TOKENS:
-            raise InputError(f"a message may have {MAX_TOKENS:,} of the model's tokens, but this has {len(tokens):,}")
-        return *tokens, self.end
+        return *self._tokens(message)[:MAX_TOKENS], self.end
+
+    def cuts(self, message: Any) -> bool:
+        return len(self._tokens(message)) > MAX_TOKENS
 
     def write(self, symbols: Symbols) -> str:
         return "".join(self._body.spellings[symbol] for symbol in symbols).strip()

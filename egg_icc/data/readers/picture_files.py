@@ -10,6 +10,9 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 from PIL import Image, ImageOps
 
+from egg_icc.data.readers.cells import is_blank
+from egg_icc.data.readers.game_tables import name_key
+from egg_icc.data.readers.sources import read_table
 from egg_icc.data.readers.svg import render_svg
 from egg_icc.errors import InputError
 
@@ -63,8 +66,9 @@ def picture_files(folder: Path, names: Iterable[str], source: str) -> dict[str, 
 
 
 def named_pictures(folder: Path, names: Iterable[str], source: str) -> dict[str, Path]:
-    """`picture_files`, where a name may also lack its suffix, as `tangram_A` does."""
-    paths = picture_files(folder, names, source)
+    """`picture_files`, where a name may also lack its suffix, as `tangram_A` does, or be an id of Refbank's kind."""
+    files = _files_of_ids(folder)
+    paths = _as_on_disk({name: _locate(folder, files.get(name_key(name), name), source) for name in names})
     missing = {name: path for name, path in paths.items() if not os.path.isfile(path)}  # noqa: PTH113 (never raises)
     by_stem = defaultdict(list)
     for file in (file for parent in {path.parent for path in missing.values()} for file in sorted(parent.glob("*"))):
@@ -75,6 +79,27 @@ def named_pictures(folder: Path, names: Iterable[str], source: str) -> dict[str,
             raise InputError(f"{source} names {name}, which may be {found[0].name} or {found[1].name}; remove one")
         paths[name] = found[0] if found else path
     return paths
+
+
+def pictures_beside(games: str | Path) -> Path | None:
+    """The pictures that come with a folder of recorded games: its own, or those that all of Refbank's sets share."""
+    folder = Path(games).expanduser().resolve()
+    places = folder / "images", folder.parent.parent / "image_data" / "images"
+    return next((place for place in places if folder.is_dir() and place.is_dir()), None)
+
+
+def _files_of_ids(folder: Path) -> dict[str, str]:
+    """What an `image_metadata.csv` in or beside the folder says."""
+    places = (place / "image_metadata.csv" for place in (folder, folder.absolute().parent))
+    if not (path := next(filter(Path.is_file, places), None)):
+        return {}
+    table, files = read_table(path, [], known=("image_id", "image_path")), dict[str, str]()
+    if not ((ids := table.find("image_id")) and (paths := table.find("image_path"))):
+        raise InputError(f"{path} needs the columns image_id and image_path")
+    for row, (name, file) in enumerate(zip(ids.cells, paths.cells, strict=True)):
+        if not is_blank(file) and files.setdefault(name_key(name), file) != file:
+            raise table.error(row, f"{name} has another picture already, {files[name_key(name)]}")
+    return files
 
 
 def _without_case(path: Path) -> tuple[Path, str]:

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from egg_icc.data.readers.recorded import read_recorded
 from egg_icc.flags import result_settings
-from egg_icc.games.repeated.config import TRIALS, RepeatedConfig
+from egg_icc.games.repeated.config import RepeatedConfig
 from egg_icc.games.repeated.live.people import People
-from egg_icc.games.repeated.trials import Trial, by_game, recorded_trials, stored_trials, unfinished_games
+from egg_icc.games.repeated.pairs import Origins
+from egg_icc.games.repeated.trials import Trial, by_game, stored_trials, trials_of, unfinished_games
 from egg_icc.runs.config import CONFIG, RESULT
 from egg_icc.runs.folders import read_config
 
@@ -27,15 +29,18 @@ class StoredGames:
     settings: dict[str, Any]
     digest: str
     trials: list[Trial]
+    origins: Origins
 
     @classmethod
     def read(cls, folder: Path, columns: str | None, encoding: str | None) -> "StoredGames":
         if not (folder / CONFIG).is_file():
-            trials, notes = recorded_trials(folder / TRIALS, columns, encoding)
-            print(*notes, file=sys.stderr)
-            return cls(folder, {}, "", trials)
+            recording = read_recorded(folder, columns, encoding)
+            print(f"{folder}: {recording.note}", file=sys.stderr)
+            trials = [trial for pair in recording.pairs for trial in trials_of(pair)]
+            return cls(folder, {}, "", trials, Origins.of(recording.pairs))
         stored = read_config(folder)
-        return cls(folder, result_settings(stored.parse(RepeatedConfig)), stored.digest, stored_trials(folder))
+        settings = result_settings(stored.parse(RepeatedConfig))
+        return cls(folder, settings, stored.digest, stored_trials(folder), Origins.read(folder))
 
     @property
     def with_people(self) -> bool:
@@ -58,7 +63,8 @@ class StoredGames:
     def apart(self) -> dict[str, str]:
         """The games that would bias the figures, each with its kind."""
         repeats = People(self.folder).repeats
-        return dict.fromkeys(unfinished_games(self.trials), "unfinished") | dict.fromkeys(repeats, "repeated")
+        early = unfinished_games(self.trials, self.origins.conditions)
+        return dict.fromkeys(early, "unfinished") | dict.fromkeys(repeats, "repeated")
 
     def title(self, game: str) -> str:
         """Two folders give the same title only to the same game, which must not count as two independent ones."""
@@ -74,6 +80,8 @@ class Condition:
     apart: dict[str, list[Trial]] = field(default_factory=lambda: defaultdict(list))
     source: dict[str, StoredGames] = field(default_factory=dict)
     """The folder that each game is from."""
+    recorded_games: dict[str, str] = field(default_factory=dict)
+    """For a pair that shares its people with others, the game that they were all in."""
 
 
 def conditions_of(runs: list[StoredGames]) -> dict[str, Condition]:
@@ -99,6 +107,8 @@ def conditions_of(runs: list[StoredGames]) -> dict[str, Condition]:
             if (key := (label, title, run.settings.get("random_seed"))) not in taken:
                 taken.add(key)
                 condition.source[title] = run
+                if game in run.origins.games:
+                    condition.recorded_games[title] = run.title(run.origins.games[game])
                 into = condition.apart[apart[game]] if game in apart else condition.trials
                 into += [dataclasses.replace(trial, game=title) for trial in trials]
     return dict(conditions)

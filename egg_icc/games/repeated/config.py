@@ -27,7 +27,7 @@ class RepeatedConfig(AdapterSettings, GameConfig):
 
     role: Literal["listener", "speaker"] = _game("listener", "the model's role")
     partner: Literal["simulated", "human"] = _game("simulated", "a human plays in the browser")
-    replay: str | None = _game(None, "a table of recorded games to play again, in place of a partner", source="data")
+    replay: str | None = _game(None, "recorded games to play again: a table, or a folder of linked ones", source="data")
     contexts: Literal["challenging", "simple"] = _game("challenging", "near neighbours, or different categories")
     n_games: int | None = _game(
         None, "games to finish (default: 30, a whole replay, or 1,000 with people)", at_least=1, at_most=10_000
@@ -89,7 +89,7 @@ class RepeatedConfig(AdapterSettings, GameConfig):
             raise InputError("--agent and --stranger go together: the first run's agent listens to the second's")
         if self.images is not None and self.captions is None and self.model is None:
             raise InputError("--images needs --model, a pretrained model, or --captions to pretrain a small one on")
-        if self.model is not None and (self.agent is not None or self.images is self.captions is None):
+        if self.model is not None and (self.agent is not None or self.images is self.captions is self.replay is None):
             raise InputError("--model plays on your pictures, so it needs --images and cannot go with --agent")
         for name in ("encoder", "image_size", "pretrain_epochs") if self.model is not None else ():
             if getattr(self, name) != getattr(RepeatedConfig, name):

@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from egg_icc.adaptation.adapter import PartnerAdapter
+from egg_icc.adaptation.adapter import MAX_WORDS, PartnerAdapter
 from egg_icc.adaptation.matcher import Matcher
+from egg_icc.adaptation.words import first_words
 from egg_icc.games.repeated.config import RepeatedConfig
 from egg_icc.games.repeated.partners import BagOfWords, best
 from egg_icc.games.repeated.trials import N_REPETITIONS, Trial
@@ -61,13 +62,21 @@ class PairGame:
         self._frozen, self._adapter = pretrained, pretrained.fresh(seed)
         self._bag_of_words = BagOfWords(len(names))
         self._accuracy_before: float | None = None
+        self.offer(names)
+
+    def offer(self, names: Sequence[str]) -> None:
+        """From now on, the listener chooses among these items."""
+        self._options = sorted(map(self.names.index, names))
 
     def _pick(self, scores: Sequence[float] | Tensor) -> int:
         scores = scores.tolist() if isinstance(scores, torch.Tensor) else scores
-        return best(scores, np.random.default_rng([self._seed, len(self.trials)]))
+        return self._options[best(scores, np.random.default_rng([self._seed, len(self.trials)]))]
 
     def listen(self, message: str) -> int:
-        return self._pick(self._adapter.listen(message, self._context))
+        return self._choice(self._adapter, message)
+
+    def _choice(self, player: Player, message: str) -> int:
+        return self._pick(player.listen(first_words(message, MAX_WORDS), self._context[self._options]))
 
     def speak(self, target: int) -> str:
         assert isinstance(self._adapter, PartnerAdapter), "a matcher is refused as speaker when it is loaded"
@@ -88,20 +97,24 @@ class PairGame:
         )
         if self._config.role == "speaker":
             return trial
+        scores = self._bag_of_words.scores(message)
         return dataclasses.replace(
             trial,
-            frozen_correct=self._pick(self._frozen.listen(message, self._context)) == target,
-            bag_of_words_correct=self._pick(self._bag_of_words.scores(message)) == target,
+            frozen_correct=self._choice(self._frozen, message) == target,
+            bag_of_words_correct=self._pick([scores[option] for option in self._options]) == target,
         )
 
-    def learn(self, trial: Trial) -> None:
+    def learn(self, trial: Trial, ends_repetition: bool | None = None) -> None:
         """Adapt to a trial and add it to `trials`. A speaker learns only from a success."""
         target = self.names.index(trial.target)
-        succeeded = trial.recorded_correct if trial.correct is None else trial.correct
+        succeeded = ((trial.recorded_correct if trial.correct is None else trial.correct) or 0) > 0.5
         if trial.message and (self._config.role == "listener" or succeeded or self._config.always_adapt):
-            self._adapter.update(trial.message, self._context, target)
+            heard = first_words(trial.message, MAX_WORDS)
+            self._adapter.update(heard, self._context[self._options], self._options.index(target))
             self._bag_of_words.update(trial.message, target)
-        if self._probe is not None and trial.trial % len(self.names) == 0:
+        if ends_repetition is None:
+            ends_repetition = trial.trial % len(self.names) == 0
+        if self._probe is not None and ends_repetition:
             if self._accuracy_before is None:
                 self._accuracy_before = self._probe.accuracy(self._frozen)
             lost = self._accuracy_before - self._probe.accuracy(self._adapter)

@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from egg_icc.adaptation.worlds.world import embedded_world
-from egg_icc.data.readers.picture_files import picture_folder
+from egg_icc.data.readers.picture_files import picture_folder, pictures_beside
 from egg_icc.games.repeated.conditions import Condition, StoredGames, conditions_of
 from egg_icc.games.repeated.config import PLAYERS, TRIALS
 from egg_icc.games.repeated.live.people import People
@@ -62,10 +62,12 @@ def _baselines(trials: Sequence[Trial]) -> dict[str, list[Trial]]:
     }
 
 
-def _lines(conditions: dict[str, list[Trial]], name: str) -> list[_Line]:
+def _lines(conditions: dict[str, list[Trial]], name: str, games: dict[str, str]) -> list[_Line]:
     means = {label: measure(trials, name) for label, trials in conditions.items()}
+    drawn = {label: [games.get(pair, pair) for pair in by_game(trials)] for label, trials in conditions.items()}
     lines = [
-        _Line(label, *bootstrap(one), len(one), int(np.isfinite(one[:, -1]).sum())) for label, one in means.items()
+        _Line(label, *bootstrap(one, drawn[label]), len(one), int(np.isfinite(one[:, -1]).sum()))
+        for label, one in means.items()
     ]
     return [line for line in lines if not np.isnan(line.mean).all()]
 
@@ -96,6 +98,8 @@ def _thumbnails(run: StoredGames, names: Sequence[str], images: Path | None) -> 
     settings = run.settings
     if folder := images or settings.get("images") or (settings.get("captions") and Path(settings["captions"]).parent):
         return from_folder(Path(folder).expanduser(), names)
+    if folder := pictures_beside(settings.get("replay") or run.folder) if not settings or settings["replay"] else None:
+        return from_folder(folder, names)
     if settings.get("agent") or not any(name.startswith("scene_") for name in names):
         return {}
     world = embedded_world()
@@ -166,7 +170,8 @@ def repeated_page(
         "overlap": credited("speaker"),
         "forgetting": models,
     }
-    lines = {name: _lines(subjects[name], name) for name in _MEASURES}
+    games = {pair: game for one in everything.values() for pair, game in one.recorded_games.items()}
+    lines = {name: _lines(subjects[name], name, games) for name in _MEASURES}
     is_ablation = len(conditions) > 1 and all(run.settings for run in runs) and "ablate" not in shared
     return render(
         _TEMPLATES / "repeated.html",

@@ -1,19 +1,23 @@
 """Recorded games with their pictures, and a model that comes pretrained."""
 
 import os
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from egg_icc.data.readers.picture_files import named_pictures, picture_folder
+from egg_icc.adaptation.adapter import MAX_WORDS
+from egg_icc.adaptation.words import first_words
+from egg_icc.data.readers.picture_files import named_pictures, picture_folder, pictures_beside
 from egg_icc.errors import InputError
 from egg_icc.games.repeated.config import RepeatedConfig
 from egg_icc.games.repeated.game import Player, Probe
 from egg_icc.games.repeated.photographs import chosen_model, digest_with, player_of
 from egg_icc.games.repeated.picture_sets import MAX_FOR_A_MODEL
-from egg_icc.games.repeated.replay import Replay, targets_of
+from egg_icc.games.repeated.replay import Replay
 from egg_icc.games.repeated.stage import N_PROBES
 
 
@@ -22,29 +26,31 @@ class PicturedReplay(Replay):
 
     def __init__(self, config: RepeatedConfig) -> None:
         super().__init__(config)
-        trials = [trial for game in self._recorded.values() for trial in game]
+        trials = [trial for pair in self.pairs.values() for trial in pair.trials]
         if config.role == "speaker" and not config.always_adapt and any(trial.correct is None for trial in trials):
             raise InputError(f"{config.replay} does not say of every trial if it was correct; add --always_adapt")
-        self._paths = named_pictures(picture_folder(str(config.images)), targets_of(trials), str(config.replay))
+        if not (images := config.images or pictures_beside(str(config.replay))):
+            raise InputError(f"{config.replay} comes without pictures, so --model needs --images")
+        self._folder, names = picture_folder(images), {name for pair in self.pairs.values() for name in pair.items}
+        self._paths = named_pictures(self._folder, sorted(names), str(config.replay))
         self._keep({name for name, path in self._paths.items() if os.path.isfile(path)})  # noqa: PTH113 (never raises)
         if len(self._paths) > MAX_FOR_A_MODEL:
             raise InputError(f"{config.replay} names more than the limit of {MAX_FOR_A_MODEL:,} pictures for --model")
         self._pretrained = chosen_model(config)
         self._items: dict[Path, Tensor] = self._pretrained.items([*self._paths.values()], config.quiet)
         self._keep({name for name, path in self._paths.items() if path in self._items})
+        self._count_long_messages(self._pretrained.model.cuts)
         self.digest = digest_with(self._paths.values(), self.digest, self._pretrained.digest)
 
     def _keep(self, there: set[str]) -> None:
-        kept = {name: trials for name, trials in self._recorded.items() if there.issuperset(targets_of(trials))}
-        if n_left := len(self._recorded) - len(kept):
-            lacked = f"a picture in {self.config.images}, such as {min(self._paths.keys() - there)}"
-            if not kept:
+        if lacking := {name for name, pair in self.pairs.items() if not there.issuperset(pair.items)}:
+            lacked = f"a picture in {self._folder}, such as {min(self._paths.keys() - there)}"
+            if len(lacking) == len(self.pairs):
                 raise InputError(f"every game of {self.config.replay} lacks {lacked}; check --images")
-            self.notes.append(f"{n_left} of {len(self._recorded)} games are left out, since they lack {lacked}")
-        self._recorded = kept
-        self._paths = {target: self._paths[target] for trials in kept.values() for target in targets_of(trials)}
+            self._leave_out(lacking, "games_without_pictures", f"they lack {lacked}")
+        self._paths = {name: self._paths[name] for pair in self.pairs.values() for name in pair.items}
 
-    def _context(self, names: list[str]) -> Tensor:
+    def _context(self, names: Sequence[str]) -> Tensor:
         return torch.stack([self._items[self._paths[name]] for name in names])
 
     @cached_property
@@ -52,17 +58,18 @@ class PicturedReplay(Replay):
         return player_of(self._pretrained, self._context(list(self._paths)), **self.config.adapter_settings())
 
     def set_up(self, name: str, names: list[str]) -> tuple[Tensor, Player, Probe | None]:
-        return self._context(names), self._player, self._probe(names) if self.config.role == "listener" else None
+        return self._context(names), self._player, self._probe(name, names) if self.config.role == "listener" else None
 
-    def _probe(self, names: list[str]) -> Probe | None:
+    def _probe(self, name: str, names: list[str]) -> Probe | None:
         """What other people first said, in their own contexts, of pictures that are not in this game."""
-        firsts = [
-            (trial.message, sorted(context, key=trial.target.__ne__))
-            for trials in self._recorded.values()
-            if len(context := targets_of(trials)) == len(names) and set(context).isdisjoint(names)
-            for trial in trials
+        size, unseen = len(self.pairs[name].trials[0].options or names), self._paths.keys() - names
+        said = (
+            (first_words(trial.message, MAX_WORDS), sorted(context, key=trial.target.__ne__))
+            for pair in self.pairs.values()
+            for trial in pair.trials
             if trial.repetition == 1 and trial.message
-        ][: N_PROBES * 4 // max(len(names), 4)]
-        if not firsts:
+            if len(context := trial.options or pair.items) == size and unseen.issuperset(context)
+        )
+        if not (firsts := [*islice(said, N_PROBES * 4 // max(size, 4))]):
             return None
         return Probe([message for message, _ in firsts], torch.stack([self._context(some) for _, some in firsts]))

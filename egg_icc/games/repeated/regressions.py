@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse, special, stats
 from scipy.sparse.linalg import spsolve
 
-from egg_icc.games.repeated.trials import Trial
+from egg_icc.games.repeated.trials import Trial, by_game
 
 MIN_GAMES = 3
 _N_RESAMPLES = 2000
@@ -19,19 +19,22 @@ _PRIOR_SD = 5.0
 _Z = 1.959964
 
 
-def bootstrap(per_game: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def bootstrap(per_game: np.ndarray, games: Sequence[str] | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The mean of each column of `[games, n]` and its 95% percentile interval. NaNs are left out.
 
-    A column with fewer than two games has no interval.
+    A column with fewer than two games has no interval. Rows that have one name in `games` are drawn together.
     """
-    known, n_games = ~np.isnan(per_game), len(per_game)
-    values = np.where(known, per_game, 0.0)
+    codes = np.arange(len(per_game)) if games is None else pd.factorize(np.array(games))[0]
+    n_games = codes.max(initial=-1) + 1
+    values, known = np.zeros((2, n_games, *per_game.shape[1:]))
+    np.add.at(values, codes, np.nan_to_num(per_game))
+    np.add.at(known, codes, ~np.isnan(per_game))
     counts = np.random.default_rng(0).multinomial(n_games, np.full(n_games, 1 / n_games), _N_RESAMPLES)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # about empty columns
         mean = values.sum(axis=0) / known.sum(axis=0)
         low, high = np.nanpercentile((counts @ values) / (counts @ known), [2.5, 97.5], axis=0)
-    enough = known.sum(axis=0) > 1
+    enough = (known > 0).sum(axis=0) > 1
     return mean, np.where(enough, low, np.nan), np.where(enough, high, np.nan)
 
 
@@ -67,11 +70,12 @@ Conditions = Mapping[str, Sequence[Trial]]
 
 
 def _frame(conditions: Conditions, outcome: str) -> pd.DataFrame:
-    # A game's name and context together identify it: conditions that were played with one seed share their games.
+    # A game's name and first context identify it: conditions that were played with one seed share their games.
     rows = [
-        (name, f"{trial.game}\n{trial.context}", trial.target, trial.repetition, float(getattr(trial, outcome)))
+        (name, f"{trial.game}\n{game[0].context}", trial.target, trial.repetition, float(getattr(trial, outcome)))
         for name, trials in conditions.items()
-        for trial in trials
+        for game in by_game(trials).values()
+        for trial in game
         if getattr(trial, outcome) is not None
     ]
     return pd.DataFrame(rows, columns=["condition", "game", "item", "repetition", "outcome"])
@@ -164,7 +168,8 @@ def _logistic(random: Sequence[tuple[str, str]], frame: pd.DataFrame, design: pd
     ]
     kinds = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
     effects = sparse.csr_matrix(sparse.hstack(blocks))
-    model = BinomialBayesMixedGLM(frame["outcome"].to_numpy(), design.to_numpy(), effects, kinds, fe_p=_PRIOR_SD)
+    right = (frame["outcome"] > 0.5).to_numpy(float)  # a recorded group is right if most of it is
+    model = BinomialBayesMixedGLM(right, design.to_numpy(), effects, kinds, fe_p=_PRIOR_SD)
     size = design.shape[1] + len(blocks) + len(kinds)  # given, since statsmodels would start at random
     result = model.fit_vb(mean=np.zeros(size), sd=np.full(size, 0.5), fit_method="L-BFGS-B")
     # The variational errors ignore every correlation and are far too small, so we take the joint curvature's.

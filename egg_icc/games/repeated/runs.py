@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ from egg_icc.adaptation.models.pretrained import check_kind
 from egg_icc.engine.fitting import choose_engine
 from egg_icc.errors import InputError
 from egg_icc.games.repeated.config import TRIALS, RepeatedConfig
+from egg_icc.games.repeated.pairs import Origins
 from egg_icc.games.repeated.photographs import Photographs
 from egg_icc.games.repeated.picture_sets import find_pictures
 from egg_icc.games.repeated.pictured_replay import PicturedReplay
@@ -41,15 +43,20 @@ def play_repeated(config: RepeatedConfig) -> dict[str, Any]:
     with opened(config, _games) as source:
         if not (folder / RESULT).exists():
             trials = stored_trials(folder)
+            if isinstance(source, Replay):
+                source.origins.write(folder)
             played = {trial.game for trial in trials}
             left = [name for name in source.games if name not in played]
             hidden = config.quiet or None  # None: shown only on a terminal
             for name in tqdm(left, initial=len(played), total=len(source.games), unit="game", disable=hidden):
                 trials += source.play(name)
                 write_trials(folder / TRIALS, trials)
-            early = unfinished_games(trials)
+            early = {*unfinished_games(trials, Origins.read(folder).conditions)}
             finished = [trial for trial in trials if trial.game not in early] or trials
-            write_result(config, finished, seconds=round(time.perf_counter() - started, 2))
+            more = {}
+            if isinstance(source, Replay):
+                more["left_out"] = source.left_out + Counter(unfinished_games=len(early))
+            write_result(config, finished, **more, seconds=round(time.perf_counter() - started, 2))
         return read_json(folder / RESULT)
 
 

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
@@ -15,7 +15,8 @@ import numpy as np
 
 from egg_icc.adaptation.words import count_words, tokenise
 from egg_icc.adaptation.worlds.world import CONTEXT_SIZE
-from egg_icc.data.readers.recorded import MAX_REPETITIONS, read_recorded
+from egg_icc.data.readers.recorded import read_recorded
+from egg_icc.data.readers.recorded_games import MAX_REPETITIONS, RecordedPair
 from egg_icc.games.repeated.config import TRIALS
 from egg_icc.store.tables import edited, read_csv, to_csv, write_csv
 
@@ -34,12 +35,12 @@ class Trial:
     context: str
     target: str
     message: str
-    correct: bool | None = None
+    correct: float | None = None
     choice: str = ""
     frozen_correct: bool | None = None
     bag_of_words_correct: bool | None = None
-    recorded_correct: bool | None = None
-    """In a replay, whether the original listener was right."""
+    recorded_correct: float | None = None
+    """In a replay, whether the original listener was right, or the share of a group who were."""
     forgetting: float | None = None
     """On the last trial of a repetition: the accuracy lost so far on unseen contexts."""
     shown: str = ""
@@ -95,6 +96,10 @@ def _truth(cell: str) -> bool | None:
     return cell == "1" if cell else None
 
 
+def _share(cell: str) -> float | None:
+    return float(cell) if cell.startswith("0.") else _truth(cell)
+
+
 _BY_TYPE: dict[Any, Callable[[str], Any]] = {
     str: str,
     int: int,
@@ -102,14 +107,23 @@ _BY_TYPE: dict[Any, Callable[[str], Any]] = {
     float | None: lambda cell: float(cell) if cell else None,
 }
 _READERS = {field.name: _BY_TYPE[field.type] for field in dataclasses.fields(Trial)}
+_READERS |= {"correct": _truth, "recorded_correct": _share}
 
 
 def recorded_trials(
     path: str | Path, columns: str | None = None, encoding: str | None = None
 ) -> tuple[list[Trial], list[str]]:
     """The trials in a user's table of recorded games, and a line that says how it was read."""
-    rows, notes = read_recorded(path, columns, encoding)
-    return [Trial(**cells) for cells in rows], [f"{path}: {'; '.join(notes)}"]
+    recording = read_recorded(path, columns, encoding)
+    return [trial for pair in recording.pairs for trial in trials_of(pair)], [f"{path}: {recording.note}"]
+
+
+def trials_of(pair: RecordedPair) -> list[Trial]:
+    """Each pair is a game of its own, since a model adapts to one partner."""
+    return [
+        Trial(pair.name, one.number, one.repetition, one.context, one.target, one.message, one.correct, **one.measured)
+        for one in pair.trials
+    ]
 
 
 def by_game(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
@@ -119,13 +133,19 @@ def by_game(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
     return dict(games)
 
 
-def unfinished_games(trials: Sequence[Trial]) -> list[str]:
-    """Those that end before the last repetition of any game. A person in our live game must have played every trial."""
-    last = max((trial.repetition for trial in trials), default=0)
+def unfinished_games(trials: Sequence[Trial], conditions: Mapping[str, str] | None = None) -> list[str]:
+    """Those that end before the last repetition of any game of their condition.
+
+    A person in our live game must have played every trial.
+    """
+    games, conditions, longest = by_game(trials), conditions or {}, defaultdict[str | None, int](int)
+    last = {name: max(trial.repetition for trial in game) for name, game in games.items()}
+    for name in games:
+        longest[conditions.get(name)] = max(longest[conditions.get(name)], last[name])
     return [
         name
-        for name, game in by_game(trials).items()
-        if (len(game) < N_TRIALS if game[0].shown else max(trial.repetition for trial in game) < last)
+        for name, game in games.items()
+        if (len(game) < N_TRIALS if game[0].shown else last[name] < longest[conditions.get(name)])
     ]
 
 
