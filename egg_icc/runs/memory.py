@@ -37,7 +37,7 @@ def check_memory(config: AgentSettings, workload: Workload, sizes: tuple[int, in
         memory += torch.cuda.get_device_properties(device).total_memory
     if needed > memory:
         raise InputError(
-            f"these settings need over {needed / 2**30:,.1f} GB of memory, but this machine has "
+            f"these settings need over {needed / 2**30:,.1f} GB of memory, but this machine or job has "
             f"{memory / 2**30:,.1f} GB; lower {max(floats, key=floats.__getitem__)}"
         )
 

@@ -53,10 +53,11 @@ def cpu_threads(count: int) -> Iterator[None]:
 
 
 def available_bytes() -> int:
-    """The machine's memory."""
+    """The machine's memory, or less where Slurm or a container limits the process."""
+    import proclimits
     import psutil
 
-    return psutil.virtual_memory().total
+    return budget.limit if (budget := proclimits.get_memory_budget()) else psutil.virtual_memory().total
 
 
 def become_worker(number: int) -> None:

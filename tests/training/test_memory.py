@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
 
@@ -25,6 +27,12 @@ def test_settings_that_cannot_fit_are_refused_before_anything_is_written(tmp_pat
     with pytest.raises(InputError, match=f"has 16.0 GB; lower .*{flag}"):
         train(Config(**settings, no_cuda=True, out=tmp_path / "run"))
     assert not (tmp_path / "run").exists()
+
+
+def test_a_jobs_limit_counts_and_not_the_machines_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr("proclimits.get_memory_budget", lambda: SimpleNamespace(limit=GB // 10))
+    with pytest.raises(InputError, match="has 0.1 GB"):
+        train(Config(n_train=100_000, no_cuda=True, out=tmp_path))
 
 
 def test_an_allocation_that_fails_all_the_same_is_a_plain_error(tmp_path):
