@@ -73,6 +73,17 @@ def test_a_run_that_the_first_release_began_goes_on_with_its_vectors(tmp_path, m
     assert run.items.all.features[-1] == "(year - 1983.5)/35.7" != splits_of("items.csv").all.features[-1]
 
 
+def test_a_run_that_starts_from_anothers_weights_takes_its_scale(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(Path(__file__).parents[1] / "fixtures" / "scaled-0.1", tmp_path / "copy"))
+    began = load_run("run").items.all
+    config = Config(**TINY, dataset="items.csv", data_seed=1, load_from_checkpoint="run", out="longer", resume=True)
+    items = train(config).items.all
+    assert items.features == began.features
+    assert torch.allclose(items.vectors[[*map(items.names.index, began.names)]], began.vectors, atol=1e-5)
+    shutil.rmtree("run")
+    assert torch.equal(train(config).items.all.vectors, items.vectors)
+
+
 def test_a_sweep_that_the_first_release_began_scales_all_its_runs_alike(tmp_path):
     folder = shutil.copytree(Path(__file__).parents[1] / "fixtures" / "scaled-0.1", tmp_path / "copy")
     began, settings = load_run(folder / "run").items, {"path": folder / "items.csv", "out": folder / "next"}

@@ -14,7 +14,7 @@ from egg_icc.games.reference.config import Config
 from egg_icc.games.reference.diagnosis import Diagnosis, diagnose
 from egg_icc.games.reference.game import ReferenceGame
 from egg_icc.games.reference.scoring import pairs_of, score
-from egg_icc.games.reference.warm_start import start_from
+from egg_icc.games.reference.warm_start import on_the_sources_scale, start_from
 from egg_icc.runs import assembly
 from egg_icc.runs.agent_run import Run
 from egg_icc.runs.agent_setup import agent_setup
@@ -32,7 +32,7 @@ def workload_of(config: Config) -> Workload:
 
 
 def items_of(config: Config) -> Splits:
-    return load_items(config, workload_of(config), halves=config.roles == "both")
+    return on_the_sources_scale(load_items(config, workload_of(config), halves=config.roles == "both"), config)
 
 
 def set_up(config: Config) -> Setup:

@@ -1,9 +1,13 @@
 """Starting a run from another's weights."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from egg_icc.data.items import Items
+from egg_icc.data.scales import on_scale_of
+from egg_icc.data.splits import Splits
 from egg_icc.errors import InputError
 from egg_icc.flags import as_flags, result_settings
 from egg_icc.games.reference.config import Config
@@ -15,6 +19,19 @@ _SHAPE_THE_WEIGHTS = ("arch", "n_agents", "hidden", "n_layers", "vocab_size")
 _SHAPE_A_TRANSFORMER = ("n_heads", "max_len")
 _CHANGE_THEIR_MEANING = ("item_scale", "logit_scale", "score_scale", "eos", "max_len")
 _TIES = ("none", "embeddings", "all")
+
+
+def on_the_sources_scale(items: Splits, config: Config) -> Splits:
+    """Numbers as the starting weights know them, whichever items their scale was fitted to."""
+    if config.load_from_checkpoint is None or config.standardise == "off" or not items.all.quantities():
+        return items
+    own, source = config.folder() / CHECKPOINT, Path(config.load_from_checkpoint).expanduser()
+    path = own if own.exists() else source / CHECKPOINT if source.is_dir() else source
+    with reading_checkpoint(path):
+        scaled = on_scale_of(items.all, Items(**read_checkpoint(path)["items"]))
+    if scaled is items.all:
+        return items
+    return replace(items, all=replace(scaled, notes=[*scaled.notes, "then put on the scale of --load_from_checkpoint"]))
 
 
 def start_from(source: Path, game: ReferenceGame, config: Config, features: list[str]) -> None:
