@@ -53,7 +53,8 @@ def _as_one(kind: Any, groups: list[list[nn.Parameter]], options: dict[str, Any]
     zeros = torch.zeros(max(parameter.numel() for parameter in parameters))
 
     def forget_gradients(*_: Any, **__: Any) -> None:
-        for parameter in parameters:
+        added = [parameter for group in optimiser.param_groups[1:] for parameter in group["params"]]  # by a callback
+        for parameter in (*parameters, *added):
             parameter.grad = None
 
     def gather_gradients(*_: Any) -> None:

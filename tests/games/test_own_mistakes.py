@@ -9,7 +9,7 @@ from torch.utils.data import DataLoader, TensorDataset
 
 from egg_icc import Game, InputError, Setup, TrainingConfig, flag
 from egg_icc.__main__ import main
-from egg_icc.engine import Interaction
+from egg_icc.engine import Callback, Interaction
 from tests.games_of_users import ENGINES
 
 X = torch.arange(4.0)[:, None]
@@ -55,6 +55,19 @@ def test_a_wrong_batch_is_named_and_the_mended_game_runs_in_the_same_folder(tmp_
     with pytest.raises(InputError, match=cause):
         Plain(batches).run(PlainConfig(out=tmp_path))
     assert Plain().run(PlainConfig(out=tmp_path, lr=0.1)).result["epochs"] == 1
+
+
+def test_the_gradients_of_parameters_that_a_callback_adds_do_not_pile_up(tmp_path):
+    class Adding(Callback):
+        def on_epoch_begin(self, epoch):
+            self.trainer.game.bias = nn.Parameter(torch.zeros(1))
+            self.trainer.optimizer.add_param_group({"params": [self.trainer.game.bias]})
+
+        def on_epoch_end(self, loss, logs, epoch):
+            self.bias = self.trainer.game.bias
+
+    Plain().run(PlainConfig(out=tmp_path), [adding := Adding()])
+    assert adding.bias.item() != 0 and adding.bias.grad is None
 
 
 def test_a_data_flag_that_is_empty_does_not_name_the_working_folder(tmp_path, monkeypatch):
