@@ -18,7 +18,7 @@ def test_the_results_page_is_what_the_stored_runs_give():
 
 @pytest.mark.parametrize("path", sorted(HERE.glob("*.runs.json")), ids=lambda path: path.name)
 def test_the_stored_runs_are_exactly_the_built_in_grid_that_they_began_with(path):
-    name, edition = path.name.removesuffix(".runs.json"), TODAY.as_recorded(read_json(path)["edition"], path)
+    name, edition = path.name.removesuffix(".runs.json"), TODAY.from_record(read_json(path)["edition"], path)
     configs = [grids.configure(one, HERE, edition) for one in grids.combinations(edition.grids[name], {}, name)]
     planned = {config.folder().name: result_settings(config) for config in configs}
     assert {run.name: run.settings for run in finished_runs(path, GAMES)} == planned and name in TODAY.grids

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from egg_icc.data.combinations import HeldOutPairs, with_held_out_pairs
 from egg_icc.data.items import Items
+from egg_icc.data.rounds import DistinctItems
 from egg_icc.data.shapes import as_items, distinct_values
 from egg_icc.errors import InputError
 
@@ -57,7 +58,8 @@ class Splits:
 
 
 def unordered_digest(rows: Tensor) -> str:
-    return hashlib.sha256(b"".join(sorted(_row_digests(rows)))).hexdigest()
+    digests = (hashlib.sha256((row + 0.0).tobytes()).digest() for row in rows.numpy())  # + 0.0 makes -0.0 equal to 0.0
+    return hashlib.sha256(b"".join(sorted(digests))).hexdigest()
 
 
 def split_items(items: Items, seed: int, least: int = 0, together: bool = False, distinct: bool = False) -> Splits:
@@ -119,14 +121,9 @@ def split_by_combinations(items: Items, seed: int, least: int, sizes: tuple[int,
     return split_items(replace(items, split=parts.tolist(), notes=notes), seed)
 
 
-def _row_digests(vectors: Tensor) -> list[bytes]:
-    return [hashlib.sha256((row + 0.0).tobytes()).digest() for row in vectors.numpy()]  # + 0.0 makes -0.0 equal to 0.0
-
-
 def _kinds(vectors: Tensor) -> np.ndarray:
     """A number for each item, equal for equal items."""
-    numbers: dict[bytes, int] = {}
-    return np.array([numbers.setdefault(digest, len(numbers)) for digest in _row_digests(vectors)])
+    return np.unique(DistinctItems(vectors).first_twin, return_inverse=True)[1]
 
 
 def _draw_together(left: np.ndarray, size: int, kinds: np.ndarray, least_kinds: int) -> tuple[np.ndarray, np.ndarray]:

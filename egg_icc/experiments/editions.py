@@ -37,7 +37,7 @@ class Edition:
         if not (folder / EDITION).exists():
             write_json(folder / EDITION, self.record())
 
-    def as_recorded(self, record: Mapping[str, Any] | None, source: Path) -> "Edition":
+    def from_record(self, record: Mapping[str, Any] | None, source: Path) -> "Edition":
         """The edition that `record` gave. A game or a grid that it lacks is this one's."""
         defaults, record = dict(self.defaults), migrations.edition(record)
         try:
@@ -49,11 +49,11 @@ class Edition:
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{source} was edited, or is from a newer egg_icc ({error!r})") from error
 
-    def as_begun_in(self, folder: Path) -> "Edition":
+    def stored_in(self, folder: Path) -> "Edition":
         """The edition that the work in a folder began with, or this one if none has."""
         path, edition = folder / EDITION, self
         if path.exists() or migrations.began_without_edition(folder):
-            edition = Edition.today(self.games).as_recorded(read_json(path) if path.exists() else None, path)
+            edition = Edition.today(self.games).from_record(read_json(path) if path.exists() else None, path)
         if edition.record() != self.record():
             print(f"{folder} keeps the presets and grids that it began with; a new --out does not", file=sys.stderr)
         return edition

@@ -32,17 +32,17 @@ def open_grid(source: Any, overrides: Mapping[str, Any], folder: Path, games: Ga
     edition = Edition.today(games)
     if not isinstance(source, str | os.PathLike):
         grids = [_plain(grid, games) for grid in (source if isinstance(source, list | tuple) else [source])]
-        return combinations(grids, overrides, "the grid"), edition.as_begun_in(folder)
+        return combinations(grids, overrides, "the grid"), edition.stored_in(folder)
     if (source := os.fspath(source)) in edition.grids:
-        edition = edition.as_begun_in(folder)
+        edition = edition.stored_in(folder)
         return combinations(edition.grids[source], overrides, source), edition
     if not Path(source).expanduser().exists():
         raise InputError(f"{source} is neither a file nor a built-in grid ({', '.join(edition.grids)})")
     content = _parse(read_text(source, MAX_GRID_BYTES), source)
     if isinstance(content, dict) and "format" in content:  # a search's winners, which need the presets they won under
-        edition = edition.as_recorded(versioned(Path(source), content).get("edition"), Path(source))
+        edition = edition.from_record(versioned(Path(source), content).get("edition"), Path(source))
         content = content.get("grids")
-    return combinations(content, overrides, source), edition.as_begun_in(folder)
+    return combinations(content, overrides, source), edition.stored_in(folder)
 
 
 def _plain(grid: Any, games: Games) -> Any:

@@ -72,7 +72,7 @@ def halve(
                 save()
         running.sort(key=lambda draw: -draw["rungs"][number]["merit"])
     close = [draw for draw in running if draw["rungs"][-1]["merit"] >= running[0]["rungs"][-1]["merit"] - _TOO_CLOSE]
-    record["winner"] = min(close, key=lambda draw: draw["settings"].get("hidden", 0))["settings"]
+    record["winner"] = min(close, key=lambda draw: draw["settings"].get(plan_of(game).width, 0))["settings"]
     save()
 
 

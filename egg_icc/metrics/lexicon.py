@@ -95,7 +95,7 @@ class Lexicon:
 
     def readability_on(self, attributes: Any, messages: Any) -> float:
         """The share of other items' values `[n, A]` that this dictionary reads right from their messages `[n, L]`."""
-        right, asked, _ = self._reader.marks(self._other(attributes, messages))
+        right, asked, _ = self._reader.tally(self._other(attributes, messages))
         return float(right / asked) if asked else undefined("readability", "these items have no value that is known")
 
     def read(self, messages: Any) -> Any:

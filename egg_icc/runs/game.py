@@ -53,6 +53,8 @@ class SearchPlan:
     """The settings of each cell in a row, by the cell's name."""
     within_a_row: Iterable[str] = ()
     """The settings in which the cells of one row may differ."""
+    width: str = ""
+    """The drawn flag whose lowest value wins among draws that are too close to tell apart."""
 
 
 class Game(Generic[AnyConfig]):

@@ -12,6 +12,7 @@ from egg_icc.data.readers.options import KINDS, Columns, parse_choices
 from egg_icc.data.readers.reshaping import spread_lists, widened
 from egg_icc.data.readers.sources import Source, read_table
 from egg_icc.data.readers.tables import Table
+from egg_icc.data.rounds import DistinctItems
 from egg_icc.data.scales import RawItems
 from egg_icc.data.splits import leak_warning
 from egg_icc.errors import InputError
@@ -58,7 +59,7 @@ def read_raw_items(
         vectors.check_size(table.path, len(table), len(table.columns) - _OTHER_COLUMNS)
         raw = vectors.type_columns(table, like).encode()
     items = raw.standardised()  # in their units alone, numbers that differ might round to the same
-    if repeats := len(items) - len({row.tobytes() for row in items.vectors.numpy()}):
+    if repeats := len(items) - len(DistinctItems(items.vectors)):
         raw.items.notes.append(f"{repeats:,} of {len(items):,} items have the same features as an earlier one")
     if repeats and items.split and (warning := leak_warning(items.vectors, items.split)):
         raw.items.notes.append(warning)

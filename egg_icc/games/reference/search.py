@@ -25,5 +25,6 @@ SEARCH = SearchPlan(
     merit=lambda config, means: _merit(config, means["acc"], means["acc_swapped"]),
     final_merit=lambda config, result: _merit(config, *(result["val"][way]["mean"] for way in ("trained", "swapped"))),
     conditions={name: {"constraint": name} for name in CONSTRAINTS},
+    width="hidden",
     within_a_row=("constraint", "self_play", "sharing", "metrics", "metrics_every", "diagnose"),
 )

@@ -63,15 +63,15 @@ def why_too_few(corpus: Corpus, seed: int) -> str | None:
 
 
 def _held_out(corpus: Corpus, seed: int) -> np.ndarray:
-    """The marks, summed over folds. An item's repeats share its fold, or a memorised message would pass as read."""
+    """The tally, summed over folds. An item's repeats share its fold, or a memorised message would pass as read."""
     n_items = corpus.item.max() + 1
     n_folds = n_items if n_items <= 20 else 10 if n_items <= 2000 else 5
     folds = np.random.default_rng(seed).permutation(n_items)[corpus.item] % n_folds
-    marks = np.zeros(3)
+    tally = np.zeros(3)
     for fold in range(n_folds if n_items > 1 else 0):
-        marks += DictionaryReader(corpus[folds != fold]).marks(corpus[folds == fold])
-    return marks
+        tally += DictionaryReader(corpus[folds != fold]).tally(corpus[folds == fold])
+    return tally
 
 
-def _share(marks: np.ndarray) -> float:
-    return float(marks[0] / max(marks[1], 1))
+def _share(tally: np.ndarray) -> float:
+    return float(tally[0] / max(tally[1], 1))

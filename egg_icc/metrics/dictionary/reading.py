@@ -50,7 +50,7 @@ class DictionaryReader:
             read.flat[cells] = votes.col[wins][first]
         return read
 
-    def marks(self, corpus: Corpus) -> np.ndarray:
+    def tally(self, corpus: Corpus) -> np.ndarray:
         """Of other items' values: how many are read right, how many are asked, and how many were never seen.
 
         Where a message tells nothing of a category, the reader gets what a blind guess would. A feature is asked if
