@@ -1,7 +1,7 @@
 """What a game brings to training."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -79,7 +79,7 @@ class Setup:
                 raise InputError(f"a Setup's {name} must be batches, as a DataLoader has, not {type(batches).__name__}")
             if isinstance(batches, Iterator):
                 raise InputError(f"a Setup's {name} can be gone through only once; give a list or a loader of batches")
-            if hasattr(batches, "__len__") and not len(batches):
+            if isinstance(batches, Sized) and not len(batches):
                 raise InputError(f"a Setup's {name} has no batch")
             object.__setattr__(self, name, _Batches(batches, name))
 
