@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from egg_icc.agents import DualRoleAgent, Network  # noqa: F401
-    from egg_icc.api import load_results, sweep, train  # noqa: F401
+    from egg_icc.api import compare, comparison_table, load_results, sweep, train  # noqa: F401
     from egg_icc.errors import InputError, RunError  # noqa: F401
     from egg_icc.flags import flag  # noqa: F401
     from egg_icc.games.catalogue import load_run  # noqa: F401
     from egg_icc.games.reference import Config  # noqa: F401
     from egg_icc.games.reference.game import ReferenceGame  # noqa: F401
     from egg_icc.play import SelfPlayGame, cross_play, ease_of_teaching  # noqa: F401
+    from egg_icc.plots import plot_comparison, plot_cross_play, plot_curves, plot_positions, plot_seeds  # noqa: F401
     from egg_icc.runs.agent_run import Run  # noqa: F401
     from egg_icc.runs.config import TrainingConfig  # noqa: F401
     from egg_icc.runs.game import Game  # noqa: F401
@@ -23,13 +24,14 @@ __version__ = "0.2.0"
 # Names load on first use, so that `--help` answers without importing torch.
 _NAMES = {
     "agents": ["DualRoleAgent", "Network"],
-    "api": ["load_results", "sweep", "train"],
+    "api": ["compare", "comparison_table", "load_results", "sweep", "train"],
     "games.catalogue": ["load_run"],
     "errors": ["InputError", "RunError"],
     "flags": ["flag"],
     "games.reference": ["Config"],
     "games.reference.game": ["ReferenceGame"],
     "play": ["SelfPlayGame", "cross_play", "ease_of_teaching"],
+    "plots": ["plot_comparison", "plot_cross_play", "plot_curves", "plot_positions", "plot_seeds"],
     "runs.agent_run": ["Run"],
     "runs.config": ["TrainingConfig"],
     "runs.game": ["Game"],

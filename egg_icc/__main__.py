@@ -50,7 +50,17 @@ def _language(args: argparse.Namespace) -> dict[str, Any]:
 def _report(args: argparse.Namespace) -> None:
     from egg_icc.reporting.report import write_report
 
-    print(write_report(args.folder, known_games(args.game), args.out, **_reading(args), images=args.images))
+    print(
+        write_report(
+            args.folder,
+            known_games(args.game),
+            args.out,
+            args.figures,
+            args.format,
+            **_reading(args),
+            images=args.images,
+        )
+    )
 
 
 def _export(args: argparse.Namespace) -> None:
@@ -93,6 +103,16 @@ def _table(args: argparse.Namespace) -> None:
     from egg_icc.reporting.tables import render_tables
 
     print(render_tables(Path(args.folder).expanduser(), args.format, known_games(args.game)))
+
+
+def _compare(args: argparse.Namespace) -> None:
+    from egg_icc.experiments.grids import parse_overrides
+    from egg_icc.reporting.comparison import print_comparison
+
+    by = [name.replace("-", "_") for names in args.by for name in names.split(",")]
+    where = {name.replace("-", "_"): values for name, values in parse_overrides(args.where, "--where").items()}
+    folder, games = Path(args.folder).expanduser(), known_games(args.game)
+    print_comparison(folder, games, by, args.measure, where, args.format, args.figure)
 
 
 def _positive(text: str) -> int:
@@ -158,8 +178,20 @@ def _parser() -> Parser:
 
     table = commands.add_parser("table", help="print a sweep's tables, beside the paper's figures")
     table.add_argument("folder", metavar="DIR", help="the folder that --out named")
-    table.add_argument("--format", choices=["text", "markdown", "latex", "csv"], default="text", help="default: text")
     table.set_defaults(command=_table)
+
+    compare = commands.add_parser("compare", help="test whether a setting makes a difference, over a sweep's seeds")
+    add = compare.add_argument
+    add("folder", metavar="DIR", help="the folder that --out named")
+    add("--by", metavar="FLAG", nargs="+", required=True, help="the setting whose values are compared")
+    add("--measure", metavar="KEY", help="a figure or its label (default: the game's first)")
+    add("--where", metavar="FLAG=A,B", nargs="+", action="extend", default=[], help="keep only these runs")
+    add("--figure", metavar="FILE", help="also plot it, to a .pdf, .svg or .png file")
+    compare.set_defaults(command=_compare)
+
+    for command in (table, compare):
+        formats = ["text", "markdown", "latex", "csv"]
+        command.add_argument("--format", choices=formats, default="text", help="default: text")
 
     analyse = commands.add_parser("analyse", help="measure the language in a table of attributes and messages")
     analyse.add_argument(
@@ -179,6 +211,10 @@ def _parser() -> Parser:
     report.add_argument("folder", metavar="DIR", help="the folder that --out named")
     report.add_argument("--out", metavar="FILE", help="where to write the page (default: DIR/report.html)")
     report.add_argument("--images", metavar="DIR", help="a repeated game's pictures, if they are not where it had them")
+    report.add_argument("--figures", metavar="DIR", help="also save each plot there, at the width of a paper's column")
+    report.add_argument(
+        "--format", choices=["pdf", "svg", "png"], default="pdf", help="that of --figures (default: pdf)"
+    )
     report.set_defaults(command=_report)
 
     export = commands.add_parser("export", help="write a run's messages as a corpus: one JSON list of symbols a line")
@@ -187,7 +223,7 @@ def _parser() -> Parser:
     export.add_argument("--speaker", metavar="NAME", help="whose messages, such as bob (default: the first agent's)")
     export.set_defaults(command=_export)
 
-    for command in (sweep, search, table, report):
+    for command in (sweep, search, table, compare, report):
         command.add_argument("--game", metavar="MODULE", help="your own game: its script, or its module's name")
 
     for command in (sweep, search, analyse, lexicon, report):

@@ -1,24 +1,29 @@
-"""Training runs and listing their results from Python."""
+"""Training runs, and listing and comparing their results, from Python."""
 
 import numbers
 import os
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from egg_icc.errors import InputError
-from egg_icc.experiments.collecting import finished_runs
+from egg_icc.experiments.collecting import collect, finished_runs
 from egg_icc.experiments.grids import open_grid
 from egg_icc.experiments.launchers import Local
 from egg_icc.games.catalogue import GameName, known_games
 from egg_icc.runs.config import GameConfig
-from egg_icc.runs.measures import figures_in
+from egg_icc.runs.game import Games
+from egg_icc.runs.measures import Group
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from egg_icc.engine import Callback
+    from egg_icc.experiments.comparisons import Comparison
     from egg_icc.runs.agent_run import Run
+
+Results: TypeAlias = "pd.DataFrame | str | os.PathLike[str]"
 
 
 def train(config: GameConfig | None = None, callbacks: Sequence["Callback"] = ()) -> "Run":
@@ -55,15 +60,62 @@ def load_results(folder: str | os.PathLike[str], *, game: GameName = None) -> "p
     """One row for each finished run in a folder, however deep, or in a file of runs.
 
     The columns are `run`, `game`, `data_digest`, `departures` from the paper, every setting that can change a result,
-    and every figure. A figure is named by its place in `result.json`: `test_swapped` and `test_swapped_ci95`, or
-    `accuracy_1` for the first of a list.
+    every figure, and `run_folder`. A figure is named by its place in `result.json`: `test_swapped` and
+    `test_swapped_ci95`, or `accuracy_1` for the first of a list.
     """
-    import pandas as pd
+    from egg_icc.experiments.results import results_frame
 
-    return pd.DataFrame(
-        {"run": run.name, "game": run.game, "data_digest": run.digest}
-        | {"departures": " ".join(run.config.departures() if run.config else ())}
-        | run.settings
-        | figures_in(run.result)
-        for run in finished_runs(Path(folder).expanduser(), known_games(game))
-    )
+    games = known_games(game)
+    return results_frame(finished_runs(Path(folder).expanduser(), games), games, known_games() if game else games)
+
+
+def compare(
+    results: Results, by: str | Sequence[str], measure: str | None = None, *, game: GameName = None
+) -> "pd.DataFrame":
+    """A row for each two conditions that differ in the setting `by`, and in nothing else that was chosen.
+
+    `results` is what `load_results` gives, or its folder. `measure` is a column, by default the game's first measure.
+
+    The columns are any settings that tell the rows apart; the conditions `first` and `second`; `n` seeds; the
+    `difference`, second less first; `low` and `high`, its 95% interval; `p`, and `p_adjusted` for the number of rows;
+    whether the runs are `paired`; `first_mean` and `second_mean`; and a `note`, which is also given as a warning.
+    """
+    return comparison_of(results, by, measure, game).frame()
+
+
+def comparison_table(
+    results: Results,
+    by: str | Sequence[str],
+    measure: str | None = None,
+    *,
+    format: str = "latex",
+    game: GameName = None,
+) -> str:
+    """What `compare` gives, as a table with its caption: in `latex`, `markdown` or `text`."""
+    from egg_icc.reporting.comparison import as_table
+    from egg_icc.reporting.formats import formatted
+
+    if format not in ("latex", "markdown", "text"):
+        raise InputError(f"format must be one of latex, markdown, text, not {format!r}")
+    return formatted(as_table(comparison_of(results, by, measure, game)), format)
+
+
+def groups_of(results: Results, game: GameName, conditions: Sequence[str] = ()) -> tuple[list[Group], Games]:
+    from egg_icc.experiments.results import groups_in
+
+    games = known_games(game)
+    if isinstance(results, str | os.PathLike):
+        return collect(Path(results).expanduser(), games), games
+    if not hasattr(results, "columns"):
+        raise InputError(f"give what load_results gives, or its folder, not a {type(results).__name__}")
+    return groups_in(results, games, conditions)
+
+
+def comparison_of(results: Results, by: str | Sequence[str], measure: str | None, game: GameName) -> "Comparison":
+    from egg_icc.experiments.comparisons import compare_groups
+
+    by = [by] if isinstance(by, str) else [*by]
+    comparison = compare_groups(*groups_of(results, game, by), by, measure)
+    for note in comparison.notes:
+        warnings.warn(note, stacklevel=3)
+    return comparison

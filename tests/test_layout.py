@@ -16,7 +16,7 @@ from tests.tiny import TINY_FLAGS
 PACKAGE = Path(egg_icc.__file__).parent
 LAYERS = [
     *("errors", "flags", "architectures", "store", "engine", "data", "agents", "metrics", "play", "callbacks"),
-    *("adaptation", "runs", "experiments", "reporting", "games", "api", "__main__"),
+    *("adaptation", "runs", "experiments", "reporting", "games", "api", "plots", "__main__"),
 ]
 RANK = {name: rank for rank, name in enumerate(LAYERS)}
 SOURCES = [path for path in sorted(PACKAGE.rglob("*.py")) if path != PACKAGE / "__init__.py"]
@@ -110,7 +110,7 @@ def test_nothing_outside_the_games_names_one_or_assumes_its_measures():
     found = {
         (path.relative_to(PACKAGE).as_posix(), node.value)
         for path in SOURCES
-        if layer(path) in ("runs", "experiments", "reporting", "callbacks", "api", "__main__")
+        if layer(path) in ("runs", "experiments", "reporting", "callbacks", "api", "plots", "__main__")
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.Constant) and node.value in keys
     }

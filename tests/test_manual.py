@@ -16,13 +16,15 @@ from tests.tiny import TINY, TINY_FLAGS
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 _ONE_CELL = ["random_seed=1", "arch=rnn", "constraint=symmetric", "dataset=shapes", "roles=one", "metrics=false"]
-_SMALL_GRID = ["--set", *_ONE_CELL, *(f"{name}={value}" for name, value in TINY.items())]
+_TINY_GRID = [f"{name}={value}" for name, value in TINY.items()]
+_SMALL_GRID = ["--set", *_ONE_CELL, *_TINY_GRID]
 SMALL = {
     "egg_icc.games.reference": TINY_FLAGS,
     "egg_icc.games.repeated": ["--n_games=1", "--pretrain_epochs=1", "--n_steps=1"],
     "egg_icc.games.teaching": ["--n_epochs=2", "--hidden=8", "--quiet"],
     "egg_icc.games.reconstruction": TINY_FLAGS,
     "sweep teaching": ["--set", "random_seed=1", "budget=4,8", "constraint=symmetric", "n_epochs=1", "imitation=1"],
+    "sweep --out": ["--set", "random_seed=1,2", *_TINY_GRID],
     "sweep": _SMALL_GRID,
     "search": [*_SMALL_GRID, "--draws=2"],
 }
@@ -72,7 +74,7 @@ def test_the_commands_and_code_of_a_page_run(page, tmp_path, monkeypatch):
         if language == "python":
             exec(compile(code, page.name, "exec"), {"__name__": "__main__"})
             continue
-        module, *words = shlex.split(code)[2:]
+        module, *words = shlex.split(code.partition(" > ")[0])[2:]
         small = SMALL.get(" ".join(words[:2]), SMALL.get(words[0], [])) if module == "egg_icc" else SMALL[module]
         main_of(module)(words + small)
         if "--out" in words:

@@ -1,9 +1,10 @@
 """The finished runs in a folder, in groups that differ only in their seed."""
 
 import dataclasses
+import functools
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,12 +26,13 @@ class Finished(NamedTuple):
     name: str
     """Its folder, from the one that was searched."""
     game: str
-    config: GameConfig | None
+    config: Any
     """None if the game is not known."""
     settings: dict[str, Any]
     """Those that can change what the result holds."""
     digest: str
     result: dict[str, Any]
+    folder: Path | None = None
 
 
 def finished_runs(source: Path, games: Games) -> list[Finished]:
@@ -42,7 +44,11 @@ def finished_runs(source: Path, games: Games) -> list[Finished]:
         inside = path.relative_to(source)
         if path.name == RESULT:
             name = inside.parent.as_posix() if inside.parent.name else source.resolve().name
-            runs.append(_finished(name, read_config(path.parent), read_json(path), games))
+            runs.append(
+                _finished(name, read_config(path.parent), read_json(path), games)._replace(
+                    folder=path.parent.absolute()
+                )
+            )
             continue
         prefix = inside.as_posix().removesuffix(PACKED) + "/" if inside.name else ""
         try:
@@ -79,10 +85,15 @@ def _finished(name: str, stored: StoredConfig, result: dict[str, Any], games: Ga
     return Finished(name, stored.game, None, {"random_seed": 0} | settings, stored.digest, result)
 
 
-def _compared(run: Finished) -> dict[str, Any]:
-    flags = flags_of(run.config or TrainingConfig)
-    watching = {name for name, one in flags.items() if one.changes == "measures"}
-    return {name: value for name, value in run.settings.items() if name not in {*watching, "random_seed"}}
+def compared_settings(run: Finished) -> dict[str, Any]:
+    """Those in which the runs of a group do not differ."""
+    free = _free_settings(type(run.config) if isinstance(run.config, GameConfig) else run.config or TrainingConfig)
+    return {name: value for name, value in run.settings.items() if name not in free}
+
+
+@functools.cache
+def _free_settings(kind: Any) -> set[str]:
+    return {"random_seed", *(name for name, one in flags_of(kind).items() if one.changes == "measures")}
 
 
 def _seed_splits(run: Finished) -> bool:
@@ -92,22 +103,27 @@ def _seed_splits(run: Finished) -> bool:
 
 
 def collect(source: Path, games: Games) -> list[Group]:
+    return grouped(finished_runs(source, games))
+
+
+def grouped(runs: Sequence[Finished]) -> list[Group]:
     """A run whose seed is also its `data_seed` has its own split, unless other seeds share that split."""
-    runs, groups = finished_runs(source, games), defaultdict[Any, dict[str, Group]](dict)
-    keys = [(run.game, *sorted(_compared(run).items())) for run in runs]
+    every, groups = [*map(compared_settings, runs)], defaultdict[Any, dict[str, Group]](dict)
+    keys = [(run.game, frozenset(settings.items())) for run, settings in zip(runs, every, strict=True)]
     shared = {key for key, run in zip(keys, runs, strict=True) if not _seed_splits(run)}
-    if len({run.settings["random_seed"] for run in runs}) == 1:  # one seed cannot show that its split is its own
-        shared = {*keys}
-    for key, run in zip(keys, runs, strict=True):
-        settings = _compared(run) | ({} if key in shared else {"data_seed": OWN_SPLIT})
+    if len({run.settings["random_seed"] for key, run in zip(keys, runs, strict=True) if key not in shared}) == 1:
+        shared = {*keys}  # one seed cannot show that its split is its own
+    common = _in_common(runs)
+    for key, run, settings in zip(keys, runs, every, strict=True):
+        settings = settings | ({} if key in shared else {"data_seed": OWN_SPLIT})
         digest = run.digest if key in shared else str(run.result.get("items_digest"))
-        by_data, seed = groups[(run.game, *sorted(settings.items()))], run.settings["random_seed"]
+        by_data, seed = groups[run.game, frozenset(settings.items())], run.settings["random_seed"]
         if digest not in by_data:
-            usual = _usual(run, runs)
-            own = {name: value for name, value in settings.items() if name not in usual or value != usual[name]}
-            by_data[digest] = Group(run.game, run.config, settings, own)
-        results = by_data[digest].results
-        results[seed] = results.get(seed, {}) | run.result  # runs of one seed differ only in what they measured
+            by_data[digest] = _new_group(run, settings, common)
+        group = by_data[digest]
+        group.results[seed] = group.results.get(seed, {}) | run.result  # they differ only in what they measured
+        group.splits[seed] = run.settings.get("data_seed"), run.digest
+        group.folders.setdefault(seed, []).extend([run.folder] if run.folder else [])
     return [
         dataclasses.replace(group, data=digest[:8]) if len(by_data) > 1 else group
         for by_data in groups.values()
@@ -115,12 +131,25 @@ def collect(source: Path, games: Games) -> list[Group]:
     ]
 
 
-def _usual(run: Finished, runs: list[Finished]) -> dict[str, Any]:
-    """The defaults and presets for a run. Where its game is not known, what all runs of that game have in common."""
+def _in_common(runs: Sequence[Finished]) -> dict[str, dict[str, Any]]:
+    """For each game that is not known, the settings that all its runs have. They stand in for its defaults."""
+    common: dict[str, dict[str, Any]] = {}
+    for run in (run for run in runs if run.config is None):
+        common[run.game] = dict(common.get(run.game, run.settings).items() & run.settings.items())
+    return common
+
+
+def _new_group(run: Finished, settings: dict[str, Any], common: dict[str, dict[str, Any]]) -> Group:
+    usual, presets = common.get(run.game, {}), frozenset[str]()
     if run.config is not None:
-        return run.config.defaults().complete({name: run.settings[name] for name in run.config.COORDINATES})
-    others = [other.settings for other in runs if other.game == run.game]
-    return {name: value for name, value in run.settings.items() if all(one.get(name) == value for one in others)}
+        defaults = run.config.defaults()
+        names = defaults.preset_names() & settings.keys()
+        preset = defaults.complete({name: value for name, value in settings.items() if name not in names})
+        presets = frozenset(name for name in names if settings[name] == preset[name])
+        unlisted = {name: settings[name] for name in (*presets, *run.config.COORDINATES) if name in settings}
+        usual = defaults.values | unlisted
+    own = {name: value for name, value in settings.items() if name not in usual or value != usual[name]}
+    return Group(run.game, run.config, settings, own, presets=presets)
 
 
 def planned(folder: Path) -> list[str]:

@@ -124,9 +124,9 @@ def configure(settings: Settings, parent: Path, edition: Edition) -> GameConfig:
     return config.changed(out=str(parent / config.folder_name(edition.defaults[game].values)), resume=True, quiet=True)
 
 
-def parse_overrides(assignments: Sequence[str]) -> dict[str, list[Any]]:
+def parse_overrides(assignments: Sequence[str], flag: str = "--set") -> dict[str, list[Any]]:
     """`["lr=0.1,0.01", "arch=rnn"]` as a grid."""
     if stray := [assignment for assignment in assignments if "=" not in assignment]:
-        raise InputError(f"--set takes FLAG=VALUE or FLAG=VALUE,VALUE, not {stray[0]!r}")
+        raise InputError(f"{flag} takes FLAG=VALUE or FLAG=VALUE,VALUE, not {stray[0]!r}")
     split = [assignment.split("=", 1) for assignment in assignments]
     return {name: values.split(",") for name, values in split}

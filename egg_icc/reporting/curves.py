@@ -1,56 +1,141 @@
-"""Learning curves, and the page of a run whose game has none of its own."""
+"""Learning curves, of one run and over seeds, and the page of a run whose game has none of its own."""
 
-import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
-from egg_icc.reporting.page import COLOURS, embed, figure, render
+from egg_icc.experiments.labels import in_words, measure_words
+from egg_icc.metrics.intervals import estimate
+from egg_icc.reporting.page import GREY, embed, figure, legend_above, look, render, wrapped
 from egg_icc.runs.folders import read_config, read_log, read_result
-from egg_icc.runs.measures import Measure, figures_in, plain_measures
+from egg_icc.runs.game import Game
+from egg_icc.runs.measures import Group, Measure, figures_in, plain_measures
 
-_Log = list[dict[str, float]]
-_PANELS_IN_A_ROW, _MOST_PANELS = 3, 12
+Log = list[dict[str, float]]
+_MOST_PANELS = 12
+LANGUAGE = (
+    *("topsim", "posdis", "bosdis", "tre_score", "agreement"),
+    *("readability", "best_match", "context_independence", "ami"),
+)
+"""The measures of a language that are at most 1, and so can share a plot."""
+_UNBOUNDED = {"entropy": "entropy of messages (bits)", "tre": "tre"}
 
 
-def learning_curves(log: _Log, curves: Mapping[str, Measure], chance: float | None, best_epoch: int | None) -> str:
-    """An image's `src`. Shares have one panel together; any other curve, and the loss, has its own."""
-    logged = [key.partition("_")[2] for row in log[-20:] for key in row if key.startswith(("train_", "val_"))]
-    curves = curves or {name: Measure(name, percent=False) for name in logged if name != "loss"}
+def logged_curves(logs: Sequence[Log], curves: Mapping[str, Measure]) -> dict[str, Measure]:
+    """A game's curves, or else every `aux` in the logs."""
+    keys = (key for log in logs for row in log[-20:] for key in row if key.startswith(("train_", "val_")))
+    names = [name for key in keys if (name := key.partition("_")[2]) not in ("loss", *LANGUAGE, *_UNBOUNDED)]
+    return dict(curves) or {name: Measure(name, percent=False) for name in names}
+
+
+def log_key(logs: Sequence[Log], name: str) -> str | None:
+    """The column for an `aux` or a measure of language: on validation data, if that was logged."""
+    keys = (name, f"val_{name}", f"train_{name}")
+    return next((key for key in keys if any(key in row for log in logs for row in log)), None)
+
+
+def learning_curves(log: Log, curves: Mapping[str, Measure], chance: float | None, best_epoch: int | None) -> list[str]:
+    """Each image's `src`. Shares have one plot together; any other curve, and the loss, has its own."""
+    curves = logged_curves([log], curves)
     shares = {label: one.name for label, one in curves.items() if one.percent}
-    others = {label: one.name for label, one in [*curves.items()][:_MOST_PANELS] if not one.percent} | {"Loss": "loss"}
-    n_panels = bool(shares) + len(others)
-    n_rows = -(-n_panels // _PANELS_IN_A_ROW)
-    with figure(10, 2.8 * n_rows) as drawn:
-        panels = (drawn.add_subplot(n_rows, min(n_panels, _PANELS_IN_A_ROW), place) for place in itertools.count(1))
-        if shares:
-            axes = next(panels)
-            if chance is not None:
-                axes.axhline(chance, color="0.6", linewidth=1, linestyle=":", label="chance")
-            _draw(axes, log, {f"validation, {label}": name for label, name in shares.items()}, best_epoch)
-            axes.set(title="Accuracy", ylim=(0, 1.02))
-            axes.yaxis.set_major_formatter(PercentFormatter(1))
-        for (label, name), axes in zip(others.items(), panels, strict=False):
-            _draw(axes, log, {"validation": name}, best_epoch)
-            axes.set_title(label)
-        return embed(drawn)
+    others = {label: one.name for label, one in [*curves.items()][:_MOST_PANELS] if not one.percent} | {"loss": "loss"}
+    plots = []
+    if shares:
+        lines = {f"validation, {label}": f"val_{name}" for label, name in shares.items()}
+        lines["training"] = f"train_{next(iter(shares.values()))}"
+        plots.append(_run_plot("accuracy", log, lines, "accuracy (%)", best_epoch, 100, chance))
+    for label, name in others.items():
+        plots.append(
+            _run_plot(label, log, {"validation": f"val_{name}", "training": f"train_{name}"}, label, best_epoch)
+        )
+    return [plot for plot in plots if plot]
 
 
-def _draw(axes: Axes, log: _Log, names: Mapping[str, str], best_epoch: int | None) -> None:
-    """Each name on validation data, and the first in training too."""
-    lines = [("training", f"train_{next(iter(names.values()))}", "0.65")]
-    lines += [(label, f"val_{name}", one) for (label, name), one in zip(names.items(), itertools.cycle(COLOURS))]
-    for label, key, colour in lines:
-        if points := [(row["epoch"], row[key]) for row in log if key in row]:
-            axes.plot(*zip(*points, strict=True), label=label, color=colour, marker="o" if len(points) < 10 else "")
-    if isinstance(best_epoch, int) and best_epoch < log[-1]["epoch"]:
-        axes.axvline(best_epoch, color="0.6", linewidth=1, linestyle="--", label="weights kept")
-    axes.set_xlabel("epoch")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    if axes.lines:
-        axes.legend()
+def language_curves(log: Log, best_epoch: int | None) -> list[str]:
+    """Each image's `src`, if the language was measured during training."""
+    lines = {in_words(name): log_key([log], name) for name in LANGUAGE}
+    plots = [_run_plot("language", log, lines, "measure of the language", best_epoch)]
+    plots += [_run_plot(name, log, {"": log_key([log], name)}, words, best_epoch) for name, words in _UNBOUNDED.items()]
+    return [plot for plot in plots if plot]
+
+
+def _run_plot(
+    name: str,
+    log: Log,
+    lines: Mapping[str, str | None],
+    words: str,
+    best_epoch: int | None,
+    scale: int = 1,
+    chance: float | None = None,
+) -> str | None:
+    points = {
+        label: [(row["epoch"], scale * row[key]) for row in log if key in row] for label, key in lines.items() if key
+    }
+    if not any(points.values()):
+        return None
+    with figure() as drawn:
+        axes = drawn.add_subplot()
+        for number, (label, some) in enumerate((label, some) for label, some in points.items() if some):
+            style = look(number, len(some)) | (
+                {"color": "0.6", "marker": "", "zorder": 1} if label == "training" else {}
+            )
+            axes.plot(
+                *zip(*some, strict=True), label=label, **style | ({"linestyle": "-"} if label == "training" else {})
+            )
+        if isinstance(best_epoch, int) and best_epoch < log[-1]["epoch"]:
+            axes.axvline(best_epoch, color=GREY, linewidth=0.7, linestyle=(0, (6, 3)), label="weights kept")
+        _finish(axes, words, scale == 100, chance)
+        return embed(drawn, name)
+
+
+def _finish(axes: Axes, words: str, percent: bool, chance: float | None) -> None:
+    if chance is not None:
+        axes.axhline(100 * chance, color=GREY, linewidth=0.9, linestyle=":", label="chance")
+    axes.set(xlabel="epoch", ylabel=wrapped([words], 32)[0][0])
+    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    if percent:
+        axes.set_ylim(0, 102)
+    legend_above(axes)
+
+
+def seed_logs(group: Group) -> list[Log]:
+    """Runs of one seed differ only in what they measured."""
+    logs = []
+    for folders in group.folders.values():
+        rows: dict[float, dict[str, float]] = {}
+        for row in (row for folder in folders for row in read_log(folder)):
+            rows.setdefault(row["epoch"], {}).update(row)
+        logs += [[*rows.values()]] if rows else []
+    return logs
+
+
+def curve_words(game: Game[Any], key: str) -> tuple[str, bool]:
+    """For a column of the log: its words, and whether it is a share."""
+    name = key.partition("_")[2] if key.startswith(("train_", "val_")) else key
+    label = next((label for label, one in game.curves.items() if one.name == name), None)
+    percent = label is not None and game.curves[label].percent
+    return measure_words(game, label or _UNBOUNDED.get(name) or in_words(name), Measure(key, percent)), percent
+
+
+def draw_mean_curves(axes: Axes, logs: Mapping[str, Sequence[Log]], game: Game[Any], key: str) -> Axes:
+    """For each label, the mean over its seeds' logs, with its 95% interval.
+
+    It has only the epochs that all of them have. Beyond those, the mean would jump as seeds stop early.
+    """
+    words, percent = curve_words(game, key)
+    for number, (label, some) in enumerate(logs.items()):
+        seeds = [values for log in some if (values := {row["epoch"]: row[key] for row in log if key in row})]
+        if epochs := sorted(set.intersection(*map(set, seeds))) if seeds else []:
+            found = [estimate(values[epoch] for values in seeds)[:2] for epoch in epochs]
+            mean, half = (100 if percent else 1) * np.array(found).T
+            (line,) = axes.plot(epochs, mean, label=label, **look(number, len(epochs)))
+            axes.fill_between(epochs, mean - half, mean + half, color=line.get_color(), alpha=0.18, linewidth=0)
+    _finish(axes, words, percent, None)
+    return axes
 
 
 def plain_page(folder: Path, measures: Mapping[str, Measure], curves: Mapping[str, Measure]) -> str:
@@ -65,5 +150,6 @@ def plain_page(folder: Path, measures: Mapping[str, Measure], curves: Mapping[st
         result=result,
         tiles={label: one.text(figures[one.name]) for label, one in [*shown.items()][:_MOST_PANELS]},
         figures=figures,
-        curves=learning_curves(log, curves, figures.get("chance"), result.get("best_epoch")) if log else None,
+        curves=learning_curves(log, curves, figures.get("chance"), result.get("best_epoch")),
+        language_curves=language_curves(log, result.get("best_epoch")),
     )

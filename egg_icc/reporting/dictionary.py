@@ -1,27 +1,20 @@
 """A dictionary on a run's page, and the `lexicon` command."""
 
 import dataclasses
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from egg_icc.metrics.lexicon import Lexicon
 from egg_icc.play.evaluation import name_items
-from egg_icc.reporting.page import embed, figure, wrapped
+from egg_icc.reporting.maps import MOST_ATTRIBUTES, draw_map
+from egg_icc.reporting.page import COLOURS, embed, figure, legend_above
 from egg_icc.runs.agent_run import Run
 from egg_icc.runs.dictionary import PRECISE, DictionaryPlay, dictionary_figures
 from egg_icc.runs.scores import MOST_ITEMS
 
-_COLOURS = np.array([*colormaps["tab10"]([0, 1, 2, 3, 4, 5, 6, 8, 9]), to_rgba("navy")])  # grey is for the others
-_OTHERS = to_rgba("0.4")
 _SHOWN_WORDS, _FOLDED_WORDS, _GLOSSED = 12, 2000, 5
 
 
@@ -41,14 +34,14 @@ def dictionary_section(run: Run, play: DictionaryPlay) -> dict[str, Any]:
     table = with_held_out(run, words)
     best = table.iloc[np.argsort(-(table["precision"] * table["recall"]).to_numpy(), kind="stable")]
     rows = best.astype(object).where(best.notna(), None).to_dict("records")
-    with figure(10, 3.6) as drawn, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, with its own fonts
-        draw_dictionary(drawn, table, run.agents[0].vocab_size, run.agents[0].max_len)
-        picture = embed(drawn)
+    with figure() as told, figure() as quality:
+        draw_words(told.add_subplot(), table, run.agents[0].vocab_size)
+        draw_quality(quality.add_subplot(), table)
+        pictures = [embed(told, "dictionary"), embed(quality, "dictionary quality")]
     return {
         "figures": figures,
         "precise": PRECISE,
-        "picture": picture,
+        "pictures": pictures,
         "first_words": rows[:_SHOWN_WORDS],
         "other_words": rows[_SHOWN_WORDS:_FOLDED_WORDS],
         "n_left_out": len(rows[_FOLDED_WORDS:]),
@@ -67,32 +60,28 @@ def _glossed(run: Run, words: Lexicon) -> list[dict[str, Any]]:
     return glossed
 
 
-def draw_dictionary(drawn: Figure, table: pd.DataFrame, vocab_size: int, max_len: int) -> None:
-    """Which attribute each word tells, and how well."""
-    told = table.groupby("attribute", sort=False)["count"].sum()
-    named = told.index[told.index.isin(told.nlargest(len(_COLOURS)).index)]
-    colour_of = dict(zip(named, _COLOURS, strict=False))
-    colours = np.array([colour_of.get(name, _OTHERS) for name in table["attribute"]])
-    grid, quality = drawn.subplots(1, 2, width_ratios=(2.6, 1))
-    _draw_words(grid, table, colours, vocab_size, max_len)
-    quality.scatter(table["shuffled_recall"], table["shuffled_precision"], 12, "0.75", marker="x", linewidths=0.8)
-    quality.scatter(table["recall"], table["precision"], 16, colours, alpha=0.7, linewidths=0)
-    quality.set(title="Each word, and × if shuffled", xlabel="recall", ylabel="precision")
-    quality.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04))
-    for axis in (quality.xaxis, quality.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
-    labels = [*wrapped(named, 32)[0], *["others"] * (len(told) > len(named))]
-    patches = [Patch(color=colour) for colour in (*colour_of.values(), _OTHERS)][: len(labels)]
-    drawn.legend(patches, labels, loc="outside lower center", ncols=11 if max(map(len, labels)) < 7 else 4)
+def draw_words(axes: Axes, table: pd.DataFrame, vocab_size: int) -> Axes:
+    """Which attribute each symbol tells, and how well. If there is room, each place has a row of its own."""
+    table = table.sort_values("place", kind="stable")
+    rows = table["attribute"].astype(str)
+    placed = rows + ", place " + table["place"].astype(str)
+    rows = placed if table["place"].notna().all() and placed.nunique() <= MOST_ATTRIBUTES else rows
+    said = table["count"].groupby(rows, sort=False).sum()
+    shown = sorted(said.nlargest(MOST_ATTRIBUTES).index)
+    best = table["precision"].groupby([rows, table["symbol"]]).max().unstack()
+    shares = best.reindex(index=shown, columns=range(vocab_size)).to_numpy(float)
+    draw_map(axes, shares, shown, "precision (%)").set_xlabel("symbol")
+    return axes
 
 
-def _draw_words(axes: Axes, table: pd.DataFrame, colours: np.ndarray, vocab_size: int, max_len: int) -> None:
-    placed = table["place"].notna().all()
-    cells, places = np.zeros((max_len if placed else 1, vocab_size, 4)), table["place"].fillna(0).to_numpy(int)
-    cells[places, table["symbol"]] = np.column_stack([colours[:, :3], 0.15 + 0.85 * table["precision"]])
-    axes.imshow(cells, aspect="auto", interpolation="none")
-    axes.set(title="The attribute that each word tells", xlabel="symbol", ylabel="place" if placed else "anywhere")
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    if not placed:
-        axes.set_yticks([])
+def draw_quality(axes: Axes, table: pd.DataFrame) -> Axes:
+    """Each word's precision and recall, beside what shuffled messages give."""
+    looks: dict[str, dict[str, Any]] = {
+        "": {"marker": "o", "color": COLOURS[0], "markeredgewidth": 0, "alpha": 0.7, "label": "a word", "zorder": 3},
+        "shuffled_": {"marker": "x", "color": "0.6", "markeredgewidth": 0.7, "label": "if shuffled"},
+    }
+    for kind, look in looks.items():
+        axes.plot(100 * table[f"{kind}recall"], 100 * table[f"{kind}precision"], linestyle="", markersize=3.5, **look)
+    axes.set(xlabel="recall (%)", ylabel="precision (%)", xlim=(-4, 104), ylim=(-4, 104))
+    legend_above(axes)
+    return axes

@@ -7,53 +7,163 @@ A page is a template in `templates/` that extends `base.html`. Every value is es
 import base64
 import io
 import math
+import re
 import textwrap
+import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import matplotlib.rcsetup
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from egg_icc import __version__
+from egg_icc.errors import InputError
+from egg_icc.store.files import write_bytes
 
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # safe for colour blindness
+COLOURS = ("#0072b2", "#e69f00", "#222222", "#009e73", "#cc79a7", "#56b4e9")
+"""Safe for colour blindness. The first three also differ in grey, and `look` adds dashes and markers."""
+GREY = "#6b737d"
+COLUMN_WIDTH = 3.25
+"""In inches: a column of a two-column paper."""
+FIGURE_FORMATS = ("pdf", "svg", "png")
 
+_HEIGHT = 2.1
+_DASHES, _MARKERS = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1))), "os^DvPX"
 _STYLE: Any = {
     "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.edgecolor": "#8a929c",
-    "axes.titlesize": 10,
-    "font.size": 9,
+    "axes.edgecolor": GREY,
+    "axes.titlesize": 9,
+    "font.size": 8,
     "legend.frameon": False,
-    "svg.fonttype": "none",  # the browser draws the text, so names in any script show
+    "lines.linewidth": 1.3,
+    "pdf.fonttype": 42,  # publishers refuse matplotlib's usual Type 3 fonts
+    "savefig.dpi": 300,
     "svg.hashsalt": "egg_icc",  # the same figure gives the same bytes
-    "text.parse_math": False,  # a dollar sign in a user's name is not TeX
     "text.usetex": False,
 }
+_plots: ContextVar[dict[str, Figure] | None] = ContextVar("plots", default=None)
+
+
+class PaperFigure(Figure):
+    """It is saved in our style, whoever saves it."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with matplotlib.rc_context(_STYLE):
+            super().savefig(*arguments, **options)
 
 
 @contextmanager
-def figure(width: float, height: float) -> Iterator[Figure]:
+def figure(width: float = COLUMN_WIDTH, height: float = _HEIGHT) -> Iterator[Figure]:
     """A figure in the reports' style, in inches. Draw it and `embed` it inside the block. pyplot is not touched."""
-    with matplotlib.rc_context(_STYLE):
-        yield Figure(figsize=(width, height), layout="constrained")
+    with matplotlib.rc_context(_STYLE | {"text.parse_math": False}):  # a dollar sign in a user's name is not TeX
+        yield PaperFigure(figsize=(width, height), layout="constrained")
 
 
-def embed(drawn: Figure) -> str:
-    """A figure as the `src` of an image."""
+@contextmanager
+def drawing_on(axes: Axes | None) -> Iterator[Axes]:
+    """A user's axes, in their own style. For None, new ones in ours, which pyplot and a notebook show."""
+    with matplotlib.rc_context(_STYLE) if axes is None else nullcontext():
+        if axes is None:
+            from matplotlib import pyplot
+
+            size = COLUMN_WIDTH, _HEIGHT
+            axes = pyplot.figure(figsize=size, dpi=150, layout="constrained", FigureClass=PaperFigure).add_subplot()
+        theirs = {text: text.get_text() for text in axes.findobj(Text)}
+        yield axes
+        for text in axes.findobj(Text):
+            if "$" in text.get_text() != theirs.get(text):
+                text.set_parse_math(False)
+
+
+def set_height(axes: Axes, inches: float) -> None:
+    """Only a figure of ours is changed."""
+    if isinstance(axes.figure, PaperFigure) and axes.figure.get_figwidth() == COLUMN_WIDTH:
+        axes.figure.set_figheight(inches)
+
+
+def look(number: int, n_points: int = 1) -> dict[str, Any]:
+    """How a plot's line of this number is drawn: it differs from the others in colour, dashes and marker."""
+    colour, dashes, marker = (some[number % len(some)] for some in (COLOURS, _DASHES, _MARKERS))
+    every = math.ceil(n_points / 8)
+    marked = (2 * number % every, every) if n_points > 12 else 1
+    return {"color": colour, "linestyle": dashes, "marker": marker, "markersize": 3.2, "markevery": marked}
+
+
+def legend_above(axes: Axes) -> None:
+    """There it hides no curve. The figure grows to hold it."""
+    lines = [line for line in axes.lines if not re.fullmatch(r"|_child\d+", str(line.get_label()))]
+    if lines:
+        labels, n_lines = wrapped((str(line.get_label()) for line in lines), 40)
+        widths = [sum(max(map(len, some)) + 7 for some in _columns(labels, n)) for n in range(1, len(labels) + 1)]
+        n_columns = max((n for n, width in enumerate(widths, 1) if width <= 50), default=1)
+        spacing = {
+            "borderaxespad": 0.2,
+            "borderpad": 0,
+            "columnspacing": 1.0,
+            "labelspacing": 0.25,
+            "handlelength": 2.4,
+        }
+        place = {"loc": "lower left", "bbox_to_anchor": (0, 1.02), "frameon": False, "handletextpad": 0.5}
+        axes.legend(lines, labels, ncols=n_columns, **place, **spacing)
+        set_height(axes, _HEIGHT + 0.14 * n_lines * math.ceil(len(labels) / n_columns))
+
+
+def _columns(labels: list[str], n_columns: int) -> Iterator[list[str]]:
+    """As a legend fills them."""
+    size, longer = divmod(len(labels), n_columns)
+    starts = [column * size + min(column, longer) for column in range(n_columns + 1)]
+    return (labels[start:end] for start, end in zip(starts, starts[1:], strict=False))
+
+
+def embed(drawn: Figure, name: str = "plot") -> str:
+    """A figure as the `src` of an image. `name` is that of its file, if the plots of the page are saved."""
+    if (plots := _plots.get()) is not None:
+        stem = re.sub(r"\W+", "_", name.lower()).strip("_")[:60] or "plot"
+        plots[next(one for n in range(1, len(plots) + 2) if (one := f"{stem}-{n}" if n > 1 else stem) not in plots)] = (
+            drawn
+        )
     svg = io.BytesIO()
-    drawn.savefig(svg, format="svg", metadata={"Date": None})
+    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, so any script shows
+        drawn.savefig(svg, format="svg", metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+@contextmanager
+def embedded_plots() -> Iterator[dict[str, Figure]]:
+    """Gathers the figures that are embedded inside the block, by name."""
+    token = _plots.set(plots := {})
+    try:
+        yield plots
+    finally:
+        _plots.reset(token)
+
+
+def save_figure(drawn: Figure, path: Path) -> None:
+    """The same figure gives the same bytes."""
+    if (format := path.suffix.lower()[1:]) not in FIGURE_FORMATS or path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"cannot write a figure to {path}; give a .pdf, .svg or .png file in a folder that exists")
+    undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(format)
+    drawn.savefig(content := io.BytesIO(), format=format, metadata=undated)
+    write_bytes(path, content.getbuffer())
 
 
 def wrapped(labels: Iterable[str], width: int) -> tuple[list[str], int]:
     """Labels broken into lines, and the most lines that one has. A label that was cut could equal another."""
-    lines = [textwrap.wrap(label, width, break_on_hyphens=False) for label in labels]
-    return ["\n".join(label) for label in lines], max(map(len, lines))
+
+    def rather_at_commas(label: str) -> str:
+        return ", ".join(part.replace(" ", "\0") if len(part) < width else part for part in label.split(", "))
+
+    lines = [textwrap.wrap(rather_at_commas(label), width, break_on_hyphens=False) for label in labels]
+    return ["\n".join(label).replace("\0", " ") for label in lines], max(map(len, lines))
 
 
 def render(template: str | Path, **values: Any) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from egg_icc.errors import InputError
 from egg_icc.experiments.collecting import PACKED, SWEEP
 from egg_icc.reporting.curves import plain_page
+from egg_icc.reporting.page import embedded_plots, save_figure
 from egg_icc.reporting.sweep import sweep_page
 from egg_icc.runs.config import CONFIG, RESULT
 from egg_icc.runs.folders import read_config
@@ -14,18 +15,36 @@ from egg_icc.store.files import write_bytes
 
 
 def write_report(
-    folder: str | os.PathLike[str], games: Games, out: str | os.PathLike[str] | None = None, **reading: str | None
+    folder: str | os.PathLike[str],
+    games: Games,
+    out: str | os.PathLike[str] | None = None,
+    figures: str | os.PathLike[str] | None = None,
+    format: str = "pdf",
+    **reading: str | None,
 ) -> Path:
-    """Write one self-contained HTML page, by default `report.html` in the folder, and return its path."""
+    """Write one self-contained HTML page, by default `report.html` in the folder, and return its path.
+
+    With `figures`, each of its plots is also saved in that folder, in the `format`.
+    """
     folder = Path(folder).expanduser()
-    if not folder.is_dir():
+    is_packed = folder.name.endswith(PACKED) and folder.is_file()
+    if not (folder.is_dir() or is_packed):
         raise InputError(f"{folder} is not a folder; give the one that --out named")
-    path = folder / "report.html" if out is None else Path(out).expanduser()
+    if figures is not None and (figures := Path(figures).expanduser()).is_file():
+        raise InputError(f"--figures names a folder for the plots, and {figures} is a file")
+    usual = folder.with_suffix(".html") if is_packed else folder / "report.html"
+    path = usual if out is None else Path(out).expanduser()
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"cannot write the page to {path}; give a file name in a folder that exists")
     if path.exists() and path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path} is not a page, and would be overwritten; give a name that ends in .html")
-    write_bytes(path, _page(folder, games, reading).encode(errors="replace"))
+    with embedded_plots() as plots:
+        page = sweep_page(folder, games) if is_packed else _page(folder, games, reading)
+    write_bytes(path, page.encode(errors="replace"))
+    if figures is not None:
+        figures.mkdir(parents=True, exist_ok=True)
+        for name, drawn in plots.items():
+            save_figure(drawn, figures / f"{name}.{format}")
     return path
 
 

@@ -1,26 +1,23 @@
 """What the page of any run with agents shows: learning curves, and the language."""
 
 import dataclasses
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from jinja2 import UndefinedError
-from matplotlib.ticker import MaxNLocator, PercentFormatter
 from torch import Tensor
 
 from egg_icc.data.items import Items
 from egg_icc.data.readers.text import listed
 from egg_icc.errors import InputError
-from egg_icc.metrics.disentanglement import position_map
-from egg_icc.metrics.information import column_entropies
 from egg_icc.metrics.messages import as_messages
 from egg_icc.metrics.summary import TRE_ITEMS
-from egg_icc.reporting.curves import learning_curves
+from egg_icc.reporting.curves import language_curves, learning_curves
 from egg_icc.reporting.dictionary import dictionary_section
-from egg_icc.reporting.page import embed, figure, render, wrapped
+from egg_icc.reporting.maps import MOST_ATTRIBUTES, draw_positions, position_shares
+from egg_icc.reporting.page import embed, figure, render
 from egg_icc.reporting.thumbnails import from_folder
 from egg_icc.runs.agent_run import Run, end_symbol, language_of
 from egg_icc.runs.config import RESULT
@@ -29,8 +26,8 @@ from egg_icc.runs.folders import read_log
 from egg_icc.runs.measures import Measure
 from egg_icc.store.migrations import has_first_measures, intervals_over
 
-_MOST_ATTRIBUTES, _SAMPLES, _SHOWN_FEATURES = 20, 12, 10
-_SIDE_BY_SIDE = 4  # speakers; a larger population gets a plot and a table for each four
+_SAMPLES, _SHOWN_FEATURES = 12, 10
+_SIDE_BY_SIDE = 4  # speakers; a larger population gets a table for each four
 
 
 def run_page(
@@ -55,7 +52,8 @@ def run_page(
         "intervals_over": intervals_over(run.result),
         "sizes": run.items.sizes,
         "notes": run.items.all.notes,
-        "curves": learning_curves(log, curves, chance, run.result.get("best_epoch")) if log else None,
+        "curves": learning_curves(log, curves, chance, run.result.get("best_epoch")),
+        "language_curves": language_curves(log, run.result.get("best_epoch")),
         "speakers": [*messages],
         "side_by_side": _SIDE_BY_SIDE,
         "language": measured if is_current else language_of(run, messages),
@@ -63,8 +61,8 @@ def run_page(
         "agents_named": [*messages][-len(run.agents) :],
         "most_bits": np.log2(len(attributes)),
         "tre_items": TRE_ITEMS,
-        "positions": _positions(attributes, [*run.items.all.attributes], messages, eos),
-        "all_attributes_shown": attributes.shape[1] <= _MOST_ATTRIBUTES,
+        "positions": _positions(run.items.all, messages, eos),
+        "all_attributes_shown": attributes.shape[1] <= MOST_ATTRIBUTES,
         "samples": _samples(run, messages, eos),
     }
     try:
@@ -73,34 +71,13 @@ def run_page(
         raise InputError(f"{run.folder / RESULT} is not the result of this run ({error})") from error
 
 
-def _positions(attributes: Tensor, names: list[str], messages: dict[str, Tensor], eos: int | None) -> list[str]:
-    maps = np.zeros((len(messages), len(names), max(said.shape[1] for said in messages.values())))
-    for shares, said in zip(maps, messages.values(), strict=True):
-        told = position_map(attributes, said, eos).T  # narrower if every message ends early
-        shares[:, : told.shape[1]] = told
-    bits = maps.max(axis=(0, 2)) * column_entropies(attributes.numpy())
-    shown = np.sort(np.argsort(-bits, kind="stable")[:_MOST_ATTRIBUTES])
-    by_speaker, labels = [*zip(messages, maps[:, shown], strict=True)], [names[index] for index in shown]
-    n_columns, darkest = min(len(messages), _SIDE_BY_SIDE), max(maps[:, shown].max(), 0.1)
-    rows = [dict(by_speaker[start : start + n_columns]) for start in range(0, len(messages), n_columns)]
-    return [_row_of_maps(row, labels, n_columns, darkest) for row in rows]
-
-
-def _row_of_maps(maps: dict[str, np.ndarray], names: list[str], n_columns: int, darkest: float) -> str:
-    labels, n_lines = wrapped(names, 30)
-    with figure(10, 1 + (0.04 + 0.16 * n_lines) * len(names)) as drawn, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, with its own fonts
-        panels = drawn.subplots(1, n_columns, sharey=True, squeeze=False)[0]
-        for axes, (speaker, shares) in zip(panels, maps.items(), strict=False):
-            edges = np.arange(shares.shape[1] + 1) - 0.5, np.arange(len(names) + 1) - 0.5
-            cells = axes.pcolormesh(*edges, shares, cmap="Blues", vmin=0, vmax=darkest)
-            axes.set(title=speaker.replace("_", " ").capitalize(), xlabel="position", ylim=(len(names) - 0.5, -0.5))
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        for spare in panels[len(maps) :]:
-            spare.set_axis_off()
-        panels[0].set_yticks(range(len(names)), labels)
-        drawn.colorbar(cells, ax=panels, format=PercentFormatter(1, decimals=0), pad=0.02)
-        return embed(drawn)
+def _positions(items: Items, messages: dict[str, Tensor], eos: int | None) -> list[str]:
+    (names, maps), plots = position_shares(items, messages, eos), []
+    for speaker, shares in zip(messages, maps, strict=True):
+        with figure() as drawn:
+            draw_positions(drawn.add_subplot(), speaker, names, shares, maps.max())
+            plots.append(embed(drawn, f"positions {speaker}"))
+    return plots
 
 
 def _samples(run: Run, messages: dict[str, Tensor], eos: int | None) -> list[dict[str, Any]]:

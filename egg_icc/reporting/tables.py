@@ -1,24 +1,35 @@
 """A sweep as tables: each game's own, and one row for any other setting."""
 
+import dataclasses
 import itertools
 import math
-import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tabulate import tabulate
-
 from egg_icc.experiments.collecting import collect, unfinished
+from egg_icc.experiments.labels import counted, in_common, in_order, measures_of, row_labels, split_of
 from egg_icc.metrics.intervals import Estimate, estimate
+from egg_icc.reporting.formats import formatted, remark
+from egg_icc.reporting.formats import markdown as markdown
 from egg_icc.runs.game import Game, Games, ResultTable
-from egg_icc.runs.measures import Group, Measure, plain_measures
+from egg_icc.runs.measures import Group, Measure
 from egg_icc.store.tables import to_csv
 
-LEGEND = (
-    "The mean and 95% interval over seeds, with shares in percent. "
-    "A paper's table adds [collapsed seeds/seeds] and (the paper's figure)."
-)
+
+def scale_and_digits(measure: Measure, values: Iterable[float]) -> tuple[int, int]:
+    """The factor that a measure's figures are shown with, and their decimals."""
+    largest = max(map(abs, values), default=0)
+    return (100, 1) if measure.percent else (1, max(3, 1 - math.floor(math.log10(largest or 1))))
+
+
+def over_seeds(groups: Iterable[Group]) -> str:
+    """The sentence of a caption that says what a figure is."""
+    groups = [*groups]
+    seeds = counted(len(group.results) for group in groups)
+    own = ", each with its own split" if all(group.own_splits for group in groups) else ""
+    return f"Means over {seeds}{own}; ± is half of the 95% Student interval."
 
 
 def spread(values: Iterable[float], scale: float = 100, digits: int = 1) -> str:
@@ -45,54 +56,62 @@ def record(
 def by_game(groups: Sequence[Group], games: Games) -> list[tuple[Game[Any], list[Group]]]:
     """A game that is not known has nothing of its own to show."""
     names = dict.fromkeys([*games, *(group.game for group in groups)])
-    return [(games.get(name, Game()), some) for name in names if (some := [g for g in groups if g.game == name])]
-
-
-def measures_of(game: Game[Any], groups: Iterable[Group]) -> dict[str, Measure]:
-    """Those that any of the groups has."""
-    measures = game.measures or plain_measures(found for group in groups for found in group.figures.values())
-    return {label: one for label, one in measures.items() if any(group.values(one.name) for group in groups)}
+    found = {name: [group for group in groups if group.game == name] for name in names}
+    return [(games.get(name, Game()), in_order(some)) for name, some in found.items() if some]
 
 
 def settings_table(title: str, groups: Mapping[str, Group], game: Game[Any]) -> ResultTable:
     """One row for each named group, and a column for each measure."""
-    measures = measures_of(game, groups.values())
-    rows = [
-        [name, f"{group.collapsed}/{len(group.results)}"]
-        + [spread(group.values(one.name).values(), *(() if one.percent else (1, 3))) for one in measures.values()]
-        for name, group in groups.items()
-    ]
-    return ResultTable(title, ["settings", "collapsed/seeds", *measures], rows)
+    measures, rows = measures_of(game, [*groups.values()]), []
+    forms = {
+        one: scale_and_digits(one, (value for group in groups.values() for value in group.values(one.name).values()))
+        for one in measures.values()
+    }
+    for name, group in groups.items():
+        figures = [spread(group.values(one.name).values(), *forms[one]) for one in measures.values()]
+        rows.append([name, f"{group.collapsed}/{len(group.results)}", *figures])
+    caption = f"{_what_columns_are(measures, game)} {over_seeds(groups.values())}".strip()
+    return ResultTable(title, ["settings", "collapsed/seeds", *measures], rows, caption=caption)
+
+
+def _what_columns_are(measures: Mapping[str, Measure], game: Game[Any]) -> str:
+    def said(of_each: Mapping[str, str], form: str) -> str:
+        labels = defaultdict(list)
+        for label, kind in of_each.items():
+            labels[kind].append(label)
+        usual = max(labels, key=lambda kind: len(labels[kind]), default="")
+        others = [label for label, kind in of_each.items() if kind != usual]
+        if usual:
+            return f"Figures are {form.format(usual)}" + (f", but for {'; '.join(others)}." if others else ".")
+        return " ".join(
+            f"For {'; '.join(some)}, they are {form.format(kind)}." for kind, some in labels.items() if kind
+        )
+
+    splits = {label: split_of(one.name) for label, one in measures.items()}
+    units = {label: f"{game.quantity} in percent".strip() if one.percent else "" for label, one in measures.items()}
+    first, second = said(splits, "on the {} split"), said(units, "{}")
+    return f"{first} {second.replace('Figures are', 'They are', 1)}".strip() if first else second
+
+
+def _other_settings(groups: Sequence[Group], shown: Sequence[Group], game: Game[Any]) -> ResultTable:
+    """The seeds have a column only if the caption cannot tell all about them."""
+    heading, labels = row_labels(groups)
+    named = {label: group for label, group in zip(labels, groups, strict=True) if group in shown}
+    table = settings_table(f"The {groups[0].game} game, by {heading}", named, game)
+    has_seeds = len({len(group.results) for group in shown}) > 1 or any(group.collapsed for group in shown)
+    header, *rows = ([row[0], *row[1 if has_seeds else 2 :]] for row in [[heading, *table.header[1:]], *table.rows])
+    caption = table.caption + " A collapsed seed stayed at chance." * has_seeds
+    return dataclasses.replace(table, header=header, rows=rows, caption=caption, note=in_common(groups))
 
 
 def sweep_tables(groups: Sequence[Group], games: Games) -> list[ResultTable]:
     """Each game's own tables, then a row for each group that they do not show in full."""
     tables = []
     for game, some in by_game(groups, games):
-        own = game.tables(some)
-        others = {group.label: group for group in some if not any(group in table.covers for table in own)}
-        tables += [*own, settings_table(f"The {some[0].game} game, by settings", dict(sorted(others.items())), game)]
+        tables += (own := game.tables(some))
+        if others := [group for group in some if not any(group in table.covers for table in own)]:
+            tables.append(_other_settings(some, others, game))
     return [table for table in tables if table.rows]
-
-
-def markdown(table: ResultTable) -> str:
-    def plain(text: str) -> str:
-        return "".join(f"\\{letter}" if letter in "\\|<>*`!" else letter for letter in text).replace("](", "]\\(")
-
-    rows = [[plain(text) for text in row] for row in table.rows]
-    return tabulate(rows, [*map(plain, table.header)], "github", disable_numparse=True)
-
-
-def _formatted(table: ResultTable, format: str) -> str:
-    if format == "markdown":
-        return f"### {table.title}\n\n{markdown(table)}"
-    body = tabulate(
-        table.rows, table.header, "latex_booktabs" if format == "latex" else "simple", disable_numparse=True
-    )
-    if format == "latex":
-        body, caption = body.replace("±", r"$\pm$"), re.sub(r"^Table \d: ", "", table.title).replace("_", r"\_")
-        return f"\\begin{{table}}\n\\caption{{{caption}}}\n{body}\n\\end{{table}}"
-    return f"{table.title}\n{body}"
 
 
 def _tidy(groups: Sequence[Group], games: Games) -> str:
@@ -109,6 +128,7 @@ def render_tables(folder: Path, format: str, games: Games) -> str:
     groups = collect(folder, games)
     if format == "csv":
         return _tidy(groups, games).replace("\r\n", "\n").removesuffix("\n")
-    notes = [LEGEND] + ([f"{len(waiting)} planned runs have no result yet."] if (waiting := unfinished(folder)) else [])
-    notes = [f"% {note}" if format == "latex" else note for note in notes]
-    return "\n\n".join([*(_formatted(table, format) for table in sweep_tables(groups, games)), *notes])
+    waiting = (
+        [remark(f"{len(names)} planned runs have no result yet.", format)] if (names := unfinished(folder)) else []
+    )
+    return "\n\n".join([*(formatted(table, format) for table in sweep_tables(groups, games)), *waiting])

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 class AgentGame(Game[Any]):
     """Its config has the `AgentSettings`, and its `set_up` ends in `agent_setup`. `load_run` then opens its runs."""
 
+    quantity = "accuracy"
+
     def open(self, folder: str | os.PathLike[str]) -> "Run":
         from egg_icc.runs.agent_run import open_agent_run
 

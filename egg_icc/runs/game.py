@@ -30,12 +30,18 @@ class ResultTable:
     """The same figures as rows of the CSV format."""
     covers: Sequence[Group] = ()
     """The groups that it shows in full, and that need no row of their own."""
+    caption: str = ""
+    """Which split, how many seeds, and what each part of a cell means."""
+    note: str = ""
+    """For the author of a paper, and no part of it."""
+    n_labels: int = 1
+    """How many of the first columns hold no figures."""
 
 
 class ResultPlot(NamedTuple):
     title: str
-    source: str
-    """The `src` of an image."""
+    sources: list[str]
+    """The `src` of each image."""
     caption: str
 
 
@@ -66,6 +72,8 @@ class Game(Generic[AnyConfig]):
     """The figures of a result that tables show, by label. Plots show the first two. By default, the test figures."""
     curves: Mapping[str, Measure] = {}
     """The `aux` values that the progress bar and the learning curves show, by label. By default, all."""
+    quantity = ""
+    """What its shares are, for the label of an axis."""
     watched: str | None = None
     """The validation `aux` whose rise --patience and --scheduler plateau wait for. By default, the loss's fall."""
     search: SearchPlan | None = None

@@ -1,8 +1,9 @@
 """The figures in results, and groups of runs that differ only in their seed."""
 
 import functools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 OWN_SPLIT = "random_seed"
@@ -32,18 +33,22 @@ def figure_name(*keys: str | int) -> str:
 
 def figures_in(result: Mapping[str, Any]) -> dict[str, Any]:
     """Each value by its name. A list's values count from 1, and its final one is also its `last`."""
-    return {name: value for name, value in _leaves(result, "") if name != "format"}
+    figures: dict[str, Any] = {}
+    _add_leaves(figures, result, "")
+    figures.pop("format", None)
+    return figures
 
 
-def _leaves(value: Any, name: str) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, list):  # names or notes are no figures
-        is_figures = value and not any(isinstance(one, str) for one in value)
-        value = dict(enumerate(value, 1)) | {"last": value[-1]} if is_figures else {}
-    if not isinstance(value, dict):
-        yield name, value
-        return
-    for key, inner in value.items():
-        yield from _leaves(inner, name if key == "mean" and name else f"{name}_{key}".lstrip("_"))
+def _add_leaves(figures: dict[str, Any], branch: Mapping[Any, Any], start: str) -> None:
+    for key, value in branch.items():
+        name = start if key == "mean" and start else f"{start}_{key}".lstrip("_")
+        if isinstance(value, list):  # names or notes are no figures
+            is_figures = value and not any(isinstance(one, str) for one in value)
+            value = dict(enumerate(value, 1)) | {"last": value[-1]} if is_figures else {}
+        if isinstance(value, dict):
+            _add_leaves(figures, value, name)
+        else:
+            figures[name] = value
 
 
 def plain_measures(figures: Iterable[Mapping[str, Any]]) -> dict[str, Measure]:
@@ -57,7 +62,7 @@ def plain_measures(figures: Iterable[Mapping[str, Any]]) -> dict[str, Measure]:
 class Group:
     game: str
     config: Any
-    """That of one of its runs, or None if their game is not known."""
+    """That of one of its runs, or None if their game is not known. From a DataFrame, it is only the class."""
     settings: dict[str, Any]
     """What its runs have in common: every setting that can change the result, but for the seed."""
     own_settings: dict[str, Any]
@@ -66,6 +71,11 @@ class Group:
     """Each seed's `result.json`."""
     data: str = ""
     """The start of the data's digest, where another group has the same settings but a file has changed."""
+    presets: frozenset[str] = frozenset()
+    """The settings that have the value which the presets give them."""
+    splits: dict[int, tuple[Any, str]] = field(default_factory=dict)
+    """Each seed's `data_seed`, and the digest of its data."""
+    folders: dict[int, list[Path]] = field(default_factory=dict)
 
     @functools.cached_property
     def figures(self) -> dict[int, dict[str, Any]]:
@@ -87,6 +97,7 @@ class Group:
 
     @property
     def label(self) -> str:
+        """All that is not the default, for programs."""
         own = self.own_settings | ({"data_digest": self.data} if self.data else {})
         place = [str(self.settings[name]) for name in getattr(self.config, "COORDINATES", ())]
         return " ".join([*place, *(f"{name}={value}" for name, value in own.items())]) or "defaults"

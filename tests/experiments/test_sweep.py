@@ -146,7 +146,7 @@ def test_runs_on_a_file_that_has_changed_are_neither_continued_nor_pooled(grid, 
         main([*command, "random_seed=2,3"])
     assert "the data has changed" in capsys.readouterr().err and len(runs(tmp_path / "out")) == 2
     main([*command, "random_seed=3"])
-    assert capsys.readouterr().out.count("data_digest=") == 2
+    assert capsys.readouterr().out.count("\ndata ") == 2
     table.unlink()
     main([*command, "random_seed=1,2"])
     assert len(runs(tmp_path / "out")) == 3
@@ -187,7 +187,7 @@ def test_a_sweep_runs_the_repeated_game(grid, tmp_path, capsys, monkeypatch):
         )
     source = grid(json.dumps({"game": "repeated", "replay": str(tmp_path / "games.csv"), "ablate": ["none", "kl"]}))
     main(["sweep", source, "--out", str(tmp_path / "out")])
-    assert len(list(tmp_path.glob("out/*/trials.csv"))) == 2 and "ablate=kl" in capsys.readouterr().out
+    assert len(list(tmp_path.glob("out/*/trials.csv"))) == 2 and "\nkl " in capsys.readouterr().out
 
 
 def test_the_slurm_path_runs_on_submitits_local_executor(grid, tmp_path):

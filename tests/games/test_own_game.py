@@ -151,12 +151,12 @@ def test_it_is_swept_from_its_own_folder_and_what_is_stored_never_imports_it(tmp
     done = subprocess.run([*command, *words], cwd=tmp_path, capture_output=True, text=True)
     rows = load_results(tmp_path / "runs")
     mean = 100 * rows[rows.self_play == 0].test_acc_0to1.mean()
-    assert len(rows) == 4 and re.search(rf"self_play=0.0 .*0/2 +{mean:.1f} ±", done.stdout), done.stderr
+    assert len(rows) == 4 and re.search(rf"\n0 +{mean:.1f} ±", done.stdout), done.stderr
 
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "own_game.py").write_text("raise SystemError")
     main(["table", str(tmp_path / "runs")])
-    assert re.search(r"\nself_play=0.0 +0/2", capsys.readouterr().out)
+    assert re.search(r"self-play weight .*\n.*\n0 ", capsys.readouterr().out)
     for folder in (tmp_path / "runs", run := tmp_path / "runs" / rows.run[0]):
         main(["report", str(folder)])
         page = (folder / "report.html").read_text(encoding="utf-8")

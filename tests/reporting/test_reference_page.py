@@ -74,9 +74,9 @@ def test_the_page_shows_the_runs_figures(run, page):
 def test_the_page_is_self_contained_and_users_text_stays_text(page):
     assert not page.tags & {"script", "i", "link"}
     assert SCRIPT in page.text
-    assert len(page.links) == 2
+    assert len(page.links) >= 4
     assert all(link.startswith("data:image/svg+xml;base64,") for link in page.links)
-    positions = ElementTree.fromstring(base64.b64decode(page.links[1].partition(",")[2]))
+    positions = ElementTree.fromstring(base64.b64decode(page.links[-1].partition(",")[2]))
     assert COLUMN in positions.itertext()
 
 

@@ -10,6 +10,7 @@ from scipy import stats
 
 from egg_icc import Config
 from egg_icc.__main__ import main
+from egg_icc.experiments.labels import in_words
 from egg_icc.games.catalogue import GAMES
 from egg_icc.games.reference.hypotheses import effects
 from egg_icc.games.reference.paper import by_cell
@@ -59,7 +60,7 @@ def test_an_effect_is_the_paired_difference_over_seeds(folder):
 def test_runs_with_other_settings_are_never_pooled(folder):
     store(folder, [0.5] * 3, [0.5] * 3, lr=0.5)
     text = render_tables(folder, "text", GAMES)
-    assert "- (87.4)" in text and "symmetric one lr=0.5" in text and "plus transformer" in text
+    assert "- (87.4)" in text and "symmetric, learning rate 0.5" in text and "plus recipe" in text
 
 
 @pytest.mark.parametrize(
@@ -69,7 +70,8 @@ def test_runs_with_other_settings_are_never_pooled(folder):
 def test_a_run_that_departs_from_the_paper_stays_out_of_its_tables(tmp_path, departure):
     store(tmp_path, [0.9], [0.9], **departure)
     text = render_tables(tmp_path, "text", GAMES)
-    assert "Table 3" not in text and "{}={}".format(*next(iter(departure.items()))) in text
+    ((name, value),) = departure.items()
+    assert "Table 3" not in text and f"{in_words(name)} {value}" in text
 
 
 def test_shared_embeddings_without_self_play_are_a_control_and_no_constraint(folder):
@@ -92,8 +94,8 @@ def test_labels_that_differ_only_at_their_end_differ_in_the_plot(tmp_path):
     for lr in (0.25, 0.75):
         store(tmp_path, [0.5], [0.5], dataset="folder/" * 15 + "items.csv", lr=lr)
     main(["report", str(tmp_path)])
-    (plot,) = re.findall(r'base64,([^"]+)', (tmp_path / "report.html").read_text(encoding="utf-8"))
-    assert re.findall(r"lr=([.\d]+)", base64.b64decode(plot).decode()) == ["0.25", "0.75"]
+    plot, _ = re.findall(r'base64,([^"]+)', (tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert re.findall(r">(0\.\d5)</text>", base64.b64decode(plot).decode()) == ["0.25", "0.75"]
 
 
 def test_a_report_overwrites_nothing_but_a_page(folder, capsys):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from egg_icc.games.reference.hypotheses import HYPOTHESES, effects
 from egg_icc.games.reference.paper import CONTROL, NO_SELF_PLAY, Cell, Figure, by_cell, figures
 from egg_icc.metrics.intervals import estimate
-from egg_icc.reporting.tables import record, spread
+from egg_icc.reporting.tables import over_seeds, record, spread
 from egg_icc.runs.game import ResultTable
 from egg_icc.runs.measures import Group
 
@@ -50,7 +50,12 @@ def paper_tables(cells: Mapping[Cell, Group]) -> list[ResultTable]:
         if records:
             header, texts = ["", *next(iter(rows.values()))], [[row, *one.values()] for row, one in rows.items()]
             covers = [group for cell, group in cells.items() if _has_the_recipes_settings(cell, group)]
-            tables.append(ResultTable(title, header, texts, records, covers))
+            split = "on the split that each column names" if number == 2 else "on the test split"
+            caption = (
+                f"Accuracy {split}, in percent. {over_seeds(cells[one.cell] for one in shown if one.cell in cells)} "
+                "Then come [collapsed seeds/seeds] and (the paper's figure)."
+            )
+            tables.append(ResultTable(title, header, texts, records, covers, caption))
     return tables
 
 
@@ -65,7 +70,10 @@ def control_table(cells: Mapping[Cell, Group]) -> ResultTable:
         rows.append([row_name(cell), *map(spread, found.values())])
         records += [record("controls", row_name(cell), way, estimate(found[way]), group.collapsed) for way in found]
     covers = [group for cell, group in controls.items() if _has_the_recipes_settings(cell, group)]
-    return ResultTable("Controls: shared embeddings without self-play", ["", *HYPOTHESES], rows, records, covers)
+    caption = f"Accuracy on the test split, in percent. {over_seeds(controls.values())}" if controls else ""
+    return ResultTable(
+        "Controls: shared embeddings without self-play", ["", *HYPOTHESES], rows, records, covers, caption
+    )
 
 
 def hypothesis_table(cells: Mapping[Cell, Group]) -> ResultTable:
@@ -78,7 +86,11 @@ def hypothesis_table(cells: Mapping[Cell, Group]) -> ResultTable:
     ]
     header = ["hypothesis", "constraint", "cells", "seeds", "gain", "95% interval", "verdict"]
     records = [record("hypotheses", HYPOTHESES[e.direction], e.constraint, e.gain) for e in found]
-    return ResultTable("The hypotheses: points of test accuracy gained over the baseline", header, rows, records)
+    caption = (
+        "On the test split. A gain is averaged over cells within each seed, and its Student interval is over seeds."
+    )
+    title = "The hypotheses: points of test accuracy gained over the baseline"
+    return ResultTable(title, header, rows, records, caption=caption, n_labels=2)
 
 
 def all_paper_tables(groups: Sequence[Group]) -> list[ResultTable]:

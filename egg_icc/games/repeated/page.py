@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from egg_icc.adaptation.worlds.world import embedded_world
 from egg_icc.data.readers.picture_files import picture_folder, pictures_beside
@@ -25,7 +25,7 @@ from egg_icc.games.repeated.regressions import (
 )
 from egg_icc.games.repeated.replay import targets_of
 from egg_icc.games.repeated.trials import BASELINES, Trial, by_game, measure
-from egg_icc.reporting.page import embed, figure, render
+from egg_icc.reporting.page import embed, figure, legend_above, look, render, wrapped
 from egg_icc.reporting.thumbnails import from_folder, thumbnail
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -38,7 +38,6 @@ _MEASURES = {
     "forgetting": "Accuracy lost on unseen contexts",
 }
 _BASELINE_NAMES = {"frozen": "frozen model", "bag_of_words": "bag of words", "recorded": "recorded listener"}
-_LOOKS = [("o", "-"), ("s", "--"), ("^", ":"), ("D", "-."), ("v", "--")]
 _SPREAD = 0.3  # of a repetition: curves lie side by side, so that none hides another
 
 
@@ -73,24 +72,24 @@ def _lines(conditions: dict[str, list[Trial]], name: str, games: dict[str, str])
 
 
 def _plot(name: str, lines: Sequence[_Line]) -> str:
-    with figure(4.6, 2.8) as drawn:
+    scale = 1 if name == "words" else 100
+    with figure() as drawn:
         axes = drawn.add_subplot()
-        for number, (line, (marker, style)) in enumerate(zip(lines, itertools.cycle(_LOOKS))):
+        for number, line in enumerate(lines):
             repetitions = np.arange(1, len(line.mean) + 1) + _SPREAD * ((number + 0.5) / len(lines) - 0.5)
-            look: Any = {"marker": marker, "markersize": 4, "linestyle": style, "zorder": 3 - number / len(lines)}
-            (path,) = axes.plot(repetitions, line.mean, label=line.label, clip_on=False, **look)
-            axes.fill_between(repetitions, line.low, line.high, color=path.get_color(), alpha=0.18, linewidth=0)
-        axes.set_xlabel("Repetition")
+            style = look(number) | {"zorder": 3 - number / len(lines), "clip_on": False}
+            axes.plot(repetitions, scale * line.mean, label=line.label, **style)
+            band = scale * line.low, scale * line.high
+            axes.fill_between(repetitions, *band, color=style["color"], alpha=0.18, linewidth=0)
+        axes.set(xlabel="repetition", ylabel=wrapped([_MEASURES[name].lower() + " (%)" * (scale > 1)], 28)[0][0])
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         if name == "forgetting":
-            axes.set_ylim(min(axes.get_ylim()[0], -0.01), max(axes.get_ylim()[1], 0.05))
+            axes.set_ylim(min(axes.get_ylim()[0], -1), max(axes.get_ylim()[1], 5))
         else:
-            axes.set_ylim(0, None if name == "words" else 1.03)
-        if name != "words":
-            axes.yaxis.set_major_formatter(PercentFormatter(1))
+            axes.set_ylim(0, None if name == "words" else 103)
         if len(lines) > 1:
-            axes.legend(fontsize=8)
-        return embed(drawn)
+            legend_above(axes)
+        return embed(drawn, _MEASURES[name])
 
 
 def _thumbnails(run: StoredGames, names: Sequence[str], images: Path | None) -> dict[str, str]:

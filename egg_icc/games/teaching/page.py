@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from egg_icc.flags import as_flags
 from egg_icc.metrics.intervals import estimate
-from egg_icc.reporting.page import COLOURS, embed, figure
+from egg_icc.reporting.page import GREY, embed, figure, legend_above, look
 from egg_icc.reporting.run_page import run_page
 from egg_icc.runs.agent_run import Run
 from egg_icc.runs.config import CHECKPOINT
@@ -19,7 +20,6 @@ from egg_icc.runs.settings import CONSTRAINTS
 from egg_icc.runs.training import read_checkpoint
 
 _WAYS = ("listening", "speaking")
-_DASHES = ("-", "--", ":", "-.")
 
 
 def page(run: Run) -> str:
@@ -39,32 +39,39 @@ def budget_plots(groups: Sequence[Group]) -> list[ResultPlot]:
         alike[as_flags(rest), group.data].append(group)
     for (flags, _), some in alike.items():
         if len({group.settings["budget"] for group in some}) > 1:
-            with figure(10, 3.4) as drawn:
-                draw_budgets(drawn, some)
-                caption = f"The mean over seeds, with its 95% interval. {flags}"
-                plots.append(ResultPlot("Accuracy against budget", embed(drawn), caption))
+            sources = []
+            for way in _WAYS:
+                with figure() as drawn:
+                    legend_above(_draw_budget(drawn.add_subplot(), some, way))
+                    sources.append(embed(drawn, f"budget {way}"))
+            caption = f"The mean over seeds, with its 95% interval. {flags}"
+            plots.append(ResultPlot("Accuracy against budget", sources, caption))
     return plots
 
 
 def draw_budgets(drawn: Figure, groups: Sequence[Group]) -> None:
+    """Both ways, side by side."""
+    for axes, way in zip(drawn.subplots(1, 2), _WAYS, strict=True):
+        _draw_budget(axes, groups, way)
+    drawn.legend(*drawn.axes[0].get_legend_handles_labels(), loc="outside right center")
+
+
+def _draw_budget(axes: Axes, groups: Sequence[Group], way: str) -> Axes:
+    """A constraint has a colour and a marker, and a weight of imitation has its dashes."""
     lines, constraints = defaultdict(list), [*CONSTRAINTS]
     for group in sorted(groups, key=lambda group: group.settings["budget"]):
-        lines[constraints.index(group.settings["constraint"]), group.settings["imitation"]].append(group)
-    imitations = sorted({imitation for _, imitation in lines})
+        lines[group.settings["imitation"], constraints.index(group.settings["constraint"])].append(group)
+    imitations = sorted({imitation for imitation, _ in lines})
     budgets = sorted({group.settings["budget"] for group in groups})
-    for axes, way in zip(drawn.subplots(1, 2, sharey=True), _WAYS, strict=True):
-        for (constraint, imitation), line in sorted(lines.items()):
-            mean, half, _ = 100 * np.array([estimate(group.values("test", way, "mean").values()) for group in line]).T
-            xs, colour = [group.settings["budget"] for group in line], COLOURS[constraint]
-            dash, label = (
-                _DASHES[imitations.index(imitation) % 4],
-                f"{constraints[constraint]}, imitation {imitation:g}",
-            )
-            axes.plot(xs, mean, dash, marker="o", markersize=3, color=colour, label=label)
-            axes.fill_between(xs, mean - half, mean + half, color=colour, alpha=0.1, linewidth=0)
-        axes.axhline(100 / groups[0].settings["context_size"], color="0.6", linewidth=1, linestyle=":")
-        axes.set(title=way, xlabel="exchanges with the teacher", xscale="log", ylim=(0, 102))
-        axes.set_xticks(budgets, map(str, budgets))
-        axes.minorticks_off()
-    drawn.axes[0].set_ylabel("test accuracy, %")
-    drawn.legend(*drawn.axes[0].get_legend_handles_labels(), loc="outside right center")
+    for (imitation, constraint), line in sorted(lines.items()):
+        mean, half, _ = 100 * np.array([estimate(group.values("test", way, "mean").values()) for group in line]).T
+        xs, kind = [group.settings["budget"] for group in line], imitations.index(imitation)
+        style = look(constraint) | {"linestyle": look(kind)["linestyle"]} | ({"mfc": "white"} if kind % 2 else {})
+        label = constraints[constraint] + f", imitation {imitation:g}" * (len(imitations) > 1)
+        axes.plot(xs, mean, label=label, **style)
+        axes.fill_between(xs, mean - half, mean + half, color=style["color"], alpha=0.1, linewidth=0)
+    axes.axhline(100 / groups[0].settings["context_size"], color=GREY, linewidth=0.9, linestyle=":")
+    axes.set(xlabel="exchanges with the teacher", xscale="log", ylabel=f"test accuracy, {way} (%)", ylim=(0, 102))
+    axes.set_xticks(budgets, map(str, budgets))
+    axes.minorticks_off()
+    return axes

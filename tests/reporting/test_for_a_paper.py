@@ -1,0 +1,149 @@
+"""Tables that compile, and figures that fit a column."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from PIL import Image
+from scipy import stats
+
+import egg_icc
+from egg_icc import Config, InputError, load_results, train
+from egg_icc.__main__ import main
+from egg_icc.games.catalogue import GAMES
+from egg_icc.reporting.page import COLOURS, look
+from egg_icc.reporting.tables import render_tables
+from tests.made_up import store
+from tests.tiny import TINY
+
+A, B = [0.5, 0.6, 0.7], [0.58, 0.61, 0.8]
+AWKWARD = ["[a]_b&c%d#e$f$^g~{h}", '*\\end{tabular} <|> --"!`', "é ß ł ą β Ж 色 🙂\x01\n\nx", "$\\frac$"]
+
+
+@pytest.fixture(autouse=True)
+def _no_windows():
+    matplotlib.use("agg")
+    yield
+    pyplot.close("all")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    def logs(values):  # the seeds stop after 3, 4 and 5 epochs
+        return [[{"epoch": e, "val_acc_swapped": x / e} for e in range(1, 4 + n)] for n, x in enumerate(values)]
+
+    for constraint, values in {"shared": A, "symmetric": B}.items():
+        store(tmp_path, values, constraint=constraint, data_seed="own", logs=logs(values), max_len=4, lr=0.5)
+    return tmp_path
+
+
+def test_a_row_says_only_what_varies_and_the_caption_what_a_figure_is(folder):
+    latex = render_tables(folder, "latex", GAMES)
+    assert "\nconstraint & trained & swapped \\\\" in latex and "\nshared & 90.0 $\\pm$ 0.0 & 60.0 $\\pm$ 24.8" in latex
+    for text in (latex, egg_icc.comparison_table(folder, "constraint", "swapped")):
+        (caption,) = re.findall(r"\\caption.*", text)
+        assert all(words in caption.lower() for words in ("test", "3 seeds", r"$\pm$ is half of the 95\% student"))
+
+
+def test_labels_are_words_and_tell_every_row_apart(tmp_path):
+    for settings in ({"dataset": "one/items.csv"}, {"dataset": "two/items.csv", "lr": 0.5, "arch": "rnn", "eos": True}):
+        store(tmp_path, A, **settings)
+    rows = re.findall(r"^(.*?) +90.0", render_tables(tmp_path, "text", GAMES), re.MULTILINE)
+    assert rows == ["Transformer, one/items.csv", "LSTM, two/items.csv, learning rate 0.5, eos on"]
+
+
+@pytest.mark.parametrize("packages", ["booktabs", "booktabs,graphicx"])
+def test_the_latex_compiles_with_a_users_text(tmp_path, packages):
+    if not shutil.which("pdflatex"):
+        pytest.skip("needs pdflatex")
+    for number, name in enumerate(AWKWARD, 1):
+        for constraint, values in {"shared": A, "symmetric": B}.items():
+            store(
+                tmp_path / "runs",
+                np.divide(values, number),
+                dataset=f"{name}.csv",
+                constraint=constraint,
+                columns="name=a%\n}b",
+            )
+    ours = Path(__file__).parents[2] / "results" / "paper.runs.json"
+    tables = [render_tables(source, "latex", GAMES) for source in (tmp_path / "runs", ours)]
+    tables += [
+        egg_icc.comparison_table(tmp_path / "runs", "dataset", "swapped"),
+        egg_icc.comparison_table(ours, "constraint"),
+    ]
+    start = f"\\documentclass[twocolumn]{{article}}\\usepackage{{{packages}}}\\begin{{document}}\\listoftables"
+    (tmp_path / "paper.tex").write_text("\n".join([start, *tables, "\\end{document}"]), encoding="utf-8")
+    for _ in range(2):  # the second reads the captions back
+        command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+        assert done.returncode == 0, done.stdout[-2000:]
+    assert "Float too large" not in done.stdout and ("graphicx" not in packages or "Overfull" not in done.stdout)
+
+
+def test_a_comparison_shows_each_seed_its_pair_and_the_means(folder):
+    given = Figure(figsize=(5, 4)).add_subplot()
+    assert egg_icc.plot_comparison(load_results(folder), "constraint", "test_swapped", ax=given) is given
+    lines = [(line.get_marker(), [*np.round(line.get_ydata(), 6)]) for line in given.lines]
+    assert [ys for marker, ys in lines if marker == "o"] == [[50, 60, 70], [58, 61, 80]]
+    assert all(("None", pair) in lines for pair in ([50, 58], [60, 61], [70, 80])) and ("D", [60]) in lines
+    assert ("None", [*np.round(stats.ttest_1samp([50, 60, 70], 0).confidence_interval(), 6)]) in lines
+    assert [label.get_text() for label in given.get_xticklabels()] == ["shared", "symmetric"]
+    assert given.get_ylabel() == "test accuracy, swapped (%)" and given.figure.get_figheight() == 4
+
+
+def test_a_curve_is_the_mean_and_interval_while_every_seed_runs(folder):
+    axes = egg_icc.plot_curves(load_results(folder), "swapped")
+    assert axes.lines[0].get_label() == "shared" and axes.lines[0].get_ydata() == pytest.approx([60, 30, 20])
+    band = axes.collections[0].get_paths()[0].vertices
+    assert (band[:, 1].max(), band[band[:, 0] == 1, 1].min()) == pytest.approx(
+        stats.ttest_1samp([50, 60, 70], 0).confidence_interval()[::-1]
+    )
+    with pytest.raises(InputError, match="did you mean 'val_acc_swapped'"):
+        egg_icc.plot_curves(folder, "val_acc_swaped")
+
+
+def test_a_users_text_is_no_formula_and_the_pdf_has_no_type_3_font(tmp_path):
+    for name in ("$\\frac$", "plain"):
+        store(tmp_path, A, dataset=f"{name}.csv")
+    before = dict(matplotlib.rcParams)
+    egg_icc.plot_seeds(tmp_path, "swapped").figure.savefig(tmp_path / "seeds.pdf")
+    pdf = (tmp_path / "seeds.pdf").read_bytes()
+    assert b"/MediaBox [ 0 0 234 " in pdf and b"/FontFile2" in pdf and b"/Type3" not in pdf
+    assert dict(matplotlib.rcParams) == before
+
+
+@pytest.mark.parametrize(("format", "start"), [("pdf", b"%PDF"), ("svg", b"<?xml"), ("png", b"\x89PNG")])
+def test_every_plot_of_a_sweep_and_a_comparison_can_be_saved(folder, format, start):
+    main(["report", str(folder), "--figures", str(folder / "figures"), "--format", format])
+    main(["compare", str(folder), "--by=constraint", f"--figure={folder / 'figures' / 'compared'}.{format}"])
+    saved = {path.stem: path.read_bytes() for path in (folder / "figures").glob(f"*.{format}")}
+    assert {*saved} == {"seeds_trained", "seeds_swapped", "curves_swapped", "compared"}
+    assert all(content.startswith(start) for content in saved.values())
+    assert (folder / "report.html").read_text(encoding="utf-8").count("data:image/svg") == 3
+
+
+def test_a_runs_plots_are_a_column_wide_and_are_also_functions(tmp_path, monkeypatch):
+    monkeypatch.setattr("egg_icc.metrics.summary.tre", lambda *_, **__: 0.0)
+    run = train(Config(**TINY, metrics=True, out=tmp_path))
+    main(["report", str(tmp_path), "--figures", str(tmp_path / "figures"), "--format", "png"])
+    widths = {path.stem: Image.open(path).width for path in (tmp_path / "figures").iterdir()}
+    assert {"accuracy", "loss", "language", "entropy", "cross_play", "positions_alice", "positions_bob"} <= {*widths}
+    assert {*widths.values()} == {3.25 * 300}
+    assert "The language over time" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    shown = [float(text.get_text()) for text in egg_icc.plot_cross_play(run).texts]
+    assert shown == pytest.approx(100 * run.cross_play_table().accuracy, abs=0.05)
+    assert egg_icc.plot_positions(run, "bob").get_title() == "Bob"
+    assert egg_icc.plot_curves(run, "entropy").lines[0].get_ydata().tolist() == run.log.entropy.dropna().tolist()
+
+
+def test_lines_differ_without_colour():
+    greys = sorted(np.dot(to_rgb(colour), [0.299, 0.587, 0.114]) for colour in COLOURS[:3])
+    assert np.diff(greys).min() > 0.2
+    assert len({(look(number)["linestyle"], look(number)["marker"]) for number in range(30)}) == 30
