@@ -5,6 +5,7 @@ import dataclasses
 import difflib
 import functools
 import inspect
+import math
 import numbers
 import operator
 import os
@@ -145,8 +146,9 @@ def check_fields(settings: Any) -> None:
     for name, one in flags_of(settings).items():
         if (value := getattr(settings, name)) is None and (one.nullable or one.default is None):
             continue
-        value = _as_choice(_as_kind(name, as_pairs(value) if one.pairs else value, one.kind), one.choices)
-        if one.choices and value not in one.choices:
+        if type(value) is not one.kind or (one.kind is float and not math.isfinite(value)):
+            value = _as_kind(name, as_pairs(value) if one.pairs else value, one.kind)
+        if one.choices and (value := _as_choice(value, one.choices)) not in one.choices:
             raise InputError(f"--{name} must be one of {', '.join(map(str, one.choices))}, not {value!r}")
         for relation, bound in one.bounds.items():
             if not _BOUNDS[relation](value, bound):

@@ -86,12 +86,12 @@ def _phrases(groups: Sequence[Group], name: str, alone: bool) -> dict[Any, str]:
     return {value: x if bare else f"{in_words(name)} {x}" for value, x in _value_words(name, groups).items()}
 
 
-def labels_by(groups: Sequence[Group], names: Sequence[str], alone: bool = False) -> list[str]:
+def labels_by(groups: Sequence[Group], names: Sequence[str], alone: bool = False, brief: bool = False) -> list[str]:
     """Each group's values of these settings. A default is spelt out only where a like group departs from it."""
     phrases = {name: _phrases(groups, name, alone) for name in names}
     coordinates = getattr(groups[0].config, "COORDINATES", ())
     place = {group: tuple(map(group.settings.get, coordinates)) for group in groups}
-    is_brief = len({*names} - {*coordinates}) > _MOST_SPELT_OUT
+    is_brief = brief or len({*names} - {*coordinates}) > _MOST_SPELT_OUT
     departures = set() if is_brief else {(place[group], name) for group in groups for name in group.own_settings}
 
     def label(group: Group) -> str:

@@ -39,16 +39,20 @@ def as_table(comparison: Comparison) -> ResultTable:
         }
 
     rows = [*map(row, contrasts)]
-    is_idle = {name: len({one[name] for one in rows}) == 1 for name in ("settings", "seeds")}
-    header = [name for name in rows[0] if not (is_idle | {"adjusted p": len(rows) == 1}).get(name)]
+    same = {name for name in ("settings", "first", "second", "seeds") if len({one[name] for one in rows}) == 1}
+    names = {f"{side} mean": rows[0][side] for side in ("first", "second")} if {"first", "second"} <= same else {}
+    if len(comparison.by) == 1 and not all(map(str.isalpha, (name[:1] for name in names.values()))):
+        names = {column: f"{in_words(comparison.by[0])} {name}" for column, name in names.items()}
+    hidden = (same if names else same - {"first", "second"}) | ({"adjusted p"} if len(rows) == 1 else set())
+    header = [name for name in rows[0] if name not in hidden]
     title = f"{comparison.words[0].upper()}{comparison.words[1:]}, by {' and '.join(map(in_words, comparison.by))}"
     return ResultTable(
         title,
-        header,
+        [names.get(name, name) for name in header],
         [[one[name] for name in header] for one in rows],
-        caption=_caption(comparison),
+        caption=_caption(comparison, *names.values()),
         note=in_common([family.context for family in comparison.families]),
-        n_labels=header.index("second") + 1,
+        n_labels=len({"settings", "first", "second"} - hidden),
     )
 
 
@@ -56,7 +60,7 @@ def _p_value(p: float) -> str:
     return "-" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def _caption(comparison: Comparison) -> str:
+def _caption(comparison: Comparison, first: str = "the first", second: str = "the second") -> str:
     contrasts, by = comparison.contrasts, comparison.by
     seeds = counted(len(sample) for one in contrasts for sample in one.samples)
     own = (
@@ -77,7 +81,7 @@ def _caption(comparison: Comparison) -> str:
         if name not in by and any(name not in family.context.settings for family in comparison.families)
     ]
     return (
-        f"Means over {seeds}{own}; ± is half of the 95% Student interval. The difference is the second less the first. "
+        f"Means over {seeds}{own}; ± is half of the 95% Student interval. The difference is {second} less {first}. "
         + (f"{tests}{adjusted}." if any(one.is_testable for one in contrasts) else "These seeds allow no test.")
         + (f" The conditions' presets also differ in {', '.join(follow)}." if follow else "")
     )

@@ -95,7 +95,7 @@ def _run_plot(
 def _finish(axes: Axes, words: str, percent: bool, chance: float | None) -> None:
     if chance is not None:
         axes.axhline(100 * chance, color=GREY, linewidth=0.9, linestyle=":", label="chance")
-    axes.set(xlabel="epoch", ylabel=wrapped([words], 32)[0][0])
+    axes.set(xlabel="epoch", ylabel=wrapped([words], 27)[0][0])
     axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     if percent:
         axes.set_ylim(0, 102)

@@ -35,7 +35,7 @@ def dictionary_section(run: Run, play: DictionaryPlay) -> dict[str, Any]:
     best = table.iloc[np.argsort(-(table["precision"] * table["recall"]).to_numpy(), kind="stable")]
     rows = best.astype(object).where(best.notna(), None).to_dict("records")
     with figure() as told, figure() as quality:
-        draw_words(told.add_subplot(), table, run.agents[0].vocab_size)
+        draw_words(told.add_subplot(), table)
         draw_quality(quality.add_subplot(), table)
         pictures = [embed(told, "dictionary"), embed(quality, "dictionary quality")]
     return {
@@ -60,7 +60,7 @@ def _glossed(run: Run, words: Lexicon) -> list[dict[str, Any]]:
     return glossed
 
 
-def draw_words(axes: Axes, table: pd.DataFrame, vocab_size: int) -> Axes:
+def draw_words(axes: Axes, table: pd.DataFrame) -> Axes:
     """Which attribute each symbol tells, and how well. If there is room, each place has a row of its own."""
     table = table.sort_values("place", kind="stable")
     rows = table["attribute"].astype(str)
@@ -69,8 +69,10 @@ def draw_words(axes: Axes, table: pd.DataFrame, vocab_size: int) -> Axes:
     said = table["count"].groupby(rows, sort=False).sum()
     shown = sorted(said.nlargest(MOST_ATTRIBUTES).index)
     best = table["precision"].groupby([rows, table["symbol"]]).max().unstack()
-    shares = best.reindex(index=shown, columns=range(vocab_size)).to_numpy(float)
-    draw_map(axes, shares, shown, "precision (%)").set_xlabel("symbol")
+    best = best.loc[shown].dropna(axis="columns", how="all")
+    draw_map(axes, best.to_numpy(float), shown, "precision (%)").set_xlabel("symbol")
+    ticks = range(0, best.shape[1], -(-best.shape[1] // 7))
+    axes.set_xticks(ticks, [str(best.columns[tick]) for tick in ticks])
     return axes
 
 

@@ -58,7 +58,7 @@ def latex(table: ResultTable) -> str:
         caption = f"{title}, continued." if start else f"{title}. {table.caption}"
         floats += [
             r"\begin{table}",
-            r"\centering\small",
+            r"\centering\small\setlength{\tabcolsep}{4pt}",
             f"\\caption[{{{latex_text(title)}}}]{{{latex_text(caption)}}}",
             r"\providecommand{\resizebox}[3]{#3}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",

@@ -100,27 +100,16 @@ def look(number: int, n_points: int = 1) -> dict[str, Any]:
 def legend_above(axes: Axes) -> None:
     """There it hides no curve. The figure grows to hold it."""
     lines = [line for line in axes.lines if not re.fullmatch(r"|_child\d+", str(line.get_label()))]
-    if lines:
-        labels, n_lines = wrapped((str(line.get_label()) for line in lines), 40)
-        widths = [sum(max(map(len, some)) + 7 for some in _columns(labels, n)) for n in range(1, len(labels) + 1)]
-        n_columns = max((n for n, width in enumerate(widths, 1) if width <= 50), default=1)
-        spacing = {
-            "borderaxespad": 0.2,
-            "borderpad": 0,
-            "columnspacing": 1.0,
-            "labelspacing": 0.25,
-            "handlelength": 2.4,
-        }
-        place = {"loc": "lower left", "bbox_to_anchor": (0, 1.02), "frameon": False, "handletextpad": 0.5}
-        axes.legend(lines, labels, ncols=n_columns, **place, **spacing)
-        set_height(axes, _HEIGHT + 0.14 * n_lines * math.ceil(len(labels) / n_columns))
-
-
-def _columns(labels: list[str], n_columns: int) -> Iterator[list[str]]:
-    """As a legend fills them."""
-    size, longer = divmod(len(labels), n_columns)
-    starts = [column * size + min(column, longer) for column in range(n_columns + 1)]
-    return (labels[start:end] for start, end in zip(starts, starts[1:], strict=False))
+    if not lines:
+        return
+    labels, n_lines = wrapped((str(line.get_label()) for line in lines), 36)
+    spacing = {"borderaxespad": 0.2, "borderpad": 0, "columnspacing": 1.0, "labelspacing": 0.25, "handletextpad": 0.5}
+    place = {"loc": "lower left", "bbox_to_anchor": (0, 1.02), "frameon": False, "handlelength": 2.4}
+    for n_columns in range(min(len(lines), 4), 0, -1):
+        legend = axes.legend(lines, labels, ncols=n_columns, **place, **spacing)
+        if legend.get_window_extent().width <= axes.get_window_extent().width:
+            break
+    set_height(axes, _HEIGHT + 0.14 * n_lines * math.ceil(len(labels) / n_columns))
 
 
 def embed(drawn: Figure, name: str = "plot") -> str:
@@ -160,7 +149,8 @@ def wrapped(labels: Iterable[str], width: int) -> tuple[list[str], int]:
     """Labels broken into lines, and the most lines that one has. A label that was cut could equal another."""
 
     def rather_at_commas(label: str) -> str:
-        return ", ".join(part.replace(" ", "\0") if len(part) < width else part for part in label.split(", "))
+        parts = label.replace(" (%)", "\0(%)").split(", ")
+        return ", ".join(part.replace(" ", "\0") if len(part) < width else part for part in parts)
 
     lines = [textwrap.wrap(rather_at_commas(label), width, break_on_hyphens=False) for label in labels]
     return ["\n".join(label).replace("\0", " ") for label in lines], max(map(len, lines))

@@ -31,7 +31,8 @@ def in_blocks(groups: Sequence[Group]) -> tuple[str, list[Block]]:
     """A heading for the rows, and the groups. Many go under headings, so that a row names only one setting."""
     (heading, labels), names = row_labels(groups), varied(groups)
     inner = max(names, key=lambda name: len({group.settings[name] for group in groups}), default="")
-    outer = labels_by(groups, [name for name in names if name != inner])
+    others = [name for name in names if name != inner]
+    outer = min((labels_by(groups, others, brief=brief) for brief in (False, True)), key=lambda some: len({*some}))
     if len(names) < 2 or len(groups) < 2 * len({*outer}) or any(group.data for group in groups):
         return heading if len(names) == 1 else "", [Block("", groups, labels)]
     rows = defaultdict(list)
@@ -82,7 +83,7 @@ def draw_seeds(
                 style="italic",
                 transform=axes.get_yaxis_transform(),
             )
-            place += 0.55 * height + 0.15
+            place += 0.55 * height + 0.3
         values = {group: group.values(measure.name) for group in block.groups}
         seeds = sorted({seed for some in values.values() for seed in some})
         offsets = dict(
