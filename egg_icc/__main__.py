@@ -89,7 +89,7 @@ def _sweep(args: argparse.Namespace) -> None:
     from egg_icc.experiments.sweep import run_sweep
 
     run_sweep(*work)
-    _table(argparse.Namespace(folder=args.out, format="text", game=args.game))
+    _table(argparse.Namespace(folder=args.out, format="text", game=args.game, measure=()))
 
 
 def _search(args: argparse.Namespace) -> None:
@@ -102,7 +102,7 @@ def _search(args: argparse.Namespace) -> None:
 def _table(args: argparse.Namespace) -> None:
     from egg_icc.reporting.tables import render_tables
 
-    print(render_tables(Path(args.folder).expanduser(), args.format, known_games(args.game)))
+    print(render_tables(Path(args.folder).expanduser(), args.format, known_games(args.game), args.measure))
 
 
 def _compare(args: argparse.Namespace) -> None:
@@ -178,6 +178,7 @@ def _parser() -> Parser:
 
     table = commands.add_parser("table", help="print a sweep's tables, beside the paper's figures")
     table.add_argument("folder", metavar="DIR", help="the folder that --out named")
+    table.add_argument("--measure", metavar="KEY", nargs="+", default=(), help="only these figures, in one table")
     table.set_defaults(command=_table)
 
     compare = commands.add_parser("compare", help="test whether a setting makes a difference, over a sweep's seeds")

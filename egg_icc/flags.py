@@ -146,7 +146,7 @@ def check_fields(settings: Any) -> None:
     for name, one in flags_of(settings).items():
         if (value := getattr(settings, name)) is None and (one.nullable or one.default is None):
             continue
-        if type(value) is not one.kind or (one.kind is float and not math.isfinite(value)):
+        if type(value) is not one.kind or (isinstance(value, float) and not math.isfinite(value)):
             value = _as_kind(name, as_pairs(value) if one.pairs else value, one.kind)
         if one.choices and (value := _as_choice(value, one.choices)) not in one.choices:
             raise InputError(f"--{name} must be one of {', '.join(map(str, one.choices))}, not {value!r}")

@@ -87,7 +87,8 @@ def _finished(name: str, stored: StoredConfig, result: dict[str, Any], games: Ga
 
 def compared_settings(run: Finished) -> dict[str, Any]:
     """Those in which the runs of a group do not differ."""
-    free = _free_settings(type(run.config) if isinstance(run.config, GameConfig) else run.config or TrainingConfig)
+    kind: Any = type(run.config) if isinstance(run.config, GameConfig) else run.config or TrainingConfig
+    free = _free_settings(kind)
     return {name: value for name, value in run.settings.items() if name not in free}
 
 

@@ -17,6 +17,7 @@ from egg_icc.runs.measures import Group, Measure, figures_in, plain_measures
 
 Log = list[dict[str, float]]
 _MOST_PANELS = 12
+_TRAINING = {"color": "0.6", "zorder": 1}
 LANGUAGE = (
     *("topsim", "posdis", "bosdis", "tre_score", "agreement"),
     *("readability", "best_match", "context_independence", "ami"),
@@ -80,12 +81,8 @@ def _run_plot(
     with figure() as drawn:
         axes = drawn.add_subplot()
         for number, (label, some) in enumerate((label, some) for label, some in points.items() if some):
-            style = look(number, len(some)) | (
-                {"color": "0.6", "marker": "", "zorder": 1} if label == "training" else {}
-            )
-            axes.plot(
-                *zip(*some, strict=True), label=label, **style | ({"linestyle": "-"} if label == "training" else {})
-            )
+            style: Any = _TRAINING if label == "training" and len(some) > 1 else look(number, len(some))
+            axes.plot(*zip(*some, strict=True), label=label, **style)
         if isinstance(best_epoch, int) and best_epoch < log[-1]["epoch"]:
             axes.axvline(best_epoch, color=GREY, linewidth=0.7, linestyle=(0, (6, 3)), label="weights kept")
         _finish(axes, words, scale == 100, chance)

@@ -7,7 +7,7 @@ from tabulate import tabulate
 
 from egg_icc.runs.game import ResultTable
 
-_ROWS_A_PAGE = 36
+_ROWS_A_PAGE, _LETTERS_A_COLUMN = 36, 70
 _COMMANDS = {
     **{"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum", "<": "textless", ">": "textgreater"},
     **{"|": "textbar", "–": "textendash", "—": "textemdash", "‘": "textquoteleft", "’": "textquoteright"},
@@ -35,7 +35,7 @@ def latex_text(text: str) -> str:
     """
 
     def escaped(letter: str) -> str:
-        base, *marks = unicodedata.normalize("NFD", letter)
+        base, *marks = list(unicodedata.normalize("NFD", letter))
         if letter in _LATEX or " " <= letter <= "~":
             return _LATEX.get(letter, letter)
         if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
@@ -47,25 +47,27 @@ def latex_text(text: str) -> str:
 
 
 def latex(table: ResultTable) -> str:
-    """It needs booktabs. With graphicx, a table that is too wide shrinks to the column."""
+    """It needs booktabs. A wide table spans both columns, and with graphicx shrinks until it fits."""
 
     def line(cells: list[str]) -> str:
         labels, figures = [*map(latex_text, cells[: table.n_labels])], map(latex_text, cells[table.n_labels :])
         return " & ".join(labels + [re.sub(r"(?<!\w)-(?=\d)", "$-$", text) for text in figures]) + r" \\"
 
     title, floats = re.sub(r"^Table \d: (.)", lambda start: start[1].upper(), table.title), []
+    width = sum(max(map(len, column)) + 2 for column in zip(table.header, *table.rows, strict=True))
+    kind = "table*" if width > _LETTERS_A_COLUMN else "table"
     for start in range(0, len(table.rows), _ROWS_A_PAGE):
         caption = f"{title}, continued." if start else f"{title}. {table.caption}"
         floats += [
-            r"\begin{table}",
+            f"\\begin{{{kind}}}",
             r"\centering\small\setlength{\tabcolsep}{4pt}",
-            f"\\caption[{{{latex_text(title)}}}]{{{latex_text(caption)}}}",
+            f"\\caption[{{{latex_text(title)}}}]{{{latex_text(caption)}}}\\smallskip",
             r"\providecommand{\resizebox}[3]{#3}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             f"\\begin{{tabular}}{{{'l' * table.n_labels}{'r' * (len(table.header) - table.n_labels)}}}",
             *(r"\toprule", line(table.header), r"\midrule"),
             *map(line, table.rows[start : start + _ROWS_A_PAGE]),
-            *(r"\bottomrule", r"\end{tabular}}", r"\end{table}"),
+            *(r"\bottomrule", r"\end{tabular}}", f"\\end{{{kind}}}"),
         ]
     return "\n".join(floats)
 

@@ -103,11 +103,17 @@ def legend_above(axes: Axes) -> None:
     if not lines:
         return
     labels, n_lines = wrapped((str(line.get_label()) for line in lines), 36)
-    spacing = {"borderaxespad": 0.2, "borderpad": 0, "columnspacing": 1.0, "labelspacing": 0.25, "handletextpad": 0.5}
-    place = {"loc": "lower left", "bbox_to_anchor": (0, 1.02), "frameon": False, "handlelength": 2.4}
+    spacing: Any = {
+        "borderaxespad": 0.2,
+        "borderpad": 0,
+        "columnspacing": 1.0,
+        "labelspacing": 0.25,
+        "handletextpad": 0.5,
+    }
+    place: Any = {"loc": "lower left", "bbox_to_anchor": (0, 1.02), "frameon": False, "handlelength": 2.4}
     for n_columns in range(min(len(lines), 4), 0, -1):
         legend = axes.legend(lines, labels, ncols=n_columns, **place, **spacing)
-        if legend.get_window_extent().width <= axes.get_window_extent().width:
+        if legend.get_window_extent().width <= 1.05 * axes.get_window_extent().width:  # the layout widens them
             break
     set_height(axes, _HEIGHT + 0.14 * n_lines * math.ceil(len(labels) / n_columns))
 
@@ -129,7 +135,7 @@ def embed(drawn: Figure, name: str = "plot") -> str:
 @contextmanager
 def embedded_plots() -> Iterator[dict[str, Figure]]:
     """Gathers the figures that are embedded inside the block, by name."""
-    token = _plots.set(plots := {})
+    token = _plots.set(plots := dict[str, Figure]())
     try:
         yield plots
     finally:

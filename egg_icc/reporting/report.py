@@ -30,7 +30,8 @@ def write_report(
     is_packed = folder.name.endswith(PACKED) and folder.is_file()
     if not (folder.is_dir() or is_packed):
         raise InputError(f"{folder} is not a folder; give the one that --out named")
-    if figures is not None and (figures := Path(figures).expanduser()).is_file():
+    saved = None if figures is None else Path(figures).expanduser()
+    if saved and saved.is_file():
         raise InputError(f"--figures names a folder for the plots, and {figures} is a file")
     usual = folder.with_suffix(".html") if is_packed else folder / "report.html"
     path = usual if out is None else Path(out).expanduser()
@@ -41,10 +42,10 @@ def write_report(
     with embedded_plots() as plots:
         page = sweep_page(folder, games) if is_packed else _page(folder, games, reading)
     write_bytes(path, page.encode(errors="replace"))
-    if figures is not None:
-        figures.mkdir(parents=True, exist_ok=True)
+    if saved:
+        saved.mkdir(parents=True, exist_ok=True)
         for name, drawn in plots.items():
-            save_figure(drawn, figures / f"{name}.{format}")
+            save_figure(drawn, saved / f"{name}.{format}")
     return path
 
 

@@ -71,7 +71,7 @@ def draw_seeds(
         points = places, scale * np.array(values, dtype=float)
         axes.plot(*(points if upright else points[::-1]), **look)  # type: ignore[arg-type]
 
-    ticks, place, chances = [], 0.0, []
+    ticks, place, chances = list[float](), 0.0, []
     for block in blocks:
         if block.heading:
             (text,), height = wrapped([block.heading], 36)

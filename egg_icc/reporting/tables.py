@@ -9,7 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from egg_icc.experiments.collecting import collect, unfinished
-from egg_icc.experiments.labels import counted, in_common, in_order, measures_of, row_labels, split_of
+from egg_icc.experiments.labels import (
+    counted,
+    find_measure,
+    in_common,
+    in_order,
+    in_words,
+    measures_of,
+    row_labels,
+    split_of,
+)
 from egg_icc.metrics.intervals import Estimate, estimate
 from egg_icc.reporting.formats import formatted, remark
 from egg_icc.reporting.formats import markdown as markdown
@@ -123,9 +132,21 @@ def _tidy(groups: Sequence[Group], games: Games) -> str:
     return to_csv(["table", "row", "column", "mean", "ci95", "seeds", "collapsed", "paper"], rows)
 
 
-def render_tables(folder: Path, format: str, games: Games) -> str:
+def _with_measures(groups: Sequence[Group], games: Games, wanted: Sequence[str]) -> Games:
+    """Each game with only these measures, and no table of its own."""
+    found: dict[str, Game[Any]] = {}
+    for played, some in by_game(groups, games):
+        game = found[some[0].game] = Game()
+        labels = {one.name: label for label, one in played.measures.items()}
+        measures = [find_measure(played, some, name)[1] for name in wanted]
+        game.measures, game.quantity = {labels.get(m.name) or in_words(m.name): m for m in measures}, played.quantity
+    return found
+
+
+def render_tables(folder: Path, format: str, games: Games, measures: Sequence[str] = ()) -> str:
     """The `table` command's output, as `text`, `markdown`, `latex` or `csv`."""
     groups = collect(folder, games)
+    games = _with_measures(groups, games, measures) if measures else games
     if format == "csv":
         return _tidy(groups, games).replace("\r\n", "\n").removesuffix("\n")
     waiting = (

@@ -48,7 +48,7 @@ class Run(StoredRun[Any]):
 
     agents: list[DualRoleAgent]
     items: Splits
-    _cross_play: Callable[["Run"], list[Pairing]]
+    _cross_play: Callable[["Run"], list[Pairing]] = lambda _: []
 
     def name(self, path: Source, *, columns: Columns = None, encoding: str | None = None) -> dict[str, torch.Tensor]:
         """Each agent's messages, long `[n, L]`, for new items in a file, a folder, a DataFrame or an array."""
@@ -70,7 +70,7 @@ class Run(StoredRun[Any]):
 
         items, tables = self.items.all, []
         for speaker, said in _spoken(self).items():
-            own = {"item": items.names, "split": self.items.parts, "speaker": speaker}
+            own: dict[str, Any] = {"item": items.names, "split": self.items.parts, "speaker": speaker}
             own |= {"message": [" ".join(map(str, one)) for one in said], "length": [*map(len, said)]}
             attributes = {f"{name}_attribute" if name in own else name: x for name, x in _attributes(items).items()}
             tables.append(pd.DataFrame(own | attributes))
@@ -128,7 +128,7 @@ def agent_names(n_agents: int) -> list[str]:
     return ["alice", "bob"] if n_agents == 2 else [f"agent_{index}" for index in range(n_agents)]
 
 
-def open_agent_run(run: StoredRun[Any], cross_play: Callable[[Run], list[Pairing]] = lambda _: []) -> Run:
+def open_agent_run(run: StoredRun[Any], cross_play: Callable[[Run], list[Pairing]] = Run._cross_play) -> Run:
     """The agents have the run's best weights, or its latest if it kept no best."""
     stored = read_checkpoint(run.folder / CHECKPOINT)
     with reading_checkpoint(run.folder / CHECKPOINT):

@@ -68,7 +68,7 @@ class GameConfig:
     def store_frames(self) -> None:
         """A DataFrame or an array in place of a path becomes a file, which the setting then names."""
         for name, one in flags_of(self).items():
-            if one.source == "data" and getattr(source := getattr(self, name), "ndim", 0):
+            if one.source == "data" and getattr(source := getattr(self, name), "ndim", False):
                 from egg_icc.data.readers.frames import store_frame
 
                 object.__setattr__(self, name, store_frame(source))

@@ -52,7 +52,7 @@ class TrainedRun(StoredRun[Any]):
                 "message": [" ".join(map(str, one)) for one in said],
                 "length": [*map(len, said)],
             }
-            more = {"label": logs.labels, **(logs.aux or {})}
+            more: dict[str, Any] = {"label": logs.labels, **(logs.aux or {})}
             more = {name: x.tolist() for name, x in more.items() if getattr(x, "shape", None) == (len(said),)}
             tables.append(pd.DataFrame(columns | {name: x for name, x in more.items() if name not in columns}))
         return pd.concat(tables, ignore_index=True)

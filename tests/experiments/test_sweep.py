@@ -188,6 +188,9 @@ def test_a_sweep_runs_the_repeated_game(grid, tmp_path, capsys, monkeypatch):
     source = grid(json.dumps({"game": "repeated", "replay": str(tmp_path / "games.csv"), "ablate": ["none", "kl"]}))
     main(["sweep", source, "--out", str(tmp_path / "out")])
     assert len(list(tmp_path.glob("out/*/trials.csv"))) == 2 and "\nkl " in capsys.readouterr().out
+    main(["compare", str(tmp_path / "out"), "--by", "ablate", "--measure", "accuracy_last"])
+    out, err = capsys.readouterr()
+    assert out.startswith("Last repetition (%), by ablate") and "none against kl: one seed" in err
 
 
 def test_the_slurm_path_runs_on_submitits_local_executor(grid, tmp_path):

@@ -52,6 +52,12 @@ def test_a_row_says_only_what_varies_and_the_caption_what_a_figure_is(folder):
         assert all(words in caption.lower() for words in ("test", "3 seeds", r"$\pm$ is half of the 95\% student"))
 
 
+def test_a_table_can_have_just_some_measures(folder, capsys):
+    main(["table", str(folder), "--format=latex", "--measure", "swapped", "val_trained"])
+    out = capsys.readouterr().out
+    assert "\nconstraint & swapped & val trained \\\\" in out and "test split, but for val trained" in out
+
+
 def test_labels_are_words_and_tell_every_row_apart(tmp_path):
     for settings in ({"dataset": "one/items.csv"}, {"dataset": "two/items.csv", "lr": 0.5, "arch": "rnn", "eos": True}):
         store(tmp_path, A, **settings)

@@ -77,7 +77,7 @@ def _plot(name: str, lines: Sequence[_Line]) -> str:
         axes = drawn.add_subplot()
         for number, line in enumerate(lines):
             repetitions = np.arange(1, len(line.mean) + 1) + _SPREAD * ((number + 0.5) / len(lines) - 0.5)
-            style = look(number) | {"zorder": 3 - number / len(lines), "clip_on": False}
+            style: Any = look(number) | {"zorder": 3 - number / len(lines), "clip_on": False}
             axes.plot(repetitions, scale * line.mean, label=line.label, **style)
             band = scale * line.low, scale * line.high
             axes.fill_between(repetitions, *band, color=style["color"], alpha=0.18, linewidth=0)

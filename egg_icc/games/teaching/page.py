@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -66,7 +67,7 @@ def _draw_budget(axes: Axes, groups: Sequence[Group], way: str) -> Axes:
     for (imitation, constraint), line in sorted(lines.items()):
         mean, half, _ = 100 * np.array([estimate(group.values("test", way, "mean").values()) for group in line]).T
         xs, kind = [group.settings["budget"] for group in line], imitations.index(imitation)
-        style = look(constraint) | {"linestyle": look(kind)["linestyle"]} | ({"mfc": "white"} if kind % 2 else {})
+        style: Any = look(constraint) | {"linestyle": look(kind)["linestyle"]} | ({"mfc": "white"} if kind % 2 else {})
         label = constraints[constraint] + f", imitation {imitation:g}" * (len(imitations) > 1)
         axes.plot(xs, mean, label=label, **style)
         axes.fill_between(xs, mean - half, mean + half, color=style["color"], alpha=0.1, linewidth=0)
