@@ -11,7 +11,7 @@ import re
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -70,12 +70,13 @@ def figure(width: float = COLUMN_WIDTH, height: float = _HEIGHT) -> Iterator[Fig
 @contextmanager
 def drawing_on(axes: Axes | None) -> Iterator[Axes]:
     """A user's axes, in their own style. For None, new ones in ours, which pyplot and a notebook show."""
-    with matplotlib.rc_context(_STYLE) if axes is None else nullcontext():
-        if axes is None:
-            from matplotlib import pyplot
+    drawn = None
+    if axes is None:  # before the style, whose end would undo what a notebook sets up at its first figure
+        from matplotlib import pyplot
 
-            size = COLUMN_WIDTH, _HEIGHT
-            axes = pyplot.figure(figsize=size, dpi=150, layout="constrained", FigureClass=PaperFigure).add_subplot()
+        drawn = pyplot.figure(figsize=(COLUMN_WIDTH, _HEIGHT), dpi=150, layout="constrained", FigureClass=PaperFigure)
+    with matplotlib.rc_context(_STYLE if drawn else {}):
+        axes = axes or drawn.add_subplot()  # type: ignore[union-attr]
         theirs = {text: text.get_text() for text in axes.findobj(Text)}
         yield axes
         for text in axes.findobj(Text):
