@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from egg_icc.errors import InputError
 from egg_icc.experiments.collecting import collect, finished_runs
-from egg_icc.experiments.grids import open_grid
 from egg_icc.experiments.launchers import Local
 from egg_icc.games.catalogue import GameName, known_games
 from egg_icc.runs.config import GameConfig
@@ -47,6 +46,7 @@ def sweep(grid: Any, out: str | os.PathLike[str], jobs: int = 1, *, game: GameNa
     `grid` maps flags to a value or to several. It may also be a list of such maps, a JSON file or a built-in grid's
     name. `game` is your own `Game`, or its module's name.
     """
+    from egg_icc.experiments.grids import open_grid
     from egg_icc.experiments.sweep import run_sweep
 
     if not isinstance(jobs, numbers.Integral) or jobs < 1:
