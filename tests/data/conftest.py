@@ -2,7 +2,10 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import pytest
+
+from egg_icc.data import read_items
 
 
 @pytest.fixture
@@ -24,3 +27,20 @@ def serve():
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("items")
+
+    def read(content, name="items.csv", like=None):
+        path = folder / name
+        if isinstance(content, dict):
+            np.savez(path := path.with_suffix(".npz"), **content)
+        elif isinstance(content, np.ndarray):
+            np.save(path := path.with_suffix(".npy"), content)
+        else:
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_items(path, like=like)
+
+    return read

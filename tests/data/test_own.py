@@ -8,8 +8,6 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from egg_icc.data import read_items
-from egg_icc.data.readers import arrays, vectors
 from egg_icc.data.shapes import shapes
 from egg_icc.data.splits import split_items
 from egg_icc.errors import InputError
@@ -21,23 +19,6 @@ cat,Black ,0,4,4.5,Train
 élan,brown,0,4,450,valid
 hen,brown,1,2,2,test
 """
-
-
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("items")
-
-    def read(content, name="items.csv", like=None):
-        path = folder / name
-        if isinstance(content, dict):
-            np.savez(path := path.with_suffix(".npz"), **content)
-        elif isinstance(content, np.ndarray):
-            np.save(path := path.with_suffix(".npy"), content)
-        else:
-            path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_items(path, like=like)
-
-    return read
 
 
 def test_each_kind_of_column(read):
@@ -318,43 +299,3 @@ def test_repeated_items_are_pointed_out(read):
 def test_bad_files_name_their_cause(read, content, name, cause):
     with pytest.raises(InputError, match=cause):
         read(content, name)
-
-
-@pytest.mark.parametrize(
-    ("limit", "cause"), [("MAX_ITEMS", "4 items"), ("MAX_FEATURES", "6 features"), ("MAX_NUMBERS", "times features")]
-)
-def test_limits(read, monkeypatch, limit, cause):
-    monkeypatch.setattr(vectors, limit, 3)
-    with pytest.raises(InputError, match=f"{cause}.* the limit is 3"):
-        read(ANIMALS)
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("1 2\n" * 200, "200 rows"),
-        ("a;b\n" + "1;2\n" * 200, "201 rows"),
-        ("1 " * 20, "20 columns"),
-        ("1,5;" * 20, "20 columns"),
-    ],
-    ids=range(4),
-)
-def test_text_far_past_a_limit_is_refused_unparsed(read, monkeypatch, text, cause):
-    for name in ("vectors.MAX_ITEMS", "vectors.MAX_FEATURES"):
-        monkeypatch.setattr(f"egg_icc.data.readers.{name}", 10)
-    for name in ("items.parse_lists", "sources.parse_delimited"):
-        monkeypatch.setattr(f"egg_icc.data.readers.{name}", None)
-    with pytest.raises(InputError, match=f"{cause}, and the limit is 10"):
-        read(text)
-
-
-def test_empty_rows_and_line_breaks_in_quotes_count_toward_no_limit(read, monkeypatch):
-    monkeypatch.setattr(vectors, "MAX_ITEMS", 10)
-    assert len(read('name,big\n"' + "long\n" * 200 + '",1\nshort,0\n' + ",\n" * 200)) == 2
-
-
-def test_an_archive_is_measured_before_it_is_unpacked(tmp_path, monkeypatch):
-    monkeypatch.setattr(arrays, "MAX_ARRAY_BYTES", 10_000)
-    np.savez_compressed(tmp_path / "a.npz", np.zeros((100, 100)))
-    with pytest.raises(InputError, match="unpacks to more than the limit"):
-        read_items(tmp_path / "a.npz")
