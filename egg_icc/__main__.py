@@ -31,6 +31,13 @@ def _download(args: argparse.Namespace) -> None:
     print(credit, end="", file=sys.stderr)
 
 
+def _fit_matcher(args: argparse.Namespace) -> None:
+    from egg_icc.adaptation.fitting import fit_matcher
+
+    fit_matcher(args.games, args.out, args.images, args.picture_model, args.text_model, **_reading(args))
+    print(args.out)
+
+
 def _analyse(args: argparse.Namespace) -> None:
     from egg_icc.reporting.analysis import analyse
 
@@ -224,10 +231,18 @@ def _parser() -> Parser:
     export.add_argument("--speaker", metavar="NAME", help="whose messages, such as bob (default: the first agent's)")
     export.set_defaults(command=_export)
 
+    fit = commands.add_parser("fit-matcher", help="make a listener for --model from people's recorded games")
+    fit.add_argument("games", metavar="GAMES", nargs="*", help="tables or folders (default: a part of Refbank's)")
+    fit.add_argument("--out", metavar="FILE", required=True, help="where to store it")
+    fit.add_argument("--images", metavar="DIR", help="the games' pictures (default: those that come with a folder)")
+    fit.add_argument("--picture_model", metavar="NAME", help="a DINOv2, as a hub id or a folder (default: the small)")
+    fit.add_argument("--text_model", metavar="NAME", help="a BERT for sentences (default: all-MiniLM-L6-v2)")
+    fit.set_defaults(command=_fit_matcher)
+
     for command in (sweep, search, table, compare, report):
         command.add_argument("--game", metavar="MODULE", help="your own game: its script, or its module's name")
 
-    for command in (sweep, search, analyse, lexicon, report):
+    for command in (sweep, search, analyse, lexicon, report, fit):
         command.add_argument("--columns", help="which columns of your table have which role", **PAIRS)
         command.add_argument("--encoding", metavar="NAME", help="if it is not UTF-8, UTF-16, UTF-32 or Windows-1252")
 

@@ -47,10 +47,10 @@ class Matcher:
         """The evidence for each picture, with a column for each of `WEIGHTS`, or at first only for the picture."""
         words, heard = tokenise(message), [self._heard.get(item.numpy().tobytes(), []) for item in context]
         counts = [len(messages) for messages in heard]
-        if min(counts) == 0 and max(counts) < 2:
+        if is_first_repetition(heard):
             return self._logits([words], context).T
         logits = self._logits([words, *(earlier for messages in heard for earlier in messages)], context)
-        from_words = [_letters(words, heard), _word_odds(words, heard), _coverage(words, heard)]
+        from_words = [shared_letters(words, heard), _word_odds(words, heard), coverage(words, heard)]
         remembered = torch.stack([_profile(logits, counts), *map(torch.tensor, from_words)], dim=1)
         named = torch.tensor(counts) > 0
         remembered[~named] = remembered[named].mean(dim=0)  # neither for nor against it
@@ -60,6 +60,11 @@ class Matcher:
         return self._model.scale * self._model.read([" ".join(words) for words in messages]) @ context.T
 
 
+def is_first_repetition(heard: list[list[_Words]]) -> bool:
+    """Some picture has not been named, and none twice."""
+    return min(map(len, heard)) == 0 and max(map(len, heard)) < 2
+
+
 def _profile(logits: Tensor, counts: list[int]) -> Tensor:
     """Whether the message fits all the pictures in the pattern in which a picture's earlier messages did."""
     centred = logits - logits[1:].mean(dim=0)
@@ -67,7 +72,7 @@ def _profile(logits: Tensor, counts: list[int]) -> Tensor:
     return torch.stack([alike.mean() for alike in (profiles[1:] @ profiles[0]).split(counts)])
 
 
-def _letters(words: _Words, heard: list[list[_Words]]) -> list[float]:
+def shared_letters(words: _Words, heard: list[list[_Words]]) -> list[float]:
     """The cosine of letter trigrams, weighted by tf-idf, with all that was said of a picture. It forgives slips."""
 
     def trigrams(some: _Words) -> Counter[str]:
@@ -91,7 +96,7 @@ def _word_odds(words: _Words, heard: list[list[_Words]]) -> list[float]:
     return (odds.log().sum(dim=1) / max(len(distinct), 1) ** 0.5).tolist()
 
 
-def _coverage(words: _Words, heard: list[list[_Words]]) -> list[float]:
+def coverage(words: _Words, heard: list[list[_Words]]) -> list[float]:
     """The share of the message's content words that were used of a picture before."""
     content = [word for word in words if is_content(word)] or words
     return [sum(any(word in m for m in some) for word in content) / max(len(content), 1) for some in heard]

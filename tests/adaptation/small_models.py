@@ -6,16 +6,31 @@ import torch
 from PIL import Image
 
 TEXT = "a red cup on the table . the blue dog with a hat . blicket dax wug toma . It shows one short picture"
+SIZES = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
 
 
-def save_small(folder, kind):
+def _tokenizer():
     transformers, tokenizers = pytest.importorskip("transformers"), pytest.importorskip("tokenizers")
     bytewise = tokenizers.ByteLevelBPETokenizer()
     bytewise.train_from_iterator([f" {TEXT}"], vocab_size=400, min_frequency=1, show_progress=False)
-    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=bytewise._tokenizer, pad_token="!")
-    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
-    vision = {**sizes, "image_size": 16, "patch_size": 4, "initializer_range": 0.3}
-    text = {**sizes, "vocab_size": len(tokenizer), "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 1}
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=bytewise._tokenizer, pad_token="!")
+
+
+def save_senses(folder):
+    transformers, tokenizer = pytest.importorskip("transformers"), _tokenizer()
+    torch.manual_seed(0)
+    transformers.Dinov2Model(transformers.Dinov2Config(**SIZES, image_size=168, patch_size=56)).save_pretrained(
+        folder / "eye"
+    )
+    transformers.BertModel(transformers.BertConfig(**SIZES, vocab_size=len(tokenizer))).save_pretrained(folder / "ear")
+    tokenizer.save_pretrained(folder / "ear")
+    return {"picture_model": str(folder / "eye"), "text_model": str(folder / "ear")}
+
+
+def save_small(folder, kind):
+    transformers, tokenizer = pytest.importorskip("transformers"), _tokenizer()
+    vision = {**SIZES, "image_size": 16, "patch_size": 4, "initializer_range": 0.3}
+    text = {**SIZES, "vocab_size": len(tokenizer), "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 1}
     torch.manual_seed(0)
     if kind == "matcher":
         network = transformers.SiglipModel(transformers.SiglipConfig(text_config=text, vision_config=vision))

@@ -1,6 +1,7 @@
 """What `--model` may name."""
 
 import hashlib
+import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from egg_icc.adaptation.experienced import Experienced
 from egg_icc.adaptation.models.describer import Describer
 from egg_icc.adaptation.models.frozen_vlm import FrozenVLM
 from egg_icc.adaptation.models.siglip import Siglip
@@ -30,7 +32,7 @@ _KINDS: dict[str, Callable[[Checkpoint, str], Describer | Siglip]] = {
 
 @dataclass(frozen=True)
 class Pretrained:
-    model: Describer | Siglip
+    model: Describer | Siglip | Experienced
     digest: str
     """Tells its weights from any others."""
     version: str | None
@@ -38,9 +40,15 @@ class Pretrained:
 
     def items(self, paths: Sequence[Path], quiet: bool) -> dict[Path, Tensor]:
         """An item for each picture that can be read."""
+        if isinstance(self.model, Experienced):
+            return self.model.senses.encoder.features(paths, quiet)
         return PictureEncoder(self.model.look, self.model.picture_side, self.version, batch_size=1).features(
             paths, quiet
         )
+
+    def cuts(self, message: str) -> bool:
+        """Whether the network reads only the beginning of this message."""
+        return (self.model.senses if isinstance(self.model, Experienced) else self.model).cuts(message)
 
 
 def device_for(no_cuda: bool) -> str:
@@ -53,7 +61,9 @@ def _is_own(name: str) -> bool:
 
 def check_kind(name: str, flag: str = "--model") -> None:
     """Refuse a model that is missing or of the wrong kind, before its weights are fetched."""
-    if not _is_own(name) and (kind := Checkpoint(name, flag, quiet=True).kind) not in _KINDS:
+    if _is_own(name) or os.path.isfile(Path(name).expanduser()):  # noqa: PTH113 (never raises)
+        return
+    if (kind := Checkpoint(name, flag, quiet=True).kind) not in _KINDS:
         raise InputError(
             f"{flag} {name} is a {kind} model. Give a captioner of the kind of {CAPTIONER}, a matcher of the kind of "
             f"{MATCHER}, or your own Describer as module:Class"
@@ -61,7 +71,10 @@ def check_kind(name: str, flag: str = "--model") -> None:
 
 
 def open_model(name: str, flag: str = "--model", no_cuda: bool = False, quiet: bool = False) -> Pretrained:
-    """`name` is a hub id, a folder, or `module:Class` for a `Describer` that takes no arguments."""
+    """`name` is a hub id, a folder, a fitted matcher's file, or `module:Class` for a `Describer` without arguments."""
+    if os.path.isfile(path := Path(name).expanduser()):  # noqa: PTH113 (never raises)
+        fitted = Experienced.load(path, device_for(no_cuda), quiet)
+        return Pretrained(fitted, _digest([fitted.senses.fingerprint, *fitted.judge.parameters()]), None)
     if _is_own(name):
         model = _own(name, flag)
         return Pretrained(model, _digest(model.state_dict().values()), None)

@@ -30,6 +30,8 @@ class PictureEncoder:
     version: str | None
     """Two encoders share their cache if they have the same version and side. Without a version, nothing is cached."""
     batch_size: int = 16
+    frame: Callable[[Image.Image], Image.Image] = Image.Image.copy
+    """What is done to a picture before it is resized to a square."""
 
     def features(self, paths: Sequence[Path], quiet: bool = False) -> dict[Path, Tensor]:
         """A vector for each picture. One that is missing or unreadable is named on stderr and left out."""
@@ -65,7 +67,7 @@ class PictureEncoder:
             pictures = {}
             for path in paths[start : start + self.batch_size]:
                 try:  # the whole picture, without the usual crop, since a player sees all of it
-                    pictures[path] = open_picture(path, self.side).resize((self.side, self.side))
+                    pictures[path] = self.frame(open_picture(path, self.side)).resize((self.side, self.side))
                 except Exception as error:  # Pillow's decoders raise many kinds
                     bar.write(f"skipped {path}: it cannot be read as a picture ({error})", file=sys.stderr)
             if pictures:

@@ -37,7 +37,7 @@ class RepeatedConfig(AdapterSettings, GameConfig):
     random_seed: int = _game(0, "seeds the contexts, the partner and the updates", at_least=0, below=2**63)
 
     model: str | None = _model(
-        None, "a pretrained captioner or matcher for --images: a hub id, a folder, or module:Class", source="data"
+        None, "a captioner or matcher for pictures: a hub id, a folder, a fitted file or module:Class", source="data"
     )
     partner_model: str | None = _model(
         None, "with --model, the model of a simulated partner (default: SmolVLM speaks, SigLIP listens)", source="data"

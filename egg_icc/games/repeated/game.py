@@ -9,13 +9,14 @@ import torch
 from torch import Tensor
 
 from egg_icc.adaptation.adapter import MAX_WORDS, PartnerAdapter
+from egg_icc.adaptation.experienced import ExperiencedMatcher
 from egg_icc.adaptation.matcher import Matcher
 from egg_icc.adaptation.words import first_words
 from egg_icc.games.repeated.config import RepeatedConfig
 from egg_icc.games.repeated.partners import BagOfWords, best
 from egg_icc.games.repeated.trials import N_REPETITIONS, Trial
 
-Player = PartnerAdapter | Matcher
+Player = PartnerAdapter | Matcher | ExperiencedMatcher
 
 
 def schedule(n_items: int, generator: np.random.Generator) -> list[int]:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from egg_icc.adaptation.adapter import PartnerAdapter
+from egg_icc.adaptation.experienced import Experienced, ExperiencedMatcher
 from egg_icc.adaptation.matcher import Matcher
 from egg_icc.adaptation.models.describer import Describer
 from egg_icc.adaptation.models.pretrained import CAPTIONER, MATCHER, Pretrained, open_model
@@ -43,7 +44,10 @@ def chosen_model(config: RepeatedConfig) -> Pretrained:
 def player_of(pretrained: Pretrained, domain: Tensor, **settings: object) -> Player:
     if isinstance(pretrained.model, Describer):
         return PartnerAdapter(pretrained.model, domain, **settings)  # type: ignore[arg-type]
-    return Matcher(pretrained.model, learns=settings.get("ablate") != "adaptation")
+    learns = settings.get("ablate") != "adaptation"
+    if isinstance(pretrained.model, Experienced):
+        return ExperiencedMatcher(pretrained.model, learns)
+    return Matcher(pretrained.model, learns)
 
 
 def digest_with(paths: Iterable[Path], *more: object) -> str:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from egg_icc.adaptation.adapter import MAX_WORDS
+from egg_icc.adaptation.experienced import Experienced, signature
 from egg_icc.adaptation.words import first_words
 from egg_icc.data.readers.picture_files import named_pictures, picture_folder, pictures_beside
 from egg_icc.errors import InputError
@@ -37,10 +38,20 @@ class PicturedReplay(Replay):
         if len(self._paths) > MAX_FOR_A_MODEL:
             raise InputError(f"{config.replay} names more than the limit of {MAX_FOR_A_MODEL:,} pictures for --model")
         self._pretrained = chosen_model(config)
+        if isinstance(self._pretrained.model, Experienced):
+            self._leave_out_known(self._pretrained.model)
         self._items: dict[Path, Tensor] = self._pretrained.items([*self._paths.values()], config.quiet)
         self._keep({name for name, path in self._paths.items() if path in self._items})
-        self._count_long_messages(self._pretrained.model.cuts)
+        self._count_long_messages(self._pretrained.cuts)
         self.digest = digest_with(self._paths.values(), self.digest, self._pretrained.digest)
+
+    def _leave_out_known(self, model: Experienced) -> None:
+        games = {pair.game for pair in self.pairs.values() if signature(pair) in model.learnt_from}
+        if known := {name for name, pair in self.pairs.items() if pair.game in games}:
+            if len(known) == len(self.pairs):
+                raise InputError(f"{self.config.model} has learnt from every game of {self.config.replay}; give others")
+            self._leave_out(known, "games_learnt_from", f"{self.config.model} has learnt from them")
+            self._keep({*self._paths})
 
     def _keep(self, there: set[str]) -> None:
         if lacking := {name for name, pair in self.pairs.items() if not there.issuperset(pair.items)}:
