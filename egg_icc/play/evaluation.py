@@ -95,16 +95,21 @@ def rounds_won(
     `said` has messages `[n, L]` to send in place of each speaker's own.
     """
     said = said or {speaker: name_items(agents[speaker], items) for speaker in {speaker for speaker, _ in pairs}}
-    rows, encoded = [], list[Tensor]()
+    heard_by: dict[int, list[int]] = {}
+    for index, (_, listener) in enumerate(pairs):
+        heard_by.setdefault(listener, []).append(index)
+    rows, encoded = [], dict[int, Tensor]()
     with evaluating(agents):
         for draw, rounds in enumerate(draws):
             if noise or not encoded:  # what a listener makes of a message does not depend on the context
-                encoded = [understand(agents[to], as_heard(agents[to], said[by], noise, draw)) for by, to in pairs]
+                for to, indices in heard_by.items():
+                    messages = (as_heard(agents[to], said[pairs[index][0]], noise, draw) for index in indices)
+                    encoded[to] = torch.stack([understand(agents[to], symbols) for symbols in messages], 1)
             wins = torch.zeros(len(pairs), len(items), dtype=torch.bool)
             for targets, contexts, places in rounds:
-                for index, ((_, listener), understood) in enumerate(zip(pairs, encoded, strict=True)):
-                    scores = agents[listener].respond(understood[targets, None], contexts.to(understood.device), None)
-                    wins[index, targets] = scores[:, 0].argmax(1).cpu() == places
+                for to, indices in heard_by.items():  # a listener embeds a context once for all its speakers
+                    scores = agents[to].respond(encoded[to][targets], contexts.to(encoded[to].device), None)
+                    wins[torch.tensor(indices)[:, None], targets] = scores.argmax(2).T.cpu() == places
             rows.append(wins)
     return torch.stack(rows)
 

@@ -24,9 +24,9 @@ def eq1_communication_loss(costs: Costs, pairs: Iterable[Pair]) -> Tensor:
     return torch.stack([costs[speaker, listener] for speaker, listener in pairs]).sum(0)
 
 
-def eq2_self_play_loss(costs: Costs, n_agents: int) -> Tensor:
+def eq2_self_play_loss(costs: Costs, agents: Iterable[int]) -> Tensor:
     """Eq. 2: an agent speaks and listens to itself, summed over the agents."""
-    return torch.stack([costs[agent, agent] for agent in range(n_agents)]).sum(0)
+    return torch.stack([costs[agent, agent] for agent in agents]).sum(0)
 
 
 def imitation_loss(

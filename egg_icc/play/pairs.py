@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import permutations
 
+import torch
 from torch import nn
 
 from egg_icc.errors import InputError
@@ -19,6 +20,12 @@ def ring(n_agents: int) -> list[Pair]:
 def full(n_agents: int) -> list[Pair]:
     """Every agent speaks to every other."""
     return [(speaker, listener) for speaker, listener in permutations(range(n_agents), 2)]
+
+
+def sampled(pairs: Sequence[Pair], n: int, generator: torch.Generator | None) -> list[Pair]:
+    """`n` different ones of the pairs, at random."""
+    order = torch.randperm(len(pairs), generator=generator, device=generator.device if generator else None)
+    return [pairs[index] for index in order[:n].tolist()]
 
 
 def checked_pairs(pairs: Iterable[Sequence[int]], n_agents: int) -> list[Pair]:

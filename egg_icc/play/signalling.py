@@ -23,7 +23,7 @@ from egg_icc.play.losses import (
     reinforce_loss,
 )
 from egg_icc.play.newcomers import Newcomers
-from egg_icc.play.pairs import Pair, check_alike, check_separate, checked_pairs
+from egg_icc.play.pairs import Pair, check_alike, check_separate, checked_pairs, sampled
 
 
 class SignallingGame(SharesTemperature, ABC):
@@ -38,6 +38,7 @@ class SignallingGame(SharesTemperature, ABC):
         pairs: Iterable[Sequence[int]] = ((0, 1),),
         self_play: float = 1.0,
         *,
+        pairs_per_step: int | None = None,
         imitation: float = 0.0,
         in_batch: bool = False,
         noise: float = 0.0,
@@ -57,6 +58,9 @@ class SignallingGame(SharesTemperature, ABC):
         if not 0 <= noise <= 1 or (noise and agents[0].vocab_size - agents[0].eos < 2):
             raise InputError(f"noise must be from 0 to 1, not {noise}, and needs two symbols besides the end symbol")
         self.pairs, self.noise = checked_pairs(pairs, len(agents)), noise
+        if pairs_per_step is not None and pairs_per_step not in range(1, len(self.pairs) + 1):
+            raise InputError(f"pairs_per_step must be from 1 to {len(self.pairs)}, the pairs, not {pairs_per_step!r}")
+        self.pairs_per_step = pairs_per_step
         self.train_logging_strategy, self.test_logging_strategy = train_logging_strategy, test_logging_strategy
         self.self_play, self.imitation, self.in_batch = self_play, imitation, in_batch
         self.length_cost, self.entropy_bonus, self.generator = length_cost, entropy_bonus, generator
@@ -88,9 +92,12 @@ class SignallingGame(SharesTemperature, ABC):
     ) -> tuple[Tensor, Interaction]:
         targets, places = sender_input, labels
         self._check_agents()
-        pairs = self._pairs_to_play(aux_input)
+        pairs, present = self._pairs_to_play(aux_input), list(range(len(self.agents)))
+        if self.training and self.pairs_per_step:
+            pairs = sampled(pairs, self.pairs_per_step, self.generator)
+            present = sorted({agent for pair in pairs for agent in pair})
         if self.training:
-            others = [(agent, agent) for agent in range(len(self.agents))] if self.self_play else []
+            others = [(agent, agent) for agent in present] if self.self_play else []
         else:
             others = [(listener, speaker) for speaker, listener in pairs]
 
@@ -111,7 +118,7 @@ class SignallingGame(SharesTemperature, ABC):
         }
         loss = eq1_communication_loss(costs, pairs)
         if self.training and self.self_play:
-            loss = loss + self.self_play * eq2_self_play_loss(costs, len(self.agents))
+            loss = loss + self.self_play * eq2_self_play_loss(costs, present)
         if self.training and self.imitation:
             for speaker, listener in pairs:
                 imitation = imitation_loss(self.agents[listener], heard[speaker], targets, aux_input, self.generator)

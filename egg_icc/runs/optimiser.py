@@ -1,12 +1,14 @@
 """The optimiser."""
 
-from collections.abc import Iterable
-from itertools import groupby
+from collections.abc import Callable, Iterable
+from itertools import chain, filterfalse, groupby
 from typing import Any
 
 import torch
 from torch import nn
 from torch.optim import Optimizer
+
+_IsIdle = Callable[[list[nn.Parameter]], bool]
 
 
 def build_optimiser(
@@ -15,7 +17,7 @@ def build_optimiser(
     """One of torch's optimisers, over parameters that are already on their device.
 
     On every device, a parameter without a gradient counts as one whose gradient is 0.
-    The state for each module in `apart` can be dropped without touching the others'.
+    But a module in `apart` that has no gradient at all sits the step out, and its state can be dropped by itself.
     """
     parameters = list(parameters)
     kinds: dict[str, Any] = {
@@ -26,25 +28,27 @@ def build_optimiser(
         "sgd": torch.optim.SGD,
     }
     options = {"lr": lr, "weight_decay": weight_decay} | ({"fused": True} if name.startswith("adam") else {})
-    if parameters[0].device.type != "cpu":
-        return _one_by_one(kinds[name], parameters, options)
     owners = {weights: number for number, module in enumerate(apart) for weights in module.parameters()}
     groups = [list(group) for _, group in groupby(parameters, owners.get)]
-    return _as_one(kinds[name], groups, options)
+
+    def is_idle(group: list[nn.Parameter]) -> bool:
+        return group[0] in owners and all(parameter.grad is None for parameter in group)
+
+    return (_as_one if parameters[0].device.type == "cpu" else _one_by_one)(kinds[name], groups, is_idle, options)
 
 
-def _one_by_one(kind: Any, parameters: list[nn.Parameter], options: dict[str, Any]) -> Optimizer:
+def _one_by_one(kind: Any, groups: list[list[nn.Parameter]], is_idle: _IsIdle, options: dict[str, Any]) -> Optimizer:
     def fill_gradients(*_: Any) -> None:
-        for parameter in parameters:
+        for parameter in chain.from_iterable(filterfalse(is_idle, groups)):
             if parameter.grad is None:
                 parameter.grad = torch.zeros_like(parameter)
 
-    optimiser = kind(parameters, **options)
+    optimiser = kind([*chain.from_iterable(groups)], **options)
     optimiser.register_step_pre_hook(fill_gradients)
     return optimiser
 
 
-def _as_one(kind: Any, groups: list[list[nn.Parameter]], options: dict[str, Any]) -> Optimizer:
+def _as_one(kind: Any, groups: list[list[nn.Parameter]], is_idle: _IsIdle, options: dict[str, Any]) -> Optimizer:
     """On a CPU, dozens of small tensors cost more to visit than to update. So a group becomes views of a single one."""
     flats = [nn.Parameter(nn.utils.parameters_to_vector(group).detach()) for group in groups]
     for flat, group in zip(flats, groups, strict=True):
@@ -59,7 +63,8 @@ def _as_one(kind: Any, groups: list[list[nn.Parameter]], options: dict[str, Any]
 
     def gather_gradients(*_: Any) -> None:
         for flat, group in zip(flats, groups, strict=True):
-            flat.grad = torch.cat([zeros[: p.numel()] if p.grad is None else p.grad.reshape(-1) for p in group])
+            parts = (zeros[: p.numel()] if p.grad is None else p.grad.reshape(-1) for p in group)
+            flat.grad = None if is_idle(group) else torch.cat([*parts])
 
     optimiser = kind(flats, **options)
     optimiser.register_step_pre_hook(gather_gradients)

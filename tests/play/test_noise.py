@@ -1,11 +1,11 @@
 import pytest
 import torch
-from egg_icc.reporting.closing import closing_table
 
 from egg_icc import Config, InputError, ReferenceGame, train
 from egg_icc.agents import Message
 from egg_icc.agents.channel import with_noise
 from egg_icc.games.reference.paper import cell_of
+from egg_icc.games.reference.summary import summary
 from tests.tiny import ITEMS, TINY, agents, batch, taught
 
 
@@ -50,4 +50,4 @@ def test_a_run_is_scored_with_its_noise_and_without(tmp_path, channel):
     run = train(Config(**settings, recipe="plus", channel=channel, noise=0.3, out=tmp_path))
     val = run.result["val"]
     assert 0.3 < val["trained"]["mean"] < val["without_noise"]["trained"]["mean"] - 0.05
-    assert "without noise" in closing_table(run) and cell_of(Config(noise=0.1).resolved()) is None
+    assert "without noise" in summary(run) and cell_of(Config(noise=0.1).resolved()) is None

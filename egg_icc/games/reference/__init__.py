@@ -23,6 +23,7 @@ class Reference(AgentGame):
     measures = {
         "trained": Measure("test_trained"),
         "swapped": Measure("test_swapped"),
+        "never met": Measure("test_never_met"),
         "trained, among 100": Measure("test_contexts_100_trained"),
         "swapped, among 100": Measure("test_contexts_100_swapped"),
         "trained, near": Measure("test_near_trained"),

@@ -1,5 +1,6 @@
 """Every setting of a reference-game run: one field per flag."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from egg_icc.runs.settings import ContextSettings, MessageSettings, experiment
 _plus = partial(flag, group="beyond the paper (off under --recipe paper)")
 _generations = partial(flag, group="generations")
 _LIFE, _LESSON = 10, 100
+GRAPHS = ("ring", "full")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +42,8 @@ class Config(ContextSettings, MessageSettings):
     )
     recipe: Literal["paper", "plus"] = experiment("paper", "paper: the published method. plus: our additions")
     n_agents: int = experiment(2, "size of the population", at_least=2, at_most=256)
-    graph: Literal["ring", "full"] = experiment("ring", "ring: each agent speaks to the next. full: to all others")
+    graph: str = experiment("ring", "ring: each agent speaks to the next. full: to all others. Or a file of edges")
+    pairs: int | None = experiment(None, "links of the graph that play in a step (default: all)", at_least=1)
     diagnose: bool = experiment(
         False, "log the speaker's gradient, its saturation and its messages' information", changes="measures"
     )
@@ -66,18 +69,30 @@ class Config(ContextSettings, MessageSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._fit_the_graph()
         if self.roles == "both" and self.dataset != "shapes":
             raise InputError(
                 "--roles both needs SHAPES: it halves each attribute's values and generates 1,000 items a half, "
                 "and CONCEPTS or a file has no such halves; use --roles one"
             )
-        if self.roles == "both" and (self.n_agents, self.graph) != (2, "ring"):
-            raise InputError("--roles both is a game of two agents, a half each; leave out --n_agents and --graph")
+        if self.roles == "both" and (self.n_agents, self.graph, self.pairs) != (2, "ring", None):
+            raise InputError(
+                "--roles both is a game of two agents, a half each; leave out --n_agents and --graph, and any --pairs"
+            )
         if self.roles == "both" and self.split == "combinations":
             raise InputError("--roles both has its own split, by halves of the values; leave out --split")
         if self.near_distractors and self.near_distractors >= self.context_size:
             raise InputError(f"--near_distractors can be at most {self.context_size - 1}, one less than --context_size")
         self._check_generations()
+
+    def _fit_the_graph(self) -> None:
+        if self.graph.strip().lower() in GRAPHS:
+            object.__setattr__(self, "graph", self.graph.strip().lower())
+        elif self.n_agents == 2:
+            from egg_icc.data.readers.graphs import read_graph
+
+            with suppress(InputError):  # a stored run opens without its file, and training reports a bad one
+                object.__setattr__(self, "n_agents", len(read_graph(self.graph).names))
 
     def _check_generations(self) -> None:
         if self.reset is None and self.reset_every != _LIFE:

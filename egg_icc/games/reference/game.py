@@ -19,8 +19,9 @@ class ReferenceGame(SignallingGame):
     - `imitation` times each listener's loss, per symbol, at saying what it heard for the target;
     - `length_cost` for each symbol of a variable-length message, and under REINFORCE an `entropy_bonus`.
 
-    With `in_batch`, the other targets of a training batch are distractors too. `noise` is the chance that a symbol is
-    heard as another, in evaluation too; the logged message is the one that was said.
+    With `pairs_per_step`, a training batch is played by that many of the pairs, drawn at random, and only their agents
+    play with themselves. With `in_batch`, the other targets of a training batch are distractors too. `noise` is the
+    chance that a symbol is heard as another, in evaluation too; the logged message is the one that was said.
 
     `aux` has `acc` for the pairs, `acc_self` in self-play training, and `acc_swapped` in evaluation. The `Interaction`
     has the inputs and the first pair's symbols and scores, as far as the logging strategies keep them. Without a

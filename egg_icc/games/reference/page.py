@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from egg_icc.games.reference.scoring import pairings, sampled_rounds, tested_pairs
+from egg_icc.games.reference.population import tested_pairs
+from egg_icc.games.reference.scoring import pairings, sampled_rounds
 from egg_icc.reporting.maps import draw_cross_play
 from egg_icc.reporting.page import embed, figure
 from egg_icc.reporting.run_page import run_page
@@ -11,6 +12,7 @@ from egg_icc.runs.agent_run import Run, agent_names
 from egg_icc.runs.measures import Measure
 
 _LARGEST_TABLE = 8  # agents; a larger population's cross-play is a picture
+_MOST_TICKS = 12
 
 
 def page(run: Run, curves: Mapping[str, Measure]) -> str:
@@ -28,9 +30,23 @@ def page(run: Run, curves: Mapping[str, Measure]) -> str:
         cross_play=[[one.accuracy for one in played[by * n_agents :][:n_agents]] for by in range(n_agents)],
         cross_play_map=cross_play_map if n_agents > _LARGEST_TABLE else None,
         sampled_rounds=sampled_rounds(run),
-        trained=tested_pairs(run.config),
+        trained=tested_pairs(run),
+        distances=_distances(run) if run.result.get("test", {}).get("never_met") else None,
         ease=ease and _ease(ease["curve"]),
     )
+
+
+def _distances(run: Run) -> str:
+    figures = run.result["test"]["by_distance"]
+    means, spreads = ([100 * one[key] for one in figures.values()] for key in ("mean", "ci95"))
+    with figure() as drawn:
+        axes, every = drawn.add_subplot(), -(-len(figures) // _MOST_TICKS)
+        axes.errorbar(range(len(figures)), means, spreads, fmt="o", capsize=2)
+        axes.axhline(100 * run.result["chance"], color="grey", linestyle=":", linewidth=1)
+        axes.set_xticks(range(0, len(figures), every), [*figures][::every])
+        axes.set(xlabel="links between two agents", ylabel="test accuracy (%)", ylim=(0, 104))
+        axes.margins(x=0.1)
+        return embed(drawn, "distance")
 
 
 def _ease(curve: list[float]) -> str:

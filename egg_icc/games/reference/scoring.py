@@ -7,26 +7,17 @@ from torch import Tensor
 
 from egg_icc.data.rounds import DistinctItems
 from egg_icc.data.variants import Variants
-from egg_icc.games.reference.config import Config
+from egg_icc.games.reference.population import by_distance, never_met, one_way, tested_pairs
 from egg_icc.metrics.intervals import estimate
 from egg_icc.play.evaluation import N_DRAWS, RoundBatches, near_rounds, random_rounds, rounds_won
 from egg_icc.play.lessons import ease_of_teaching
-from egg_icc.play.pairs import Pair, full, ring
+from egg_icc.play.pairs import Pair
 from egg_icc.runs.agent_run import Pairing, Run, agent_names
 from egg_icc.runs.randomness import Stream
 from egg_icc.runs.scores import MOST_ITEMS, at_chance, mean_and_interval
 
 CONTEXT_SIZES = (5, 20, 100)
 _MOST_FOR_EVERY_ROUND, _FEWER_ITEMS = 16, 200  # the pairs grow with the square of the agents
-
-
-def pairs_of(config: Config) -> list[Pair]:
-    return full(config.n_agents) if config.roles == "both" or config.graph == "full" else ring(config.n_agents)
-
-
-def tested_pairs(config: Config) -> list[Pair]:
-    """The pairs that train on items like the validation and test items."""
-    return [(0, 1)] if config.roles == "both" else pairs_of(config)
 
 
 def score(run: Run) -> dict[str, Any]:
@@ -47,7 +38,7 @@ def sampled_rounds(run: Run) -> int | None:
 
 def pairings(run: Run) -> list[Pairing]:
     """The draws are those that gave the result, so that the accuracies agree with its figures."""
-    config, names, trained, found = run.config, agent_names(len(run.agents)), {*tested_pairs(run.config)}, []
+    config, names, trained, found = run.config, agent_names(len(run.agents)), {*tested_pairs(run)}, []
     items, n_draws = run.items.test[: sampled_rounds(run) or MOST_ITEMS], 1 if sampled_rounds(run) else N_DRAWS
     for by in range(len(names)):
         rng, pairs = Stream.RESULT.numpy(config.random_seed), [(by, to) for to in range(len(names))]
@@ -62,7 +53,7 @@ def _score_training(run: Run) -> dict[str, Any]:
     config, rng = run.config, Stream.RESULT.numpy(run.config.random_seed)
     items = run.items.train.chunk(2 if config.roles == "both" else 1)[0][:MOST_ITEMS]
     draws = [random_rounds(items, config.context_size, rng, config.twin_distractors) for _ in range(N_DRAWS)]
-    table = rounds_won(run.agents, tested_pairs(config), items, draws, config.noise)
+    table = rounds_won(run.agents, tested_pairs(run), items, draws, config.noise)
     return {"trained": mean_and_interval(table)}
 
 
@@ -82,12 +73,14 @@ def _ease(run: Run) -> dict[str, Any]:
 
 
 def _score_part(run: Run, items: Tensor) -> dict[str, Any]:
-    trained, size, twins = tested_pairs(run.config), run.config.context_size, run.config.twin_distractors
+    trained, size, twins = tested_pairs(run), run.config.context_size, run.config.twin_distractors
     directions: dict[str, list[Pair]] = {
         "trained": trained,
-        "swapped": [(listener, speaker) for speaker, listener in trained],
+        "swapped": [(listener, speaker) for speaker, listener in one_way(trained) or trained],
         "own": [(agent, agent) for agent in range(len(run.agents))],
     }
+    if strangers := never_met(run):
+        directions["never_met"] = strangers
     pairs = list(dict.fromkeys(pair for some in directions.values() for pair in some))
     rng = Stream.RESULT.numpy(run.config.random_seed)
     tests: dict[str, list[RoundBatches]] = {
@@ -108,6 +101,8 @@ def _score_part(run: Run, items: Tensor) -> dict[str, Any]:
     figures = {test: by_direction(draws) for test, draws in zip(tests, table, strict=True)}
     near = figures.pop("near", None)
     scores = {**figures[str(size)], "contexts": figures, "near": near and {"context_size": near_size, **near}}
+    if len(run.agents) > 2:
+        scores |= {"never_met": scores.get("never_met"), "by_distance": by_distance(run, pairs, table[0])}
     if run.config.noise:
         rng = Stream.RESULT.numpy(run.config.random_seed)
         clear = rounds_won(run.agents, pairs, items, [random_rounds(items, size, rng, twins) for _ in range(N_DRAWS)])

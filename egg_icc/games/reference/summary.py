@@ -18,8 +18,10 @@ def summary(run: StoredRun[Config]) -> str:
         "swapped": "swapped (Bob to Alice)" if two else "swapped",
         "own": "own messages",
     }
-    if config.graph == "full":
-        del names["swapped"]  # everyone trained with everyone, both ways
+    if config.graph == "full" or result.get("graph", {}).get("one_way") == 0:
+        del names["swapped"]  # every link was trained both ways
+    if test.get("never_met"):
+        names["never_met"] = "never met"
     harder: dict[str, Any] = {f"among {k}": v for k, v in test["contexts"].items() if int(k) > config.context_size}
     harder |= {"near": test["near"]} if test["near"] else {}
     harder |= {"without noise": test["without_noise"]} if "without_noise" in test else {}

@@ -1,5 +1,6 @@
 """The items, agents, game and rounds of a run of the reference game."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +9,14 @@ from torch import Tensor
 
 from egg_icc.callbacks.generations import IteratedLearning, ResetAgents
 from egg_icc.data.loaders import TakingTurns
+from egg_icc.data.readers.graphs import Graph
 from egg_icc.data.splits import Splits
 from egg_icc.engine import Callback
-from egg_icc.games.reference.config import Config
+from egg_icc.games.reference.config import GRAPHS, Config
 from egg_icc.games.reference.diagnosis import Diagnosis, diagnose
 from egg_icc.games.reference.game import ReferenceGame
-from egg_icc.games.reference.scoring import pairs_of, score
+from egg_icc.games.reference.population import graph_notes, graph_of, one_way, with_links
+from egg_icc.games.reference.scoring import score
 from egg_icc.games.reference.warm_start import on_the_sources_scale, start_from
 from egg_icc.runs import assembly
 from egg_icc.runs.agent_run import Run
@@ -27,7 +30,8 @@ from egg_icc.runs.setup import Setup
 
 
 def workload_of(config: Config) -> Workload:
-    sizes = config.vocab_size, config.max_len, config.context_size, config.n_agents, len(pairs_of(config))
+    n_pairs = config.pairs or len(graph_of(config).links)
+    sizes = config.vocab_size, config.max_len, config.context_size, config.n_agents, n_pairs
     return Workload(*sizes, config.in_batch == "on", config.twin_distractors)
 
 
@@ -36,10 +40,11 @@ def items_of(config: Config) -> Splits:
 
 
 def set_up(config: Config) -> Setup:
-    workload, items, rng = workload_of(config), items_of(config), Stream.ROUNDS.numpy(config.random_seed)
+    graph, workload = graph_of(config), workload_of(config)
+    items, rng = items_of(config), Stream.ROUNDS.numpy(config.random_seed)
     agents = assembly.build_agents(config, len(items.all.features), config.n_agents, attributes=items.all.attributes)
-    options: dict[str, Any] = assembly.game_options(config) | {"in_batch": workload.in_batch}
-    game = ReferenceGame(agents, pairs_of(config), **options).to(choose_device(config))
+    own = {"pairs": graph.links, "pairs_per_step": config.pairs, "in_batch": workload.in_batch}
+    game = ReferenceGame(agents, **assembly.game_options(config) | own).to(choose_device(config))
     validation = assembly.validation_rounds(config, workload, items.val, 0 if config.roles == "both" else None)
 
     # A run with a checkpoint of its own does without its source, which may have moved or changed.
@@ -52,7 +57,7 @@ def set_up(config: Config) -> Setup:
     def figures(run: Run) -> dict[str, Any]:
         return {name: watcher.figures(run.folder) for name, watcher in watching.items()} | score(run)
 
-    return agent_setup(
+    setup = agent_setup(
         config,
         items,
         game,
@@ -62,8 +67,26 @@ def set_up(config: Config) -> Setup:
         validation_data=validation,
         parameters=assembly.trained_parameters(game),
         callbacks=[*([_generations(config, game, items.train)] if config.reset else []), *watching.values()],
-        apart=agents if config.reset else (),
+        apart=agents if config.reset or config.pairs else (),
         state=watching,
+    )
+    return setup if config.graph in GRAPHS else _on_a_users_graph(setup, config, graph)
+
+
+def _on_a_users_graph(setup: Setup, config: Config, graph: Graph) -> Setup:
+    """The checkpoint keeps the links, so that the run opens without their file."""
+
+    def figures() -> dict[str, Any]:
+        result = dict(setup.score() if setup.score else {})
+        result["graph"] = {"links": len(graph.links), "one_way": len(one_way(graph.links))}
+        return result | {"items_digest": with_links(result.get("items_digest", ""), graph)}
+
+    return replace(
+        setup,
+        score=figures,
+        digest=with_links(str(setup.digest), graph),
+        notes=[*setup.notes, *graph_notes(config, graph)],
+        stored={**setup.stored, "links": graph.links},
     )
 
 
