@@ -65,6 +65,7 @@ def play(path: Path, prepare: Callable[[Games], None] | None = None, **settings:
                 row |= {"seen": games.is_known(was.target), "new": was.target not in named}
                 rows.append({key: value if value is None else float(value) for key, value in row.items()})
                 rows[-1] |= {"game": pair.game, "answered": bool(was.message) and None not in was.choices}
+                rows[-1] |= {"stage": pair.name.partition(", stage ")[2] or 1}
                 named.add(was.target)
         pd.DataFrame(rows).to_csv(path, index=False)
     return pd.read_csv(path)
@@ -77,6 +78,8 @@ def show(title: str, trials: pd.DataFrame) -> None:
 
     seen, new = trials["seen"] == 1, trials["new"] == 1
     parts = {"all": trials} | {f"repetition {n:.0f}": some for n, some in trials.groupby("repetition")}
+    if trials["stage"].nunique() > 1:
+        parts |= {f"partner {n}": some for n, some in trials.groupby("stage")}
     if seen.any() and not seen.all():
         parts |= {"seen": trials[seen], "unseen": trials[~seen]}
         parts |= {"seen, first mention": trials[seen & new], "unseen, first mention": trials[~seen & new]}
