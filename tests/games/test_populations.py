@@ -30,6 +30,7 @@ def written(tmp_path, text):
         "Target,Source,Type,Weight\n1,0,Directed,1\n2,0,Directed,1\n0,3,Directed,1\n",
         '"","V1","V2"\n"1",1,2\n"2",1,3\n"3",4,1\n',
         "from,to\nhub,left\nHub,right\nfar,hub\n",
+        "0.000e+00 1.000e+00\n0.000e+00 2.000e+00\n3.000e+00 0.000e+00\n",
         "[[0, 1], [0, 2], [3, 0]]",
     ],
 )

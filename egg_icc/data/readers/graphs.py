@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from egg_icc.data.readers.cells import is_blank, whole_number, words
+from egg_icc.data.readers.cells import PLAIN_NUMBER, is_blank, words
 from egg_icc.data.readers.json_tables import is_json
 from egg_icc.data.readers.sources import read_table
 from egg_icc.data.readers.tables import Column, Table
@@ -42,13 +42,18 @@ def _without_header(text: str, path: str) -> Table | None:
     """As NetworkX and igraph write edges, with comments after `#` and an empty `{}` for their attributes."""
     lines = enumerate(text.replace('"', "").split("\n"), 1)
     rows = {n: cells for n, line in lines if (cells := words(line.partition("#")[0].replace("{}", "").strip()))}
-    if not rows or whole_number(next(iter(rows.values()))[0]) is None or is_json(text, path):
+    if not rows or _number(next(iter(rows.values()))[0]) is None or is_json(text, path):
         return None
     for number, cells in rows.items():
         if len(cells) != 2:
             raise InputError(f"{path}, line {number}: expected a speaker and a listener, not {listed(cells)}")
     speakers, listeners = zip(*rows.values(), strict=True)
     return Table(path, [Column("speaker", [*speakers]), Column("listener", [*listeners])], [*rows])
+
+
+def _number(cell: str) -> int | None:
+    """Also as `numpy.savetxt` writes it."""
+    return int(float(cell)) if PLAIN_NUMBER.fullmatch(cell) and float(cell).is_integer() else None
 
 
 def _ends(table: Table) -> list[Column]:
@@ -68,7 +73,7 @@ def _agents(table: Table, ends: list[Column]) -> tuple[list[str], dict[str, int]
     cells = [cell for link in zip(*(column.cells for column in ends), strict=True) for cell in link]
     if len({cell.casefold() for cell in cells}) > MOST_AGENTS:
         raise InputError(f"{table.path} has more than the limit of {MOST_AGENTS} agents")
-    if numbers := {cell: number for cell in {*cells} if (number := whole_number(cell)) is not None}:
+    if numbers := {cell: number for cell in {*cells} if (number := _number(cell)) is not None}:
         for column in ends:
             table.refuse(column, lambda cell: numbers.get(cell, -1) < 0, "holds {}, not an agent's number")
         named = {cell: str(number) for cell, number in numbers.items()}
