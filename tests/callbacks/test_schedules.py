@@ -9,7 +9,7 @@ from egg_icc.runs.optimiser import build_optimiser
 
 def attached(schedule, n_steps=1000):
     ours, theirs = (torch.optim.SGD([torch.nn.Parameter(torch.zeros(1))], 0.01) for _ in range(2))
-    callback = LearningRate(schedule, 0.01, n_steps)
+    callback = LearningRate(schedule, 0.01, n_steps, "acc")
     callback.on_train_begin(SimpleNamespace(optimizer=ours))
     return callback, ours.param_groups[0], theirs
 
