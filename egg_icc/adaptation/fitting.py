@@ -73,6 +73,8 @@ def fit_matcher(
     """Store the matcher in `out`. Its judge is fitted on games that are each heard with the other folds' experience."""
     if (out := Path(out).expanduser()).exists() or not out.parent.is_dir():
         raise InputError(f"cannot write the matcher to {out}; give a new file's name, in a folder that exists")
+    if not games and (images or columns or encoding):
+        raise InputError("--images, --columns and --encoding are for games that you name; give GAMES, or drop them")
     sources = [_read(name, images, columns, encoding) for name in games] or _from_the_download()
     if len(paths := [*dict.fromkeys(path for source in sources for path in source.paths.values())]) > MAX_FIGURES:
         raise InputError(f"these games have {len(paths):,} pictures, but the limit is {MAX_FIGURES:,}")

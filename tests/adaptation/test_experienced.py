@@ -67,6 +67,15 @@ def test_it_knows_the_usual_names_learns_private_ones_and_never_scores_a_game_it
         play_repeated(RepeatedConfig(replay=save_games(tmp_path / "old", [3]), model=fitted, out=tmp_path / "none"))
 
 
+def test_it_is_not_probed_for_forgetting(fitted, small_matcher, tmp_path):
+    """Each game has pictures of its own, so the other's messages could probe it."""
+    rows = [f"{game},{n},{name},{USUAL[name]}\n" for game in ("PQ", "RS") for n, name in enumerate(game * 2, 1)]
+    (tmp_path / "games.csv").write_text("game,trial,target,message\n" + "".join(rows))
+    games = {"replay": tmp_path / "games.csv", "images": LINKED / "images"}
+    assert play_repeated(RepeatedConfig(**games, model=small_matcher, out=tmp_path / "plain"))["forgetting"] == 0
+    assert play_repeated(RepeatedConfig(**games, model=fitted, out=tmp_path / "fitted"))["forgetting"] is None
+
+
 def test_in_the_first_repetition_a_named_picture_is_never_ruled_out(fitted):
     model, context = opened(fitted)
     matcher = ExperiencedMatcher(model)
@@ -122,6 +131,10 @@ def test_mistakes_are_named(senses, fitted, small_matcher, tmp_path):
     }.items():
         with pytest.raises(InputError, match=cause):
             fit_matcher(few, **{"out": tmp_path / "matcher.pt"} | arguments)
+    with pytest.raises(InputError, match="are for games that you name"):
+        fit_matcher([], tmp_path / "matcher.pt", images=str(LINKED / "images"))
+    with pytest.raises(InputError, match="there is no such file"):
+        open_model(str(tmp_path / "matcher.pt"))
     torch.save({"format": 1}, tmp_path / "other.pt")
     with pytest.raises(InputError, match="not a matcher"):
         open_model(str(tmp_path / "other.pt"))

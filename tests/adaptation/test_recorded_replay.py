@@ -36,7 +36,7 @@ def test_what_the_study_dropped_is_not_played(source, tmp_path):
     assert (result["n_games"], len(trials), result["words"][0]) == (1, 8, 5.75)
     assert sum(trial.recorded_correct for trial in trials) == 6
     assert result["left_out"] == {"excluded_games": 1, "excluded_trials": 8, "irrelevant_lines": 2}
-    assert "1 games that the study excluded" in notes
+    assert "1 game that the study excluded" in notes
 
 
 def test_a_folder_brings_its_pictures_to_the_model_and_to_the_report(small_matcher, tmp_path):
@@ -67,7 +67,7 @@ def test_a_game_ends_early_only_beside_its_own_condition(tmp_path):
 
 def test_each_room_is_a_pair_and_never_teaches_the_other(tmp_path):
     result, trials, notes = play("two_rooms.csv", tmp_path)
-    assert (result["n_games"], len(trials)) == (2, 16) and "1 games, 2 pairs, 16 trials" in notes
+    assert (result["n_games"], len(trials)) == (2, 16) and "1 game, 2 pairs, 16 trials" in notes
     assert [(trial.game, trial.target) for trial in trials[::8]] == [("1, room 1", "P"), ("1, room 2", "S")]
     assert len({*BlindReplay(RepeatedConfig(replay=INPUTS / "two_rooms.csv"))._folds.values()}) == 1
 
@@ -90,7 +90,7 @@ def test_a_message_is_cut_only_for_a_model_that_cannot_take_it(small_matcher, sm
     models = [({}, 1), (pictured | {"model": small_matcher}, 2), (pictured | {"model": small_captioner}, 2)]
     for number, (settings, n_cut) in enumerate(models):
         result, trials, notes = play(tmp_path / "games.csv", tmp_path / str(number), **settings)
-        assert result["left_out"] == {"ends_of_long_messages": n_cut} and f"{n_cut} messages are longer" in notes
+        assert result["left_out"] == {"ends_of_long_messages": n_cut} and f"all of {n_cut} long message" in notes
         assert [trial.words for trial in trials] == [2001, 70]
 
 

@@ -45,7 +45,7 @@ def test_excluded_games_and_small_talk_are_left_out_and_counted(name):
     assert pair.name == "1" and [one.correct for one in pair.trials] == [True, False, False, *[True] * 5]
     assert pair.trials[0].message == "the tall kite with a tail" and len(pair.trials[0].lines) == 3
     assert [one.choices for one in pair.trials[1:3]] == [("R",), (None,)]
-    assert recording.left_out == LEFT_OUT and "left out: 1 games that the study excluded, 8 " in recording.note
+    assert recording.left_out == LEFT_OUT and "left out: 1 game that the study excluded, 8 " in recording.note
 
 
 def test_pictures_are_named_by_their_metadata():
@@ -66,6 +66,7 @@ def test_a_group_counts_by_its_share_in_any_order_of_rows_and_joined_by_hand(lin
         ("boat sail", True),
         ("tent", None),
     ]
+    assert "in 1 trial it is not known whether the listener was right" in read_recorded(linked).note
     frames = {name: pd.read_csv(linked / f"{name}.csv")[::-1] for name in ("trials", "messages", "choices")}
     joined = frames["trials"].merge(frames["messages"], "left", "trial_id").merge(frames["choices"], "left", "trial_id")
     for name, frame in frames.items():
@@ -78,7 +79,7 @@ def test_a_group_counts_by_its_share_in_any_order_of_rows_and_joined_by_hand(lin
     [
         ("messages", "NA,3\n", "NA,99\n", "messages.csv, line 6: column 'trial_id' holds '99', which no row of trials"),
         ("choices", "NA,2\n", "NA,NA\n", "choices.csv, line 3: column 'trial_id' holds 'NA', which no row of trials"),
-        ("choices", "R,2", "Z,2", "choices.csv, line 3: the choice Z is neither timed_out nor among .* P, Q, R, S"),
+        ("choices", "R,2", "Z,2", "choices.csv, line 3: the choice 'Z' is neither timed_out nor among .* P, Q, R, S"),
         ("trials", "2,2,1\n", "2,1,1\n", "trials.csv, line 3: trial_id 1 is on line 2 already"),
         ("trials", "2,2,1\n", "2,,1\n", "trials.csv, line 3: column 'trial_id' is empty"),
         ("trials", "Q,1,2,1", "Q,1,1,1", "trials.csv, line 3: game 1 has trial 1 already, on line 2"),

@@ -63,6 +63,8 @@ def check_kind(name: str, flag: str = "--model") -> None:
     """Refuse a model that is missing or of the wrong kind, before its weights are fetched."""
     if _is_own(name) or os.path.isfile(Path(name).expanduser()):  # noqa: PTH113 (never raises)
         return
+    if name.endswith(".pt") and not os.path.isdir(Path(name).expanduser()):  # noqa: PTH112 (never raises)
+        raise InputError(f"{flag} {name}: there is no such file; `egg-icc fit-matcher --out FILE` makes a matcher")
     if (kind := Checkpoint(name, flag, quiet=True).kind) not in _KINDS:
         raise InputError(
             f"{flag} {name} is a {kind} model. Give a captioner of the kind of {CAPTIONER}, a matcher of the kind of "

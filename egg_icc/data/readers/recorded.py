@@ -32,6 +32,7 @@ from egg_icc.data.readers.recorded_games import (
     RecordedPair,
     RecordedTrial,
     Recording,
+    counted,
 )
 from egg_icc.data.readers.sources import Source
 from egg_icc.data.readers.tables import Column, Table, column_name
@@ -61,21 +62,23 @@ def read_recorded(
         choices = _choices(tables.choices, rows, targets, options, notes)
     measured = {name: _measured(table, name) for name in MEASURED if name in table.header}
     contexts = _cells(table, "option_set" if "option_set" in table.header else "context")
-    fields = [*zip(targets, options, contexts, lines, choices, outcomes, strict=True)]
 
     def trial(row: int, number: int, repetition: int) -> RecordedTrial:
-        return RecordedTrial(number, repetition, *fields[row], {name: one[row] for name, one in measured.items()})
+        fields = targets[row], options[row], contexts[row], lines[row], choices[row], outcomes[row]
+        return RecordedTrial(number, repetition, *fields, {name: one[row] for name, one in measured.items()})
 
     pairs = [*_pairs(table, targets, trial)]
     left_out["irrelevant_lines"] = sum(not line.is_relevant for line in chain(*lines))
     left_out["listeners_lines"] = sum(line.is_relevant and not line.by_describer for line in chain(*lines))
     n_games = len({pair.game for pair in pairs})
-    counts = [f"{n_games:,} games", *[f"{len(pairs):,} pairs"] * (len(pairs) > n_games), f"{len(rows):,} trials"]
-    notes = [*tables.trials.notes, *notes, f"kept: {', '.join(counts)}"]
+    kept = [counted(n_games, "game(s)"), *[f"{len(pairs):,} pairs"] * (len(pairs) > n_games)]
+    notes = [*tables.trials.notes, *notes, f"kept: {', '.join(kept)}, {counted(len(rows), 'trial(s)')}"]
     if n_silent := sum(not one.message for pair in pairs for one in pair.trials):
-        notes.append(f"in {n_silent:,} trials the describer says nothing")
+        notes.append(f"in {counted(n_silent, 'trial(s)')} the describer says nothing")
+    if tables.choices and (n_unjudged := sum(one.correct is None for pair in pairs for one in pair.trials)):
+        notes.append(f"in {counted(n_unjudged, 'trial(s)')} it is not known whether the listener was right")
     if left_out := +left_out:
-        notes.append(f"left out: {', '.join(f'{count:,} {LEFT_OUT[kind]}' for kind, count in left_out.items())}")
+        notes.append(f"left out: {', '.join(counted(count, LEFT_OUT[kind]) for kind, count in left_out.items())}")
     return Recording(pairs, "; ".join(notes), left_out)
 
 
@@ -179,7 +182,7 @@ def _choices(
     for trial, offered in zip(trials, options, strict=True):
         rows = [row for row in linked.rows.get(trial, ()) if cells[row] in meant]
         for row in (row for row in rows if offered and meant[cells[row]] not in (None, *offered)):
-            cause = f"the choice {cells[row][:60]} is neither timed_out nor among its trial's options"
+            cause = f"the choice {cells[row][:60]!r} is neither timed_out nor among its trial's options"
             raise linked.table.error(row, f"{cause}, {listed(offered)}")
         found.append(tuple(meant[cells[row]] for row in rows))
     return found

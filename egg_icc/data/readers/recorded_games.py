@@ -7,12 +7,17 @@ from typing import Any, NamedTuple
 MAX_REPETITIONS = 100
 
 LEFT_OUT = {
-    "excluded_games": "games that the study excluded",
-    "excluded_trials": "excluded trials in all",
-    "rows_without_target": "rows without a target",
-    "irrelevant_lines": "lines of small talk",
-    "listeners_lines": "lines that the describer did not write",
+    "excluded_games": "game(s) that the study excluded",
+    "excluded_trials": "excluded trial(s) in all",
+    "rows_without_target": "row(s) without a target",
+    "irrelevant_lines": "line(s) of small talk",
+    "listeners_lines": "line(s) that the describer did not write",
 }
+
+
+def counted(number: int, what: str) -> str:
+    """`1 game` or `2,000 games`, for `game(s)`."""
+    return f"{number:,} {what.replace('(s)', '' if number == 1 else 's')}"
 
 
 class ChatLine(NamedTuple):

@@ -169,8 +169,8 @@ def repeated_page(
         "overlap": credited("speaker"),
         "forgetting": models,
     }
-    games = {pair: game for one in everything.values() for pair, game in one.recorded_games.items()}
-    lines = {name: _lines(subjects[name], name, games) for name in _MEASURES}
+    origins = {pair: game for one in everything.values() for pair, game in one.recorded_games.items()}
+    lines = {name: _lines(subjects[name], name, origins) for name in _MEASURES}
     is_ablation = len(conditions) > 1 and all(run.settings for run in runs) and "ablate" not in shared
     return render(
         _TEMPLATES / "repeated.html",

@@ -69,7 +69,9 @@ class PicturedReplay(Replay):
         return player_of(self._pretrained, self._context(list(self._paths)), **self.config.adapter_settings())
 
     def set_up(self, name: str, names: list[str]) -> tuple[Tensor, Player, Probe | None]:
-        return self._context(names), self._player, self._probe(name, names) if self.config.role == "listener" else None
+        # An experienced matcher's memory of one picture cannot touch another, and probing it would take most of a run.
+        can_forget = self.config.role == "listener" and not isinstance(self._pretrained.model, Experienced)
+        return self._context(names), self._player, self._probe(name, names) if can_forget else None
 
     def _probe(self, name: str, names: list[str]) -> Probe | None:
         """What other people first said, in their own contexts, of pictures that are not in this game."""

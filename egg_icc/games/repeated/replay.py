@@ -14,7 +14,7 @@ from egg_icc.adaptation.adapter import MAX_WORDS, PartnerAdapter
 from egg_icc.adaptation.models.pretraining import cached_captioner
 from egg_icc.adaptation.words import first_words
 from egg_icc.data.readers.recorded import read_recorded
-from egg_icc.data.readers.recorded_games import RecordedPair
+from egg_icc.data.readers.recorded_games import RecordedPair, counted
 from egg_icc.data.readers.text import listed
 from egg_icc.errors import InputError
 from egg_icc.games.repeated.config import RepeatedConfig
@@ -79,7 +79,8 @@ class Replay(ABC):
             self._leave_out(short, "games_without_every_item", why)
         trials = [trial for pair in self.pairs.values() for trial in trials_of(pair)]
         if early := unfinished_games(trials, self.origins.conditions):
-            self.notes.append(f"{len(early)} games end early; result.json and the report's figures leave them out")
+            ending = "1 game ends" if len(early) == 1 else f"{len(early):,} games end"
+            self.notes.append(f"{ending} early; result.json and the report's figures leave such games out")
         rows: list[object] = [[getattr(trial, name) for name in _DIGESTED] for trial in trials]
         if not only:  # the options are in `context`, but not whether it was read as a list
             rows += [[pair.condition, pair.items] for pair in self.pairs.values()]
@@ -95,8 +96,8 @@ class Replay(ABC):
         n_long = sum(first_words(message, MAX_WORDS) != message or cuts(message) for message in messages)
         if n_long and self.config.role == "listener":
             self.left_out["ends_of_long_messages"] = n_long
-            cut = "messages are longer than the network can take, so it reads their beginning"
-            self.notes.append(f"{n_long:,} {cut}; trials.csv has them whole")
+            cut = f"the network cannot take all of {counted(n_long, 'long message(s)')}, so it reads the beginning"
+            self.notes.append(f"{cut}; trials.csv has every message whole")
 
     @property
     def games(self) -> list[str]:
