@@ -1,0 +1,79 @@
+"""The page's tables for slot agents, and for those who learn their language."""
+
+from egg_icc.reporting.tables import spread
+from egg_icc.runs.measures import READABILITY, Group
+from egg_icc.runs.settings import CONSTRAINTS
+from egg_icc.store.files import read_json
+from results.stored import HERE, WAYS, accuracy, stored, table
+
+_NETWORKS = {"transformer": "Transformer", "rnn": "LSTM"}
+
+
+def _readability(group: Group) -> str:
+    return spread(group.values(READABILITY.name).values(), 1, 3)
+
+
+def slots() -> str:
+    harder = sorted(stored("slots_harder"), key=lambda group: group.settings["dataset"], reverse=True)
+    groups = [*stored("slots"), *harder]
+    figures = {f"among 5, {way}": f"test_{way}" for way in WAYS} | {f"near, {way}": f"test_near_{way}" for way in WAYS}
+    figures["near, Bob hears the dictionary"] = "dictionary_test_written_near"
+    figures["near, the dictionary hears Alice"] = "dictionary_test_read_near"
+
+    def cell(group: Group, name: str, scale: int = 100, digits: int = 1) -> str:
+        values = group.values(name).values()
+        return f"{spread(values, scale, digits)} ({scale * min(values):.{digits}f})"
+
+    rows = [[label, *(cell(group, name) for group in groups)] for label, name in figures.items()]
+    rows.append(["readability", *(cell(group, READABILITY.name, 1, 3) for group in groups)])
+    return table(["", "SHAPES", "SHAPES, new combinations", "CONCEPTS"], rows)
+
+
+def slots_constraints() -> str:
+    groups = {group.settings["constraint"]: group for group in stored("slots_constraints")}
+    rows = [
+        [name, *(spread(accuracy(groups[name], *test, way)) for test in ((), ("near",)) for way in WAYS)]
+        + [_readability(groups[name])]
+        for name in CONSTRAINTS
+    ]
+    return table(["constraint", *WAYS, *(f"near, {way}" for way in WAYS), "readability"], rows)
+
+
+def slots_reconstruction() -> dict[str, str]:
+    (group,) = stored("slots_reconstruction")
+    return {way: spread(accuracy(group, way)) for way in WAYS} | {"readability": _readability(group)}
+
+
+def concept_words() -> dict[str, object]:
+    record = read_json(HERE / "concept_words.json")
+    first, counts = record["seeds"]["1"], [len(words) for words in record["seeds"].values()]
+    rows = [
+        [str(place), str(symbol), f"`{meaning}`", str(n), f"{share:.2f}"] for place, symbol, meaning, n, share in first
+    ]
+    shown = table(["place", "symbol", "meaning", "test concepts", "precision"], rows)
+    return {"fewest": record["fewest"], "counts": counts, "table": shown}
+
+
+def slots_pupils() -> str:
+    groups = sorted(stored("slots_pupils"), key=lambda g: (g.settings["mixtures"], g.settings["arch"]), reverse=True)
+    rows = [
+        [_NETWORKS[group.settings["arch"]], "yes" if group.settings["mixtures"] else "no", str(len(group.results))]
+        + [*(spread(accuracy(group, role)) for role in ("listening", "speaking")), _readability(group)]
+        for group in groups
+    ]
+    return table(["learner", "`--mixtures`", "seeds", "listening", "speaking", "readability"], rows)
+
+
+def playing_on() -> str:
+    seeds = read_json(HERE / "playing_on.json")["seeds"].values()
+    rows = [
+        [when, *(spread(seed[when][name] for seed in seeds) for name in ("near_trained", "near_swapped", "as_taught"))]
+        + [spread((seed[when]["readability"] for seed in seeds), 1, 3)]
+        for when in ("before", "after")
+    ]
+    return table(["", "near, trained", "near, swapped", "the teacher's symbols", "readability"], rows)
+
+
+def tables() -> dict[str, object]:
+    makers = (slots, slots_constraints, slots_reconstruction, concept_words, slots_pupils, playing_on)
+    return {make.__name__: make() for make in makers}
