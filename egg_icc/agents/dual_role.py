@@ -22,6 +22,7 @@ from egg_icc.agents.checks import (
     differing_settings,
     network_class,
 )
+from egg_icc.agents.conversation import Conversation
 from egg_icc.agents.embeddings import Embeddings
 from egg_icc.agents.kernels.choice import compiled_items, compiled_network
 from egg_icc.agents.network import Equations, Network, NetworkSettings
@@ -148,6 +149,10 @@ class DualRoleAgent(nn.Module):
         """Score each candidate `[B, K, F]` as the message's referent: `[B, K]`. With a `head`, return its output."""
         return self.respond(self.encode(message).unsqueeze(1), candidates, aux_input).squeeze(1)
 
+    def converse(self, items: Any, aux_input: Aux = None, *, generator: torch.Generator | None = None) -> Conversation:
+        """Begin a dialogue about each of the items `[B, F]`. What comes back speaks and listens, and remembers."""
+        return Conversation(self, items, aux_input, generator)
+
     def next_symbol_log_probs(
         self, symbols: Tensor, items: Any, *, aux_input: Aux = None, generator: torch.Generator | None = None
     ) -> Tensor:
@@ -186,12 +191,12 @@ class DualRoleAgent(nn.Module):
         errors += [f"{prefix}{one}" for one in differing_settings(self.state_dict(keep_vars=True), given)]
         super()._load_from_state_dict(state, prefix, *rest)
 
-    def _embed(self, items: Any, aux_input: Aux, generator: torch.Generator | None) -> Tensor:
+    def _embed(self, items: Any, aux_input: Aux, generator: torch.Generator | None, embeddings: Any = None) -> Tensor:
         items = check_items(items, self.n_features, self.speaking_embeddings.symbols)
         if self.input_dropout and not (isinstance(items, Tensor) and items.is_floating_point()):
             raise InputError("input_dropout hides features of a float tensor; for other items, put it in the encoder")
         items = self._drop(items, self.input_dropout, generator)
-        item = self._embed_items(self.speaking_embeddings, items, aux_input, self.item_scale)
+        item = self._embed_items(embeddings or self.speaking_embeddings, items, aux_input, self.item_scale)
         return self._drop(item, self.dropout, generator)
 
     def _embed_items(
@@ -241,9 +246,9 @@ class DualRoleAgent(nn.Module):
         encoded = (outputs * last_symbol(is_end).T.unsqueeze(-1)).sum(0) if self.eos else outputs.squeeze(0)
         return self._drop(encoded, self.dropout, generator)
 
-    def encode_prefixes(self, message: Tensor) -> Tensor:
+    def encode_prefixes(self, message: Message | Tensor, generator: torch.Generator | None = None) -> Tensor:
         """`[L, B, D]`: the same, had the message ended at each symbol."""
-        return self._drop(self._hear(message, prefixes=True)[0], self.dropout, None)
+        return self._drop(self._hear(message, prefixes=True)[0], self.dropout, generator)
 
     def _hear(self, message: Message | Tensor, prefixes: bool) -> tuple[Tensor, Tensor]:
         """The listening network's outputs, and where the message has the end symbol `[B, L]`."""

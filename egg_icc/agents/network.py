@@ -1,5 +1,6 @@
 """What an architecture must define, and how an agent speaks and listens with it. Sequences are time-first."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -47,6 +48,10 @@ class Network(nn.Module, ABC):
         for name, weights in type(self)(self.settings).state_dict().items():
             if name in own and own[name].shape == weights.shape:  # a layer that was replaced resets itself
                 own[name].copy_(weights)
+
+    def longest_memory(self) -> float:
+        """How often it can `advance` in a dialogue."""
+        return math.inf
 
     @abstractmethod
     def begin(self, item: Tensor) -> tuple[Tensor, Any]:

@@ -46,6 +46,9 @@ class Transformer(Network):
                 nn.init.eye_(attention.in_proj_weight.data[2 * hidden :])
                 nn.init.eye_(attention.out_proj.weight.data).mul_(0.5)
 
+    def longest_memory(self) -> float:
+        return len(self.positions) - 1  # the marker takes the last position
+
     def begin(self, item: Tensor) -> tuple[Tensor, _Prefix]:
         return self._next(_Prefix(item, item[None][:0] if self.decoder else item[None], None))
 

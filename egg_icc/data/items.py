@@ -25,6 +25,8 @@ class Items:
     """`train`, `val` or `test` for each item, where the source says."""
     notes: list[str] = field(default_factory=list)
     """How the source was read, for the user."""
+    frequencies: Tensor | None = None
+    """Double `[n]`: how often each item occurs, in any unit, where the source says."""
 
     def __len__(self) -> int:
         return len(self.vectors)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from egg_icc.data.frequencies import as_shares
 from egg_icc.data.rounds import Batch, DistinctItems
 from egg_icc.data.variants import Variants
 from egg_icc.errors import InputError
@@ -16,6 +18,8 @@ class Rounds:
     """Every item is the target once a pass, in random order, among `context_size - 1` others.
 
     Items that are equal count as one distractor, and never stand beside each other, unless `twin_distractors` is set.
+
+    With `weights` `[n]`, a pass has as many rounds, but draws each target by its weight. Distractors are drawn evenly.
 
     `recombine` is the share of items that are replaced by new mixtures, and `near` the number of distractors that are
     near the target. Both need `variants`. `speaker` says which agent speaks to its partners in these rounds.
@@ -40,7 +44,11 @@ class Rounds:
         recombine: float = 0.0,
         near: int = 0,
         twin_distractors: bool = False,
+        weights: Any = None,
     ) -> None:
+        self.shares = None if weights is None else as_shares(weights, len(items))
+        if recombine and weights is not None:
+            raise InputError("a recombined item has no weight; give either weights or recombine")
         self.distinct = DistinctItems(items, twin_distractors)
         self.distinct.check_context(context_size)
         if (recombine or near) and variants is None:
@@ -60,7 +68,8 @@ class Rounds:
         if self.variants and self.recombine:
             items = self.variants.recombine(self.recombine, self.rng)
             distinct = distinct if len(distinct) == len(items) else DistinctItems(items)  # a mixture is never a twin
-        order = self.rng.permutation(len(items))
+        n = len(items)
+        order = self.rng.permutation(n) if self.shares is None else self.rng.choice(n, n, p=self.shares)
         drawn = (torch.from_numpy(order), *distinct.draw_contexts(order, self.context_size, self.rng))
         for chosen, indices, places in zip(*(part.split(self.batch_size) for part in drawn), strict=True):
             targets = items.index_select(0, chosen)

@@ -20,7 +20,10 @@ _SHARE_OF_ALL = {"val": 50 / 510, "test": 85 / 510}  # 375/50/85 for CONCEPTS, a
 
 @dataclass(frozen=True, eq=False)
 class Splits:
-    """Items in three disjoint parts. `train`, `val` and `test` are float `[n, F]`."""
+    """Items in three disjoint parts. `train`, `val` and `test` are float `[n, F]`.
+
+    If the last two sizes are 0, nothing is held out, and all three parts are the training items.
+    """
 
     all: Items
     """The training items, then the validation items, then the test items."""
@@ -31,16 +34,32 @@ class Splits:
     """The `unordered_digest`, if the vectors have since been scaled in a way that depends on the split."""
 
     @property
+    def holds_out(self) -> bool:
+        return any(self.sizes[1:])
+
+    def rows_of(self, part: str) -> slice:
+        place = PARTS.index(part) if self.holds_out else 0
+        return slice(sum(self.sizes[:place]), sum(self.sizes[: place + 1]))
+
+    def frequencies_in(self, part: str) -> Tensor | None:
+        return None if self.all.frequencies is None else self.all.frequencies[self.rows_of(part)]
+
+    def with_held_out(self) -> "Splits":
+        """For what is fitted after training. If nothing is held out, a tenth of the items validate and a tenth test."""
+        tenth = len(self.all) // 10
+        return self if self.holds_out else replace(self, sizes=(len(self.all) - 2 * tenth, tenth, tenth))
+
+    @property
     def train(self) -> Tensor:
-        return self.all.vectors.split(list(self.sizes))[0]
+        return self.all.vectors[self.rows_of("train")]
 
     @property
     def val(self) -> Tensor:
-        return self.all.vectors.split(list(self.sizes))[1]
+        return self.all.vectors[self.rows_of("val")]
 
     @property
     def test(self) -> Tensor:
-        return self.all.vectors.split(list(self.sizes))[2]
+        return self.all.vectors[self.rows_of("test")]
 
     @property
     def parts(self) -> list[str]:
@@ -50,6 +69,8 @@ class Splits:
     def digest(self) -> str:
         digest = hashlib.sha256(repr((self.sizes, list(self.all.attributes.values()))).encode())
         digest.update(self.all.vectors.contiguous().numpy().data)
+        if self.all.frequencies is not None:
+            digest.update(self.all.frequencies.numpy().tobytes())
         return digest.hexdigest()
 
     def unordered_digest(self) -> str:
@@ -97,9 +118,20 @@ def split_items(items: Items, seed: int, least: int = 0, together: bool = False,
             notes.append(f"the split has no {part} items, so {len(drawn)} were drawn from its training items")
     n_train, n_val, n_test = (int((parts == part).sum()) for part in PARTS)
     order = np.concatenate([order[parts[order] == part] for part in PARTS])
-    names = [items.names[index] for index in order]
-    ordered = Items(items.vectors[torch.from_numpy(order)], names, items.features, items.attributes, notes=notes)
-    return Splits(ordered, (n_train, n_val, n_test), order)
+    return Splits(_in_order(items, order, notes), (n_train, n_val, n_test), order)
+
+
+def unsplit(items: Items, seed: int) -> Splits:
+    """All the items train, in an order in which the first few are a fair sample."""
+    order = np.random.default_rng(seed).permutation(len(items))
+    notes = [*items.notes, *["its own split is not followed, as --split is none"] * bool(items.split)]
+    return Splits(_in_order(items, order, notes), (len(items), 0, 0), order)
+
+
+def _in_order(items: Items, order: np.ndarray, notes: list[str]) -> Items:
+    rows, names = torch.from_numpy(order), [items.names[index] for index in order]
+    frequencies = None if items.frequencies is None else items.frequencies[rows]
+    return replace(items, vectors=items.vectors[rows], names=names, split=None, notes=notes, frequencies=frequencies)
 
 
 def split_by_combinations(items: Items, seed: int, least: int, sizes: tuple[int, int, int] | None = None) -> Splits:

@@ -110,12 +110,8 @@ class SignallingGame(SharesTemperature, ABC):
             given = list(places.shape) if isinstance(places, Tensor) else type(places).__name__
             raise InputError(f"expected labels as long [{n_rounds}], the targets' places, not {given}")
         heard = {speaker: self._through_channel(message) for speaker, message in said.items()}
-        scores = self._listen(played, heard, targets, receiver_input, aux_input)
-
-        costs = {
-            pair: self._with_channel_costs(self._task_loss(scores[pair], targets, places), said[pair[0]])
-            for pair in (played if self.training else pairs)
-        }
+        scores, losses = self._play(played, heard, targets, places, receiver_input, aux_input)
+        costs = {pair: self._with_channel_costs(losses[pair], said[pair[0]]) for pair in played}
         loss = eq1_communication_loss(costs, pairs)
         if self.training and self.self_play:
             loss = loss + self.self_play * eq2_self_play_loss(costs, present)
@@ -163,6 +159,19 @@ class SignallingGame(SharesTemperature, ABC):
         if self.noise and not self.training:  # the same in every evaluation, so that a change comes from the agents
             generator = torch.Generator(said.symbols.device).manual_seed(0)
         return with_noise(said, self.noise, agent.vocab_size, agent.eos, generator)
+
+    def _play(
+        self,
+        played: list[Pair],
+        heard: dict[int, Message],
+        targets: Tensor,
+        places: Tensor,
+        contexts: Tensor | None,
+        aux_input: Aux,
+    ) -> tuple[dict[Pair, Tensor], dict[Pair, Tensor]]:
+        """Each pair's scores, and its loss `[B]`."""
+        scores = self._listen(played, heard, targets, contexts, aux_input)
+        return scores, {pair: self._task_loss(scores[pair], targets, places) for pair in played}
 
     def _listen(
         self,

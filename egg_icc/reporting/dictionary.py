@@ -20,7 +20,7 @@ _SHOWN_WORDS, _FOLDED_WORDS, _GLOSSED = 12, 2000, 5
 
 def with_held_out(run: Run, words: Lexicon, speaker: str | None = None) -> pd.DataFrame:
     """The dictionary's table, with each word's `test_count`, `test_precision` and `test_recall`."""
-    items = dataclasses.replace(run.items.all, vectors=run.items.test[:MOST_ITEMS])
+    items = dataclasses.replace(run.items.all, vectors=run.items.with_held_out().test[:MOST_ITEMS])
     tested = words.table_on(items, name_items(run.agent(speaker), items.vectors))
     return words.table.join(tested[["count", "precision", "recall"]].add_prefix("test_"))
 
@@ -51,7 +51,8 @@ def dictionary_section(run: Run, play: DictionaryPlay) -> dict[str, Any]:
 
 def _glossed(run: Run, words: Lexicon) -> list[dict[str, Any]]:
     """The first test items. Each symbol has its meaning, and whether that is true of the item."""
-    vectors, names = run.items.test[:_GLOSSED], run.items.all.names[-len(run.items.test) :]
+    rows = run.items.with_held_out().rows_of("test")
+    vectors, names = run.items.all.vectors[rows][:_GLOSSED], run.items.all.names[rows]
     glossed = []
     for name, vector, said in zip(names, vectors, name_items(run.agents[0], vectors), strict=False):
         table = words.table_on(dataclasses.replace(run.items.all, vectors=vector[None]), said[None])

@@ -16,6 +16,7 @@ from egg_icc.metrics.messages import as_messages
 from egg_icc.metrics.summary import TRE_ITEMS
 from egg_icc.reporting.curves import language_curves, learning_curves
 from egg_icc.reporting.dictionary import dictionary_section
+from egg_icc.reporting.lengths import length_plot
 from egg_icc.reporting.maps import MOST_ATTRIBUTES, draw_positions, position_shares
 from egg_icc.reporting.page import embed, figure, render
 from egg_icc.reporting.thumbnails import from_folder
@@ -61,6 +62,7 @@ def run_page(
         "agents_named": [*messages][-len(run.agents) :],
         "most_bits": np.log2(len(attributes)),
         "tre_items": TRE_ITEMS,
+        "lengths": length_plot(run),
         "positions": _positions(run.items.all, messages, eos),
         "all_attributes_shown": attributes.shape[1] <= MOST_ATTRIBUTES,
         "samples": _samples(run, messages, eos),
@@ -82,7 +84,7 @@ def _positions(items: Items, messages: dict[str, Tensor], eos: int | None) -> li
 
 def _samples(run: Run, messages: dict[str, Tensor], eos: int | None) -> list[dict[str, Any]]:
     """The first test items. Each symbol is paired with whether all the speakers have it at that position."""
-    items, start, samples = run.items.all, sum(run.items.sizes[:2]), []
+    items, start, samples = run.items.all, run.items.rows_of("test").start, []
     folder = Path(run.config.dataset).expanduser()
     pictures = from_folder(folder, items.names[start : start + _SAMPLES]) if folder.is_dir() else {}
     for row in range(start, min(start + _SAMPLES, len(items))):

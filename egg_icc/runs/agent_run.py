@@ -72,6 +72,7 @@ class Run(StoredRun[Any]):
         for speaker, said in _spoken(self).items():
             own: dict[str, Any] = {"item": items.names, "split": self.items.parts, "speaker": speaker}
             own |= {"message": [" ".join(map(str, one)) for one in said], "length": [*map(len, said)]}
+            own |= {} if items.frequencies is None else {"frequency": items.frequencies.numpy()}
             attributes = {f"{name}_attribute" if name in own else name: x for name, x in _attributes(items).items()}
             tables.append(pd.DataFrame(own | attributes))
         return pd.concat(tables, ignore_index=True)
@@ -91,7 +92,7 @@ class Run(StoredRun[Any]):
 
     def lexicon(self, speaker: str | None = None) -> Lexicon:
         """The dictionary of a speaker, such as "bob", or of the first. The training items choose its meanings."""
-        items = replace(self.items.all, vectors=self.items.train[:_LEXICON_ITEMS])
+        items = replace(self.items.all, vectors=self.items.with_held_out().train[:_LEXICON_ITEMS])
         return Lexicon(items, name_items(self.agent(speaker), items.vectors), end_symbol(self.agents), None, 0)
 
 
@@ -149,6 +150,8 @@ def stored_items(items: Splits) -> dict[str, Any]:
     """The items as a checkpoint holds them: 0/1 features take a byte each."""
     vectors, compact = items.all.vectors, items.all.vectors.to(torch.uint8)
     fields = vars(items.all) | {"vectors": compact if torch.equal(compact.float(), vectors) else vectors}
+    if fields["frequencies"] is None:
+        del fields["frequencies"]
     return {"items": fields, "sizes": list(items.sizes)}
 
 

@@ -12,6 +12,7 @@ from egg_icc.engine import Callback
 from egg_icc.runs.agent_run import Run, language_of, open_agent_run, stored_items, write_messages
 from egg_icc.runs.dictionary import DictionaryPlay, dictionary_figures, in_pointing
 from egg_icc.runs.folders import StoredRun
+from egg_icc.runs.frequencies import length_figures
 from egg_icc.runs.language_log import LanguageLog
 from egg_icc.runs.randomness import RandomState
 from egg_icc.runs.settings import METRICS_EVERY, AgentSettings
@@ -56,6 +57,7 @@ def agent_setup(
 
 def _finish(run: Run, items: Splits, score: Callable[[Run], dict[str, Any]], play: DictionaryPlay) -> dict[str, Any]:
     result = {"intervals_over": "items", **score(run), "dictionary": dictionary_figures(run, play)}
+    result |= length_figures(run) | ({} if items.holds_out else {"tested_on": "training items"})
     if run.config.source != "shapes":
         result.setdefault("items_digest", items.unordered_digest())
         result["data_warning"] = leak_warning(run.items.all.vectors, run.items.parts)

@@ -63,6 +63,7 @@ def training_rounds(
         widths, held_out = list(items.all.attributes.values()), items.all.vectors[items.sizes[0] :]
         combinations = config.split == "combinations"
         options["variants"] = Variants(targets, widths, held_out, combinations=combinations, twin_distractors=twins)
+    options["weights"] = items.frequencies_in("train")
     return Rounds(targets, workload.context_size, config.batch_size, seed=rng, twin_distractors=twins, **options)
 
 

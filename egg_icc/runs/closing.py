@@ -18,8 +18,24 @@ def aligned(rows: list[list[str]], headers: list[str]) -> str:
     return tabulate(rows, headers, disable_numparse=True, colalign=["left"] + ["right"] * (len(headers) - 1))
 
 
+def frequency_lines(result: Mapping[str, Any]) -> str:
+    """What follows the table of a run whose items have frequencies."""
+    lines, lengths = [], result.get("lengths", {})
+    if weighted := result["test"].get("by_frequency"):
+        shares = ", ".join(f"{100 * figure['mean']:.1f} {way}" for way, figure in weighted.items())
+        lines.append(f"The table counts all items alike. By frequency: {shares}.")
+    rows = [
+        [name, *("-" if value is None else f"{value:.2f}" for value in found.values())]
+        for name, found in lengths.items()
+    ]
+    lines += [aligned(rows, ["message length", "by frequency", "all alike", "abbreviation"])] if rows else []
+    return "".join(f"\n\n{line}" for line in lines)
+
+
 def last_words(run: StoredRun[Any], remarks: str = "") -> str:
     result = run.result
+    if "tested_on" in result:
+        remarks += f"No item was held out, so the test is on the {result['tested_on']}.\n"
     return (
         f"Weights of epoch {result['best_epoch']} of {result['epochs']}, {result['seconds']:.0f} s, "
         f"{result['engine']} engine.\n{remarks}Saved in {run.folder}"

@@ -24,6 +24,10 @@ class Measure(NamedTuple):
 
 
 READABILITY = Measure("dictionary_test_readability", percent=False)
+LENGTHS = {
+    "length by frequency": Measure("lengths_alice_by_frequency", percent=False),
+    "abbreviation": Measure("lengths_alice_abbreviation", percent=False),
+}
 
 
 def figure_name(*keys: str | int) -> str:

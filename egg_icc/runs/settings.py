@@ -12,6 +12,7 @@ from egg_icc.runs.presets import Rule
 
 METRICS_EVERY = 10
 RESNET = "microsoft/resnet-50"
+ZIPF = "zipf"
 BUILT_IN_ITEMS = ("shapes", "concepts")
 CONSTRAINTS: dict[str, dict[str, Any]] = {
     "baseline": {"self_play": 0.0, "sharing": "none"},
@@ -42,8 +43,8 @@ class ItemSettings(TrainingConfig):
     )
     standardise: Literal["auto", "off"] = _items(PRESET, "whether to rescale numbers that hardly vary, and dense ones")
     data_seed: int = _items(0, "seeds the items and their split", at_least=0, below=2**63)
-    split: Literal["random", "combinations"] = _items(
-        "random", "combinations: each held-out item has a pair of values that training never shows"
+    split: Literal["random", "combinations", "none"] = _items(
+        "random", "combinations: each held-out item has a pair of values that training lacks. none: no item is held out"
     )
     equal_items: Literal["together", "anywhere"] = _items(PRESET, "whether a split keeps equal items in one part")
     n_train: int = _items(1000, "SHAPES training items; validation adds 20% and test 10%", at_least=1, at_most=10**6)
@@ -150,8 +151,21 @@ class MessageSettings(AgentSettings):
     noise: float = _channel(0.0, "the chance that a symbol is heard as another", at_least=0, at_most=1)
     length_cost: float = _channel(0.0, "loss for each symbol; needs --eos", at_least=0)
     recombine: float = _items(PRESET, "share of training items mixed anew each epoch", at_least=0, at_most=1)
+    frequencies: str | None = _items(None, "draw targets by a power law (zipf), or by this column of your file")
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.frequencies is not None:
+            self._check_frequencies(self.frequencies.strip())
         if self.length_cost and not self.eos:
             raise InputError("--length_cost needs --eos, since without an end symbol every message has the same length")
+
+    def _check_frequencies(self, named: str) -> None:
+        if not named or (named.lower() != ZIPF and self.dataset in BUILT_IN_ITEMS):
+            raise InputError(
+                f"--frequencies takes {ZIPF}, or a column of your --dataset, not {named!r}"
+            )
+        if self.recombine:
+            raise InputError("a recombined item has no frequency; give --frequencies or --recombine, not both")
+        object.__setattr__(self, "frequencies", ZIPF if named.lower() == ZIPF else named)
+        object.__setattr__(self, "recombine", 0.0)

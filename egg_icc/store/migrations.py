@@ -198,6 +198,11 @@ def was_scaled_by_all_items(folder: Path) -> bool:
     return any(str(read_json(path).get("versions", {}).get("egg_icc")).startswith("0.1.") for path in configs)
 
 
+def took_frequency_for_a_feature(folder: Path) -> bool:
+    """Release 0.1 did, so the runs that it began go on with that feature."""
+    return was_scaled_by_all_items(folder)
+
+
 def roles_of_a_replay(folder: Path) -> tuple[str, ...] | None:
     """A replay of format 1, which release 0.1 began, goes on with the only columns that it read."""
     first = "game", "trial", "repetition", "context", "target", "message", "correct", "role"

@@ -1,6 +1,9 @@
 """Items from a user's own file, DataFrame or array."""
 
 import re
+from dataclasses import replace
+
+import torch
 
 from egg_icc.data.items import Items
 from egg_icc.data.readers import vectors
@@ -10,8 +13,9 @@ from egg_icc.data.readers.json_tables import is_json
 from egg_icc.data.readers.lists import parse_lists
 from egg_icc.data.readers.options import KINDS, Columns, parse_choices
 from egg_icc.data.readers.reshaping import spread_lists, widened
+from egg_icc.data.readers.roles import frequency_column, read_frequencies
 from egg_icc.data.readers.sources import Source, read_table
-from egg_icc.data.readers.tables import Table
+from egg_icc.data.readers.tables import Column, Table
 from egg_icc.data.rounds import DistinctItems
 from egg_icc.data.scales import RawItems
 from egg_icc.data.splits import leak_warning
@@ -32,6 +36,7 @@ def read_items(
     """Read a table (CSV, TSV, JSON, `.xlsx` or Parquet), a NumPy file, one of EGG's lists, a DataFrame or an array.
 
     The result's `notes` say how each column was read, and `columns` overrules that, as in `"name=word ignore=notes"`.
+    A column of numbers called `frequency` is no feature: it gives the items' `frequencies`.
     With `like`, the items get the features of those known items, so that agents can speak about the new ones.
     Numbers are scaled as `--dataset` scales them: by the training items, which `split` then names. If the source gives
     no split, `data_seed` draws it. Without `standardise`, nothing is fitted.
@@ -41,9 +46,15 @@ def read_items(
 
 
 def read_raw_items(
-    source: Source, like: Items | None = None, *, columns: Columns = None, encoding: str | None = None
+    source: Source,
+    like: Items | None = None,
+    *,
+    columns: Columns = None,
+    encoding: str | None = None,
+    finds_frequencies: bool = True,
 ) -> RawItems:
-    choices = parse_choices(columns, ("name", "split", "feature", "value", *KINDS))
+    """Without `finds_frequencies`, a column holds the frequencies only if `columns` says so."""
+    choices = parse_choices(columns, ("name", "split", "frequency", "feature", "value", *KINDS))
 
     def parse_own(text: str, path: str) -> Table | None:
         if is_json(text, path):
@@ -57,13 +68,22 @@ def read_raw_items(
     else:
         table = spread_lists(widened(table, like), like)
         vectors.check_size(table.path, len(table), len(table.columns) - _OTHER_COLUMNS)
-        raw = vectors.type_columns(table, like).encode()
+        column = frequency_column(table) if not like and (finds_frequencies or table.given("frequency")) else None
+        raw = _with_frequencies(table, column) if column else vectors.type_columns(table, like).encode()
     items = raw.standardised()  # in their units alone, numbers that differ might round to the same
     if repeats := len(items) - len(DistinctItems(items.vectors)):
         raw.items.notes.append(f"{repeats:,} of {len(items):,} items have the same features as an earlier one")
     if repeats and items.split and (warning := leak_warning(items.vectors, items.split)):
         raw.items.notes.append(warning)
     return raw
+
+
+def _with_frequencies(table: Table, column: Column) -> RawItems:
+    frequencies = torch.tensor(read_frequencies(table, column), dtype=torch.double)
+    raw = vectors.type_columns(table.without([column])).encode()
+    advice = f" (to draw items by it, give --frequencies {column.name}; for a feature, --columns number={column.name})"
+    raw.items.notes.append(f"{column.name}: how often each item occurs, and no feature{'' if column.role else advice}")
+    return replace(raw, items=replace(raw.items, frequencies=frequencies))
 
 
 def _check_outline(text: str, path: str) -> None:

@@ -2,10 +2,11 @@
 
 import math
 import re
+from dataclasses import replace
 
 from egg_icc.data.readers.cells import WITH_A_UNIT, whole_number
 from egg_icc.data.readers.tables import Column, Table
-from egg_icc.data.readers.text import folded
+from egg_icc.data.readers.text import folded, listed
 from egg_icc.errors import InputError
 
 NAME_COLUMNS = ("name", "item", "item_name", "concept", "word")
@@ -107,6 +108,25 @@ def read_split(table: Table) -> tuple[list[str] | None, list[Column]]:
     parts = SPLITS | dict.fromkeys(("eval", "evaluation"), "val" if has_test else "test")
     spelt = {cell: parts[folded(cell)] for cell in first.distinct}
     return [spelt[cell] for cell in first.cells], columns
+
+
+def frequency_column(table: Table) -> Column | None:
+    """One that is only called `frequency` is a category if it holds nothing but words, such as `daily` and `rare`."""
+    if len(given := table.given("frequency")) > 1:
+        raise InputError(f"{table.path}: {listed([one.name for one in given])} cannot all be the frequencies")
+    column = table.find("frequency")
+    return column if column and (column.role or {*column.distinct} - column.non_numbers) else None
+
+
+def read_frequencies(table: Table, column: Column) -> list[float]:
+    advice = "" if column.role else f"if it is a feature, give --columns number={column.name} or category={column.name}"
+    table.refuse(column, replace(column, role="number").non_numbers.__contains__, "holds {}, not a frequency", advice)
+    frequencies = table.numbers(replace(column, role="number"))
+    values = dict(zip(column.cells, frequencies, strict=True))
+    table.refuse(column, lambda cell: values[cell] < 0, "holds {}, but a frequency cannot be negative", advice)
+    if not any(frequencies):
+        raise InputError(f"{table.path}: all frequencies in column {column.name!r} are zero; some item must occur")
+    return frequencies
 
 
 def _holds_parts(column: Column) -> bool:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from egg_icc.games.reconstruction.config import ReconstructionConfig
 from egg_icc.runs.agent_game import AgentGame
-from egg_icc.runs.closing import aligned, last_words, with_interval
+from egg_icc.runs.closing import aligned, frequency_lines, last_words, with_interval
 from egg_icc.runs.folders import StoredRun
-from egg_icc.runs.measures import READABILITY, Measure
+from egg_icc.runs.measures import LENGTHS, READABILITY, Measure
 
 if TYPE_CHECKING:
     from egg_icc.runs.agent_run import Pairing, Run
@@ -24,6 +24,9 @@ class Reconstruction(AgentGame):
         "trained, attributes": Measure("test_trained_attributes"),
         "swapped, attributes": Measure("test_swapped_attributes"),
         "readability": READABILITY,
+        "trained, by frequency": Measure("test_by_frequency_trained"),
+        "swapped, by frequency": Measure("test_by_frequency_swapped"),
+        **LENGTHS,
     }
     curves = {"trained": Measure("acc"), "swapped": Measure("acc_swapped")}
     watched = "acc"
@@ -42,7 +45,7 @@ class Reconstruction(AgentGame):
         test = run.result["test"]
         rows = [[name, with_interval(test[key]), with_interval(test[key]["attributes"])] for key, name in _ROWS.items()]
         table = aligned(rows, ["named correctly, %", "test items", "their attributes"])
-        return f"{table}\n\n95% intervals over items. {last_words(run)}"
+        return f"{table}{frequency_lines(run.result)}\n\n95% intervals over items. {last_words(run)}"
 
     def page(self, folder: Path, **_: str | None) -> str:
         from egg_icc.games.reconstruction.training import in_naming

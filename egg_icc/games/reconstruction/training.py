@@ -5,8 +5,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from egg_icc.agents import DualRoleAgent
+from egg_icc.data.frequencies import as_shares
 from egg_icc.data.items import Items
+from egg_icc.data.splits import Splits
 from egg_icc.errors import InputError
+from egg_icc.games.reconstruction.brevity import BrevityGame
 from egg_icc.games.reconstruction.config import ReconstructionConfig
 from egg_icc.games.reconstruction.game import ReconstructionGame
 from egg_icc.play.evaluation import N_DRAWS, as_heard, evaluating, name_items, understand
@@ -14,6 +18,7 @@ from egg_icc.runs import assembly
 from egg_icc.runs.agent_run import Pairing, Run, agent_names
 from egg_icc.runs.agent_setup import agent_setup
 from egg_icc.runs.dictionary import DictionaryTest
+from egg_icc.runs.frequencies import by_frequency
 from egg_icc.runs.items import load_items
 from egg_icc.runs.memory import Workload
 from egg_icc.runs.randomness import Stream
@@ -30,7 +35,7 @@ def set_up(config: ReconstructionConfig) -> Setup:
     items = load_items(config, workload)
     agents = assembly.build_agents(config, len(items.all.features), attributes=items.all.attributes)
     rng = Stream.ROUNDS.numpy(config.random_seed)
-    game = ReconstructionGame(agents, _widths(items.all), **assembly.game_options(config))
+    game = _game(config, agents, items)
     rounds = assembly.training_rounds(config, workload, items, items.train, rng, recombine=config.recombine)
     return agent_setup(
         config,
@@ -43,6 +48,17 @@ def set_up(config: ReconstructionConfig) -> Setup:
         dictionary_play=in_naming,
         parameters=assembly.trained_parameters(game),
     )
+
+
+def _game(config: ReconstructionConfig, agents: list[DualRoleAgent], items: Splits) -> ReconstructionGame:
+    widths, options = _widths(items.all), assembly.game_options(config)
+    brevity: dict[str, Any] = {"impatient": config.impatient, "lazy_cost": config.lazy_cost * config.lazy}
+    if not (config.balanced or any(brevity.values())):
+        return ReconstructionGame(agents, widths, **options)
+    if config.balanced:
+        shares = as_shares(items.frequencies_in("train"), len(items.train))
+        brevity["usual"] = torch.from_numpy(shares).float() @ items.train
+    return BrevityGame(agents, widths, **brevity, **options)
 
 
 def _widths(items: Items) -> list[int]:
@@ -65,13 +81,16 @@ def score(run: Run) -> dict[str, Any]:
     """
     game = ReconstructionGame(run.agents, [*run.items.all.attributes.values()])
     usual = torch.nn.functional.pad(run.items.train.mean(0), (0, 1), value=0.5)
+
+    def both_ways(items: Tensor) -> dict[str, Tensor]:
+        said = [name_items(agent, items) for agent in run.agents]
+        return {name: _right(run, game, items, said[by], to) for name, (by, to) in DIRECTIONS.items()}
+
     result: dict[str, Any] = {}
     for part in ("val", "test"):
         items = getattr(run.items, part)[:MOST_ITEMS]
-        result[part] = {
-            name: _shares(_right(run, game, items, name_items(run.agents[by], items), to))
-            for name, (by, to) in DIRECTIONS.items()
-        }
+        result[part] = {name: _shares(right) for name, right in both_ways(items).items()}
+        result[part] |= by_frequency(run, part, lambda some: {way: x.all(2) for way, x in both_ways(some).items()})
         result[part]["guessing"] = _shares(game.right(usual.expand(len(items), -1), items)[None])
     learnt, guessed = (result["val"][name]["attributes"]["mean"] for name in ("trained", "guessing"))
     warning = (

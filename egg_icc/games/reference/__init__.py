@@ -11,7 +11,7 @@ from egg_icc.games.reference.summary import summary
 from egg_icc.runs.agent_game import AgentGame
 from egg_icc.runs.folders import StoredRun
 from egg_icc.runs.game import ResultTable
-from egg_icc.runs.measures import READABILITY, Group, Measure
+from egg_icc.runs.measures import LENGTHS, READABILITY, Group, Measure
 
 if TYPE_CHECKING:
     from egg_icc.runs.agent_run import Pairing, Run
@@ -29,6 +29,9 @@ class Reference(AgentGame):
         "trained, near": Measure("test_near_trained"),
         "swapped, near": Measure("test_near_swapped"),
         "readability": READABILITY,
+        "trained, by frequency": Measure("test_by_frequency_trained"),
+        "swapped, by frequency": Measure("test_by_frequency_swapped"),
+        **LENGTHS,
         "ease of teaching": Measure("ease_of_teaching"),
     }
     curves = {"trained": Measure("acc"), "swapped": Measure("acc_swapped")}

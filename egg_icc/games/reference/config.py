@@ -79,8 +79,10 @@ class Config(ContextSettings, MessageSettings):
             raise InputError(
                 "--roles both is a game of two agents, a half each; leave out --n_agents and --graph, and any --pairs"
             )
-        if self.roles == "both" and self.split == "combinations":
+        if self.roles == "both" and self.split != "random":
             raise InputError("--roles both has its own split, by halves of the values; leave out --split")
+        if self.roles == "both" and self.frequencies:
+            raise InputError("--roles both gives each agent its own items, all alike; leave out --frequencies")
         if self.near_distractors and self.near_distractors >= self.context_size:
             raise InputError(f"--near_distractors can be at most {self.context_size - 1}, one less than --context_size")
         self._check_generations()

@@ -24,7 +24,7 @@ FIXED: dict[str, list[Any]] = {
 """The paper's values. Any other setting, such as one that you add, departs from it if it is not at its default."""
 _TASK = (
     *("n_agents", "graph", "pairs", "dataset", "reading", "context_size", "split", "n_train", "n_attributes"),
-    *("n_values", "vocab_size", "max_len", "channel", "eos", "noise"),
+    *("n_values", "vocab_size", "max_len", "channel", "eos", "noise", "frequencies"),
 )
 """These change the problem and not the method, so the paper's figure is no comparison."""
 

@@ -1,6 +1,7 @@
 """The figures in `result.json`."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from torch import Tensor
@@ -13,6 +14,7 @@ from egg_icc.play.evaluation import N_DRAWS, RoundBatches, near_rounds, random_r
 from egg_icc.play.lessons import ease_of_teaching
 from egg_icc.play.pairs import Pair
 from egg_icc.runs.agent_run import Pairing, Run, agent_names
+from egg_icc.runs.frequencies import by_frequency
 from egg_icc.runs.randomness import Stream
 from egg_icc.runs.scores import MOST_ITEMS, at_chance, mean_and_interval
 
@@ -24,6 +26,8 @@ def score(run: Run) -> dict[str, Any]:
     """`val` and `test`, each with `trained`, `swapped` and `own` and the same in harder contexts, and `train`."""
     result: dict[str, Any] = {"chance": 1 / run.config.context_size}
     result |= {part: _score_part(run, getattr(run.items, part)[:MOST_ITEMS]) for part in ("val", "test")}
+    for part in ("val", "test"):
+        result[part] |= by_frequency(run, part, partial(_won_both_ways, run))
     result["train"] = _score_training(run)
     if run.config.new_listeners:
         result["ease_of_teaching"] = _ease(run)
@@ -57,6 +61,19 @@ def _score_training(run: Run) -> dict[str, Any]:
     return {"trained": mean_and_interval(table)}
 
 
+def _won_both_ways(run: Run, items: Tensor) -> dict[str, Tensor]:
+    config, rng, won = run.config, Stream.RESULT.numpy(run.config.random_seed), {}
+    for name, pairs in _both_ways(run).items():
+        draws = [random_rounds(items, config.context_size, rng, config.twin_distractors) for _ in range(N_DRAWS)]
+        won[name] = rounds_won(run.agents, pairs, items, draws, config.noise)
+    return won
+
+
+def _both_ways(run: Run) -> dict[str, list[Pair]]:
+    trained = tested_pairs(run)
+    return {"trained": trained, "swapped": [(listener, speaker) for speaker, listener in one_way(trained) or trained]}
+
+
 def _ease(run: Run) -> dict[str, Any]:
     """New listeners of the first agent: their mean accuracy while they learn, with an interval over them."""
     config, seed = run.config, Stream.LESSONS.seed(run.config.random_seed)
@@ -73,12 +90,8 @@ def _ease(run: Run) -> dict[str, Any]:
 
 
 def _score_part(run: Run, items: Tensor) -> dict[str, Any]:
-    trained, size, twins = tested_pairs(run), run.config.context_size, run.config.twin_distractors
-    directions: dict[str, list[Pair]] = {
-        "trained": trained,
-        "swapped": [(listener, speaker) for speaker, listener in one_way(trained) or trained],
-        "own": [(agent, agent) for agent in range(len(run.agents))],
-    }
+    size, twins = run.config.context_size, run.config.twin_distractors
+    directions = _both_ways(run) | {"own": [(agent, agent) for agent in range(len(run.agents))]}
     if strangers := never_met(run):
         directions["never_met"] = strangers
     pairs = list(dict.fromkeys(pair for some in directions.values() for pair in some))

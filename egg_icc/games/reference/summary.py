@@ -5,7 +5,7 @@ from typing import Any
 from egg_icc.flags import as_flags
 from egg_icc.games.reference.config import Config
 from egg_icc.games.reference.paper import cell_of, paper_accuracy
-from egg_icc.runs.closing import aligned, last_words, with_interval
+from egg_icc.runs.closing import aligned, frequency_lines, last_words, with_interval
 from egg_icc.runs.folders import StoredRun
 from egg_icc.store.migrations import intervals_over
 
@@ -38,7 +38,7 @@ def summary(run: StoredRun[Config]) -> str:
             ]
         )
     headers = ["test accuracy, %", f"among {config.context_size}", "chance", "paper", *harder]
-    table = aligned(rows, headers)
+    table = aligned(rows, headers) + frequency_lines(result)
     departs = f"It departs from the paper in {as_flags(found)}.\n" if (found := config.departures()) else ""
     if ease := result.get("ease_of_teaching"):
         table += f"\n\nEase of teaching: new listeners are right {with_interval(ease)}% of the time while they learn "

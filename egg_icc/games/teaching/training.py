@@ -31,6 +31,8 @@ def set_up(config: TeachingConfig) -> Setup:
     teacher, items, *_ = found = find_teacher(config)
     length, n_features = teacher.messages.shape[1], len(items.all.features)
     workload = Workload(teacher.vocab_size, length, config.context_size, 1, twin_distractors=config.twin_distractors)
+    if not items.holds_out:
+        raise InputError("a learner is tested on new items, so neither it nor its teacher can have --split none")
     check_items(config, workload, items)
     if config.budget > items.sizes[0]:
         raise InputError(f"--budget can be at most {items.sizes[0]}, the number of training items")

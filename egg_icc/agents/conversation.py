@@ -1,0 +1,156 @@
+"""An agent's memory of a dialogue, in which it speaks and listens in turn."""
+
+import functools
+import hashlib
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from egg_icc.agents.calling import Aux
+from egg_icc.agents.channel import END, Message, as_one_hot, choose_symbols, gumbel_noise, still_speaking
+from egg_icc.agents.checks import check_symbols, check_temperature
+from egg_icc.agents.network import Network
+from egg_icc.errors import InputError
+
+
+
+class _Token(NamedTuple):
+    one_hot: Tensor
+    signs: Tensor | float
+    """A factor on its embedding, which binds a reply to its question."""
+
+
+@functools.lru_cache(8)
+def _signs(vocab_size: int, hidden: int) -> np.ndarray:
+    """`[V, D]` of 1 and -1, as if at random. Trained agents depend on them, so no library's generator draws them."""
+    digests = b"".join(hashlib.shake_128(str(symbol).encode()).digest(hidden) for symbol in range(vocab_size))
+    return np.frombuffer(digests, np.uint8).reshape(vocab_size, hidden) % 2 * 2.0 - 1
+
+
+class _Reader:
+    """A network that begins with an embedded item, and then reads one symbol after another."""
+
+    def __init__(self, network: Network, item: Tensor, table: Tensor) -> None:
+        self.network, self.table, self.n_read = network, table, 0
+        self.output, self.memory = network.begin(item)
+
+    def after(self, transcript: list[_Token]) -> Tensor:
+        for one_hot, signs in transcript[self.n_read :]:
+            self.output, self.memory = self.network.advance(self.memory, (one_hot @ self.table) * signs)
+        self.n_read = len(transcript)
+        return self.output
+
+
+class Conversation:
+    """One agent's side of a batch of dialogues, from `agent.converse(items)`.
+
+    It remembers the items, and every symbol that it has said or heard, in their order. Gradients pass through it all.
+
+    A `reply` means something only with the turn before it: its symbols have other embeddings after each question.
+    Both sides must call it so. Without that, an answerer tends to settle on one answer for all questions.
+
+    >>> from egg_icc import DualRoleAgent
+    >>> alice, bob = (DualRoleAgent(6, vocab_size=5, hidden=16, arch="rnn") for _ in range(2))
+    >>> asker, answerer = alice.converse(torch.eye(6)[:2]), bob.converse(torch.eye(6)[2:4])
+    >>> answerer.listen(asker.speak())
+    >>> asker.listen(answerer.speak(length=2, reply=True), reply=True)
+    >>> asker.symbols.shape, asker.respond(torch.eye(6).expand(2, 6, 6)).shape
+    (torch.Size([2, 3]), torch.Size([2, 6]))
+    """
+
+    def __init__(self, agent: Any, items: Any, aux_input: Aux, generator: torch.Generator | None) -> None:
+        if not isinstance(agent.decoder, Network):
+            raise InputError("a slot agent has no memory for a dialogue; choose another arch")
+        self._agent, self._items, self._aux_input, self._generator = agent, items, aux_input, generator
+        self._item, self._transcript = agent._embed(items, aux_input, generator), list[_Token]()
+        self._last_turn: list[Tensor] = []
+        self._speaking = _Reader(agent.decoder, self._item, agent.speaking_embeddings.table())
+        self._listening = self._speaking if agent.encoder is agent.decoder else None
+
+    @property
+    def symbols(self) -> Tensor:
+        """Long `[B, T]`: all that was said and heard so far."""
+        nothing = self._item.new_zeros(len(self._item), 0, dtype=torch.long)
+        return torch.stack([token.one_hot for token in self._transcript], 1).argmax(2) if self._transcript else nothing
+
+    def speak(self, length: int = 1, among: Iterable[int] | None = None, *, reply: bool = False) -> Message:
+        """The next turn: `length` symbols, from `among` if that is given. With `eos`, 0 fills what follows a 0."""
+        agent, table = self._agent, self._speaking.table
+        if not isinstance(length, int) or not 1 <= length <= agent.max_len:
+            raise InputError(f"a turn has 1 to {agent.max_len} symbols, the agent's max_len, not {length!r}")
+        relaxed, barred = agent.training and agent.channel == "gumbel", self._barred(among)
+        check_temperature(temperature := agent.temperature if relaxed else 1.0)
+        speaking, end = table.new_ones(len(self._item), 1), as_one_hot(table.new_tensor(END).long(), len(table), table)
+        signs, one_hots, log_probs = self._binding(reply), list[Tensor](), []
+        for _ in range(length):
+            logits = (self._output(self._speaking) * signs @ table.T * agent._logit_factor).to(table.dtype)
+            logits = logits.masked_fill(barred, torch.finfo(logits.dtype).min / 2**8)  # finite, for the entropy
+            noisy = logits + gumbel_noise(logits.shape, table, self._generator) if agent.training else logits
+            one_hot = choose_symbols(noisy if relaxed else noisy.detach(), temperature)[0]
+            one_hots.append(speaking * one_hot + (1 - speaking) * end if agent.eos else one_hot)
+            speaking = speaking * (1 - one_hot[:, END, None])
+            log_probs.append(logits.log_softmax(1))
+            self._transcript.append(_Token(one_hots[-1], signs))
+        self._last_turn = one_hots
+        return self._message(torch.stack(one_hots, 1), torch.stack(log_probs, 1))
+
+    def listen(self, message: Message | Tensor, *, reply: bool = False) -> None:
+        """Hear a partner's turn: a `Message`, symbols `[B, L]` or one-hots `[B, L, V]`."""
+        agent, table = self._agent, self._speaking.table
+        for part in (message.symbols, message.one_hot) if isinstance(message, Message) else (message,):
+            if part is not None:
+                check_symbols(part, len(table), agent.max_len, len(self._item), one_hot_too=True)
+        if isinstance(message, Message):
+            message = message.as_heard(agent.eos, len(table), table)
+        one_hots = message if message.dim() == 3 else as_one_hot(message.long(), len(table), table)
+        signs, self._last_turn = self._binding(reply), [*one_hots.unbind(1)]
+        self._transcript += [_Token(one_hot, signs) for one_hot in self._last_turn]
+
+    def encode(self) -> Tensor:
+        """`[B, D]`: what the agent, as a listener, makes of its item and the dialogue so far."""
+        agent, embeddings = self._agent, self._agent.listening_embeddings
+        if self._listening is None:
+            item = self._item
+            if embeddings is not agent.speaking_embeddings:
+                item = agent._embed(self._items, self._aux_input, self._generator, embeddings)
+            self._listening = _Reader(agent.encoder, item, embeddings.table())
+        return agent._drop(self._output(self._listening), agent.dropout, self._generator)
+
+    def respond(self, candidates: Tensor | None = None) -> Tensor:
+        """Score each candidate `[B, K, F]` by the dialogue so far: `[B, K]`. With a `head`, return its output."""
+        return self._agent.respond(self.encode().unsqueeze(1), candidates, self._aux_input).squeeze(1)
+
+    def _output(self, reader: _Reader) -> Tensor:
+        if len(self._transcript) > (most := reader.network.longest_memory()):
+            raise InputError(
+                f"this agent remembers at most {most} symbols, and the dialogue has {len(self._transcript)}; "
+                "give it a max_len above the length of a whole dialogue"
+            )
+        return reader.after(self._transcript)
+
+    def _binding(self, reply: bool) -> Tensor | float:
+        if not reply:
+            return 1.0
+        if not self._last_turn:
+            raise InputError("a reply needs a turn before it, and nothing has been said or heard yet")
+        signs = self._speaking.table.new_tensor(_signs(*self._speaking.table.shape))
+        return math.prod((one_hot @ signs).roll(place, 1) for place, one_hot in enumerate(self._last_turn))
+
+    def _barred(self, among: Iterable[int] | None) -> Tensor:
+        every = range(self._agent.vocab_size)
+        allowed = {*every} if among is None else {int(symbol) for symbol in among}
+        if not allowed or not allowed <= {*every}:
+            raise InputError(f"among must be some of the symbols 0 to {every[-1]}, not {sorted(allowed)}")
+        return torch.tensor([symbol not in allowed for symbol in every], device=self._item.device)
+
+    def _message(self, one_hot: Tensor, log_probs: Tensor) -> Message:
+        agent, symbols = self._agent, one_hot.argmax(2)
+        spoken = still_speaking(one_hot[..., END]) if agent.eos else one_hot.new_ones(symbols.shape)
+        if agent.channel == "gumbel":
+            return Message(symbols, spoken.sum(1), one_hot if agent.training else None, _is_hard=True)
+        chosen, entropies = log_probs.gather(2, symbols[..., None])[..., 0], -(log_probs.exp() * log_probs).sum(2)
+        return Message(symbols, spoken.sum(1), None, chosen * spoken, entropies * spoken)
