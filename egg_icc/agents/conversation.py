@@ -17,7 +17,6 @@ from egg_icc.agents.network import Network
 from egg_icc.errors import InputError
 
 
-
 class _Token(NamedTuple):
     one_hot: Tensor
     signs: Tensor | float

@@ -162,9 +162,7 @@ class MessageSettings(AgentSettings):
 
     def _check_frequencies(self, named: str) -> None:
         if not named or (named.lower() != ZIPF and self.dataset in BUILT_IN_ITEMS):
-            raise InputError(
-                f"--frequencies takes {ZIPF}, or a column of your --dataset, not {named!r}"
-            )
+            raise InputError(f"--frequencies takes {ZIPF}, or a column of your --dataset, not {named!r}")
         if self.recombine:
             raise InputError("a recombined item has no frequency; give --frequencies or --recombine, not both")
         object.__setattr__(self, "frequencies", ZIPF if named.lower() == ZIPF else named)

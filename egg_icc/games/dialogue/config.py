@@ -37,7 +37,7 @@ class DialogueConfig(AgentSettings):
 
     arch: str = "gru"
     channel: Literal["gumbel", "reinforce"] = "reinforce"
-    entropy_bonus: float = 0.2
+    entropy_bonus: float = 0.35
 
     # These are no flags here.
     encoder: ClassVar[str] = RESNET  # type: ignore[misc]

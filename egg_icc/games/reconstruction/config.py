@@ -10,7 +10,7 @@ from egg_icc.runs.presets import Rule, packaged_json
 from egg_icc.runs.settings import MessageSettings
 
 _brevity = partial(flag, group="short messages")
-_LAZY_COST = 0.2
+_LAZY_COST = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
