@@ -47,11 +47,10 @@ def slots_reconstruction() -> dict[str, str]:
 def concept_words() -> dict[str, object]:
     record = read_json(HERE / "concept_words.json")
     first, counts = record["seeds"]["1"], [len(words) for words in record["seeds"].values()]
-    rows = [
-        [str(place), str(symbol), f"`{meaning}`", str(n), f"{share:.2f}"] for place, symbol, meaning, n, share in first
-    ]
+    rows = [[str(place), str(symbol), meaning, str(n), f"{share:.2f}"] for place, symbol, meaning, n, share in first]
     shown = table(["place", "symbol", "meaning", "test concepts", "precision"], rows)
-    return {"fewest": record["fewest"], "counts": counts, "table": shown}
+    meanings = [len({word[2] for word in words}) for words in record["seeds"].values()]
+    return {"fewest": record["fewest"], "counts": counts, "meanings": meanings, "table": shown}
 
 
 def slots_pupils() -> str:
@@ -61,7 +60,7 @@ def slots_pupils() -> str:
         + [*(spread(accuracy(group, role)) for role in ("listening", "speaking")), _readability(group)]
         for group in groups
     ]
-    return table(["learner", "`--mixtures`", "seeds", "listening", "speaking", "readability"], rows)
+    return table(["learner", "mixtures", "seeds", "listening", "speaking", "readability"], rows)
 
 
 def playing_on() -> str:

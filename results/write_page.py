@@ -15,7 +15,7 @@ from egg_icc.reporting.page import COLOURS, figure
 from egg_icc.reporting.tables import markdown, spread
 from egg_icc.runs.measures import Group
 from egg_icc.runs.settings import CONSTRAINTS
-from results import beyond, recipes
+from results import beyond, field, recipes, slots
 from results.stored import HERE, IMAGES, WAYS, accuracy, searched, stored, table
 
 PAGE = HERE.parent / "docs" / "results.md"
@@ -101,6 +101,8 @@ def page() -> str:
     return template.render(
         **recipes.tables(),
         **beyond.tables(),
+        **slots.tables(),
+        **field.tables(),
         paper={number: beside_the_paper(number, cells) for number in (2, 3, 4)},
         n_seeds=n_seeds,
         n_runs=len(runs),

@@ -8,6 +8,7 @@ from functools import partial
 
 import pytest
 
+from egg_icc.engine import Callback
 from egg_icc.experiments.launchers import Local
 
 
@@ -34,3 +35,18 @@ def killed_at_each_moment(work, config_for):
             return
         assert "status -9" in failure
         yield config
+
+
+class _Crash(Callback):
+    def on_epoch_begin(self, epoch):
+        if epoch == 3:
+            raise ZeroDivisionError
+
+
+def whole_and_resumed(game, config, folder):
+    """A run that was left alone, and one that crashed after two epochs and went on."""
+    whole, stopped = (config.changed(out=folder / name, resume=True, checkpoint_freq=1) for name in ("whole", "cut"))
+    with pytest.raises(ZeroDivisionError):
+        game.run(stopped, [_Crash()])
+    assert 0 < len(game.open(stopped.out).log) < config.n_epochs
+    return [game.open(game.run(one).folder) for one in (whole, stopped)]

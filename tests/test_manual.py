@@ -23,6 +23,7 @@ SMALL = {
     "egg_icc.games.repeated": ["--n_games=1", "--pretrain_epochs=1", "--n_steps=1"],
     "egg_icc.games.teaching": ["--n_epochs=2", "--hidden=8", "--quiet"],
     "egg_icc.games.reconstruction": TINY_FLAGS,
+    "egg_icc.games.dialogue": ["--n_epochs=1", "--hidden=8", "--batch_size=16", "--quiet"],
     "sweep teaching": ["--set", "random_seed=1", "budget=4,8", "constraint=symmetric", "n_epochs=1", "imitation=1"],
     "sweep --out": ["--set", "random_seed=1,2", *_TINY_GRID],
     "sweep": _SMALL_GRID,

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from egg_icc.agents import DualRoleAgent
 from egg_icc.data.items import Items
+from egg_icc.data.rounds import DistinctItems
 from egg_icc.data.variants import Variants
 from egg_icc.errors import InputError
 from egg_icc.metrics.inputs import undefined_reasons
@@ -50,7 +51,7 @@ DictionaryPlay = Callable[[DictionaryTest], dict[str, Any]]
 def in_pointing(test: DictionaryTest) -> dict[str, Any]:
     """Among random and near distractors. The dictionary points at the item with the most meanings that it has read."""
     config, items = test.run.config, test.items.vectors
-    if not hasattr(config, "context_size"):
+    if not hasattr(config, "context_size") or len(DistinctItems(items, config.twin_distractors)) < config.context_size:
         return {}
     variants = Variants(items, [*test.items.attributes.values()], twin_distractors=config.twin_distractors)
     near_size = min(config.context_size, variants.most_near + 1)

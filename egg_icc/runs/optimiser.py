@@ -1,7 +1,7 @@
 """The optimiser."""
 
 from collections.abc import Callable, Iterable
-from itertools import chain, filterfalse, groupby
+from itertools import chain, groupby
 from typing import Any
 
 import torch
@@ -39,7 +39,7 @@ def build_optimiser(
 
 def _one_by_one(kind: Any, groups: list[list[nn.Parameter]], is_idle: _IsIdle, options: dict[str, Any]) -> Optimizer:
     def fill_gradients(*_: Any) -> None:
-        for parameter in chain.from_iterable(filterfalse(is_idle, groups)):
+        for parameter in chain.from_iterable(group for group in groups if not is_idle(group)):
             if parameter.grad is None:
                 parameter.grad = torch.zeros_like(parameter)
 

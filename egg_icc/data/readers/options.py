@@ -49,6 +49,6 @@ def with_roles(table: Table, choices: Choices) -> Table:
     if missing := [name for name in roles if name not in names]:
         raise InputError(f"{table.path}: the header lacks {listed(missing)}; it has {listed([*names], 20)}")
     table = replace(table, columns=[replace(column, role=roles.get(column.name, column.role)) for column in columns])
-    said = [f"{column.name} as {column.role}" for column in table.columns if column.role]
+    said = [f"{column.name} as {column.role}" for column in table.columns if column.name in roles]
     notes = [*table.notes, f"as you said: {listed(said, 20)}"] if said else table.notes
     return replace(table.without(table.given("ignore")), notes=notes)

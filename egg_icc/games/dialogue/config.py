@@ -21,7 +21,7 @@ class DialogueConfig(AgentSettings):
 
     GAME = "dialogue"
     COORDINATES = ("arch", "dataset", "constraint")
-    FILES = (LOG, CHECKPOINT)
+    FILES = (LOG, CHECKPOINT)  # type: ignore[assignment]
 
     dataset: str = _objects("shapes", "shapes, the original's JSON file, or a table of categories", source="data")
     n_attributes: int = _objects(3, "attributes of a generated object", at_least=2, at_most=16)
@@ -42,12 +42,12 @@ class DialogueConfig(AgentSettings):
     # These are no flags here.
     encoder: ClassVar[str] = RESNET  # type: ignore[misc]
     data_path: ClassVar[None] = None  # type: ignore[misc]
-    reading: ClassVar[None] = None  # type: ignore[misc,assignment]
-    standardise: ClassVar[None] = None  # type: ignore[misc,assignment]
-    split: ClassVar[None] = None  # type: ignore[misc,assignment]
-    equal_items: ClassVar[None] = None  # type: ignore[misc,assignment]
-    n_train: ClassVar[None] = None  # type: ignore[misc,assignment]
-    imitation: ClassVar[None] = None  # type: ignore[misc,assignment]
+    reading: ClassVar[None] = None  # type: ignore[misc]
+    standardise: ClassVar[None] = None  # type: ignore[misc]
+    split: ClassVar[None] = None  # type: ignore[misc]
+    equal_items: ClassVar[None] = None  # type: ignore[misc]
+    n_train: ClassVar[None] = None  # type: ignore[misc]
+    imitation: ClassVar[None] = None  # type: ignore[misc]
     metrics_every: ClassVar[None] = None  # type: ignore[misc]
 
     def __post_init__(self) -> None:

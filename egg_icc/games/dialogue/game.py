@@ -89,9 +89,8 @@ class TaskAndTalk(SharesTemperature):
         if self.training and rest:
             loss = loss + self.config.self_play * sum(self._loss(talk, truth) for talk in rest)
         if rest:
-            aux["acc_self" if self.training else "acc_swapped"] = sum(won(one, truth).float() for one in rest) / len(
-                rest
-            )
+            wins = torch.stack([won(talk, truth) for talk in rest])
+            aux["acc_self" if self.training else "acc_swapped"] = wins.float().mean(0)
         said = first.symbols[..., 0]
         return loss, Interaction(values, tasks, truth, {}, said, first.scores.detach().argmax(2), None, aux)
 

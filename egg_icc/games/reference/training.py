@@ -43,7 +43,7 @@ def set_up(config: Config) -> Setup:
     graph, workload = graph_of(config), workload_of(config)
     items, rng = items_of(config), Stream.ROUNDS.numpy(config.random_seed)
     agents = assembly.build_agents(config, len(items.all.features), config.n_agents, attributes=items.all.attributes)
-    own = {"pairs": graph.links, "pairs_per_step": config.pairs, "in_batch": workload.in_batch}
+    own: dict[str, Any] = {"pairs": graph.links, "pairs_per_step": config.pairs, "in_batch": workload.in_batch}
     game = ReferenceGame(agents, **assembly.game_options(config) | own).to(choose_device(config))
     validation = assembly.validation_rounds(config, workload, items.val, 0 if config.roles == "both" else None)
 
