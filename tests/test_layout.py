@@ -130,7 +130,7 @@ def test_a_run_reads_each_setting_of_its_game(name, tmp_path, monkeypatch):
 
     (table := tmp_path / "items.csv").write_text("a,b\n" + "".join(f"a{i % 8},b{i // 8}\n" for i in range(64)))
     monkeypatch.setattr(kind, "__getattribute__", spy, raising=False)
-    more = {"reset": "both", "reset_every": 1, "bottleneck": 0.5, "lesson_steps": 1, "budget": 5}
+    more = {"reset": "both", "reset_every": 1, "bottleneck": 0.5, "lesson_steps": 1, "budget": 5, "metrics_every": 2}
     small = {"n_epochs": 2, "hidden": 8, "quiet": True, **{n: v for n, v in more.items() if hasattr(kind, n)}}
     for number, items in enumerate([{"n_train": 50}, {"dataset": table}]):
         GAMES[name].run(kind(**small, **items, out=tmp_path / str(number)))

@@ -42,7 +42,7 @@ def test_an_epoch_gives_each_object_each_ordered_task_equally_often():
 
 
 def test_agents_learn_to_ask_for_what_they_need_and_can_swap_roles(tmp_path):
-    """Without questions, two answers of one bit cannot win more than two thirds of the dialogues."""
+    """Without questions, two answers of one bit win about two thirds of the dialogues."""
     world = {"n_attributes": 3, "n_values": 2, "answer_symbols": 2, "test_share": 0.1, "memoryless": True}
     done = run(tmp_path, hidden=64, batch_size=168, n_epochs=15, entropy_bonus=0.3, **world)
     assert min(figure["mean"] for figure in done.result["train"].values()) > 0.8 and done.result["chance"] == 0.25
