@@ -88,6 +88,12 @@ def test_the_originals_file_keeps_its_split_and_a_run_opens_without_it(tmp_path,
     )
 
 
+def test_a_value_may_be_typed_in_another_way(tmp_path):
+    split = {"train": OBJECTS[1:], "test": [[" RED", "square.", "solid"]]}
+    (path := tmp_path / "toy.json").write_text(json.dumps(ORIGINAL | {"split": split}))
+    assert load_objects(DialogueConfig(dataset=path)).test.tolist() == [[1, 0, 1, 0, 0, 1, 0]]
+
+
 def test_a_table_gives_objects_and_equal_ones_stay_in_one_part(tmp_path):
     (path := tmp_path / "objects.csv").write_text("\n".join(",".join(row) for row in [[*PROPS], *OBJECTS * 3]))
     objects = load_objects(DialogueConfig(dataset=path))

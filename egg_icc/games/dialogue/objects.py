@@ -10,7 +10,7 @@ import torch
 
 from egg_icc.data import Items, shapes
 from egg_icc.data.readers.items import read_raw_items
-from egg_icc.data.readers.text import MAX_TEXT_BYTES, as_text, listed
+from egg_icc.data.readers.text import MAX_TEXT_BYTES, as_text, folded, listed
 from egg_icc.data.rounds import DistinctItems
 from egg_icc.data.splits import Splits
 from egg_icc.errors import InputError
@@ -81,11 +81,11 @@ def _original(config: DialogueConfig) -> Items | None:
     values = {name: _words(path, _part(path, content, "props", name), f"props of {name}") for name in names}
     objects = {part: _part(path, content, "split", part) for part in ("train", "test")}
     _check_sizes(str(path), sum(map(len, objects.values())), [*map(len, values.values())])
-    features = {f"{name}={value}": None for name, some in values.items() for value in some}
-    places, rows = {feature: place for place, feature in enumerate(features)}, list[list[int]]()
+    pairs, rows = [(name, value) for name, some in values.items() for value in some], list[list[int]]()
+    places = {(name, _plain(value)): place for place, (name, value) in enumerate(pairs)}
     for part, some in objects.items():
         for number, one in enumerate(some, 1):
-            held = [f"{name}={value}" for name, value in zip(names, one, strict=False)] if isinstance(one, list) else []
+            held = [*zip(names, map(_plain, one), strict=False)] if isinstance(one, list) else []
             if not held or len(one) != len(names) or not {*held} <= {*places}:
                 raise InputError(
                     f"{path}: {part} object {number}, {one!r:.80}, needs a value in props for each of {listed(names)}"
@@ -94,7 +94,7 @@ def _original(config: DialogueConfig) -> Items | None:
     return Items(
         torch.zeros(len(rows), len(places)).scatter_(1, torch.tensor(rows), 1.0),
         [" ".join(map(str, one)) for some in objects.values() for one in some],
-        [*features],
+        [f"{name}={value}" for name, value in pairs],
         {name: len(some) for name, some in values.items()},
         [part for part, some in objects.items() for _ in some],
     )
@@ -108,7 +108,11 @@ def _part(path: Path, content: Any, *keys: str) -> list[Any]:
     return content
 
 
+def _plain(value: Any) -> str:
+    return folded(str(value).strip())
+
+
 def _words(path: Path, given: list[Any], what: str) -> list[str]:
-    if len({*map(str, given)}) < max(len(given), 2):
+    if len({*map(_plain, given)}) < max(len(given), 2):
         raise InputError(f"{path}: the {what} must be two or more, and all different")
     return [*map(str, given)]
