@@ -32,7 +32,7 @@ SMALL = {
 # These need a network, a person or a cluster, or are placeholders. Tests of their own use local stand-ins.
 ELSEWHERE = re.compile(
     r"download|--dataset concepts|--partner human|--launcher slurm|sweep plus|nest_local|benchmarks|pytest|results\."
-    r"|--game own_game|FILE|FOLDER|--images|--dataset photos|--captions"
+    r"|--game own_game|FILE|FOLDER|--images|--dataset photos|--captions|report runs/respect"
 )
 
 

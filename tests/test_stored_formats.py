@@ -54,7 +54,7 @@ def test_a_sweep_finds_its_runs_again(capsys):
     assert {path: path.read_bytes() for path in Path("sweep-format-1").glob("*/result.json")} == results
     (group,) = collect(Path("sweep-format-1"))
     assert sorted(group.results) == [1, 2] and unfinished(Path("sweep-format-1")) == []
-    assert "n_train=50" in capsys.readouterr().out
+    assert "training items 50" in capsys.readouterr().out
     assert [load_run(path.parent).config.random_seed for path in sorted(results)] == [1, 2]
 
 

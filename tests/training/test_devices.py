@@ -64,19 +64,20 @@ def test_a_run_trains_on_each_device(tmp_path, device, arch):
     assert train(Config(**settings, arch=arch, recipe="plus", out=tmp_path)).result["epochs"] == 4
 
 
+@pytest.mark.parametrize("sits_out", [False, True])
 @pytest.mark.parametrize("kind", [torch.optim.RMSprop, torch.optim.AdamW, torch.optim.Adagrad, torch.optim.SGD])
-def test_a_gpus_optimiser_acts_like_the_cpus_also_without_a_gradient(kind):
+def test_a_gpus_optimiser_acts_like_the_cpus_also_without_a_gradient(kind, sits_out):
     first = nn.ParameterList(nn.Parameter(torch.randn(3)) for _ in range(3))
     start, second = first[2].detach().clone(), copy.deepcopy(first)
     options = {"lr": 0.1, "weight_decay": 0.1}
-    flat, apart = optimiser._as_one(kind, [[*first]], options), optimiser._one_by_one(kind, [*second], options)
-    for parameters, one in ((first, flat), (second, apart)):
+    for parameters, build in ((first, optimiser._as_one), (second, optimiser._one_by_one)):
+        one = build(kind, [[*parameters][:2], [parameters[2]]], lambda group: sits_out and len(group) == 1, options)
         for step in range(4):
             parameters[step % 2].square().sum().backward()
             one.step()
             one.zero_grad()
     torch.testing.assert_close(list(first), list(second))
-    assert not torch.equal(first[2], start)
+    assert torch.equal(first[2], start) == sits_out
 
 
 @pytest.mark.parametrize("threads", [1, 2])
