@@ -33,7 +33,7 @@ def check_settings(given: Mapping[str, Any]) -> None:
     for name in ("dropout", "input_dropout"):
         if not 0 <= given[name] < 1:
             raise InputError(f"{name} must be at least 0 and below 1, not {given[name]}")
-    for name in ("temperature", "item_scale", "logit_scale", "score_scale"):
+    for name in ("temperature", "item_scale", "logit_scale", "score_scale", "position_scale"):
         if given[name] is not None and not given[name] > 0:
             raise InputError(f"{name} must be above 0, not {given[name]}")
 

@@ -86,7 +86,7 @@ class Conversation:
         speaking, end = table.new_ones(len(self._item), 1), as_one_hot(table.new_tensor(END).long(), len(table), table)
         signs, one_hots, log_probs = self._binding(reply), list[Tensor](), []
         for _ in range(length):
-            logits = (self._output(self._speaking) * signs @ table.T * agent._logit_factor).to(table.dtype)
+            logits = (self._output(self._speaking) * signs @ table.T * agent.logit_factor).to(table.dtype)
             logits = logits.masked_fill(barred, torch.finfo(logits.dtype).min / 2**8)  # finite, for the entropy
             noisy = logits + gumbel_noise(logits.shape, table, self._generator) if agent.training else logits
             one_hot = choose_symbols(noisy if relaxed else noisy.detach(), temperature)[0]

@@ -49,6 +49,8 @@ class DualRoleAgent(nn.Module):
     - The scales are factors on the speaker's item, its logits, and the listener's scores. None suits the `arch`.
     - `attention_init="identity"` starts a Transformer's attention by copying. It learns sooner, and with shared
       embeddings it understands some of its own messages before any training.
+    - `position_scale` is the initial size of a Transformer's positions and markers. Near 0.1, two agents that each
+      play with themselves come to one language far more surely.
     - `temperature` may be an `nn.Parameter`, which then trains.
     - `kernels="auto"` runs compiled kernels wherever they give the plain equations' result, and `"off"` nowhere.
 
@@ -82,6 +84,7 @@ class DualRoleAgent(nn.Module):
         score_scale: float | None = None,
         attention_init: Literal["identity", "random"] = "random",
         kernels: Literal["auto", "off"] = "auto",
+        position_scale: float = 1.0,
     ) -> None:
         super().__init__()
         check_settings(locals())
@@ -105,7 +108,9 @@ class DualRoleAgent(nn.Module):
         def network(speaks_only: bool) -> Any:
             if kind is Slots:
                 return Slots(widths, max_len)
-            return kind(NetworkSettings(hidden, max_len, n_heads, n_layers, attention_init, speaks_only))
+            return kind(
+                NetworkSettings(hidden, max_len, n_heads, n_layers, attention_init, speaks_only, position_scale)
+            )
 
         self.speaking_embeddings = embeddings(item_encoder)
         self.listening_embeddings = (
@@ -121,7 +126,7 @@ class DualRoleAgent(nn.Module):
         It is sampled in training mode, and greedy in evaluation mode.
         """
         item, table = self._embed(items, aux_input, generator), self.speaking_embeddings.table()
-        relaxed, scale = self.training and self.channel == "gumbel", self._logit_factor
+        relaxed, scale = self.training and self.channel == "gumbel", self.logit_factor
         temperature = self.temperature if relaxed else 1.0
         check_temperature(temperature)
         learned = isinstance(temperature, Tensor) or isinstance(scale, Tensor)
@@ -220,24 +225,28 @@ class DualRoleAgent(nn.Module):
     def _drop(self, x: Tensor, rate: float, generator: torch.Generator | None) -> Tensor:
         if not (self.training and rate):
             return x
-        return x * torch.rand(x.shape, generator=generator, device=x.device).ge_(rate).div_(1 - rate)
+        return x * self.dropout_factors(x, rate, generator)
+
+    @staticmethod
+    def dropout_factors(like: Tensor, rate: float, generator: torch.Generator | None) -> Tensor:
+        return torch.rand(like.shape, generator=generator, device=like.device).ge_(rate).div_(1 - rate)
 
     @property
-    def _logit_factor(self) -> float:
+    def logit_factor(self) -> float:
         """The output projection is the symbol table, transposed (appendix A.1 and Eq. 5), times this."""
         return self.logit_scale * self.hidden**-0.5
 
     @property
-    def _score_factor(self) -> float:
+    def score_factor(self) -> float:
         return self.score_scale * self.hidden**-0.5
 
     def _follow(self, item: Tensor, symbols: Tensor) -> Tensor:
         table = self.speaking_embeddings.table()
         if isinstance(self.decoder, Slots):
-            logits = self.decoder.logits(item, table, self._logit_factor)[: symbols.shape[1]]
+            logits = self.decoder.logits(item, table, self.logit_factor)[: symbols.shape[1]]
         else:
             states = self._path(self.decoder, table, symbols.shape[1], item).follow(item, table, symbols.T)
-            logits = states @ (table * self._logit_factor).T
+            logits = states @ (table * self.logit_factor).T
         return logits.log_softmax(-1).transpose(0, 1)
 
     def encode(self, message: Message | Tensor, generator: torch.Generator | None = None) -> Tensor:
@@ -278,7 +287,7 @@ class DualRoleAgent(nn.Module):
             return torch.stack([call_like_egg(self.head, one, candidates, aux_input) for one in encoded.unbind(1)], 1)
         candidates = check_candidates(candidates, len(encoded), self.n_features, self.listening_embeddings.symbols)
         if self.kernels == "auto" and isinstance(self.listening_embeddings, Embeddings):
-            scores = compiled_items(self.listening_embeddings, candidates, self.hidden, self._score_factor, encoded)
+            scores = compiled_items(self.listening_embeddings, candidates, self.hidden, self.score_factor, encoded)
             if scores is not None:
                 return scores
         shape = next(tensors_in(candidates)).shape[:2]
@@ -292,7 +301,7 @@ class DualRoleAgent(nn.Module):
 
     def _point(self, encoded: Tensor, embedded_items: Tensor) -> Tensor:
         """The pointing module: dot products, with no parameters (section 3.1.1)."""
-        return (encoded @ embedded_items.mT) * self._score_factor
+        return (encoded @ embedded_items.mT) * self.score_factor
 
 
 def _chosen(log_probs: Tensor, symbols: Tensor) -> Tensor:

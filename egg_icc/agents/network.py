@@ -24,6 +24,7 @@ class NetworkSettings:
     attention_init: str
     speaks_only: bool
     """True for a speaker's network that its agent does not also listen with."""
+    position_scale: float = 1.0
 
 
 class Network(nn.Module, ABC):

@@ -36,9 +36,10 @@ class Transformer(Network):
         self.layers: Any = nn.ModuleList(
             layer(hidden, n_heads, 2 * hidden, dropout=0.0) for _ in range(settings.n_layers)
         )
-        self.positions = nn.Parameter(torch.randn(settings.max_len, 1, hidden))
-        self.next_marker = nn.Parameter(torch.randn(hidden))
-        self.item_marker = nn.Parameter(torch.randn(hidden))
+        # An output is read at the marker, so a large marker and position drown what attention brings of the item.
+        self.positions = nn.Parameter(torch.randn(settings.max_len, 1, hidden) * settings.position_scale)
+        self.next_marker = nn.Parameter(torch.randn(hidden) * settings.position_scale)
+        self.item_marker = nn.Parameter(torch.randn(hidden) * settings.position_scale)
         # As the identity, attention copies what it attends to. A speaker then picks symbols that lie near the item, and
         # a listener adds them up again, so an untrained agent already understands some of its own messages.
         for attention in self.modules():

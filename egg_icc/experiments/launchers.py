@@ -101,7 +101,7 @@ class Local:
         forks = sys.platform == "linux"  # macOS cannot fork safely once torch is loaded, and Windows not at all
         context: Any = multiprocessing.get_context("forkserver" if forks else "spawn")
         if forks:  # the slow imports are then paid once
-            context.set_forkserver_preload(["egg_icc.runs.agent_setup", "egg_icc.adaptation.adapter", "torch._dynamo"])
+            context.set_forkserver_preload(["egg_icc.experiments.preloading"])
         waiting, running = list(jobs.items())[::-1], dict[Any, tuple[str, Any, int]]()
         try:
             while waiting or running:

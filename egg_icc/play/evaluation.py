@@ -59,7 +59,7 @@ def random_rounds(
     distinct.check_context(context_size)
     for targets in _batches(items, context_size):
         contexts, places = distinct.draw_contexts(targets.numpy(), context_size, rng)
-        yield targets, items[contexts], places
+        yield targets, items.index_select(0, contexts.flatten()).unflatten(0, contexts.shape), places
 
 
 def near_rounds(items: Tensor, variants: Variants, context_size: int, rng: np.random.Generator) -> RoundBatches:

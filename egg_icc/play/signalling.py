@@ -101,30 +101,11 @@ class SignallingGame(SharesTemperature, ABC):
         else:
             others = [(listener, speaker) for speaker, listener in pairs]
 
-        # A speaker's one message serves all its listeners, itself included.
-        played = list(dict.fromkeys(pairs + others))
-        speakers = dict.fromkeys(speaker for speaker, _ in played)
-        said = {s: self.agents[s].speak(targets, aux_input, generator=self.generator) for s in speakers}
-        n_rounds = len(said[pairs[0][0]].symbols)
-        if getattr(places, "shape", None) != (n_rounds,) or places.dtype != torch.long:
-            given = list(places.shape) if isinstance(places, Tensor) else type(places).__name__
-            raise InputError(f"expected labels as long [{n_rounds}], the targets' places, not {given}")
-        heard = {speaker: self._through_channel(message) for speaker, message in said.items()}
-        scores, losses = self._play(played, heard, targets, places, receiver_input, aux_input)
-        costs = {pair: self._with_channel_costs(losses[pair], said[pair[0]]) for pair in played}
-        loss = eq1_communication_loss(costs, pairs)
-        if self.training and self.self_play:
-            loss = loss + self.self_play * eq2_self_play_loss(costs, present)
-        if self.training and self.imitation:
-            for speaker, listener in pairs:
-                imitation = imitation_loss(self.agents[listener], heard[speaker], targets, aux_input, self.generator)
-                loss = loss + self.imitation * imitation
+        loss, first, answers = self._step(pairs, others, targets, places, receiver_input, aux_input)
 
         def accuracy(among: list[Pair]) -> Tensor:
             return torch.stack([self._won(answers[pair], targets, places) for pair in among]).float().mean(0)
 
-        answers = {pair: self._answer(scores[pair].detach(), receiver_input) for pair in played}
-        first = said[pairs[0][0]]
         aux = {"acc": accuracy(pairs)}
         if others:
             aux["acc_self" if self.training else "acc_swapped"] = accuracy(others)
@@ -143,7 +124,31 @@ class SignallingGame(SharesTemperature, ABC):
             message_length=lengths,
         )
         by_default = self.training and self.train_logging_strategy is None
-        return loss.mean(), self._joinable(interaction) if by_default else interaction
+        return loss, self._joinable(interaction) if by_default else interaction
+
+    def _step(
+        self, pairs: list[Pair], others: list[Pair], targets: Tensor, places: Tensor, contexts: Any, aux_input: Aux
+    ) -> tuple[Tensor, Message, dict[Pair, Tensor]]:
+        """The loss, the first pair's message, and each pair's answer. In training, the `others` are self-play."""
+        # A speaker's one message serves all its listeners, itself included.
+        played = list(dict.fromkeys(pairs + others))
+        speakers = dict.fromkeys(speaker for speaker, _ in played)
+        said = {s: self.agents[s].speak(targets, aux_input, generator=self.generator) for s in speakers}
+        n_rounds = len(said[pairs[0][0]].symbols)
+        if getattr(places, "shape", None) != (n_rounds,) or places.dtype != torch.long:
+            given = list(places.shape) if isinstance(places, Tensor) else type(places).__name__
+            raise InputError(f"expected labels as long [{n_rounds}], the targets' places, not {given}")
+        heard = {speaker: self._through_channel(message) for speaker, message in said.items()}
+        scores, losses = self._play(played, heard, targets, places, contexts, aux_input)
+        costs = {pair: self._with_channel_costs(losses[pair], said[pair[0]]) for pair in played}
+        loss = eq1_communication_loss(costs, pairs)
+        if self.training and self.self_play:
+            loss = loss + self.self_play * eq2_self_play_loss(costs, [agent for agent, _ in others])
+        if self.training and self.imitation:
+            for speaker, listener in pairs:
+                imitation = imitation_loss(self.agents[listener], heard[speaker], targets, aux_input, self.generator)
+                loss = loss + self.imitation * imitation
+        return loss.mean(), said[pairs[0][0]], {pair: self._answer(scores[pair].detach(), contexts) for pair in played}
 
     def _pairs_to_play(self, aux_input: dict[str, Tensor] | None) -> list[Pair]:
         if not aux_input or "speaker" not in aux_input:

@@ -17,7 +17,7 @@ from torch import nn
 import egg_icc
 from egg_icc import ReferenceGame
 from egg_icc.agents.channel import gumbel_noise
-from egg_icc.agents.kernels import autograd
+from egg_icc.agents.kernels import autograd, compiling
 from tests.tiny import ITEMS, agents, batch
 
 SIZES = st.fixed_dictionaries(
@@ -43,7 +43,7 @@ NETWORKS = st.one_of(
 @contextmanager
 def watched():
     """The kernels that ran. Each buffer is full of NaN, and is followed by a margin that must stay untouched."""
-    ran, margins, run = set(), [], autograd.run
+    ran, margins, compiled = set(), [], compiling.compiled
 
     def new_empty(like, *shape, dtype=None):
         shape = torch.Size(shape[0] if isinstance(shape[0], tuple) else shape)
@@ -53,9 +53,9 @@ def watched():
 
     def noted(function, *rest):
         ran.add(function.__module__.rpartition(".")[2])
-        run(function, *rest)
+        return compiled(function, *rest)
 
-    with patch.object(autograd, "run", noted), patch.object(torch.Tensor, "new_empty", new_empty):
+    with patch.object(compiling, "compiled", noted), patch.object(torch.Tensor, "new_empty", new_empty):
         yield ran
     assert all((margin == -7).all() for margin in margins)
 

@@ -115,6 +115,29 @@ def add_floats(out: Floats, x: Floats, n: int) -> None:
 
 
 @inner
+def combine(out: Floats, a: float, x: Floats, b: float, y: Floats, c: float, n: int) -> None:
+    """`out = a * x + b * y + c`"""
+    blocked = n - n % WIDTH
+    for i in range(0, blocked, WIDTH):
+        store_whole(out + i, a * load_whole(x + i) + b * load_whole(y + i) + c)
+    for i in range(blocked, n):
+        out[i] = a * x[i] + b * y[i] + c
+
+
+@inner
+def sums(x: Floats, y: Floats, n: int) -> tuple[float, float]:
+    """Of `x`, and of `x * y`."""
+    plain, products, blocked = lanes(0), lanes(0), n - n % WIDTH
+    for i in range(0, blocked, WIDTH):
+        plain += load_whole(x + i)
+        products += load_whole(x + i) * load_whole(y + i)
+    first, second = total(plain), total(products)
+    for i in range(blocked, n):
+        first, second = first + x[i], second + x[i] * y[i]
+    return first, second
+
+
+@inner
 def add_shared(out: Tile, row: Floats, n: int) -> None:
     """Add one vector to every round's."""
     for i in range(n):
@@ -130,16 +153,16 @@ def add_shared_backward(d_row: Floats, d_out: Tile, n: int) -> None:
 @inner
 def multiply(out: Tile, matrix: Floats, row_step: int, column_step: int, x: Tile, n_out: int, n_in: int) -> None:
     """`out += matrix @ x`. The steps say where the matrix's next row and column are, so swapping them transposes it."""
-    sums, blocked = registers(), n_out - n_out % _ROWS
+    partial, blocked = registers(), n_out - n_out % _ROWS
     for first in range(0, blocked, _ROWS):
         for row in range(_ROWS):
-            sums[row] = out[first + row]
+            partial[row] = out[first + row]
         for i in range(n_in):
             column, value = matrix + (first * row_step + i * column_step), x[i]
             for row in range(_ROWS):
-                sums[row] += column[row * row_step] * value
+                partial[row] += column[row * row_step] * value
         for row in range(_ROWS):
-            out[first + row] = sums[row]
+            out[first + row] = partial[row]
     for row in range(blocked, n_out):
         result = out[row]
         for i in range(n_in):

@@ -13,12 +13,12 @@ from egg_icc.agents.channel import as_one_hot
 from egg_icc.agents.embeddings import GAIN
 from egg_icc.agents.kernels import items as item_kernels
 from egg_icc.agents.kernels import noise as noise_kernels
+from egg_icc.agents.kernels.choice import SPARSE_SHARE
 from egg_icc.agents.kernels.compiling import Kernel, run
 from egg_icc.agents.kernels.items import ItemJob
 from egg_icc.agents.kernels.jobs import Job
 from egg_icc.agents.kernels.lanes import WIDTH
-
-_SPARSE_SHARE = 0.25
+from egg_icc.errors import InputError
 
 
 class Program(NamedTuple):
@@ -47,11 +47,11 @@ class Plan(NamedTuple):
     keeps: bool
 
 
-def _address(tensor: Tensor | None) -> int:
+def address(tensor: Tensor | None) -> int:
     return 0 if tensor is None else tensor.data_ptr()
 
 
-def _whole_tiles(n: int) -> int:
+def whole_tiles(n: int) -> int:
     return n + -n % WIDTH
 
 
@@ -66,7 +66,7 @@ class Pass(torch.autograd.Function):
     def forward(ctx: Any, plan: Plan, one_hot: Tensor | None, context: Tensor | None, *inputs: Any) -> Tensor:
         (program, job, tokens, n_parts, speech, keeps), table = plan, inputs[0]
         sizes, batch = [part.numel() for part in inputs[:n_parts]], tokens.shape[1]
-        numbers, n_rows = np.array([*sizes, *map(_address, inputs)], np.int64), _whole_tiles(sum(sizes) // job.hidden)
+        numbers, n_rows = np.array([*sizes, *map(address, inputs)], np.int64), whole_tiles(sum(sizes) // job.hidden)
         rows, listed = table.new_empty(n_rows * (job.row_size + job.hidden)), numbers.ctypes.data
         states = None if speech else table.new_zeros(job.n_states, batch, job.hidden)
         job = job._replace(
@@ -76,20 +76,20 @@ class Pass(torch.autograd.Function):
             n_rows=n_rows,
             speaks=int(speech is not None),
             keeps=int(keeps),
-            tokens=_address(tokens),
+            tokens=address(tokens),
             part_sizes=listed,
             parts=listed + 8 * n_parts,
             weights=listed + 16 * n_parts,
-            context=_address(context),
-            noise=_address(speech.noise) if speech else 0,
-            states=_address(states),
-            rows=_address(rows),
+            context=address(context),
+            noise=address(speech.noise) if speech else 0,
+            states=address(states),
+            rows=address(rows),
         )
         tape = table.new_empty(program.tape(job) * (batch if keeps else WIDTH))
         scratch = table.new_empty(program.scratch(job) * WIDTH)
         run(
             program.forward,
-            job._replace(tape=_address(tape), scratch=_address(scratch)),
+            job._replace(tape=address(tape), scratch=address(scratch)),
             speech.scale if speech else 1.0,
         )
         ctx.save_for_backward(tokens, rows, tape, context, *inputs)
@@ -106,26 +106,26 @@ class Pass(torch.autograd.Function):
         d_context, *gradients = (x if x is None else torch.zeros_like(x) for x in (context, *inputs))
         job, d_output, d_rows = ctx.job, d_output.contiguous(), torch.empty_like(rows)
         d_heard = rows.new_zeros(tokens.shape[0], job.batch, job.vocab_size) if ctx.needs_input_grad[1] else None
-        numbers = np.array([*ctx.sizes, *map(_address, inputs), *map(_address, gradients)], np.int64)
+        numbers = np.array([*ctx.sizes, *map(address, inputs), *map(address, gradients)], np.int64)
         parts = numbers.ctypes.data + 8 * job.n_parts
         d_parts = parts + 8 * len(inputs)
         job = job._replace(
-            tokens=_address(tokens),
+            tokens=address(tokens),
             part_sizes=parts - 8 * job.n_parts,
             parts=parts,
             weights=parts + 8 * job.n_parts,
-            context=_address(context),
-            states=_address(d_output),
-            rows=_address(rows),
-            tape=_address(tape),
+            context=address(context),
+            states=address(d_output),
+            rows=address(rows),
+            tape=address(tape),
             d_parts=d_parts,
             d_weights=d_parts + 8 * job.n_parts,
-            d_context=_address(d_context),
-            d_rows=_address(d_rows),
-            d_one_hot=_address(d_output if job.speaks else d_heard),
+            d_context=address(d_context),
+            d_rows=address(d_rows),
+            d_one_hot=address(d_output if job.speaks else d_heard),
         )
         scratch = rows.new_empty(ctx.program.scratch(job) * WIDTH)
-        run(ctx.program.backward, job._replace(scratch=_address(scratch)), ctx.sharpness)
+        run(ctx.program.backward, job._replace(scratch=address(scratch)), ctx.sharpness)
         return None, d_heard, d_context, *gradients
 
 
@@ -142,12 +142,12 @@ class Embed(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, items: Tensor, encoded: Tensor | None, weight: Tensor, bias: Tensor, scale: float) -> Tensor:
         (n_features, size), n_items = weight.shape, math.prod(items.shape[:-1])
-        room = int(_SPARSE_SHARE * items.numel()) + 128
+        room = int(SPARSE_SHARE * items.numel()) + 128
         grouping = (1, 0) if encoded is None else (items.shape[1], encoded.shape[1])
         features = items.new_empty(n_items + 1 + room, dtype=torch.long)
         kept = items.new_empty(n_items * (size + 1) + room + size)
         output = items.new_empty((n_items, size) if encoded is None else (items.shape[0], *grouping[::-1]))
-        addresses = map(_address, (items, features, kept, encoded, weight, bias, output))
+        addresses = map(address, (items, features, kept, encoded, weight, bias, output))
         job = ItemJob(n_items, n_features, size, GAIN, room, *grouping, *addresses)
         run(item_kernels.forward, job, scale)
         if features.numpy()[0] < 0:
@@ -163,7 +163,7 @@ class Embed(torch.autograd.Function):
         d_weight, d_bias = d_output.new_zeros(job.n_features, job.hidden), d_output.new_zeros(job.hidden)
         encoded = None if encoded is None else encoded.contiguous()
         d_encoded = None if encoded is None else torch.zeros_like(encoded)
-        addresses = map(_address, (encoded, d_weight, d_bias, d_output, d_encoded))
+        addresses = map(address, (encoded, d_weight, d_bias, d_output, d_encoded))
         run(item_kernels.backward, (*job[:-5], *addresses), ctx.scale)
         return None, d_encoded, d_weight, d_bias, None
 
@@ -171,7 +171,15 @@ class Embed(torch.autograd.Function):
 def quick_noise(shape: Sequence[int], like: Tensor, generator: torch.Generator | None) -> Tensor:
     """`gumbel_noise`, for float32 on the CPU."""
     n = math.prod(shape)
-    noise = like.new_empty(_whole_tiles(n))
-    noise[:n].uniform_(generator=generator)
-    run(noise_kernels.forward, (_address(noise), len(noise) // WIDTH), 0.0)
-    return noise[:n].view(*shape)
+    return fill_with_noise(like.new_empty(whole_tiles(n)), generator, n)[:n].view(*shape)
+
+
+def fill_with_noise(tiles: Tensor, generator: torch.Generator | None, n: int) -> Tensor:
+    """The first `n` numbers of a tensor of whole tiles."""
+    generator = generator or torch.default_generator
+    if generator.device.type != "cpu":
+        raise InputError(f"the agent is on the CPU, but its generator is on {generator.device}")
+    state = generator.get_state()
+    run(noise_kernels.forward, (address(tiles), n, address(state)), 0.0)
+    generator.set_state(state)
+    return tiles

@@ -19,6 +19,8 @@ from egg_icc.agents.transformer import Transformer, is_stock_layer
 
 MAX_HIDDEN = 256
 """Beyond this, a step is matrix products, at which torch is as quick and can use several threads."""
+SPARSE_SHARE = 0.25
+"""With more features than this share, items are quicker in a matrix product."""
 _MAX_SYMBOLS = 2**24  # a kernel counts symbols in floats
 
 
@@ -29,7 +31,7 @@ class _Uncovered(Exception):
 def compiled_network(network: Any, table: Tensor, length: int, given: Tensor | None) -> Any:
     """The network on its kernels, or None. `table` is its role's symbols, and `given` its item or its one-hots."""
     vocab_size, size = table.shape
-    if size <= MAX_HIDDEN and vocab_size < _MAX_SYMBOLS and _suit(table, given):
+    if size <= MAX_HIDDEN and vocab_size < _MAX_SYMBOLS and suit(table, given):
         with suppress(_Uncovered):
             _need(given is None or given.shape[-1] == (size if given.dim() == 2 else vocab_size))
             if is_stock(network, LSTM):
@@ -46,7 +48,7 @@ def compiled_items(
 ) -> Tensor | None:
     """Items `[n, F]`, embedded and scaled; or the scores of contexts `[B, K, F]` for `encoded` `[B, N, D]`; or None."""
     with suppress(_Uncovered):
-        _need(is_stock(embeddings.items, LinearItems) and _suit(items, encoded))
+        _need(is_stock(embeddings.items, LinearItems) and suit(items, encoded))
         _need(not items.requires_grad and not isinstance(scale, Tensor))
         _need(items.dim() == 2 if encoded is None else (items.dim(), *encoded.shape[::2]) == (3, items.shape[0], size))
         weight, bias = _take(embeddings.items, weight=(items.shape[-1], size), bias=(size,))
@@ -58,12 +60,32 @@ def compiled_items(
     return None
 
 
+def can_exchange(agent: Any, n_features: int) -> bool:
+    """Whether kernels cover all that a `DualRoleAgent` does in training, for messages of a fixed length."""
+    with suppress(_Uncovered):
+        _need((agent.channel, agent.training, agent.head) == ("gumbel", True, None))
+        _need(not agent.eos and not agent.input_dropout)
+        _need(all(type(x) is nn.Parameter and suit(x) and x.is_contiguous() for x in agent.parameters()))
+        for embeddings, network in (
+            (agent.speaking_embeddings, agent.decoder),
+            (agent.listening_embeddings, agent.encoder),
+        ):
+            _need(is_stock(embeddings, Embeddings) and is_stock(embeddings.items, LinearItems))
+            _take(embeddings.items, weight=(n_features, agent.hidden), bias=(agent.hidden,))
+            (symbols,) = _take(embeddings, symbols=(agent.vocab_size, agent.hidden))
+            _need(compiled_network(network, symbols, agent.max_len, None))
+        _need(not getattr(agent.encoder, "decoder", False))
+        # A method that was replaced on one of them would be passed over.
+        return not any(callable(getattr(type(one), name, None)) for one in agent.modules() for name in vars(one))
+    return False
+
+
 @functools.cache
 def _module(name: str) -> Any:
     return import_module(f"egg_icc.agents.kernels.{name}")
 
 
-def _suit(*tensors: Tensor | None) -> bool:
+def suit(*tensors: Tensor | None) -> bool:
     """Whether these are ordinary floats in main memory, outside autocast, tracing and `torch.func`."""
     if torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling() or torch.jit.is_tracing():
         return False

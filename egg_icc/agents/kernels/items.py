@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from egg_icc.agents.kernels.algebra import NORM_EPSILON
+from egg_icc.agents.kernels.algebra import NORM_EPSILON, combine, sums
 from egg_icc.agents.kernels.lanes import (
     WIDTH,
     Floats,
@@ -17,7 +17,6 @@ from egg_icc.agents.kernels.lanes import (
     lowest_bit,
     not_zero,
     store_whole,
-    total,
 )
 
 
@@ -46,29 +45,6 @@ class ItemJob(NamedTuple):
 
 
 @inner
-def _combine(out: Floats, a: float, x: Floats, b: float, y: Floats, c: float, n: int) -> None:
-    """`out = a * x + b * y + c`"""
-    blocked = n - n % WIDTH
-    for i in range(0, blocked, WIDTH):
-        store_whole(out + i, a * load_whole(x + i) + b * load_whole(y + i) + c)
-    for i in range(blocked, n):
-        out[i] = a * x[i] + b * y[i] + c
-
-
-@inner
-def _sums(x: Floats, y: Floats, n: int) -> tuple[float, float]:
-    """Of `x`, and of `x * y`."""
-    plain, products, blocked = lanes(0), lanes(0), n - n % WIDTH
-    for i in range(0, blocked, WIDTH):
-        plain += load_whole(x + i)
-        products += load_whole(x + i) * load_whole(y + i)
-    first, second = total(plain), total(products)
-    for i in range(blocked, n):
-        first, second = first + x[i], second + x[i] * y[i]
-    return first, second
-
-
-@inner
 def _list_features(job: ItemJob, features: Integers, values: Floats) -> bool:
     starts, count = integers(job.features), 0
     for item in range(job.n_items):
@@ -88,6 +64,33 @@ def _list_features(job: ItemJob, features: Integers, values: Floats) -> bool:
     return True
 
 
+@inner
+def _sum_rows(x: Floats, job: ItemJob, features: Integers, values: Floats, n: int) -> None:
+    size, weight, bias, gain = job.hidden, floats(job.weight), floats(job.bias), np.float32(job.gain)
+    for column in range(0, size - size % WIDTH, WIDTH):
+        whole = lanes(0)
+        for i in range(n):
+            whole += values[i] * load_whole(weight + (features[i] * size + column))
+        store_whole(x + column, gain * whole + load_whole(bias + column))
+    for column in range(size - size % WIDTH, size):
+        x[column] = bias[column]
+        for i in range(n):
+            x[column] += gain * values[i] * weight[features[i] * size + column]
+
+
+@inner
+def _sum_rows_backward(d: Floats, job: ItemJob, features: Integers, values: Floats, n: int) -> None:
+    size, d_weight, gain = job.hidden, floats(job.weight), np.float32(job.gain)
+    for column in range(0, size - size % WIDTH, WIDTH):
+        d_whole = gain * load_whole(d + column)
+        for i in range(n):
+            place = d_weight + (features[i] * size + column)
+            store_whole(place, load_whole(place) + values[i] * d_whole)
+    for column in range(size - size % WIDTH, size):
+        for i in range(n):
+            d_weight[features[i] * size + column] += gain * values[i] * d[column]
+
+
 def forward(numbers: tuple[int, ...], scale: float) -> None:
     """If the features are too many, this only sets the first of `features` to -1."""
     job = ItemJob(*numbers)
@@ -97,18 +100,16 @@ def forward(numbers: tuple[int, ...], scale: float) -> None:
         starts[0] = -1
         return
     for item in range(job.n_items):
-        x, bias = floats(job.kept) + item * size, floats(job.bias)
-        _combine(x, 1.0, bias, 0.0, bias, 0.0, size)
-        for i in range(starts[item], starts[item + 1]):
-            _combine(x, 1.0, x, np.float64(job.gain * values[i]), floats(job.weight) + features[i] * size, 0.0, size)
-        _combine(x, 1.0, x, 0.0, x, -_sums(x, x, size)[0] / size, size)
-        inverse = inverses[item] = 1 / np.sqrt(_sums(x, x, size)[1] / size + NORM_EPSILON)
-        _combine(x, inverse, x, 0.0, x, 0.0, size)
+        x, first = floats(job.kept) + item * size, starts[item]
+        _sum_rows(x, job, features + first, values + first, starts[item + 1] - first)
+        combine(x, 1.0, x, 0.0, x, -sums(x, x, size)[0] / size, size)
+        inverse = inverses[item] = 1 / np.sqrt(sums(x, x, size)[1] / size + NORM_EPSILON)
+        combine(x, inverse, x, 0.0, x, 0.0, size)
         if not job.n_messages:
-            _combine(output + item * size, scale, x, 0.0, x, 0.0, size)
+            combine(output + item * size, scale, x, 0.0, x, 0.0, size)
         round_, place = divmod(item, job.context_size)
         for message in range(round_ * job.n_messages, (round_ + 1) * job.n_messages):
-            output[message * job.context_size + place] = scale * _sums(x, floats(job.encoded) + message * size, size)[1]
+            output[message * job.context_size + place] = scale * sums(x, floats(job.encoded) + message * size, size)[1]
 
 
 def backward(numbers: tuple[int, ...], scale: float) -> None:
@@ -119,20 +120,19 @@ def backward(numbers: tuple[int, ...], scale: float) -> None:
     for item in range(job.n_items):
         x = floats(job.kept) + item * size
         if job.n_messages:
-            _combine(d, 0.0, x, 0.0, x, 0.0, size)
+            combine(d, 0.0, x, 0.0, x, 0.0, size)
         else:
-            _combine(d, scale, d_output + item * size, 0.0, x, 0.0, size)
+            combine(d, scale, d_output + item * size, 0.0, x, 0.0, size)
         round_, place = divmod(item, job.context_size)
         for message in range(round_ * job.n_messages, (round_ + 1) * job.n_messages):
             d_score, d_encoded = (
                 scale * d_output[message * job.context_size + place],
                 floats(job.d_encoded) + message * size,
             )
-            _combine(d, 1.0, d, d_score, floats(job.encoded) + message * size, 0.0, size)
-            _combine(d_encoded, 1.0, d_encoded, d_score, x, 0.0, size)
-        (whole, slope), inverse = _sums(d, x, size), np.float64(inverses[item])
-        _combine(d, inverse, d, -inverse * slope / size, x, -inverse * whole / size, size)
-        _combine(d_bias, 1.0, d_bias, 1.0, d, 0.0, size)
-        for i in range(starts[item], starts[item + 1]):
-            row = floats(job.weight) + features[i] * size
-            _combine(row, 1.0, row, np.float64(job.gain * values[i]), d, 0.0, size)
+            combine(d, 1.0, d, d_score, floats(job.encoded) + message * size, 0.0, size)
+            combine(d_encoded, 1.0, d_encoded, d_score, x, 0.0, size)
+        (whole, slope), inverse = sums(d, x, size), np.float64(inverses[item])
+        combine(d, inverse, d, -inverse * slope / size, x, -inverse * whole / size, size)
+        combine(d_bias, 1.0, d_bias, 1.0, d, 0.0, size)
+        first = starts[item]
+        _sum_rows_backward(d, job, features + first, values + first, starts[item + 1] - first)

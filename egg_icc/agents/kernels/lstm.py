@@ -66,5 +66,5 @@ def backward(numbers: tuple[int, ...], sharpness: float) -> None:
         add_to_rounds(job.d_context, job, 0, start, d_hidden, size)
     for row in range(job.n_rows):
         add_floats(d_w[_INPUT_BIAS], floats(job.d_rows) + row * 4 * size, 4 * size)
-    add_floats(d_w[_STATE_BIAS], d_w[_INPUT_BIAS], 4 * size)
+        add_floats(d_w[_STATE_BIAS], floats(job.d_rows) + row * 4 * size, 4 * size)
     project_backward(job, w[_INPUT], d_w[_INPUT], 4 * size)

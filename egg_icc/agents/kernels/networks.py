@@ -1,6 +1,6 @@
 """The LSTM and the Transformer on their kernels, with the methods of `network.Equations`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -28,7 +28,7 @@ def _own(symbols: Tensor) -> Tensor:
     return _padded(symbols, 1).to("cpu", torch.long, copy=True, memory_format=torch.contiguous_format)
 
 
-class _Work(NamedTuple):
+class Work(NamedTuple):
     job: Job
     tokens: Tensor
     context: Tensor | None
@@ -44,13 +44,21 @@ class _Compiled:
     def __init__(self, network: Any, weights: Sequence[Tensor | None]) -> None:
         self.network, self.weights = network, weights
 
-    def _speaking(self, item: Tensor, table: Tensor, symbols: Tensor) -> _Work:
+    def speaking(self, item: Tensor, table: Tensor, symbols: Tensor) -> Work:
         raise NotImplementedError
 
-    def _listening(self, table: Tensor, symbols: Tensor, n_states: int) -> _Work:
+    def listening(self, table: Tensor, symbols: Tensor, n_states: int) -> Work:
         raise NotImplementedError
 
-    def _run(self, work: _Work, one_hot: Tensor | None = None, speech: Speech | None = None) -> Tensor:
+    def fill_context(self, context: Any, item: Tensor | None) -> None:
+        """Make the context of a speaker's work anew, in place. A listener has no `item`."""
+        raise NotImplementedError
+
+    def fill_context_backward(self, context: Any, item: Tensor | None, gradient: Callable[[Tensor], Tensor]) -> None:
+        """Pass the context's gradient on. `gradient` gives each tensor's."""
+        raise NotImplementedError
+
+    def _run(self, work: Work, one_hot: Tensor | None = None, speech: Speech | None = None) -> Tensor:
         plan = Plan(self.program, work.job, work.tokens, len(work.parts), speech, torch.is_grad_enabled())
         inputs = (x if x is None else x.contiguous() for x in (work.context, *work.parts, *self.weights))
         return Pass.apply(plan, one_hot, *inputs)
@@ -59,52 +67,69 @@ class _Compiled:
         self, item: Tensor, table: Tensor, scale: float, length: int, noise: Tensor | None, temperature: Any
     ) -> tuple[Tensor, Tensor]:
         batch, item = item.shape[0], _padded(item, 0)
-        work = self._speaking(item, table, item.new_zeros(length, item.shape[0], dtype=torch.long))
+        work = self.speaking(item, table, item.new_zeros(length, item.shape[0], dtype=torch.long))
         speech = Speech(None if noise is None else _padded(noise, 1).contiguous(), scale, float(temperature))
         return _unpadded(self._run(work, speech=speech), batch), work.tokens[work.job.first_symbol :, :batch].clone()
 
     def follow(self, item: Tensor, table: Tensor, symbols: Tensor) -> Tensor:
-        return _unpadded(self._run(self._speaking(_padded(item, 0), table, _own(symbols))), item.shape[0])
+        return _unpadded(self._run(self.speaking(_padded(item, 0), table, _own(symbols))), item.shape[0])
 
     def listen(self, table: Tensor, symbols: Tensor | None, one_hot: Tensor | None, prefixes: bool) -> Tensor:
         if symbols is None:  # a mixture of symbols is in no table, so each gets a row of its own
             assert one_hot is not None
             table, shape = (one_hot @ table).flatten(0, 1), one_hot.shape[:2]
             symbols, one_hot = torch.arange(len(table), device="cpu").view(shape), None
-        work = self._listening(table, _own(symbols), symbols.shape[0] if prefixes else 1)
+        work = self.listening(table, _own(symbols), symbols.shape[0] if prefixes else 1)
         return _unpadded(self._run(work, None if one_hot is None else _padded(one_hot, 1)), symbols.shape[1])
 
 
 class CompiledLSTM(_Compiled):
     program = Program(lstm.forward, lstm.backward, jobs.lstm_tape, jobs.lstm_scratch)
 
-    def _speaking(self, item: Tensor, table: Tensor, symbols: Tensor) -> _Work:
+    def speaking(self, item: Tensor, table: Tensor, symbols: Tensor) -> Work:
         length, (vocab_size, size) = symbols.shape[0], table.shape
         tokens = F.pad(symbols, (0, 0, 1, 0), value=vocab_size)
-        return _Work(Job(size, 4 * size, length, length, 1), tokens, item, [table, self.network.start_symbol])
+        return Work(Job(size, 4 * size, length, length, 1), tokens, item, [table, self.network.start_symbol])
 
-    def _listening(self, table: Tensor, symbols: Tensor, n_states: int) -> _Work:
+    def listening(self, table: Tensor, symbols: Tensor, n_states: int) -> Work:
         (length, batch), size = symbols.shape, table.shape[1]
         first_state = self.network.listening_state.expand(batch, -1)
-        return _Work(Job(size, 4 * size, length, n_states, 0), symbols, first_state, [table])
+        return Work(Job(size, 4 * size, length, n_states, 0), symbols, first_state, [table])
+
+    def fill_context(self, context: Any, item: Tensor | None) -> None:
+        if item is None:
+            context.copy_(self.network.listening_state)
+
+    def fill_context_backward(self, context: Any, item: Tensor | None, gradient: Callable[[Tensor], Tensor]) -> None:
+        if item is None:
+            gradient(self.network.listening_state).add_(gradient(context).sum(0))
 
 
 class CompiledTransformer(_Compiled):
     program = Program(transformer.forward, transformer.backward, jobs.transformer_tape, jobs.transformer_scratch)
 
-    def _speaking(self, item: Tensor, table: Tensor, symbols: Tensor) -> _Work:
+    def speaking(self, item: Tensor, table: Tensor, symbols: Tensor) -> Work:
         network, (length, batch) = self.network, symbols.shape
         parts = [table, network.positions, network.next_marker]
         if network.decoder:
             from_item = [_cross_attention(layer.multihead_attn, item) for layer in network.layers]
-            return _Work(self._job(parts, length, 0, 0, placed=True), symbols, torch.cat(from_item, 1), parts)
+            return Work(self._job(parts, length, 0, 0, placed=True), symbols, torch.cat(from_item, 1), parts)
         job = self._job(parts, length, 1, 1, placed=True)
         item_rows = torch.arange(job.marker + 1, job.marker + 1 + batch, device="cpu")
-        return _Work(job, torch.cat([item_rows[None], symbols]), None, [*parts, item])
+        return Work(job, torch.cat([item_rows[None], symbols]), None, [*parts, item])
 
-    def _listening(self, table: Tensor, symbols: Tensor, n_states: int) -> _Work:
+    def listening(self, table: Tensor, symbols: Tensor, n_states: int) -> Work:
         parts = [table, self.network.positions, self.network.item_marker]
-        return _Work(self._job(parts, n_states, 0, symbols.shape[0] - n_states + 1, placed=False), symbols, None, parts)
+        return Work(self._job(parts, n_states, 0, symbols.shape[0] - n_states + 1, placed=False), symbols, None, parts)
+
+    def fill_context(self, context: Any, item: Tensor | None) -> None:
+        if item is not None and context is not None:
+            torch.cat([_cross_attention(layer.multihead_attn, item) for layer in self.network.layers], 1, out=context)
+
+    def fill_context_backward(self, context: Any, item: Tensor | None, gradient: Callable[[Tensor], Tensor]) -> None:
+        if item is not None and context is not None:
+            for layer, d_output in zip(self.network.layers, gradient(context).split(item.shape[1], 1), strict=True):
+                _cross_attention_backward(layer.multihead_attn, item, d_output, gradient)
 
     def _job(self, parts: list[Tensor], n_steps: int, first_symbol: int, n_seen: int, placed: bool) -> Job:
         layers, (vocab_size, size) = list(self.network.layers), parts[0].shape
@@ -117,3 +142,14 @@ def _cross_attention(attention: Any, item: Tensor) -> Tensor:
     """Attention over a single item gives it all the weight, whatever the query."""
     values = slice(2 * item.shape[1], None)
     return attention.out_proj(F.linear(item, attention.in_proj_weight[values], attention.in_proj_bias[values]))
+
+
+def _cross_attention_backward(attention: Any, item: Tensor, d: Tensor, gradient: Callable[[Tensor], Tensor]) -> None:
+    values, out = slice(2 * item.shape[1], None), attention.out_proj
+    weight, bias = attention.in_proj_weight, attention.in_proj_bias
+    gradient(out.weight).addmm_(d.T, F.linear(item, weight[values], bias[values]))
+    gradient(out.bias).add_(d.sum(0))
+    d = d @ out.weight
+    gradient(weight)[values].addmm_(d.T, item)
+    gradient(bias)[values].add_(d.sum(0))
+    gradient(item).addmm_(d, weight[values])
