@@ -18,13 +18,13 @@ def watched_value(field: str | None, loss: float, logs: Interaction) -> float:
 class Patience(Callback):
     """Stop after `patience` epochs without a higher validation `aux[field]`, and restore the best weights.
 
-    With `field=None`, it waits for a lower loss.
+    With `field=None`, it waits for a lower loss. With `restore=False`, the last weights stay.
     """
 
-    def __init__(self, patience: int = 100, field: str | None = "acc") -> None:
+    def __init__(self, patience: int = 100, field: str | None = "acc", restore: bool = True) -> None:
         if patience < 1:
             raise InputError(f"patience must be at least 1, not {patience}")
-        self.patience, self.field = patience, field
+        self.patience, self.field, self.restore = patience, field, restore
         self.best, self.best_epoch = -math.inf, 0
         self.best_weights: dict[str, Any] | None = None
 
@@ -32,7 +32,8 @@ class Patience(Callback):
         value = watched_value(self.field, loss, logs)
         if value > self.best:
             self.best, self.best_epoch = value, epoch
-            self.best_weights = copy.deepcopy(self.trainer.game.state_dict())  # deepcopy keeps tied weights tied
+            if self.restore:
+                self.best_weights = copy.deepcopy(self.trainer.game.state_dict())  # this keeps tied weights tied
         elif epoch - self.best_epoch >= self.patience:
             self.trainer.should_stop = True
 

@@ -24,6 +24,10 @@ class Edition:
     defaults: dict[str, Defaults]
     grids: dict[str, Any]
     """The built-in grids."""
+    last_round_seeds: int = 3
+    """How many seeds judge the last round of a row's search."""
+    undrawn: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+    """For each game, the flags that came into its search space later."""
 
     @classmethod
     def today(cls, games: Games) -> "Edition":
@@ -31,7 +35,9 @@ class Edition:
         return cls(games, {name: game.config.defaults() for name, game in games.items()}, dict(sorted(grids.items())))
 
     def record(self) -> dict[str, Any]:
-        return {"defaults": {game: dataclasses.asdict(one) for game, one in self.defaults.items()}, "grids": self.grids}
+        defaults = {game: dataclasses.asdict(one) for game, one in self.defaults.items()}
+        search = {"seeds": self.last_round_seeds, "undrawn": self.undrawn}
+        return {"defaults": defaults, "grids": self.grids, "search": search}
 
     def store(self, folder: Path) -> None:
         if not (folder / EDITION).exists():
@@ -45,7 +51,8 @@ class Edition:
                 first, then = self.games[name].config.first_defaults(), record["defaults"][name]
                 defaults[name] = Defaults({key: then["values"].get(key, first[key]) for key in first}, then["rules"])
                 defaults[name].complete({})
-            return Edition(self.games, defaults, self.grids | record["grids"])
+            search = int(record["search"]["seeds"]), dict(record["search"]["undrawn"])
+            return Edition(self.games, defaults, self.grids | record["grids"], *search)
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{source} was edited, or is from a newer egg_icc ({error!r})") from error
 

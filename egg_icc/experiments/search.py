@@ -42,13 +42,15 @@ def run_search(
     """Search over the flags that a grid leaves open. Returns a grid of the winners.
 
     Each combination has its own search, or with `rows`, shares one with those that differ only in their condition.
-    The draws train on `seed`. The winners keep the grid's own seeds, which therefore take no part in tuning.
+    The draws train on `seed`, and a row's last round on the next seeds too. The winners
+    keep the grid's own seeds, which therefore take no part in tuning.
     """
     if not rows:
         import_extra("optuna", "search")
     configs = [configure(settings, folder, edition) for settings in grid]
-    if any(config.random_seed == seed for config in configs):
-        raise InputError(f"seed {seed} is in the grid, so it must not tune; choose another --seed")
+    tuning = range(seed, seed + (edition.last_round_seeds if rows else 1))
+    if taken := [config.random_seed for config in configs if config.random_seed in tuning]:
+        raise InputError(f"seed {taken[0]} is in the grid, so it must not tune; choose another --seed")
     searched: dict[str, Settings] = {}
     cells: dict[str, tuple[Settings, str, list[int]]] = {}
     for settings, config in zip(grid, configs, strict=True):
@@ -91,16 +93,15 @@ def _record(game: Game[Any], config: GameConfig, folder: Path) -> Iterator[dict[
 
 
 def _search_row(row: Settings, edition: Edition, folder: Path, n_draws: int) -> None:
-    configured = partial(configure, parent=folder, edition=edition)
-    game = edition.games[configured(row).GAME]
-    with _record(game, configured(row), folder) as record:
-        halve(game, row, configured, record, partial(write_json, folder / DRAWS, record), n_draws)
+    config = configure(row, folder, edition)
+    with _record(edition.games[config.GAME], config, folder) as record:
+        halve(row, edition, folder, record, partial(write_json, folder / DRAWS, record), n_draws)
 
 
 def _search_cell(cell: Settings, edition: Edition, folder: Path, n_draws: int, prune: bool) -> None:
     config = configure(cell, folder, edition)
     game = edition.games[config.GAME]
-    space = open_choices(game, config, cell)
+    space = open_choices(edition, config, cell)
     with _record(game, config, folder) as record:
         while len(record["draws"]) < n_draws:
             # A draw depends on its number alone, so one that was cut off is drawn again and resumes its own folder.

@@ -143,6 +143,9 @@ class TrainingConfig(GameConfig):
     batch_size: int = training(64, "rounds in a step", at_least=1)
     n_epochs: int = training(100, "the most epochs", at_least=1)
     patience: int = training(0, "stop after so many epochs with no better validation; 0 never does", at_least=0)
+    kept_weights: Literal["best", "last"] = training(
+        "best", "with --patience: the best validation's, or the last epoch's"
+    )
     update_freq: int = training(1, "batches whose gradients make one step", at_least=1)
     fp16: bool = training(False, "mixed precision: float16 on CUDA, bfloat16 elsewhere")
     validation_freq: int = training(1, "epochs between validations; 0 for none", at_least=0)

@@ -100,6 +100,7 @@ class AgentSettings(ItemSettings):
     item_scale: float = _agents(PRESET, "factor on the speaker's embedded item", above=0)
     logit_scale: float = _agents(PRESET, "factor on the speaker's logits", above=0)
     score_scale: float = _agents(PRESET, "factor on the listener's scores", above=0)
+    position_scale: float = _agents(1.0, "initial size of the Transformer's positions and markers", above=0)
     kernels: Literal["auto", "off"] = running("auto", "compiled kernels where they apply, or the plain equations")
 
     temperature: float = _channel(PRESET, "Gumbel temperature in the first epoch", above=0)

@@ -130,11 +130,13 @@ class _Training:
     def fit(self, curves: Mapping[str, Measure], watched: str | None, users: Sequence[Callback]) -> dict[str, Any]:
         """Train, or go on training, until the final checkpoint is written. Returns facts for the result."""
         config, setup, history = self.config, self.setup, History(self.config.n_epochs, self.config.validation_freq)
-        optimiser = build_optimiser(setup.learning(), config.optimizer, config.lr, config.weight_decay, setup.apart)
+        learning = setup.learning(), config.optimizer, config.lr, config.weight_decay, setup.apart
+        optimiser = build_optimiser(*learning, kernels=getattr(config, "kernels", "off") == "auto")
+        restores = config.kept_weights == "best"
         steering: dict[str, Any] = {
             "log": history,
             "schedule": LearningRate(config.scheduler, config.lr, config.n_epochs * self.n_batches, watched),
-            **({"patience": Patience(config.patience, watched)} if config.patience else {}),
+            **({"patience": Patience(config.patience, watched, restores)} if config.patience else {}),
         }
         held = HeldState(game=self.game, data=[setup.train_data, setup.validation_data], callbacks=setup.callbacks)
         state = {"random": global_generators(self.device), "held": held} if setup.state is None else setup.state
@@ -146,7 +148,7 @@ class _Training:
             self.game.train_logging_strategy = LoggingStrategy(store_receiver_input=False)  # type: ignore[assignment]
         progress = Progress(config.n_epochs, config.quiet, partial(_described, curves))
         self._train(optimiser, checkpoints, [*steering.values(), *setup.callbacks, *self.loggers, progress, *users])
-        best_epoch = getattr(steering.get("patience"), "best_epoch", 0) or checkpoints.epoch
+        best_epoch = (restores and getattr(steering.get("patience"), "best_epoch", 0)) or checkpoints.epoch
         facts = {"engine": self.engine, "epochs": checkpoints.epoch, "best_epoch": best_epoch}
         return facts | {"seconds": round(checkpoints.seconds, 2)}
 

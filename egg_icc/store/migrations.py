@@ -1,5 +1,6 @@
 """What earlier releases stored. No other module knows their formats."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,7 @@ _FIRST_DEFAULTS: dict[str, dict[str, Any]] = {
 """Folder names end in a digest of what differs from these, in this order, so they never change."""
 
 _BEFORE_THE_SETTING: dict[str, dict[str, Any]] = {
-    "reference": {"twin_distractors": True},
+    "reference": {"twin_distractors": True, "position_scale": 1.0, "kept_weights": "best"},
     "teaching": {"twin_distractors": True, "equal_items": "together", "standardise": "auto", "exploration": 0.0},
     "reconstruction": {"equal_items": "together", "standardise": "auto"},
 }
@@ -106,6 +107,8 @@ _FIRST_GRIDS: dict[str, list[dict[str, Any]]] = {
          "diagnose": True, "constraint": "shared", "item_scale": 0.1, "logit_scale": 1},
     ],
 }
+_FIRST_UNDRAWN = ("item_scale", "logit_scale", "score_scale", "temperature", "position_scale")
+"""A search whose edition does not say otherwise draws none of these, and judges its last round on one seed."""
 # fmt: on
 
 
@@ -121,7 +124,9 @@ def as_first_listed(game: str, settings: Mapping[str, Any], usual: Mapping[str, 
 
 def earlier_defaults(game: str, values: dict[str, Any], rules: _Rules) -> list[tuple[dict[str, Any], _Rules]]:
     """Given today's defaults and presets, those under which a run without `--out` may have been named."""
-    return [(values | _BEFORE_THE_SETTING.get(game, {}), rules), (values | first_defaults(game), _first_rules(game))]
+    released = json.loads(Path(__file__).with_name("presets_of_69536ed.json").read_bytes()).get(game, rules)
+    before = values | _BEFORE_THE_SETTING.get(game, {})
+    return [(before, released), (values | first_defaults(game), _first_rules(game))]
 
 
 def _first_rules(game: str) -> _Rules:
@@ -184,7 +189,8 @@ def began_without_edition(folder: Path) -> bool:
 def edition(record: Mapping[str, Any] | None) -> Mapping[str, Any]:
     """A sweep or a search that recorded no edition had the first."""
     defaults = {game: {"values": {}, "rules": _first_rules(game)} for game in _FIRST_DEFAULTS}
-    return {"defaults": defaults, "grids": _FIRST_GRIDS} if record is None else record
+    first_search = {"seeds": 1, "undrawn": {"reference": [*_FIRST_UNDRAWN]}}
+    return {"search": first_search, **({"defaults": defaults, "grids": _FIRST_GRIDS} if record is None else record)}
 
 
 def was_scaled_by_all_items(folder: Path) -> bool:

@@ -62,6 +62,8 @@ class Config(ContextSettings, MessageSettings):
         0, "measure ease of teaching with this many new listeners", at_least=0, at_most=1000, changes="measures"
     )
 
+    position_scale: float = PRESET
+    kept_weights: Literal["best", "last"] = PRESET
     min_batches: int = training(PRESET, "an epoch repeats few items until it has so many batches", at_least=1)
     load_from_checkpoint: str | None = training(
         None, "start from the weights in a run folder or its checkpoint.pt", source="start"
