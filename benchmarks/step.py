@@ -44,7 +44,8 @@ def agents(**options: Any) -> list[DualRoleAgent]:
 
 def ours(self_play: float, **options: Any) -> Step:
     game = ReferenceGame(agents(**options), self_play=self_play)
-    return stepping(lambda: game(*BATCH)[0], build_optimiser(trained_parameters(game), "rmsprop", 1e-4))
+    optimiser = build_optimiser(trained_parameters(game), "rmsprop", 1e-4, kernels=game.agents[0].kernels == "auto")
+    return stepping(lambda: game(*BATCH)[0], optimiser)
 
 
 def uncached(self_play: float, **options: Any) -> Step:

@@ -180,7 +180,13 @@ def _parser() -> Parser:
     way = search.add_mutually_exclusive_group()
     way.add_argument("--rows", action="store_true", help="one search by successive halving for all conditions of a row")
     way.add_argument("--prune", action="store_true", help="stop a draw that falls below the median of earlier ones")
-    search.add_argument("--seed", metavar="N", type=int, default=100, help="the seed that tunes (default: 100)")
+    search.add_argument(
+        "--seed",
+        metavar="N",
+        type=int,
+        default=100,
+        help="the seed that tunes (default: 100); --rows adds the next two",
+    )
     search.set_defaults(command=_search)
 
     table = commands.add_parser("table", help="print a sweep's tables, beside the paper's figures")

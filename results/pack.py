@@ -32,10 +32,10 @@ def pack(sweep: Path, grid: str) -> None:
     write(HERE / f"{grid}{PACKED}", {"edition": used}, "runs", runs)
 
 
-def pack_search(search: Path) -> None:
-    """The draws and the winner of each row: `python -m results.pack runs/search`."""
-    rows = {path.parent.name: read_json(path) for path in sorted(search.glob("*/draws.json"))}
-    write(HERE / "search.json", {"best": read_json(search / "best.json")}, "rows", rows)
+def pack_search(searches: Path) -> None:
+    """The draws and the winner of each row of the searches in a folder: `python -m results.pack runs/search`."""
+    rows = {path.parent.name: read_json(path) for path in sorted(searches.rglob("draws.json"))}
+    write(HERE / "search.json", {}, "rows", rows)
 
 
 if __name__ == "__main__":

@@ -1,17 +1,11 @@
 """What a sweep's workers would each take seconds to load. The process that they are forked from imports this."""
 
-import gc
 from importlib import import_module
 
-from numba.core.registry import cpu_target
+from egg_icc.store.process import loading_for_good
 
-for _name in (
-    "egg_icc.runs.agent_setup",
-    "egg_icc.runs.training",
-    "egg_icc.adaptation.adapter",
-    "egg_icc.agents.kernels.exchange",
-    "torch._dynamo",
-):
-    import_module(_name)
-cpu_target.target_context.refresh()  # Numba's own imports, which it makes when it first loads a kernel
-gc.freeze()  # or each worker's first collection would visit, and so copy, all of it
+with loading_for_good():
+    for _name in ("runs.agent_setup", "runs.training", "adaptation.adapter", "agents.kernels.exchange"):
+        import_module(f"egg_icc.{_name}")
+    import_module("torch._dynamo")  # for torch's optimisers
+    import_module("numba.core.registry").cpu_target.target_context.refresh()  # as Numba does for its first kernel

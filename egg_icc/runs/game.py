@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple
@@ -15,6 +16,7 @@ from egg_icc.runs.config import AnyConfig
 from egg_icc.runs.folders import StoredRun, read_run
 from egg_icc.runs.measures import Group, Measure
 from egg_icc.runs.presets import packaged_json
+from egg_icc.store.process import loading_for_good
 
 if TYPE_CHECKING:
     from egg_icc.engine import Callback
@@ -87,10 +89,12 @@ class Game(Generic[AnyConfig]):
         module = sys.modules.get(type(self).__module__)
         prog = f"python -m {module.__name__}" if module and hasattr(module, "__path__") else None
         with plain_errors():
-            params = sys.argv[1:] if params is None else params
-            self.command(
-                parse_settings(self.config, params, prog, type(self).__doc__ or getattr(module, "__doc__", ""))
-            )
+            about = type(self).__doc__ or getattr(module, "__doc__", "")
+            config = parse_settings(self.config, sys.argv[1:] if params is None else params, prog, about)
+            if params is None:  # the process is the command's own
+                with loading_for_good():
+                    import_module("egg_icc.runs.training")
+            self.command(config)
 
     def command(self, config: AnyConfig) -> None:
         run = self.run(config)

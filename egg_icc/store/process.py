@@ -1,5 +1,6 @@
-"""What a run changes in its process, and puts back: signal handlers and CPU threads. And its place in a sweep."""
+"""What a run changes in its process: signal handlers, CPU threads and the collector. And its place in a sweep."""
 
+import gc
 import os
 import signal
 import threading
@@ -50,6 +51,17 @@ def cpu_threads(count: int) -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(earlier)
+
+
+@contextmanager
+def loading_for_good() -> Iterator[None]:
+    """For a command's imports. The collector would visit their objects again and again, and once more at exit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def available_bytes() -> int:

@@ -140,6 +140,18 @@ def test_only_identity_attention_lets_an_untrained_agent_understand_itself():
     assert own_accuracy(attention_init="identity") > 0.35 > 0.28 > own_accuracy()
 
 
+def test_position_scale_sizes_the_positions_and_markers_and_nothing_else_also_after_a_reset():
+    def weights(scale):
+        torch.manual_seed(0)
+        agent = DualRoleAgent(6, sharing="none", position_scale=scale)
+        agent.reset()
+        return agent.state_dict()
+
+    usual, small_ones = weights(1.0), weights(0.1)
+    for name, x in usual.items():
+        torch.testing.assert_close(small_ones[name], 0.1 * x if name.endswith(("positions", "marker")) else x)
+
+
 def test_numeric_items_that_differ_only_in_size_are_told_apart():
     agent = small(n_features=1).eval()
     scores = agent.listen(torch.tensor([[1, 2, 3]]), torch.tensor([[[1.0], [2.0]]]))

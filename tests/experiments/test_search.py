@@ -1,6 +1,7 @@
 import itertools
 import json
 from collections import Counter
+from statistics import fmean
 
 import pytest
 
@@ -10,8 +11,9 @@ from egg_icc.engine import Callback
 from egg_icc.experiments import halving, search
 from egg_icc.experiments.launchers import Local
 from egg_icc.games.reference import Reference
+from egg_icc.runs.folders import read_log
 from egg_icc.runs.settings import CONSTRAINTS
-from tests.sweeping import TODAY, read_grid
+from tests.sweeping import TODAY, configure, read_grid
 from tests.tiny import TINY
 
 CELL = {**TINY, "arch": "rnn", "random_seed": 100}
@@ -88,7 +90,13 @@ def test_a_row_shares_its_draws_and_its_winner_and_a_cut_changes_nothing(tmp_pat
     first = sorted(alone["draws"], key=lambda draw: -draw["rungs"][0]["merit"])
     assert all(len(draw["rungs"]) > 1 for draw in first[:3]) and alone["winner"] in [d["settings"] for d in first[:3]]
     tried = [json.loads(path.read_text()) for path in tmp_path.glob("alone/*/config.json")]
-    assert Counter(config["constraint"] for config in tried) == dict.fromkeys(CONSTRAINTS, 9)
+    runs = Counter((config["constraint"], config["random_seed"]) for config in tried)
+    assert runs == {(name, seed): n for name in CONSTRAINTS for seed, n in {100: 9, 101: 1, 102: 1}.items()}
+    (last,) = (draw["rungs"][2] for draw in alone["draws"] if draw["settings"] == alone["winner"])
+    merits = [merit for found in last["by_seed"].values() for merit in found]
+    assert len(merits) == 12 and len(set(merits)) > 4 and last["merit"] == pytest.approx(sum(merits) / 12)
+    for name in ("item_scale", "logit_scale", "score_scale", "temperature"):
+        assert len({config[name] for config in tried}) > 1
     assert not list(tmp_path.glob("alone/*/result.json"))  # so no test item was looked at
 
     calls = itertools.count()
@@ -105,4 +113,22 @@ def test_the_winners_of_a_row_differ_only_in_their_constraint(tmp_path, capsys):
     main(["search", str(tmp_path / "grid.json"), "--out", str(tmp_path / "out"), "--draws=2", "--rows"])
     winners = read_grid(capsys.readouterr().out.strip())
     assert len(winners) == 4 and len({(winner["lr"], winner["scheduler"]) for winner in winners}) == 1
-    assert {json.loads(path.read_text())["data_seed"] for path in tmp_path.glob("out/*/*/config.json")} == {100}
+    assert {json.loads(path.read_text())["data_seed"] for path in tmp_path.glob("out/*/*/config.json")} == {
+        100,
+        101,
+        102,
+    }
+
+
+def test_no_seed_of_the_last_round_may_be_in_the_grid(tmp_path):
+    with pytest.raises(InputError, match="seed 102 is in the grid"):
+        search.run_search([CELL | {"random_seed": 102}], TODAY, tmp_path, Local(), 2, False, 100, rows=True)
+
+
+@pytest.mark.parametrize("kept", ["best", "last"])
+def test_a_rung_judges_the_weights_that_the_run_would_keep(tmp_path, kept):
+    config = configure(CELL | {"n_epochs": 20, "kept_weights": kept, "lr": 0.01}, tmp_path)
+    halving._merit_after(Reference(), config, 12)
+    merit, log = halving._merit_after(Reference(), config, 9), read_log(config.folder())[:9]
+    judged = log[-5:] if kept == "last" else [max(log, key=lambda row: row["val_acc"])]
+    assert merit == pytest.approx(fmean(row[way] for row in judged for way in ("val_acc", "val_acc_swapped")))

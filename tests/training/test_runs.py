@@ -327,3 +327,10 @@ def test_a_damaged_newer_or_pickled_checkpoint_is_refused(tiny, tmp_path):
             with pytest.raises(InputError, match=f"checkpoint.pt.*{cause}"):
                 action()
         assert path.read_bytes() == left and not (tmp_path / "ran").exists()
+
+
+def test_the_last_weights_are_those_of_a_run_that_ends_in_that_epoch(tiny):
+    best, last = (train(tiny(kept, kept_weights=kept, patience=3, n_epochs=60)) for kept in ("best", "last"))
+    epochs = last.result["epochs"]
+    assert last.result["best_epoch"] == epochs == best.result["epochs"] == best.result["best_epoch"] + 3
+    assert same_weights(last, train(tiny("plain", patience=0, n_epochs=epochs))) and not same_weights(last, best)

@@ -45,7 +45,7 @@ class Config(ContextSettings, MessageSettings):
     graph: str = experiment("ring", "ring: each agent speaks to the next. full: to all others. Or a file of edges")
     pairs: int | None = experiment(None, "links of the graph that play in a step (default: all)", at_least=1)
     diagnose: bool = experiment(
-        False, "log the speaker's gradient, its saturation and its messages' information", changes="measures"
+        False, "log the speaker's gradient, saturation, information and vocabulary", changes="measures"
     )
 
     in_batch: Literal["off", "on"] = _plus(PRESET, "the batch's other targets are distractors too")

@@ -14,7 +14,7 @@ from egg_icc.engine import Callback, Interaction
 from egg_icc.games.reference.game import ReferenceGame
 from egg_icc.runs.folders import read_log
 
-_DIAGNOSED = ("speaker_gradient", "information", "saturation")
+_DIAGNOSED = ("speaker_gradient", "information", "saturation", "vocabulary")
 
 
 def diagnose(game: ReferenceGame, batch: Batch) -> dict[str, float]:
@@ -24,6 +24,7 @@ def diagnose(game: ReferenceGame, batch: Batch) -> dict[str, float]:
     - `information`: bits a symbol that the speaker's choice owes to the item. It is the mean KL divergence of its
       next-symbol distribution from the mean one over items, after the same earlier symbols.
     - `saturation`: the mean probability of the likeliest symbol, from 1 / vocabulary (noise) to 1 (frozen).
+    - `vocabulary`: how many symbols its greedy messages use, as the perplexity of their frequencies.
     """
     speaker, listener = (copy.deepcopy(game.agents[index]) for index in game.pairs[0])
     device = next(speaker.parameters()).device
@@ -46,7 +47,12 @@ def diagnose(game: ReferenceGame, batch: Batch) -> dict[str, float]:
             "speaker_gradient": d_logits.flatten(1).norm(dim=1).mean().item(),
             "information": _bits_from_items(torch.stack(after_same_symbols, dim=1)),
             "saturation": probabilities.amax(-1).mean().item(),
+            "vocabulary": _perplexity(speaker.eval().speak(targets).symbols),
         }
+
+
+def _perplexity(symbols: Tensor) -> float:
+    return torch.special.entr(symbols.flatten().bincount() / symbols.numel()).sum().exp().item()
 
 
 def _bits_from_items(log_probs: Tensor) -> float:
