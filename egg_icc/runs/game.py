@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 from egg_icc.errors import plain_errors
 from egg_icc.flags import parse_settings
 from egg_icc.runs.closing import plain_summary
-from egg_icc.runs.config import AnyConfig
+from egg_icc.runs.config import AnyConfig, TrainingConfig
 from egg_icc.runs.folders import StoredRun, read_run
 from egg_icc.runs.measures import Group, Measure
 from egg_icc.runs.presets import packaged_json
@@ -91,7 +91,7 @@ class Game(Generic[AnyConfig]):
         with plain_errors():
             about = type(self).__doc__ or getattr(module, "__doc__", "")
             config = parse_settings(self.config, sys.argv[1:] if params is None else params, prog, about)
-            if params is None:  # the process is the command's own
+            if params is None and isinstance(config, TrainingConfig):  # the process is the command's own
                 with loading_for_good():
                     import_module("egg_icc.runs.training")
             self.command(config)

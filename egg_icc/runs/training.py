@@ -148,7 +148,7 @@ class _Training:
             self.game.train_logging_strategy = LoggingStrategy(store_receiver_input=False)  # type: ignore[assignment]
         progress = Progress(config.n_epochs, config.quiet, partial(_described, curves))
         self._train(optimiser, checkpoints, [*steering.values(), *setup.callbacks, *self.loggers, progress, *users])
-        best_epoch = (restores and getattr(steering.get("patience"), "best_epoch", 0)) or checkpoints.epoch
+        best_epoch = (getattr(steering.get("patience"), "best_epoch", 0) if restores else 0) or checkpoints.epoch
         facts = {"engine": self.engine, "epochs": checkpoints.epoch, "best_epoch": best_epoch}
         return facts | {"seconds": round(checkpoints.seconds, 2)}
 

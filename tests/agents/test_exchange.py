@@ -123,6 +123,9 @@ def test_a_bad_batch_has_the_plain_error():
         game(targets, places + 3, contexts)
     with pytest.raises(InputError, match=r"\[batch, 70\]"):
         game(targets[:, :60], places, contexts[..., :60])
+    game.agents[1].max_len = 2
+    with pytest.raises(InputError, match="1 to 2"):
+        game(targets, places, contexts)
 
 
 def test_a_game_that_has_played_is_copied_without_its_memory():

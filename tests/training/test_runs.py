@@ -220,7 +220,7 @@ def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(tiny):
 
 
 def test_patience_stops_and_the_best_weights_are_the_runs(tiny):
-    run = train(tiny(n_epochs=200, patience=3))
+    run = train(tiny(n_epochs=200, patience=3, kept_weights="best"))
     accuracies = [json.loads(line)["val_acc"] for line in (run.folder / "log.jsonl").read_text().splitlines()]
     best = accuracies.index(max(accuracies)) + 1
     assert (run.result["best_epoch"], run.result["epochs"]) == (best, best + 3)

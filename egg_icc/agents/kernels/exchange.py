@@ -19,7 +19,7 @@ from egg_icc.agents.kernels.choice import compiled_network
 from egg_icc.agents.kernels.compiling import run
 from egg_icc.agents.kernels.prepared import Gradients, PreparedEmbedding, PreparedPass
 
-Pair = tuple[int, int]
+_Pair = tuple[int, int]
 
 
 class _Known(torch.autograd.Function):
@@ -115,7 +115,7 @@ class Exchange:
     """For agents that `choice.can_exchange`, the `pairs` that play, and contexts whose `shape` is `[B, K]`."""
 
     @torch.no_grad()
-    def __init__(self, agents: Sequence[Any], pairs: Sequence[Pair], shape: tuple[int, int]) -> None:
+    def __init__(self, agents: Sequence[Any], pairs: Sequence[_Pair], shape: tuple[int, int]) -> None:
         roles = [(agents[by].speaking_embeddings, agents[by].decoder) for by, _ in pairs]
         roles += [(agents[to].listening_embeddings, agents[to].encoder) for _, to in pairs]
         self.gradient = Gradients([*nn.ModuleList(part for role in roles for part in role).parameters()])
@@ -136,10 +136,10 @@ class Exchange:
         return self.tables[embeddings.symbols]
 
     def __call__(
-        self, weights: Mapping[Pair, float], targets: Tensor, places: Tensor, contexts: Tensor, generator: Any
-    ) -> tuple[Tensor, Tensor, dict[Pair, Tensor]]:
+        self, weights: Mapping[_Pair, float], targets: Tensor, places: Tensor, contexts: Tensor, generator: Any
+    ) -> tuple[Tensor, Tensor, dict[_Pair, Tensor]]:
         """The weighted sum of the pairs' mean losses, the first speaker's symbols `[B, L]`, and each pair's scores."""
-        gradient, scores = self.gradient, dict[Pair, Tensor]()
+        gradient, scores = self.gradient, dict[_Pair, Tensor]()
         with torch.no_grad():
             loss = targets.new_zeros(())
             gradient.clear()

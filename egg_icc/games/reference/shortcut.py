@@ -77,12 +77,11 @@ def step_on_kernels(
 
 
 def _is_plain(agent: Any) -> bool:
+    if not is_stock(agent, DualRoleAgent) or agent.kernels != "auto":
+        return False
     factors = agent.temperature, agent.item_scale, agent.logit_scale, agent.score_scale
-    return (
-        is_stock(agent, DualRoleAgent)
-        and agent.kernels == "auto"
-        and all(type(x) in (int, float) and x > 0 for x in factors)
-    )
+    homes = {getattr(method, "__module__", None) for method in (agent.speak, agent.encode, agent.respond)}
+    return homes == {DualRoleAgent.__module__} and all(type(x) in (int, float) and x > 0 for x in factors)
 
 
 def _is_ordinary(targets: Any, places: Any, contexts: Any) -> bool:
@@ -103,6 +102,8 @@ def _exchange(agents: Sequence[DualRoleAgent], pairs: list[Pair], contexts: Tens
         max(agent.max_len * (agent.vocab_size + 12 * agent.hidden) for agent in agents) + context_size * n_features
     )
     if len(pairs) * batch * a_round > _MOST_NUMBERS or contexts.count_nonzero() > SPARSE_SHARE * contexts.numel():
+        return None
+    if len({(agent.vocab_size, agent.max_len) for agent in agents}) > 1:
         return None
     if not all(can_exchange(agent, n_features) for agent in agents):
         return None

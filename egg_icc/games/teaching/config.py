@@ -25,6 +25,7 @@ class TeachingConfig(ContextSettings):
     VALUE_NAMES = ContextSettings.VALUE_NAMES | {"role": {}}
     # No flag: to stop early on validation items would take more exchanges with the teacher.
     patience: ClassVar[int] = 0  # type: ignore[misc]
+    kept_weights: ClassVar[Literal["last"]] = "last"  # type: ignore[misc]
 
     teacher: str = _lessons(
         ORACLE,
