@@ -96,6 +96,11 @@ def test_a_built_in_grid_is_the_one_that_the_sweep_began_with():
     assert len(grid) == 78 and {settings["random_seed"] for settings in grid} == {1, 2, 3}
 
 
+@pytest.mark.parametrize(("hidden", "n_heads"), [(None, 8), (64, 8), (100, 4), (50, 2), (9, 1)])
+def test_a_presets_heads_suit_any_width(hidden, n_heads):
+    assert Config(hidden=hidden).resolved().n_heads == n_heads
+
+
 def test_a_new_setting_renames_no_run_and_departs_from_the_paper_unless_it_says_otherwise():
     @dataclasses.dataclass(frozen=True, kw_only=True)
     class Later(Config):

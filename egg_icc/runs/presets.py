@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
@@ -27,6 +28,8 @@ class Defaults:
         for rule in self.rules:
             if all(values[name] == value for name, value in rule["when"].items()):
                 preset |= rule["set"]
+        if "n_heads" in preset and values.get("hidden"):  # a preset's heads must suit any width that is given
+            preset["n_heads"] = math.gcd(preset["n_heads"], values["hidden"])
         return values | {name: value for name, value in preset.items() if values[name] is None}
 
     def preset_names(self) -> set[str]:

@@ -71,7 +71,7 @@ def test_edge_settings_train(tmp_path, flags):
         (["--context_size", "5000", "--n_train", "100000"], "at most 1000,"),
         (["--update_freq", "17"], "at most 16"),
         (["--n_attributes", "2", "--n_values", "3"], "at most 9"),
-        (["--hidden", "9"], "multiple of --n_heads"),
+        (["--hidden", "9", "--n_heads", "2"], "multiple of --n_heads"),
         (["--length_cost", "1"], "needs --eos"),
         (["--near_distractors", "5"], "at most 4"),
         (["--hidden", "1000000"], "lower --hidden"),

@@ -135,7 +135,7 @@ def test_one_of_a_tables_speakers_must_be_chosen(tmp_path):
         ("--scheduler plateau", "beyond the --budget"),
         ("--n_attributes 101 --n_values 2", "at most 100, not 101"),
         ("--mixtures --constraint baseline", "needs --role speaker or --imitation"),
-        ("--hidden 9", "multiple of --n_heads"),
+        ("--hidden 9 --n_heads 2", "multiple of --n_heads"),
     ],
 )
 def test_a_mistake_is_named_before_anything_is_written(tmp_path, capsys, flags, message):

@@ -279,9 +279,11 @@ def test_an_edited_config_cannot_make_a_run_exhaust_memory_as_it_loads(tiny):
 
 
 def test_training_can_start_from_another_runs_weights(tiny):
-    first = train(tiny())
-    again = tiny("again", load_from_checkpoint=first.folder, random_seed=1, optimizer="sgd", lr=1e-30)
+    first = train(tiny(n_heads=1, item_scale=0.3, logit_scale=5.0))
+    again = tiny("again", hidden=None, load_from_checkpoint=first.folder, random_seed=1, optimizer="sgd", lr=1e-30)
     assert torch.equal(train(again).messages()["alice"], first.messages()["alice"])
+    taken = again.changed(score_scale=9.0).resolved()
+    assert (taken.hidden, taken.n_heads, taken.item_scale, taken.logit_scale, taken.score_scale) == (8, 1, 0.3, 5, 9)
     for name, value in {"hidden": 16, "n_heads": 4, "arch": "rnn", "sharing": "none"}.items():
         with pytest.raises(InputError, match=f"does not fit these settings: --{name} is {value} here, but was"):
             train(tiny("other", load_from_checkpoint=first.folder, **{name: value}))

@@ -10,13 +10,15 @@ from egg_icc.errors import InputError
 from egg_icc.flags import PRESET, flag, result_settings
 from egg_icc.games.reference.paper import FIXED, OPEN
 from egg_icc.runs.config import training
-from egg_icc.runs.presets import Rule, packaged_json
+from egg_icc.runs.folders import read_config
+from egg_icc.runs.presets import Defaults, Rule, packaged_json
 from egg_icc.runs.settings import ContextSettings, MessageSettings, experiment
 
 _plus = partial(flag, group="beyond the paper (off under --recipe paper)")
 _generations = partial(flag, group="generations")
 _LIFE, _LESSON = 10, 100
 GRAPHS = ("ring", "full")
+_COME_WITH_THE_WEIGHTS = ("hidden", "n_heads", "item_scale", "logit_scale", "score_scale")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,6 +129,16 @@ class Config(ContextSettings, MessageSettings):
         steady = {"patience": 0, "scheduler": "none"}
         generations: list[Rule] = [{"when": {"reset": who}, "set": steady} for who in ("listener", "speaker", "both")]
         return [*super().rules(), *rules, *generations]
+
+    def resolved(self, defaults: Defaults | None = None) -> "Config":
+        """Without `defaults`, a run that starts from another's weights takes that run's sizes and scales as presets."""
+        if defaults is None and self.load_from_checkpoint is not None:
+            source, today = Path(self.load_from_checkpoint).expanduser(), self.defaults()
+            with suppress(InputError):  # a checkpoint may have been copied without its folder
+                theirs = read_config(source if source.is_dir() else source.parent).parse(Config)
+                taken = {name: getattr(theirs, name) for name in _COME_WITH_THE_WEIGHTS}
+                defaults = Defaults(today.values, [*today.rules, {"when": {"arch": theirs.arch}, "set": taken}])
+        return super().resolved(defaults)
 
     def departures(self) -> dict[str, Any]:
         first, settings = self.first_defaults(), result_settings(self)
