@@ -5,7 +5,7 @@
 The run is the symmetric Transformer at hidden 32 with 8 heads, for 150 epochs. Each is a new process, and the two take
 turns. Its time is CPU time, and includes start-up, validation and the final tests.
 
-The grid is one seed of all 30 cells, for 25 epochs each, one at a time. Its time is wall-clock time. The other checkout
+The grid is one seed of all 30 cells, for 10 epochs each, one at a time. Its time is wall-clock time. The other checkout
 runs it twice: with its own presets, and with the sizes of ours.
 """
 
@@ -53,7 +53,7 @@ def run(other: Path) -> None:
 
 
 def one_grid(checkout: Path, pinned: tuple[str, ...] = ()) -> float:
-    fixed = {"random_seed": 100, "n_epochs": 25, "no_cuda": True}
+    fixed = {"random_seed": 100, "n_epochs": 10, "no_cuda": True}
     configs = {cell: Config(**cell.settings()).resolved() for cell in cells()}
     runs = [cell.settings() | fixed | {name: getattr(configs[cell], name) for name in pinned} for cell in configs]
     with tempfile.TemporaryDirectory() as folder:

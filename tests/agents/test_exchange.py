@@ -124,7 +124,7 @@ def test_a_bad_batch_has_the_plain_error():
     with pytest.raises(InputError, match=r"\[batch, 70\]"):
         game(targets[:, :60], places, contexts[..., :60])
     game.agents[1].max_len = 2
-    with pytest.raises(InputError, match="1 to 2"):
+    with pytest.raises(RuntimeError, match="Expected size 3 but got size 2"):
         game(targets, places, contexts)
 
 

@@ -1,6 +1,7 @@
 import itertools
 import json
 from collections import Counter
+from operator import attrgetter, itemgetter
 from statistics import fmean
 
 import pytest
@@ -28,13 +29,14 @@ def test_the_winner_is_best_on_validation_and_its_grid_can_be_swept(tmp_path, ca
     main(["search", str(tmp_path / "grid.json"), "--out", str(tmp_path / "out"), "--draws=5"])
     winners = read_grid(capsys.readouterr().out.strip())
     tried = [load_run(path.parent) for path in tmp_path.glob("out/*/*/result.json")]
+    drawn = "lr", "scheduler", "item_scale", "logit_scale", "score_scale", "temperature"
     merit = {
-        (r.config.lr, r.config.scheduler): r.result["val"]["trained"]["mean"] + r.result["val"]["swapped"]["mean"]
+        attrgetter(*drawn)(r.config): r.result["val"]["trained"]["mean"] + r.result["val"]["swapped"]["mean"]
         for r in tried
     }
     assert len(merit) > 1 and {(run.config.random_seed, run.config.hidden) for run in tried} == {(100, 8)}
     assert [winner["random_seed"] for winner in winners] == [1, 2]
-    assert merit[winners[0]["lr"], winners[0]["scheduler"]] == max(merit.values())
+    assert merit[itemgetter(*drawn)(winners[0])] == max(merit.values())
 
 
 def test_poor_draws_are_pruned_and_a_search_that_is_cut_off_ends_like_one_left_alone(tmp_path, monkeypatch):

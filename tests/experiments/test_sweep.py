@@ -46,7 +46,7 @@ def test_the_paper_grid_has_30_settings_on_ten_seeds_that_each_have_their_own_sp
     configs = [configure(settings, tmp_path) for settings in read_grid("paper")]
     assert len(cells()) == 30 and len({config.folder() for config in configs}) == 300
     found = {(cell_of(c), c.random_seed, c.data_seed) for c in configs}
-    assert found == {(cell, seed, seed) for cell in cells() for seed in range(1, 11)}
+    assert found == {(cell, seed, seed) for cell in cells() for seed in range(11, 21)}
 
 
 def test_the_cells_of_a_row_differ_only_in_their_constraint():
