@@ -15,7 +15,7 @@ from egg_icc.reporting.page import COLOURS, figure
 from egg_icc.reporting.tables import markdown, spread
 from egg_icc.runs.measures import Group
 from egg_icc.runs.settings import CONSTRAINTS
-from results import beyond, field, recipes, slots
+from results import beyond, field, positions, recipes, slots
 from results.stored import HERE, IMAGES, WAYS, accuracy, searched, stored, table
 
 PAGE = HERE.parent / "docs" / "results.md"
@@ -69,8 +69,9 @@ def winners() -> str:
             merits = next(draw for draw in record["draws"] if draw["settings"] == winner)["rungs"][-1]["merits"]
             arch, dataset, _, roles = name.split("_")[2:6]
             row = paper_tables.row_name(Cell(arch, dataset, "symmetric", roles))
-            rows.append([row, as_flags(winner), *(f"{100 * merits[name]:.1f}" for name in CONSTRAINTS)])
-    return table(["row", "winner", *CONSTRAINTS], rows)
+            shown = [f"{100 * merits[name]:.1f}" for name in CONSTRAINTS]
+            rows.append([row, str(len(record["draws"])), as_flags(winner), *shown])
+    return table(["row", "draws", "winner", *CONSTRAINTS], rows)
 
 
 def collapse(groups: list[Group]) -> str:
@@ -103,6 +104,7 @@ def page() -> str:
         **beyond.tables(),
         **slots.tables(),
         **field.tables(),
+        **positions.tables(),
         paper={number: beside_the_paper(number, cells) for number in (2, 3, 4)},
         n_seeds=n_seeds,
         n_runs=len(runs),
