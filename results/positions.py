@@ -1,27 +1,22 @@
 """The page's table for the control on a Transformer's positions."""
 
-import statistics
-
 from egg_icc.reporting.tables import spread
 from egg_icc.runs.measures import Group
 from results.recipes import setting
-from results.stored import WAYS, accuracy, stored, table
+from results.stored import WAYS, accuracy, diagnosed, stored, table
 
 VARIED = ("position_scale", "item_scale", "kept_weights")
 
 
 def row(group: Group) -> list[str]:
-    def diagnosed(*keys: str) -> float:
-        return statistics.mean(group.values("diagnosis", *keys).values())
-
     return [
         f"{setting(group).removeprefix('Transformer, ')}, {group.settings['constraint']}",
         *(str(group.settings[name]) for name in VARIED),
         *(spread(accuracy(group, way)) for way in WAYS),
         f"{100 * min(accuracy(group, 'swapped')):.0f}",
         spread(accuracy(group, "own")),
-        f"{diagnosed('start', 'information'):.2f}",
-        f"{diagnosed('end', 'vocabulary'):.0f}",
+        f"{diagnosed(group, 'start', 'information'):.2f}",
+        f"{diagnosed(group, 'end', 'vocabulary'):.0f}",
     ]
 
 

@@ -1,5 +1,6 @@
 """The runs in this folder, and small tables of them."""
 
+import statistics
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -27,6 +28,11 @@ def searched() -> dict[str, dict]:
 def accuracy(group: Group, *keys: str) -> list[float]:
     """Each seed's figure on test items."""
     return list(group.values("test", *keys, "mean").values())
+
+
+def diagnosed(group: Group, *keys: str) -> float:
+    """A measure of --diagnose, as the mean over seeds."""
+    return statistics.mean(group.values("diagnosis", *keys).values())
 
 
 def table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:

@@ -16,7 +16,7 @@ from egg_icc.reporting.tables import markdown, spread
 from egg_icc.runs.measures import Group
 from egg_icc.runs.settings import CONSTRAINTS
 from results import beyond, field, positions, recipes, slots
-from results.stored import HERE, IMAGES, WAYS, accuracy, searched, stored, table
+from results.stored import HERE, IMAGES, WAYS, accuracy, diagnosed, searched, stored, table
 
 PAGE = HERE.parent / "docs" / "results.md"
 
@@ -87,7 +87,7 @@ def collapse(groups: list[Group]) -> str:
     rows = [
         [*(str(group.settings[name]) for name in varied), str(group.collapsed)]
         + [spread(accuracy(group, "trained"))]
-        + [f"{statistics.mean(group.values('diagnosis', *keys).values()):.2g}" for keys in measures.values()]
+        + [f"{diagnosed(group, *keys):.2g}" for keys in measures.values()]
         for group in groups
     ]
     header = ["constraint", "item scale", "logit scale", "stuck seeds", "trained", *measures]
