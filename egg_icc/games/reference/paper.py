@@ -13,7 +13,7 @@ OPEN = (
     *("constraint", "roles", "self_play", "sharing", "random_seed", "metrics", "diagnose", "columns", "data_seed"),
     *("equal_items", "standardise", "hidden", "n_heads", "attention_init", "dropout", "item_scale", "logit_scale"),
     *("score_scale", "entropy_bonus", "temperature", "min_temperature", "reset_every", "lesson_steps"),
-    *("new_listeners", "lr", "n_epochs", "twin_distractors", "metrics_every", "position_scale", "kept_weights"),
+    *("new_listeners", "lr", "n_epochs", "metrics_every", "position_scale", "kept_weights"),
 )
 """The settings that the paper varies or leaves open, so that no value departs from it."""
 FIXED: dict[str, list[Any]] = {
