@@ -9,9 +9,10 @@ MOST_ITEMS = 2000
 
 
 def mean_and_interval(won: Tensor) -> dict[str, float]:
-    """Of bool `[..., items]`: an item's rounds lie along the other axes."""
-    mean, ci95, _ = accuracy_over_items(won.double().reshape(-1, won.shape[-1]).mean(0).numpy())
-    return {"mean": mean, "ci95": ci95}
+    """`mean`, `low` and `high`, from bool `[..., items]`. An item's rounds lie along the other axes."""
+    shares = won.double().reshape(-1, won.shape[-1]).mean(0)
+    accuracy = accuracy_over_items(shares.numpy())
+    return accuracy | {"ci95": max(accuracy["high"] - accuracy["mean"], accuracy["mean"] - accuracy["low"])}
 
 
 def at_chance(accuracy: float, chance: float) -> bool:
