@@ -82,6 +82,10 @@ class Visitor:
             self._pictures[picture] = self._fetch(picture)
         return page
 
+    def start(self, link=""):
+        self.visit(link)
+        return self.visit(f"start{link}", {})
+
     def answer(self, number, **form):
         return self.visit(f"{self._game}trial/{number}", form)
 

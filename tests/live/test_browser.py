@@ -110,8 +110,8 @@ def test_a_participant_goes_from_the_link_to_the_code_behind_nginx(browser, tmp_
             score += page.locator(".verdict.right").count()
             press(page, "Enter")
         assert page.inner_text("#code") == "C1A2B3" and not faults
-        (cookie,) = page.context.cookies()
-        assert (cookie["secure"], cookie["httpOnly"], cookie["path"]) == (True, True, "/study")
+        scopes = {(cookie["secure"], cookie["httpOnly"], cookie["path"]) for cookie in page.context.cookies()}
+        assert scopes == {(True, True, "/study")}
 
     (row,) = csv.DictReader((tmp_path / "study.private" / "participants.csv").read_text().splitlines())
     trials = read_trials(tmp_path / "study" / "trials.csv")

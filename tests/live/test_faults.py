@@ -101,7 +101,7 @@ def test_someone_who_finds_no_place_keeps_their_id_and_gets_in_when_one_is_free(
             Visitor(address),
             {"waits": browser.new_page(), "presses": browser.new_page(java_script_enabled=False)},
         )
-        first.visit("start?PID=first", {})
+        first.start("?PID=first")
         first.answer(1, message="a star")
         for name, page in pages.items():
             page.goto(f"{address}?PID={name}")
@@ -121,7 +121,7 @@ def test_someone_who_finds_no_place_keeps_their_id_and_gets_in_when_one_is_free(
 def test_an_earned_code_is_seen_again_during_a_later_game(browser, tmp_path):
     with in_a_thread(tmp_path / "study", **STUDY, play_again=True, completion_code="C0DE") as address:
         elsewhere = Visitor(address)
-        elsewhere.visit("start?PID=a", {})
+        elsewhere.start("?PID=a")
         for number in range(1, 25):
             elsewhere.answer(number, message="a star")
         (page := browser.new_page()).goto(f"{address}?PID=a")

@@ -122,7 +122,7 @@ def test_32_players_go_through_a_crash_with_no_trial_lost_doubled_or_in_anothers
             visitors = [Visitor(address) for _ in range(16)]
             visitors += [visitor.other_tab() for visitor in visitors]
             for player, visitor in enumerate(visitors):
-                visitor.visit(f"start?PID=p{player}", {})
+                visitor.start(f"?PID=p{player}")
             games = [pool.submit(play, player) for player in range(32)]
             while len(replies) < 120 and not any(game.done() and game.exception() for game in games):
                 time.sleep(0.01)

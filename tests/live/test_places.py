@@ -1,12 +1,13 @@
 """The size of the sample, drop-outs, the limit on open games, and what a restart keeps of them."""
 
 import json
+import re
 
 import pytest
 
 from egg_icc.games.repeated.game import PairGame
 from egg_icc.games.repeated.live import places
-from tests.live.visiting import STUDY, finish, join, report, return_to, say, stored
+from tests.live.visiting import STUDY, finish, join, newcomer, report, return_to, say, stored
 
 
 @pytest.fixture
@@ -27,7 +28,7 @@ def arrival(app):
 def test_the_limit_on_open_games_refuses_clearly_and_idle_games_give_way(start_study, let_pass):
     _, app = start_study(max_open_games=1)
     first = finish(join(app), n_trials=1)
-    refusal = app.test_client().post("/start")
+    refusal = newcomer(app).post("/start")
     assert refusal.status_code == 503 and "Too many people" in refusal.text
     assert first.post("/start").status_code == 303
     let_pass()
@@ -54,7 +55,7 @@ def test_players_keep_their_places_through_a_restart(start_study, limit):
     _, app = start_study(**STUDY, **{limit: 2})
     players = [finish(join(app, f"?PID={name}"), n_trials=2) for name in "ab"]
     _, app = start_study(**STUDY, **{limit: 2})
-    assert arrival(app) == app.test_client().post("/start?PID=newcomer").status_code == 503
+    assert arrival(app) == newcomer(app).post("/start?PID=newcomer").status_code == 503
     assert [say(return_to(app, player), 3, "a star").status_code for player in players] == [303, 303]
 
 
@@ -78,12 +79,39 @@ def test_drop_outs_are_replaced_and_the_sample_can_be_raised(start_study, let_pa
     assert say(return_to(app, gone), 4, "back again").status_code == 303
 
 
-def test_drop_outs_are_replaced_only_up_to_the_cap(start_study, let_pass):
+def test_drop_outs_are_replaced_up_to_a_cap_and_the_terminal_says_how_to_go_on(start_study, let_pass, capsys):
     _, app = start_study(n_games=1)
     for _ in range(places.STARTS_PER_GAME):
-        finish(join(app), n_trials=1)
+        assert "closed" not in capsys.readouterr().err
+        finish(join(app), n_trials=2)
         let_pass()
     assert "This study is closed" in app.test_client().get("/").text
+    (advice,) = re.findall(r"closed on drop-outs: 0 of 3 .* --n_games (\d+)", capsys.readouterr().err)
+    assert arrival(start_study(n_games=int(advice))[1]) == 200
+
+
+def test_a_full_study_says_so_in_the_terminal_and_offers_no_first_trial(start_study, capsys):
+    _, app = start_study(**STUDY, n_games=1)
+    late = join(app, "?PID=late")
+    finish(join(app, "?PID=a"))
+    (advice,) = re.findall(r"The study is full: 1 of 1 .* --n_games (\d+)", capsys.readouterr().err)
+    for address in ("/?PID=late", late.game, f"{late.game}trial/1"):
+        assert "This study is closed" in late.get(address, follow_redirects=True).text
+    assert "This study is closed" in app.test_client().get("/?PID=late").text
+
+    start_study(**STUDY)
+    assert "The study is full" in capsys.readouterr().err
+    _, app = start_study(**STUDY, n_games=int(advice))
+    assert "The study" not in capsys.readouterr().err
+    assert return_to(app, late).get(f"{late.game}trial/1").status_code == 200
+
+
+@pytest.mark.parametrize("limit", ["n_games", "max_open_games"])
+def test_the_waiting_page_says_how_long_it_can_take_and_that_it_may_be_in_vain(start_study, limit):
+    _, app = start_study(**{limit: 1})
+    finish(join(app), n_trials=1)
+    page = app.test_client().get("/").text
+    assert "20 minutes" in page and "close before you get a place" in page
 
 
 def test_an_earned_code_shows_even_while_its_owner_waits_for_a_place(start_study):

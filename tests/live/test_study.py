@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timezone
@@ -16,6 +17,7 @@ from tests.live.visiting import (
     finish,
     game_of,
     join,
+    newcomer,
     next_page,
     participants,
     report,
@@ -33,7 +35,7 @@ def test_nothing_is_recorded_without_consent_and_its_wording_is_kept(start_study
     page, folder = app.test_client().get("/?PID=a").text, study.config.folder()
     assert "Café &lt;b&gt;study&lt;/b&gt;\n{{ 7 * 7 }}" in page and "Be brief." in page and "Teach the" not in page
     for form in ({}, {"consent": "an older wording"}):
-        assert app.test_client().post("/start?PID=a", data=form).status_code == 422
+        assert newcomer(app).post("/start?PID=a", data=form).status_code == 422
     assert participants(folder) == []
     join(app, "?PID=a", consent=re.search(r'name="consent" value="(.*?)"', page)[1])
     (row,) = participants(folder)
@@ -50,9 +52,56 @@ def test_nothing_is_recorded_without_consent_and_its_wording_is_kept(start_study
 @pytest.mark.parametrize("link", ["", "?pid=a", "?PID=", "?PID={{%25PROLIFIC_PID%25}}", "?PID=a&PID=b", "?PID=a%0Ab"])
 def test_a_link_without_a_usable_id_starts_no_game(start_study, link):
     study, app = start_study(**STUDY)
-    for reply in (app.test_client().get(f"/{link}"), app.test_client().post(f"/start{link}")):
+    for reply in (app.test_client().get(f"/{link}"), newcomer(app).post(f"/start{link}")):
         assert reply.status_code == 400 and "participant id (PID)" in reply.text
     assert not study.people.all
+
+
+@pytest.mark.parametrize("link", ["?PID=", "?PID=%20", "?PID"])
+def test_an_empty_id_does_not_open_the_game_of_the_browsers_last_participant(start_study, link):
+    _, app = start_study(**STUDY)
+    browser = join(app, "?PID=a")
+    for reply in (browser.get(f"/{link}"), browser.get(f"/start{link}"), browser.post(f"/start{link}")):
+        assert reply.status_code == 400 and "participant id (PID)" in reply.text
+
+
+def test_blocked_cookies_are_named_and_add_no_participant(start_study):
+    study, app = start_study(**STUDY)
+    join(app, "?PID=known")
+    blocking = app.test_client(use_cookies=False)
+    for link in ("?PID=new", "?PID=known"):
+        blocking.get(f"/{link}")
+        assert "Your browser blocks cookies" in blocking.post(f"/start{link}").text
+    assert [row["id"] for row in participants(study.people.private)] == ["known"]
+
+
+def test_a_refusal_has_a_heading_for_participants(start_study):
+    _, app = start_study(**STUDY)
+    visitor = join(app, "?PID=a")
+    stranger = app.test_client()
+    replies = [stranger.get("/"), stranger.get(visitor.game), visitor.get("/nowhere"), visitor.post("/")]
+    replies += [say(visitor, 5, "too early"), say(visitor, 1, "x" * 100_000)]
+    assert [reply.status_code for reply in replies] == [400, 403, 404, 405, 409, 413]
+    for reply in replies:
+        heading = re.search("<h1>(.+)</h1>", reply.text)[1]
+        assert heading.upper() not in reply.status
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_report_finds_the_pictures_from_any_directory(
+    start_study, tmp_path, monkeypatch, photos, small_matcher, moved
+):
+    shutil.copytree(photos, tmp_path / "project" / "photos")
+    monkeypatch.chdir(tmp_path / "project")
+    usual = {"n_steps": 6, "kl_items": 50, "pretrain_epochs": None}
+    study, app = start_study(model=small_matcher, images="photos", **usual)
+    finish(join(app), n_trials=4)
+    start_study.stop("game")
+    monkeypatch.chdir(photos)
+    folder = study.config.folder()
+    if moved:
+        folder = folder.rename(tmp_path / "project" / "study")
+    assert report(folder).count("data:image/jpeg") == 4
 
 
 def test_a_participant_has_one_game_in_any_browser_and_a_browser_may_be_shared(start_study):

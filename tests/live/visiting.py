@@ -3,6 +3,7 @@
 import csv
 
 from egg_icc.__main__ import main
+from egg_icc.games.repeated.live.pages import TEST_COOKIE
 from egg_icc.games.repeated.trials import stored_trials
 
 STUDY = {"id_parameter": "PID", "ablate": "adaptation"}
@@ -18,8 +19,15 @@ def report(folder):
     return " ".join((folder / "report.html").read_text(encoding="utf-8").split())
 
 
-def join(app, link="", **form):
+def newcomer(app):
+    """A browser that has seen the first page."""
     visitor = app.test_client()
+    visitor.set_cookie(TEST_COOKIE, "1")
+    return visitor
+
+
+def join(app, link="", **form):
+    visitor = newcomer(app)
     reply = visitor.post(f"/start{link}", data=form)
     assert reply.status_code == 303
     visitor.game = reply.location

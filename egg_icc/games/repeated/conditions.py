@@ -2,10 +2,11 @@
 
 import dataclasses
 import sys
-from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from egg_icc.data.readers.recorded import read_recorded
 from egg_icc.flags import result_settings
@@ -73,42 +74,51 @@ class StoredGames:
         return game if self.settings["replay"] else f"{game} of seed {self.settings['random_seed']}"
 
 
-@dataclass
-class Condition:
-    runs: list[StoredGames] = field(default_factory=list)
-    trials: list[Trial] = field(default_factory=list)
-    apart: dict[str, list[Trial]] = field(default_factory=lambda: defaultdict(list))
-    source: dict[str, StoredGames] = field(default_factory=dict)
-    """The folder that each game is from."""
-    recorded_games: dict[str, str] = field(default_factory=dict)
-    """For a pair that shares its people with others, the game that they were all in."""
-
-
-def conditions_of(runs: list[StoredGames]) -> dict[str, Condition]:
-    """Runs that differ only in seed or size are pooled. The condition that is nearest to the defaults comes first."""
+def _runs_table(runs: list[StoredGames]) -> pd.DataFrame:
+    """Each `run` with its `condition`, those nearest to the defaults first. Seeds and sizes of sample are pooled."""
     ours = [run for run in runs if run.settings]
-    same = (*_POOLED, *(_IN_THE_DIGEST if len({run.digest for run in ours}) == 1 else ()))
-    varied = [name for name in _DEFAULTS if name not in same and len({str(run.settings[name]) for run in ours}) > 1]
-    conditions: dict[str, Condition] = defaultdict(Condition)
-    taken, digests = set(), defaultdict(set)
+    pooled = _POOLED + (_IN_THE_DIGEST if len({run.digest for run in ours}) == 1 else ())
+    varied = [name for name in _DEFAULTS if name not in pooled and len({str(run.settings[name]) for run in ours}) > 1]
 
-    def settings_of(run: StoredGames) -> str:
+    def label(run: StoredGames) -> str:
         return ", ".join(f"{name} {run.settings[name]}" for name in varied) if run.settings else run.folder.name
 
-    for run in runs:
-        digests[settings_of(run)].add(run.digest)
-    for run in sorted(runs, key=lambda run: sum(run.settings.get(name) != _DEFAULTS[name] for name in varied)):
-        if len(digests[label := settings_of(run)]) > 1:  # a file has changed under the same name
-            label = f"{label}, data {run.digest[:8]}".removeprefix(", ")
-        condition, apart = conditions[label or "the model"], run.apart()
-        condition.runs.append(run)
+    def n_departures(run: StoredGames) -> int:
+        return sum(run.settings.get(name) != _DEFAULTS[name] for name in varied)
+
+    runs = sorted(runs, key=n_departures)
+    table = pd.DataFrame({"run": runs, "label": map(label, runs), "digest": [run.digest for run in runs]})
+    has_changed_under_its_name = table.groupby("label").digest.transform("nunique") > 1
+    with_digest = (table.label + ", data " + table.digest.str[:8]).str.removeprefix(", ")
+    table["condition"] = with_digest.where(has_changed_under_its_name, table.label).replace("", "the model")
+    return table
+
+
+def games_table(runs: list[StoredGames]) -> pd.DataFrame:
+    """A row for each game: its `condition`, `run`, `title` and `trials`.
+
+    `apart` is the kind of a game that would bias the figures, or else empty. `recorded_game` is shared by pairs who
+    were in one game.
+    """
+    table = _runs_table(runs)
+    rows = []
+    for run, condition in zip(table.run, table.condition, strict=True):
+        apart = run.apart()
         for game, trials in by_game(run.trials).items():
             title = game if len(runs) == 1 else run.title(game)
-            if (key := (label, title, run.settings.get("random_seed"))) not in taken:
-                taken.add(key)
-                condition.source[title] = run
-                if game in run.origins.games:
-                    condition.recorded_games[title] = run.title(run.origins.games[game])
-                into = condition.apart[apart[game]] if game in apart else condition.trials
-                into += [dataclasses.replace(trial, game=title) for trial in trials]
-    return dict(conditions)
+            rows.append(
+                {
+                    "condition": condition,
+                    "run": run,
+                    "seed": run.settings.get("random_seed"),
+                    "title": title,
+                    "trials": [dataclasses.replace(trial, game=title) for trial in trials],
+                    "apart": apart.get(game, ""),
+                    "recorded_game": run.title(run.origins.games[game]) if game in run.origins.games else title,
+                }
+            )
+    return pd.DataFrame(rows).drop_duplicates(["condition", "title", "seed"])
+
+
+def trials_in(games: pd.DataFrame) -> list[Trial]:
+    return [trial for trials in games.trials for trial in trials]

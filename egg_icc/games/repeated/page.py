@@ -10,13 +10,15 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from egg_icc.adaptation.worlds.world import embedded_world
 from egg_icc.data.readers.picture_files import picture_folder, pictures_beside
-from egg_icc.games.repeated.conditions import Condition, StoredGames, conditions_of
+from egg_icc.games.repeated.conditions import StoredGames, games_table, trials_in
 from egg_icc.games.repeated.config import PLAYERS, TRIALS
 from egg_icc.games.repeated.live.people import People
+from egg_icc.games.repeated.picture_links import picture_folders
 from egg_icc.games.repeated.regressions import (
     ablation_regression,
     accuracy_regression,
@@ -63,7 +65,7 @@ def _baselines(trials: Sequence[Trial]) -> dict[str, list[Trial]]:
 
 def _lines(conditions: dict[str, list[Trial]], name: str, games: dict[str, str]) -> list[_Line]:
     means = {label: measure(trials, name) for label, trials in conditions.items()}
-    drawn = {label: [games.get(pair, pair) for pair in by_game(trials)] for label, trials in conditions.items()}
+    drawn = {label: [games[pair] for pair in by_game(trials)] for label, trials in conditions.items()}
     lines = [
         _Line(label, *bootstrap(one, drawn[label]), len(one), int(np.isfinite(one[:, -1]).sum()))
         for label, one in means.items()
@@ -94,28 +96,29 @@ def _plot(name: str, lines: Sequence[_Line]) -> str:
 
 def _thumbnails(run: StoredGames, names: Sequence[str], images: Path | None) -> dict[str, str]:
     """The `src` of each picture that can be found, in `images` or else where the run had them."""
-    settings = run.settings
-    if folder := images or settings.get("images") or (settings.get("captions") and Path(settings["captions"]).parent):
-        return from_folder(Path(folder).expanduser(), names)
-    if folder := pictures_beside(settings.get("replay") or run.folder) if not settings or settings["replay"] else None:
-        return from_folder(folder, names)
-    if settings.get("agent") or not any(name.startswith("scene_") for name in names):
+    if images:
+        return from_folder(images, names)
+    folders = list(picture_folders(run.folder, run.settings) if run.settings else [pictures_beside(run.folder)])
+    if any(folders):
+        found = (from_folder(folder, names) for folder in folders if folder and folder.is_dir())
+        return next(filter(None, found), {})
+    if run.settings.get("agent") or not any(name.startswith("scene_") for name in names):
         return {}
     world = embedded_world()
     return {name: thumbnail(world.picture(item)) for item, name in enumerate(world.names) if name in names}
 
 
-def _dialogues(trials: Sequence[Trial], condition: Condition, images: Path | None) -> list[dict[str, Any]]:
+def _dialogues(games: pd.DataFrame, images: Path | None) -> list[dict[str, Any]]:
     """The first games, not the best: for each, every item's trials and picture."""
-    return [
-        {
-            "name": name,
-            "speaker": condition.source[name].who("speaker"),
-            "pictures": _thumbnails(condition.source[name], targets_of(game), images),
-            "rows": {target: [one for one in game if one.target == target] for target in targets_of(game)},
-        }
-        for name, game in list(by_game(trials).items())[:_N_DIALOGUES]
-    ]
+    dialogues = []
+    for title, game in itertools.islice(games.groupby("title", sort=False), _N_DIALOGUES):
+        run = game.run.iloc[0]
+        trials = trials_in(game)
+        targets = targets_of(trials)
+        rows = {target: [one for one in trials if one.target == target] for target in targets}
+        pictures = _thumbnails(run, targets, images)
+        dialogues.append({"name": title, "speaker": run.who("speaker"), "pictures": pictures, "rows": rows})
+    return dialogues
 
 
 def _in_brief(trials: Sequence[Trial]) -> dict[str, Any]:
@@ -143,45 +146,52 @@ def repeated_page(
     runs = [StoredGames.read(one, columns, encoding) for one in folders]
     n_lookers = 0
     for run in runs:
-        people, games = People(run.folder), by_game(run.trials)
-        people.move_ids_out(games)
-        n_lookers += sum(one.games[0] not in games for one in people.all)
+        people = People(run.folder)
+        played = by_game(run.trials)
+        people.move_ids_out(played)
+        n_lookers += sum(one.games[0] not in played for one in people.all)
     shared = {
         name: value for name, value in runs[0].settings.items() if all(r.settings.get(name) == value for r in runs)
     }
     frame = {"name": folder.resolve().name, "settings": shared, "n_lookers": n_lookers}
-    if not (runs := [run for run in runs if run.trials]):
+    runs = [run for run in runs if run.trials]
+    if not runs:
         return render(_TEMPLATES / "no_trial.html", **frame)
-    everything = conditions_of(runs)
-    counted = {label: one.trials for label, one in everything.items() if one.trials}
-    conditions = counted or {label: [*itertools.chain(*one.apart.values())] for label, one in everything.items()}
-    label, first = next(iter(conditions.items()))
+    games = games_table(runs)
+    is_apart = games.apart != ""
+    counted = games if is_apart.all() else games[~is_apart]
+    conditions = {str(label): trials_in(some) for label, some in counted.groupby("condition", sort=False)}
+    first_label, first = next(iter(conditions.items()))
+    first_games = counted[counted.condition == first_label]
+    first_run = first_games.run.iloc[0]
+    is_one_condition = games.condition.nunique() == 1
 
     def credited(role: str) -> dict[str, list[Trial]]:
-        return {everything[label].runs[0].who(role): first} if len(everything) == 1 else conditions
+        return {first_run.who(role): first} if is_one_condition else conditions
 
-    is_heard = len(conditions) == 1 and everything[label].runs[0].who("speaker") != "model"
+    is_heard = len(conditions) == 1 and first_run.who("speaker") != "model"
     listeners = credited("listener") | (_baselines(first) if is_heard else {})
-    models = {"model": first} if len(everything) == 1 else conditions
+    models = {"model": first} if is_one_condition else conditions
     subjects = {
         "correct": listeners,
         "words": credited("speaker"),
         "overlap": credited("speaker"),
         "forgetting": models,
     }
-    origins = {pair: game for one in everything.values() for pair, game in one.recorded_games.items()}
+    origins = dict(zip(games.title, games.recorded_game, strict=True))
+    apart = games[is_apart].groupby(["condition", "apart"], sort=False)
     lines = {name: _lines(subjects[name], name, origins) for name in _MEASURES}
     is_ablation = len(conditions) > 1 and all(run.settings for run in runs) and "ablate" not in shared
     return render(
         _TEMPLATES / "repeated.html",
         **frame,
         n_games={label: len(by_game(trials)) for label, trials in conditions.items()},
-        apart=[(name, kind, _in_brief(some)) for name, one in everything.items() for kind, some in one.apart.items()],
-        none_finished=not counted,
+        apart=[(label, kind, _in_brief(trials_in(some))) for (label, kind), some in apart],
+        none_finished=is_apart.all(),
         under_way=any(run.is_under_way for run in runs),
         blind=any(run.settings.get("replay") and not run.settings["model"] for run in runs),
         measures=[(name, _MEASURES[name], some, _plot(name, some)) for name, some in lines.items() if some],
-        dialogues=_dialogues(first, everything[label], picture_folder(images) if images else None),
+        dialogues=_dialogues(first_games, picture_folder(images) if images else None),
         accuracy_model=accuracy_regression(_first_games(listeners)),
         ablation_model=ablation_regression(_first_games(conditions)) if is_ablation else None,
         words_model=words_regression(_first_games(conditions)),

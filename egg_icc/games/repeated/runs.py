@@ -12,9 +12,11 @@ from tqdm import tqdm
 from egg_icc.adaptation.models.pretrained import check_kind
 from egg_icc.engine.fitting import choose_engine
 from egg_icc.errors import InputError
+from egg_icc.flags import result_settings
 from egg_icc.games.repeated.config import TRIALS, RepeatedConfig
 from egg_icc.games.repeated.pairs import Origins
 from egg_icc.games.repeated.photographs import Photographs
+from egg_icc.games.repeated.picture_links import link_pictures
 from egg_icc.games.repeated.picture_sets import find_pictures
 from egg_icc.games.repeated.pictured_replay import PicturedReplay
 from egg_icc.games.repeated.replay import BlindReplay, Replay
@@ -97,6 +99,7 @@ def opened(config: RepeatedConfig, load: Callable[[RepeatedConfig], _Source]) ->
     with cpu_threads(config.threads):
         source = load(config)
         with claimed(config, source.digest, source.notes):
+            link_pictures(config.folder(), result_settings(config))
             if source.notes and not config.quiet:
                 print(*source.notes, sep="\n", file=sys.stderr)
             yield source

@@ -24,6 +24,14 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",  # the link holds an id
 }
+_FAULT = "Something went wrong"
+_TITLES = {  # for participants, in place of HTTP's names
+    400: "This link does not work",
+    403: "Please use your own link",
+    404: "There is no such page",
+    409: "That answer came too early",
+    413: "That was too long",
+}
 
 
 def make_app(study: Study) -> flask.Flask:
@@ -70,7 +78,7 @@ def _notice(title: str, text: str | None, status: int) -> Any:
 
 
 def _failed(error: Exception) -> Any:
-    return _notice("No free place" if isinstance(error, Full) else "Something went wrong", visitors_message(error), 503)
+    return _notice("No free place" if isinstance(error, Full) else _FAULT, visitors_message(error), 503)
 
 
 def _closed(error: Closed) -> Any:
@@ -80,5 +88,6 @@ def _closed(error: Closed) -> Any:
 def _refused(error: HTTPException) -> Any:
     if isinstance(error, SecurityError):  # a foreign Host header, for which no link can be built
         return flask.Response("A proxy must send this server its own address as Host.", 400, mimetype="text/plain")
-    too_long = f"That was far too long. A description may have {MAX_CHARACTERS} characters."
-    return _notice(error.name, too_long if error.code == 413 else error.description, error.code or 500)
+    too_long = f"A description may have {MAX_CHARACTERS} characters."
+    status = error.code or 500
+    return _notice(_TITLES.get(status, _FAULT), too_long if status == 413 else error.description, status)

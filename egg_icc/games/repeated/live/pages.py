@@ -22,12 +22,22 @@ from egg_icc.games.repeated.live.study import Study
 from egg_icc.games.repeated.trials import N_TRIALS, measure
 
 COOKIE_PREFIX = "egg_icc_"
+TEST_COOKIE = "accepts_cookies"
+"""The first page sets it, so that Start can tell a browser that blocks cookies before anyone is recorded."""
 MAX_ID_CHARACTERS = 200
 FEEDBACK_SECONDS = 0.8
 """The least for which feedback is shown. `live.css` has the same figure."""
 _COOKIE_SECONDS = 30 * 24 * 3600
 _SECONDS_BEFORE_LEAVING = 3
 _PLACEHOLDER = re.compile(r"\$?\{.*\}|%\w+%")  # as a platform leaves it in a link that it has not filled in
+_COOKIES_ARE_BLOCKED = (
+    "Your browser blocks cookies, and the game needs one to keep your place. Please allow cookies for this site, "
+    "and reload this page."
+)
+_NOT_OPEN_HERE = (
+    "This game is not open in this browser, which may have blocked or deleted its cookie. "
+    "Please use the link that you were given."
+)
 
 routes = flask.Blueprint("game", __name__)
 
@@ -67,17 +77,32 @@ def _token() -> str:
     return next(filter(_study().people.with_token, tokens), "")
 
 
-def _visitor() -> tuple[str, Participant | None]:
-    """The id in the link, and its participant. The link may leave it out only if the browser has had just one."""
-    people, name, given = _study().people, _study().config.id_parameter, ""
-    if name is not None:
+def _given_id() -> str:
+    """The id in the link. The link may leave the parameter out only if the browser has had just one participant."""
+    name = _study().config.id_parameter
+    if name is None:
+        return ""
+    if name in request.args:
         ids = {one.strip() for one in request.args.getlist(name)} - {""}
-        ids = ids or {one.id for one in people.with_token(_token())}
-        given = ids.pop() if len(ids) == 1 else ""
-        if not (0 < len(given) <= MAX_ID_CHARACTERS and given.isprintable()) or _PLACEHOLDER.fullmatch(given):
-            abort(400, f"This link lacks your participant id ({name}). Please use the link that you were given.")
-    g.person = people.find(_token(), given)
-    return given, g.person
+    else:
+        ids = {one.id for one in _study().people.with_token(_token())}
+    given = ids.pop() if len(ids) == 1 else ""
+    if not (0 < len(given) <= MAX_ID_CHARACTERS and given.isprintable()) or _PLACEHOLDER.fullmatch(given):
+        abort(400, f"This link lacks your participant id ({name}). Please use the link that you were given.")
+    return given
+
+
+def _visitor() -> tuple[str, Participant | None]:
+    """The id in the link, and its participant."""
+    given_id = _given_id()
+    g.person = _study().people.find(_token(), given_id)
+    return given_id, g.person
+
+
+def _set_cookie(response: flask.Response, name: str, value: str, seconds: int | None = None) -> flask.Response:
+    path = request.script_root or "/"
+    response.set_cookie(name, value, seconds, path=path, secure=request.is_secure, httponly=True, samesite="Lax")
+    return response
 
 
 def _is_known_here(person: Participant) -> bool:
@@ -94,7 +119,7 @@ def _find_game(endpoint: str | None, values: dict[str, Any] | None) -> None:
         people = _study().people
         theirs = {people.handle(one, name): (one, name) for one in people.with_token(_token()) for name in one.games}
         if handle not in theirs:
-            abort(403, "This game is not open in this browser. Please use the link that you were given.")
+            abort(403, _NOT_OPEN_HERE)
         g.handle, (g.person, g.game_name) = handle, theirs[handle]
 
 
@@ -117,13 +142,17 @@ def _earned() -> dict[str, Any]:
 @routes.get("/")
 def home(refusal: str = "") -> Any:
     """The link leads into its participant's game. If that would hide an earned code, it shows the code first."""
-    study, (given_id, person) = _study(), _visitor()
+    study = _study()
+    given_id, person = _visitor()
     if person is None:
         study.places.check_new_game()  # before anyone reads a consent form in vain
-    elif _is_known_here(person) and (study.records.is_finished(person.games[-1]) or not any(_earned().values())):
-        return _to_latest_game(person)
+    else:
+        study.places.check_not_closed(person.games[0])
+        if _is_known_here(person) and (study.records.is_finished(person.games[-1]) or not any(_earned().values())):
+            return _to_latest_game(person)
     action = _start_address(given_id)
-    return render_template("welcome.html", texts=study.texts, is_back=bool(person), action=action, refusal=refusal)
+    page = render_template("welcome.html", texts=study.texts, is_back=bool(person), action=action, refusal=refusal)
+    return _set_cookie(flask.make_response(page), TEST_COOKIE, "1")
 
 
 @routes.get("/start")
@@ -134,20 +163,25 @@ def started() -> Any:
 
 @routes.post("/start")
 def start() -> Any:
-    study, (given_id, person), token = _study(), _visitor(), _token() or secrets.token_urlsafe()
+    study = _study()
+    given_id, person = _visitor()
+    if not (_token() or TEST_COOKIE in request.cookies):
+        return home(refusal=_COOKIES_ARE_BLOCKED), 422
     if person is None and request.form.get("consent", "") != study.texts.consent_file:
         return home(refusal="To take part, please read the text and tick the box."), 422
-    response = _to_latest_game((study.play_again if "again" in request.form else study.join)(token, given_id))
-    scope = {"path": request.script_root or "/", "secure": request.is_secure, "httponly": True, "samesite": "Lax"}
-    response.set_cookie(current_app.config["COOKIE"], token, _COOKIE_SECONDS, **scope)
-    return response
+    token = _token() or secrets.token_urlsafe()
+    person = study.play_again(token, given_id) if "again" in request.form else study.join(token, given_id)
+    return _set_cookie(_to_latest_game(person), current_app.config["COOKIE"], token, _COOKIE_SECONDS)
 
 
 def _game() -> LiveGame:
     """The game that the address names. If it has begun, it needs its place."""
-    if _study().records.of(g.game_name):
-        _study().places.take(g.game_name)
-    return _study().game(g.game_name)
+    study = _study()
+    if study.records.of(g.game_name):
+        study.places.take(g.game_name)
+    else:
+        study.places.check_not_closed(g.game_name)
+    return study.game(g.game_name)
 
 
 @routes.get("/game/<handle>/")

@@ -92,7 +92,9 @@ def _introduction(study: Study) -> Iterator[str]:
             yield "They get no --completion_code and no --completion_url."
     if study.records.games:
         yield f"{len(study.records.sample())} of {study.places.sample_size} first games are finished."
-    yield f"Open that address to play. Trials are saved in {config.folder()}. Ctrl-C stops."
+    if not study.places.why_closed():
+        yield "Open that address to play."
+    yield f"Trials are saved in {config.folder()}. Ctrl-C stops."
 
 
 def serve(config: RepeatedConfig) -> None:

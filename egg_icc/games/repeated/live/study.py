@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -24,8 +25,11 @@ class Study:
     """It goes on from whatever its folder holds."""
 
     def __init__(self, stage: Stage) -> None:
-        self.stage, self.config, folder = stage, stage.config, stage.config.folder()
-        self.texts, self.people = Texts.of(self.config), People(folder)
+        folder = stage.config.folder()
+        self.stage = stage
+        self.config = stage.config
+        self.texts = Texts.of(self.config)
+        self.people = People(folder)
         if self.config.id_parameter is not None:
             self.people.load_ids()
         self.records = Records(self.config, self.people)
@@ -44,6 +48,8 @@ class Study:
         self._learner = ThreadPoolExecutor(n_learners, "learner", torch.set_num_threads, (self.config.threads,))
         self._learner.submit(self._warm_up).result()
         self._complete_forgetting()
+        self._announced: str | None = None
+        self._announce_closing()
 
     def _warm_up(self) -> None:
         """The first update loads parts of torch and describes the domain. No player should wait for that."""
@@ -108,3 +114,12 @@ class Study:
             game.play(number, message, place)
         finally:
             self.places.give_back_unless_begun(game.name)
+        self._announce_closing()
+
+    def _announce_closing(self) -> None:
+        """Only an answer can close a study. A later one can change the figures, which are then given again."""
+        with self._lock:
+            reason = self.places.why_closed()
+            if reason and reason != self._announced:
+                print(reason, file=sys.stderr)
+            self._announced = reason
