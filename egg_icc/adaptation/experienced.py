@@ -18,6 +18,7 @@ from torch import Tensor, nn
 from egg_icc.adaptation.experience import Experience, Said
 from egg_icc.adaptation.matcher import coverage, is_first_repetition, shared_letters
 from egg_icc.adaptation.models.senses import Senses, open_senses
+from egg_icc.adaptation.seeding import fixed_seed
 from egg_icc.adaptation.words import tokenise
 from egg_icc.data.readers.recorded_games import RecordedPair
 from egg_icc.errors import InputError
@@ -42,8 +43,7 @@ class Judge(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(0)
+        with fixed_seed():
             self.expectation, self.memory = (
                 nn.Sequential(nn.Linear(n_cues, _HIDDEN), nn.Tanh(), nn.Linear(_HIDDEN, 1))
                 for n_cues in (_N_EXPECTED, _N_REMEMBERED + _N_EXPECTED)

@@ -8,11 +8,13 @@ import pytest
 import torch
 
 from egg_icc import InputError
-from egg_icc.adaptation import Describer, PartnerAdapter
+from egg_icc.adaptation import Captioner, Describer, PartnerAdapter
+from egg_icc.adaptation.experienced import Judge
 from egg_icc.adaptation.matcher import Matcher
 from egg_icc.adaptation.models import frozen_vlm
 from egg_icc.adaptation.models.describer import Anchors
 from egg_icc.adaptation.models.pretrained import open_model
+from egg_icc.adaptation.models.pretraining import cached_captioner
 from egg_icc.adaptation.objectives import incremental_kl
 
 NAMES = ["blicket", "the blue dax", "a wug with a hat", "toma"]
@@ -128,3 +130,37 @@ def test_code_that_comes_with_a_model_is_not_run(small_matcher, tmp_path):
         path = folder / f"{name}.json"
         path.write_text(json.dumps(json.loads(path.read_text()) | {"auto_map": {kind: own}}))
     assert open_model(str(folder)).model.read(["a cup"]).shape == (1, 32) and not (tmp_path / "ran").exists()
+
+
+class Drawn(Captioner):
+    def __init__(self):
+        super().__init__(["a"], n_features=2)
+
+
+@pytest.mark.parametrize("load", [lambda: open_model(f"{__name__}:Drawn"), Judge], ids=["own model", "matcher"])
+def test_loading_a_model_leaves_the_generators_of_every_device_as_they_were(monkeypatch, load):
+    """The accelerators are stand-ins that have only a state."""
+    states = {"cuda": "the caller's", "mps": "the caller's"}
+    for name, device in {"cuda": torch.cuda, "mps": torch.mps}.items():
+        seed = "manual_seed_all" if name == "cuda" else "manual_seed"
+        for setter in (seed, "set_rng_state"):
+            monkeypatch.setattr(device, setter, lambda state, *_, name=name: states.update({name: state}))
+        monkeypatch.setattr(device, "get_rng_state", lambda *_, name=name: states[name])
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    on_the_cpu = torch.get_rng_state()
+    load()
+    assert states == {"cuda": "the caller's", "mps": "the caller's"}
+    assert torch.equal(torch.get_rng_state(), on_the_cpu)
+
+
+def test_a_cache_that_cannot_be_written_is_named_and_changes_no_weight(tmp_path, monkeypatch, capsys):
+    def captioner():
+        return cached_captioner(torch.eye(4), [["a red star", "a moon"]] * 4, n_epochs=1, engine="builtin").state_dict()
+
+    captioner()
+    cached = captioner()
+    (tmp_path / "home").write_text("a file, below which not even root can make a folder")
+    monkeypatch.setenv("EGG_ICC_CACHE", str(tmp_path / "home" / "cache"))
+    torch.testing.assert_close(captioner(), cached, rtol=0, atol=0)
+    assert "Set EGG_ICC_CACHE" in capsys.readouterr().err

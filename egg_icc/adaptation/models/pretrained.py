@@ -17,6 +17,7 @@ from egg_icc.adaptation.models.describer import Describer
 from egg_icc.adaptation.models.frozen_vlm import FrozenVLM
 from egg_icc.adaptation.models.siglip import Siglip
 from egg_icc.adaptation.models.vlm import VisionLanguageCaptioner
+from egg_icc.adaptation.seeding import fixed_seed
 from egg_icc.data.encoders.features import PictureEncoder
 from egg_icc.data.encoders.hub import Checkpoint
 from egg_icc.errors import InputError
@@ -97,8 +98,7 @@ def _own(name: str, flag: str) -> Describer:
         make = getattr(import_module(module), attribute)
     except (ImportError, AttributeError) as error:
         raise InputError(f"cannot load {flag} {name}: {error}") from error
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(0)  # a resumed run must meet the same weights
+    with fixed_seed():  # a resumed run must meet the same weights
         model = make()
     if not isinstance(model, Describer):
         raise InputError(f"{flag} {name} must make an egg_icc.adaptation.Describer, not a {type(model).__name__}")

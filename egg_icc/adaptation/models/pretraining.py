@@ -2,8 +2,10 @@
 
 import hashlib
 import math
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 
 import torch
@@ -116,12 +118,16 @@ def digest_of(features: Tensor, captions: Sequence[Sequence[str]]) -> str:
 
 def cached_captioner(features: Tensor, captions: Sequence[Sequence[str]], n_epochs: int, engine: str) -> Captioner:
     """`pretrain` through the cache. Of two processes that want the same model, one trains and the other waits."""
-    folder = cache_folder() / "captioners"
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"{digest_of(features, captions)[:16]}-recipe{_RECIPE}-epochs{n_epochs}.pt"
+    path = cache_folder() / "captioners" / f"{digest_of(features, captions)[:16]}-recipe{_RECIPE}-epochs{n_epochs}.pt"
     with taking_turns(path.with_suffix(".lock")):
+        with suppress(InputError):  # not there yet, or damaged
+            return Captioner.load(path)
+        captioner = pretrain(features, captions, n_epochs, engine)
         try:
-            return Captioner.load(path)
-        except InputError:  # not there yet, or damaged
-            pretrain(features, captions, n_epochs, engine).save(path)
-            return Captioner.load(path)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            captioner.save(path)
+        except (OSError, RunError):
+            advice = "Set EGG_ICC_CACHE to a folder that you can write to."
+            print(f"The captioner cannot be kept in {path.parent}, so each run trains it. {advice}", file=sys.stderr)
+        captioner.zero_grad()
+        return captioner
