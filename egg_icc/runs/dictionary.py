@@ -51,16 +51,16 @@ DictionaryPlay = Callable[[DictionaryTest], dict[str, Any]]
 def in_pointing(test: DictionaryTest) -> dict[str, Any]:
     """Among random and near distractors. The dictionary points at the item with the most meanings that it has read."""
     config, items = test.run.config, test.items.vectors
-    if not hasattr(config, "context_size") or len(DistinctItems(items, config.twin_distractors)) < config.context_size:
+    if not hasattr(config, "context_size") or len(DistinctItems(items)) < config.context_size:
         return {}
-    variants = Variants(items, [*test.items.attributes.values()], twin_distractors=config.twin_distractors)
+    variants = Variants(items, [*test.items.attributes.values()])
     near_size = min(config.context_size, variants.most_near + 1)
 
     def draws(near: bool) -> list[RoundBatches]:
         rng = Stream.RESULT.numpy(config.random_seed)
         if near:
             return [near_rounds(items, variants, near_size, rng) for _ in range(N_DRAWS)]
-        return [random_rounds(items, config.context_size, rng, config.twin_distractors) for _ in range(N_DRAWS)]
+        return [random_rounds(items, config.context_size, rng) for _ in range(N_DRAWS)]
 
     def written(near: bool) -> Tensor:
         noise = getattr(config, "noise", 0.0)
