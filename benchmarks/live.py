@@ -27,7 +27,7 @@ def play(address: str, pause: float, speaks: bool, messages: list[str]) -> list[
     """How long each trial waited: for the model's choice, or from Next until its description, with the pictures."""
     visitor, replies = Visitor(address), []
     time.sleep(random.Random(str(messages)).uniform(0, pause))  # people do not all start in the same instant
-    visitor.visit("start", {})
+    visitor.start()
     for number, message in enumerate(messages, 1):
         time.sleep(pause if speaks else pause * 0.8)
         start = time.perf_counter()
