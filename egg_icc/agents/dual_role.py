@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from egg_icc.agents.calling import Aux, call_like_egg, for_each_candidate, map_tensors, tensors_in
-from egg_icc.agents.channel import END, Message, last_symbol, still_speaking
+from egg_icc.agents.channel import END, Message, gumbel_noise, last_symbol, still_speaking
 from egg_icc.agents.checks import (
     check_attributes,
     check_candidates,
@@ -84,7 +84,7 @@ class DualRoleAgent(nn.Module):
         score_scale: float | None = None,
         attention_init: Literal["identity", "random"] = "random",
         kernels: Literal["auto", "off"] = "auto",
-        position_scale: float = 1.0,
+        position_scale: float = 0.1,
     ) -> None:
         super().__init__()
         check_settings(locals())
@@ -131,7 +131,7 @@ class DualRoleAgent(nn.Module):
         check_temperature(temperature)
         learned = isinstance(temperature, Tensor) or isinstance(scale, Tensor)
         path = self._path(self.decoder, table, self.max_len, item, plain=learned or scale <= 0)
-        noise = path.noise((self.max_len, len(item), len(table)), table, generator) if self.training else None
+        noise = gumbel_noise((self.max_len, len(item), len(table)), table, generator) if self.training else None
         # REINFORCE scores the message in a second pass, in which any dropout of the network must draw the same.
         drawn_again = self.channel == "reinforce" and isinstance(path, Equations)
         devices = [] if table.is_cpu else [table.device]

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.modules import module as global_hooks
 
-from egg_icc.agents.channel import choose_symbols, gumbel_noise
+from egg_icc.agents.channel import choose_symbols
 from egg_icc.errors import InputError
 
 
@@ -24,7 +24,7 @@ class NetworkSettings:
     attention_init: str
     speaks_only: bool
     """True for a speaker's network that its agent does not also listen with."""
-    position_scale: float = 1.0
+    position_scale: float = 0.1
 
 
 class Network(nn.Module, ABC):
@@ -93,7 +93,6 @@ class Equations:
     """Speaking and listening with any network, in plain autograd. `table` is the role's symbol embeddings `[V, D]`."""
 
     network: Network
-    noise = staticmethod(gumbel_noise)
 
     def speak(
         self, item: Tensor, table: Tensor, scale: float, length: int, noise: Tensor | None, temperature: Any

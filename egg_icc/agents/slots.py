@@ -15,7 +15,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from egg_icc.agents.channel import as_one_hot, choose_symbols, gumbel_noise
+from egg_icc.agents.channel import as_one_hot, choose_symbols
 from egg_icc.agents.embeddings import GAIN
 
 _GATE_STD, _VALUE_STD = 0.1, 0.5  # so a gate starts nearly flat
@@ -47,7 +47,6 @@ class Slots(nn.Module):
     """The gate of a role. It has the methods of `network.Equations`, with items and encodings as features `[B, F]`."""
 
     item_scale, logit_scale, score_scale = 1.0, 1.0, 1.0
-    noise = staticmethod(gumbel_noise)
     attribute_of: Tensor
 
     def __init__(self, attributes: Sequence[int], max_len: int) -> None:

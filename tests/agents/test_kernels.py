@@ -16,8 +16,7 @@ from torch import nn
 
 import egg_icc
 from egg_icc import ReferenceGame
-from egg_icc.agents.channel import gumbel_noise
-from egg_icc.agents.kernels import autograd, compiling
+from egg_icc.agents.kernels import compiling
 from tests.tiny import ITEMS, agents, batch
 
 SIZES = st.fixed_dictionaries(
@@ -113,7 +112,7 @@ def test_a_game_has_the_plain_loss_and_gradients(network, sizes, n_rounds, in_ba
         )
         return game(contexts[:, 0], torch.zeros(n_rounds).long(), contexts)[0]
 
-    assert both_ways(pair, loss) == {"items", "noise", "lstm" if "arch" in network else "transformer"}
+    assert both_ways(pair, loss) == {"items", "lstm" if "arch" in network else "transformer"}
 
 
 @given(NETWORKS, st.booleans(), st.sampled_from([1, 19]), st.integers(1, 3))
@@ -129,15 +128,6 @@ def test_greedy_speech_is_the_plain_one_whatever_the_batch(network, sizes):
     said, alone = agent.speak(items).symbols, agent.speak(items[20:]).symbols
     agent.kernels = "off"
     assert torch.equal(said, agent.speak(items).symbols) and torch.equal(said[20:], alone)
-
-
-def test_the_noise_is_torchs_and_leaves_the_generator_where_torch_would():
-    ours, theirs = (torch.Generator().manual_seed(5) for _ in range(2))
-    with watched() as ran:
-        for shape in ([1], [623], [3, 7, 100], [624], [10, 64, 100]):
-            torch.testing.assert_close(autograd.quick_noise(shape, ITEMS, ours), gumbel_noise(shape, ITEMS, theirs))
-            assert torch.equal(torch.randn(3, generator=ours), torch.randn(3, generator=theirs))
-    assert ran == {"noise"}
 
 
 @pytest.mark.parametrize("arch", ["transformer", "rnn"])
@@ -185,9 +175,10 @@ def test_compiling_happens_once_from_a_read_only_install_and_again_after_an_upgr
     )
     (package / "agents" / "kernels" / "__pycache__").touch()  # no folder can be made there, even by root
     script = (
-        "import torch; from egg_icc.agents import channel; from egg_icc.agents.kernels import autograd; "
-        "ways = autograd.quick_noise, channel.gumbel_noise; "
-        "print(torch.allclose(*(draw([99], torch.ones(1), torch.manual_seed(0)) for draw in ways), atol=1e-5))"
+        "import torch, egg_icc; items = torch.eye(8); "
+        "from egg_icc.agents.embeddings import Embeddings; from egg_icc.agents.kernels.choice import compiled_items; "
+        "embeddings = Embeddings(8, 4, 8, 1.0, None); plain = torch.layer_norm(embeddings.items(items), [8]); "
+        "print(torch.allclose(compiled_items(embeddings, items, 8, 1.0), plain, atol=1e-4))"
     )
 
     def start(n, cache):
@@ -201,6 +192,6 @@ def test_compiling_happens_once_from_a_read_only_install_and_again_after_an_upgr
     out, said = start(3, tmp_path / "cache")
     assert out == ["True"] * 3 and said.count("compiling the kernels once") == 1
     algebra = package / "agents" / "kernels" / "algebra.py"  # the kernel's own file stays as it is
-    algebra.write_text(algebra.read_text().replace("n * 0.6931471806", "n * 0.5"))
+    algebra.write_text(algebra.read_text() + "NORM_EPSILON = 1.0\n")
     assert start(1, tmp_path / "cache")[0] == ["False"]
     assert "no cache can be written" in start(1, algebra)[1]

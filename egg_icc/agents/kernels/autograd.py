@@ -1,7 +1,7 @@
 """The kernels as functions of torch's autograd. All their tensors are contiguous."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +12,11 @@ from torch.autograd.function import once_differentiable
 from egg_icc.agents.channel import as_one_hot
 from egg_icc.agents.embeddings import GAIN
 from egg_icc.agents.kernels import items as item_kernels
-from egg_icc.agents.kernels import noise as noise_kernels
 from egg_icc.agents.kernels.choice import SPARSE_SHARE
 from egg_icc.agents.kernels.compiling import Kernel, run
 from egg_icc.agents.kernels.items import ItemJob
 from egg_icc.agents.kernels.jobs import Job
 from egg_icc.agents.kernels.lanes import WIDTH
-from egg_icc.errors import InputError
 
 
 class Program(NamedTuple):
@@ -166,20 +164,3 @@ class Embed(torch.autograd.Function):
         addresses = map(address, (encoded, d_weight, d_bias, d_output, d_encoded))
         run(item_kernels.backward, (*job[:-5], *addresses), ctx.scale)
         return None, d_encoded, d_weight, d_bias, None
-
-
-def quick_noise(shape: Sequence[int], like: Tensor, generator: torch.Generator | None) -> Tensor:
-    """`gumbel_noise`, for float32 on the CPU."""
-    n = math.prod(shape)
-    return fill_with_noise(like.new_empty(whole_tiles(n)), generator, n)[:n].view(*shape)
-
-
-def fill_with_noise(tiles: Tensor, generator: torch.Generator | None, n: int) -> Tensor:
-    """The first `n` numbers of a tensor of whole tiles."""
-    generator = generator or torch.default_generator
-    if generator.device.type != "cpu":
-        raise InputError(f"the agent is on the CPU, but its generator is on {generator.device}")
-    state = generator.get_state()
-    run(noise_kernels.forward, (address(tiles), n, address(state)), 0.0)
-    generator.set_state(state)
-    return tiles

@@ -60,26 +60,6 @@ def compiled_items(
     return None
 
 
-def can_exchange(agent: Any, n_features: int) -> bool:
-    """Whether kernels cover all that a `DualRoleAgent` does in training, for messages of a fixed length."""
-    with suppress(_Uncovered):
-        _need((agent.channel, agent.training, agent.head) == ("gumbel", True, None))
-        _need(not agent.eos and not agent.input_dropout)
-        _need(all(type(x) is nn.Parameter and suit(x) and x.is_contiguous() for x in agent.parameters()))
-        for embeddings, network in (
-            (agent.speaking_embeddings, agent.decoder),
-            (agent.listening_embeddings, agent.encoder),
-        ):
-            _need(is_stock(embeddings, Embeddings) and is_stock(embeddings.items, LinearItems))
-            _take(embeddings.items, weight=(n_features, agent.hidden), bias=(agent.hidden,))
-            (symbols,) = _take(embeddings, symbols=(agent.vocab_size, agent.hidden))
-            _need(compiled_network(network, symbols, agent.max_len, None))
-        _need(not getattr(agent.encoder, "decoder", False))
-        # A method that was replaced on one of them would be passed over.
-        return not any(callable(getattr(type(one), name, None)) for one in agent.modules() for name in vars(one))
-    return False
-
-
 @functools.cache
 def _module(name: str) -> Any:
     return import_module(f"egg_icc.agents.kernels.{name}")

@@ -1,6 +1,6 @@
 """The LSTM and the Transformer on their kernels, with the methods of `network.Equations`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from egg_icc.agents.kernels import jobs, lstm, transformer
-from egg_icc.agents.kernels.autograd import Pass, Plan, Program, Speech, quick_noise
+from egg_icc.agents.kernels.autograd import Pass, Plan, Program, Speech
 from egg_icc.agents.kernels.jobs import Job
 from egg_icc.agents.kernels.lanes import WIDTH
 
@@ -39,7 +39,6 @@ class _Compiled:
     """A subclass lays out a speaker's and a listener's work, given the message's symbols `[L, B]`."""
 
     program: Program
-    noise = staticmethod(quick_noise)
 
     def __init__(self, network: Any, weights: Sequence[Tensor | None]) -> None:
         self.network, self.weights = network, weights
@@ -48,14 +47,6 @@ class _Compiled:
         raise NotImplementedError
 
     def listening(self, table: Tensor, symbols: Tensor, n_states: int) -> Work:
-        raise NotImplementedError
-
-    def fill_context(self, context: Any, item: Tensor | None) -> None:
-        """Make the context of a speaker's work anew, in place. A listener has no `item`."""
-        raise NotImplementedError
-
-    def fill_context_backward(self, context: Any, item: Tensor | None, gradient: Callable[[Tensor], Tensor]) -> None:
-        """Pass the context's gradient on. `gradient` gives each tensor's."""
         raise NotImplementedError
 
     def _run(self, work: Work, one_hot: Tensor | None = None, speech: Speech | None = None) -> Tensor:
@@ -96,14 +87,6 @@ class CompiledLSTM(_Compiled):
         first_state = self.network.listening_state.expand(batch, -1)
         return Work(Job(size, 4 * size, length, n_states, 0), symbols, first_state, [table])
 
-    def fill_context(self, context: Any, item: Tensor | None) -> None:
-        if item is None:
-            context.copy_(self.network.listening_state)
-
-    def fill_context_backward(self, context: Any, item: Tensor | None, gradient: Callable[[Tensor], Tensor]) -> None:
-        if item is None:
-            gradient(self.network.listening_state).add_(gradient(context).sum(0))
-
 
 class CompiledTransformer(_Compiled):
     program = Program(transformer.forward, transformer.backward, jobs.transformer_tape, jobs.transformer_scratch)
@@ -122,15 +105,6 @@ class CompiledTransformer(_Compiled):
         parts = [table, self.network.positions, self.network.item_marker]
         return Work(self._job(parts, n_states, 0, symbols.shape[0] - n_states + 1, placed=False), symbols, None, parts)
 
-    def fill_context(self, context: Any, item: Tensor | None) -> None:
-        if item is not None and context is not None:
-            torch.cat([_cross_attention(layer.multihead_attn, item) for layer in self.network.layers], 1, out=context)
-
-    def fill_context_backward(self, context: Any, item: Tensor | None, gradient: Callable[[Tensor], Tensor]) -> None:
-        if item is not None and context is not None:
-            for layer, d_output in zip(self.network.layers, gradient(context).split(item.shape[1], 1), strict=True):
-                _cross_attention_backward(layer.multihead_attn, item, d_output, gradient)
-
     def _job(self, parts: list[Tensor], n_steps: int, first_symbol: int, n_seen: int, placed: bool) -> Job:
         layers, (vocab_size, size) = list(self.network.layers), parts[0].shape
         sizes = layers[0].self_attn.num_heads, len(layers), layers[0].linear1.weight.shape[0]
@@ -142,14 +116,3 @@ def _cross_attention(attention: Any, item: Tensor) -> Tensor:
     """Attention over a single item gives it all the weight, whatever the query."""
     values = slice(2 * item.shape[1], None)
     return attention.out_proj(F.linear(item, attention.in_proj_weight[values], attention.in_proj_bias[values]))
-
-
-def _cross_attention_backward(attention: Any, item: Tensor, d: Tensor, gradient: Callable[[Tensor], Tensor]) -> None:
-    values, out = slice(2 * item.shape[1], None), attention.out_proj
-    weight, bias = attention.in_proj_weight, attention.in_proj_bias
-    gradient(out.weight).addmm_(d.T, F.linear(item, weight[values], bias[values]))
-    gradient(out.bias).add_(d.sum(0))
-    d = d @ out.weight
-    gradient(weight)[values].addmm_(d.T, item)
-    gradient(bias)[values].add_(d.sum(0))
-    gradient(item).addmm_(d, weight[values])

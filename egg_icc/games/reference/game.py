@@ -1,14 +1,11 @@
 """The paper's reference game, as an EGG game."""
 
-from typing import Any
 
 from torch import Tensor
 
-from egg_icc.agents import DualRoleAgent, Message
+from egg_icc.agents import DualRoleAgent
 from egg_icc.agents.calling import Aux, tensors_in
-from egg_icc.games.reference.shortcut import step_on_kernels
 from egg_icc.play.losses import pointing_loss
-from egg_icc.play.pairs import Pair
 from egg_icc.play.signalling import SignallingGame
 
 
@@ -38,12 +35,6 @@ class ReferenceGame(SignallingGame):
     >>> loss.shape, interaction.message.shape, interaction.receiver_output.shape
     (torch.Size([]), torch.Size([6, 3]), torch.Size([6, 4]))
     """
-
-    def _step(
-        self, pairs: list[Pair], others: list[Pair], targets: Tensor, places: Tensor, contexts: Any, aux_input: Aux
-    ) -> tuple[Tensor, Message, dict[Pair, Tensor]]:
-        quick = type(self) is ReferenceGame and step_on_kernels(self, pairs, others, targets, places, contexts)
-        return quick or super()._step(pairs, others, targets, places, contexts, aux_input)
 
     def _respond(self, listener: DualRoleAgent, encoded: Tensor, contexts: Tensor | None, aux_input: Aux) -> Tensor:
         return listener.respond(encoded, contexts, aux_input)
