@@ -63,7 +63,7 @@ def in_parts(config: AgentSettings, workload: Workload, found: Items) -> Splits:
         items = split_by_combinations(found, config.data_seed, least)
     else:
         together = config.equal_items == "together"
-        items = split_items(found, config.data_seed, least, together, not workload.twin_distractors)
+        items = split_items(found, config.data_seed, least, together, True)
     check_items(config, workload, items)
     return items
 
@@ -91,7 +91,7 @@ def _own_items(config: AgentSettings, workload: Workload) -> Splits:
 def check_items(config: AgentSettings, workload: Workload, items: Splits) -> None:
     _check_sizes(config, workload, items.sizes, len(items.all.features))
     for part in PARTS:
-        distinct = DistinctItems(getattr(items, part), workload.twin_distractors)
+        distinct = DistinctItems(getattr(items, part))
         distinct.check_context(workload.context_size, f"the {part} split")
 
 
