@@ -41,8 +41,8 @@ _FIRST_DEFAULTS: dict[str, dict[str, Any]] = {
 """Folder names end in a digest of what differs from these, in this order, so they never change."""
 
 _BEFORE_THE_SETTING: dict[str, dict[str, Any]] = {
-    "reference": {"twin_distractors": True, "position_scale": 1.0, "kept_weights": "best"},
-    "teaching": {"twin_distractors": True, "equal_items": "together", "standardise": "auto", "exploration": 0.0},
+    "reference": {"position_scale": 1.0, "kept_weights": "best"},
+    "teaching": {"equal_items": "together", "standardise": "auto", "exploration": 0.0},
     "reconstruction": {"equal_items": "together", "standardise": "auto"},
 }
 """What runs did before a setting was added. One that is not listed had the value that is its default today."""
@@ -136,7 +136,8 @@ def _first_rules(game: str) -> _Rules:
 def run_config(stored: Mapping[str, Any]) -> dict[str, Any]:
     """A `config.json`, with its game and with the settings that are newer than it."""
     game = str(stored.get("game", "reference"))
-    return first_defaults(game) | {**stored, "game": game}
+    kept = {name: value for name, value in stored.items() if name != "twin_distractors"}
+    return first_defaults(game) | kept | {"game": game}
 
 
 def checkpoint(stored: Mapping[str, Any], config: Path) -> dict[str, Any]:
