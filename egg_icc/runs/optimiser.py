@@ -1,6 +1,5 @@
 """The optimiser."""
 
-import inspect
 from collections.abc import Callable, Iterable
 from itertools import chain, groupby
 from typing import Any
@@ -10,39 +9,7 @@ from torch import nn
 from torch._utils import _flatten_dense_tensors
 from torch.optim import Optimizer
 
-from egg_icc.agents.kernels.choice import suit
-
 _IsIdle = Callable[[list[nn.Parameter]], bool]
-
-
-class CompiledRMSprop(torch.optim.RMSprop):
-    """torch's, on a kernel wherever that covers the step."""
-
-    # As torch wraps them, these import its compiler, which takes a second and much memory.
-    add_param_group = inspect.unwrap(Optimizer.add_param_group)
-    state_dict = inspect.unwrap(Optimizer.state_dict)
-    load_state_dict = inspect.unwrap(Optimizer.load_state_dict)
-
-    def step(self, closure: Any = None) -> Any:
-        from egg_icc.agents.kernels import compiling, rmsprop
-
-        usual = {"alpha": rmsprop.ALPHA, "eps": rmsprop.EPSILON, "momentum": 0, "weight_decay": 0}
-        usual |= dict.fromkeys(("centered", "maximize", "differentiable"), False)
-        work = [(x, group) for group in self.param_groups for x in group["params"] if x.grad is not None]
-        if closure is not None or not all(usual.items() <= group.items() and self._suits(x) for x, group in work):
-            return inspect.unwrap(torch.optim.RMSprop.step, stop=lambda step: not hasattr(step, "hooked"))(
-                self, closure
-            )
-        for x, group in work:
-            state = self.state[x] = self.state[x] or {"step": torch.zeros(()), "square_avg": torch.zeros_like(x)}
-            state["step"] += 1
-            addresses = x.data_ptr(), x.grad.data_ptr(), state["square_avg"].data_ptr()
-            compiling.run(rmsprop.step, (x.numel(), *addresses), float(group["lr"]))
-        return None
-
-    def _suits(self, x: Any) -> bool:
-        tensors = x, x.grad, self.state[x].get("square_avg", x)
-        return suit(*tensors) and all(one.shape == x.shape and one.is_contiguous() for one in tensors)
 
 
 def build_optimiser(
@@ -51,7 +18,6 @@ def build_optimiser(
     lr: float,
     weight_decay: float = 0.0,
     apart: Iterable[nn.Module] = (),
-    kernels: bool = True,
 ) -> Optimizer:
     """One of torch's optimisers, over parameters that are already on their device.
 
@@ -60,7 +26,7 @@ def build_optimiser(
     """
     parameters = list(parameters)
     kinds: dict[str, Any] = {
-        "rmsprop": CompiledRMSprop if kernels and suit(*parameters) else torch.optim.RMSprop,
+        "rmsprop": torch.optim.RMSprop,
         "adamw": torch.optim.AdamW,
         "adam": torch.optim.Adam,
         "adagrad": torch.optim.Adagrad,

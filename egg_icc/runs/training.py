@@ -131,7 +131,7 @@ class _Training:
         """Train, or go on training, until the final checkpoint is written. Returns facts for the result."""
         config, setup, history = self.config, self.setup, History(self.config.n_epochs, self.config.validation_freq)
         learning = setup.learning(), config.optimizer, config.lr, config.weight_decay, setup.apart
-        optimiser = build_optimiser(*learning, kernels=getattr(config, "kernels", "off") == "auto")
+        optimiser = build_optimiser(*learning)
         restores = config.kept_weights == "best"
         steering: dict[str, Any] = {
             "log": history,
