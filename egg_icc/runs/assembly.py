@@ -58,21 +58,20 @@ def training_rounds(
     config: ItemSettings, workload: Workload, items: Splits, targets: Tensor, rng: np.random.Generator, **options: Any
 ) -> Rounds:
     """Rounds about some of the training items, in which no variant is a held-out item. `options` are for `Rounds`."""
-    twins = workload.twin_distractors
     if options.get("recombine") or options.get("near"):
         widths, held_out = list(items.all.attributes.values()), items.all.vectors[items.sizes[0] :]
         combinations = config.split == "combinations"
-        options["variants"] = Variants(targets, widths, held_out, combinations=combinations, twin_distractors=twins)
+        options["variants"] = Variants(targets, widths, held_out, combinations=combinations)
     options["weights"] = items.frequencies_in("train")
-    return Rounds(targets, workload.context_size, config.batch_size, seed=rng, twin_distractors=twins, **options)
+    return Rounds(targets, workload.context_size, config.batch_size, seed=rng, **options)
 
 
 def validation_rounds(
     config: ItemSettings, workload: Workload, items: Tensor, speaker: int | None = None
 ) -> list[Batch]:
     """The same rounds every epoch, so that a change in accuracy comes from the agents. A small split is drawn often."""
-    rng, size, twins = Stream.VALIDATION.numpy(config.random_seed), workload.context_size, workload.twin_distractors
-    rounds = Rounds(items[:VALIDATION_ROUNDS], size, 256, seed=rng, speaker=speaker, twin_distractors=twins)
+    rng, size = Stream.VALIDATION.numpy(config.random_seed), workload.context_size
+    rounds = Rounds(items[:VALIDATION_ROUNDS], size, 256, seed=rng, speaker=speaker)
     batches = [batch for _ in range(max(200 // len(items), 1)) for batch in rounds]
     if len(items) > 256:
         return batches

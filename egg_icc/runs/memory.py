@@ -26,7 +26,6 @@ class Workload(NamedTuple):
     n_agents: int = 2
     n_pairs: int = 1
     in_batch: bool = False
-    twin_distractors: bool = False
 
 
 def check_memory(config: AgentSettings, workload: Workload, sizes: tuple[int, int, int], n_features: int) -> None:
@@ -46,7 +45,7 @@ def _floats(
     config: AgentSettings, workload: Workload, sizes: tuple[int, int, int], n_features: int
 ) -> dict[str, float]:
     """How many numbers a run holds at its peak, by the settings that they grow with."""
-    hidden, (vocabulary, length, context_size, n_agents, n_pairs, in_batch, _) = config.hidden, workload
+    hidden, (vocabulary, length, context_size, n_agents, n_pairs, in_batch) = config.hidden, workload
     batch, evaluated = min(config.batch_size, sizes[0]), min(ITEMS_AT_ONCE, sum(sizes))
     speakers = n_agents if config.self_play else 1
     heard = n_pairs + (n_agents if config.self_play else 0)

@@ -100,7 +100,7 @@ class AgentSettings(ItemSettings):
     item_scale: float = _agents(PRESET, "factor on the speaker's embedded item", above=0)
     logit_scale: float = _agents(PRESET, "factor on the speaker's logits", above=0)
     score_scale: float = _agents(PRESET, "factor on the listener's scores", above=0)
-    position_scale: float = _agents(1.0, "initial size of the Transformer's positions and markers", above=0)
+    position_scale: float = _agents(0.1, "initial size of the Transformer's positions and markers", above=0)
     kernels: Literal["auto", "off"] = running("auto", "compiled kernels where they apply, or the plain equations")
 
     temperature: float = _channel(PRESET, "Gumbel temperature in the first epoch", above=0)
@@ -139,7 +139,6 @@ class ContextSettings(AgentSettings):
     """For a listener that points at one of several items."""
 
     context_size: int = _items(5, "items that the listener chooses among", at_least=2)
-    twin_distractors: bool = _items(False, "let the target's equals be distractors, which no listener can rule out")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -258,11 +258,12 @@ def test_own_items_train_name_new_ones_and_must_not_change(tiny, tmp_path):
 
 
 def test_weights_are_not_carried_over_to_other_features(tiny, tmp_path):
+    rows = "".join(f"{number % 2},{number // 2 % 2},c{number // 4}\n" for number in range(32))
     for header in ("big,red", "red,big"):
-        (tmp_path / f"{header}.csv").write_text(f"{header}\n" + "0,1\n1,0\n" * 10)
-    first = train(tiny(dataset=tmp_path / "big,red.csv", twin_distractors=True))
+        (tmp_path / f"{header}.csv").write_text(f"{header},kind\n{rows}")
+    first = train(tiny(dataset=tmp_path / "big,red.csv"))
     with pytest.raises(InputError, match="has the feature 'big' where these items have 'red'"):
-        train(tiny("again", dataset=tmp_path / "red,big.csv", twin_distractors=True, load_from_checkpoint=first.folder))
+        train(tiny("again", dataset=tmp_path / "red,big.csv", load_from_checkpoint=first.folder))
 
 
 @pytest.mark.parametrize(("name", "start"), [("plain", b"item,"), ("café", b"\xef\xbb\xbfitem,")])

@@ -31,7 +31,7 @@ DIRECTIONS = {"trained": (0, 1), "swapped": (1, 0)}
 
 def set_up(config: ReconstructionConfig) -> Setup:
     # The listener sees no context, so rounds have the smallest, of any items.
-    workload = Workload(config.vocab_size, config.max_len, context_size=2, twin_distractors=True)
+    workload = Workload(config.vocab_size, config.max_len, context_size=2)
     items = load_items(config, workload)
     agents = assembly.build_agents(config, len(items.all.features), attributes=items.all.attributes)
     rng = Stream.ROUNDS.numpy(config.random_seed)

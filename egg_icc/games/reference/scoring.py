@@ -46,7 +46,7 @@ def pairings(run: Run) -> list[Pairing]:
     items, n_draws = run.items.test[: sampled_rounds(run) or MOST_ITEMS], 1 if sampled_rounds(run) else N_DRAWS
     for by in range(len(names)):
         rng, pairs = Stream.RESULT.numpy(config.random_seed), [(by, to) for to in range(len(names))]
-        draws = [random_rounds(items, config.context_size, rng, config.twin_distractors) for _ in range(n_draws)]
+        draws = [random_rounds(items, config.context_size, rng) for _ in range(n_draws)]
         shares = rounds_won(run.agents, pairs, items, draws, config.noise).double().mean((0, 2)).tolist()
         found += [Pairing(names[by], names[to], share, (by, to) in trained) for to, share in enumerate(shares)]
     return found
@@ -56,7 +56,7 @@ def _score_training(run: Run) -> dict[str, Any]:
     """How well the agents know their training items. With both roles, those are Alice's."""
     config, rng = run.config, Stream.RESULT.numpy(run.config.random_seed)
     items = run.items.train.chunk(2 if config.roles == "both" else 1)[0][:MOST_ITEMS]
-    draws = [random_rounds(items, config.context_size, rng, config.twin_distractors) for _ in range(N_DRAWS)]
+    draws = [random_rounds(items, config.context_size, rng) for _ in range(N_DRAWS)]
     table = rounds_won(run.agents, tested_pairs(run), items, draws, config.noise)
     return {"trained": mean_and_interval(table)}
 
@@ -64,7 +64,7 @@ def _score_training(run: Run) -> dict[str, Any]:
 def _won_both_ways(run: Run, items: Tensor) -> dict[str, Tensor]:
     config, rng, won = run.config, Stream.RESULT.numpy(run.config.random_seed), {}
     for name, pairs in _both_ways(run).items():
-        draws = [random_rounds(items, config.context_size, rng, config.twin_distractors) for _ in range(N_DRAWS)]
+        draws = [random_rounds(items, config.context_size, rng) for _ in range(N_DRAWS)]
         won[name] = rounds_won(run.agents, pairs, items, draws, config.noise)
     return won
 
@@ -83,25 +83,24 @@ def _ease(run: Run) -> dict[str, Any]:
         config.new_listeners,
         context_size=config.context_size,
         seed=seed,
-        twin_distractors=config.twin_distractors,
     )
     mean, ci95, _ = estimate(curves.mean(1))
     return {"mean": mean, "ci95": ci95, "curve": [round(share, 4) for share in curves.mean(0).tolist()]}
 
 
 def _score_part(run: Run, items: Tensor) -> dict[str, Any]:
-    size, twins = run.config.context_size, run.config.twin_distractors
+    size = run.config.context_size
     directions = _both_ways(run) | {"own": [(agent, agent) for agent in range(len(run.agents))]}
     if strangers := never_met(run):
         directions["never_met"] = strangers
     pairs = list(dict.fromkeys(pair for some in directions.values() for pair in some))
     rng = Stream.RESULT.numpy(run.config.random_seed)
     tests: dict[str, list[RoundBatches]] = {
-        str(k): [random_rounds(items, k, rng, twins) for _ in range(N_DRAWS)]
+        str(k): [random_rounds(items, k, rng) for _ in range(N_DRAWS)]
         for k in dict.fromkeys((size, *CONTEXT_SIZES))
-        if k <= len(DistinctItems(items, twins))
+        if k <= len(DistinctItems(items))
     }
-    variants = Variants(items, list(run.items.all.attributes.values()), twin_distractors=twins)
+    variants = Variants(items, list(run.items.all.attributes.values()))
     near_size = min(size, variants.most_near + 1)
     if near_size > 1:
         tests["near"] = [near_rounds(items, variants, near_size, rng) for _ in range(N_DRAWS)]
@@ -118,7 +117,7 @@ def _score_part(run: Run, items: Tensor) -> dict[str, Any]:
         scores |= {"never_met": scores.get("never_met"), "by_distance": by_distance(run, pairs, table[0])}
     if run.config.noise:
         rng = Stream.RESULT.numpy(run.config.random_seed)
-        clear = rounds_won(run.agents, pairs, items, [random_rounds(items, size, rng, twins) for _ in range(N_DRAWS)])
+        clear = rounds_won(run.agents, pairs, items, [random_rounds(items, size, rng) for _ in range(N_DRAWS)])
         scores["without_noise"] = by_direction(clear)
     return scores
 

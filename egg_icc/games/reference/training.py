@@ -32,7 +32,7 @@ from egg_icc.runs.setup import Setup
 def workload_of(config: Config) -> Workload:
     n_pairs = config.pairs or len(graph_of(config).links)
     sizes = config.vocab_size, config.max_len, config.context_size, config.n_agents, n_pairs
-    return Workload(*sizes, config.in_batch == "on", config.twin_distractors)
+    return Workload(*sizes, config.in_batch == "on")
 
 
 def items_of(config: Config) -> Splits:
@@ -109,6 +109,4 @@ def _generations(config: Config, game: ReferenceGame, items: Tensor) -> Callback
     if not config.bottleneck:
         return ResetAgents(newcomers, config.reset_every, until=until, seed=seed)
     lessons = config.bottleneck, config.lesson_steps, config.context_size
-    return IteratedLearning(
-        newcomers, config.reset_every, items, *lessons, until=until, seed=seed, twin_distractors=config.twin_distractors
-    )
+    return IteratedLearning(newcomers, config.reset_every, items, *lessons, until=until, seed=seed)

@@ -59,9 +59,7 @@ def find_teacher(config: TeachingConfig) -> TeacherWithItems:
 
 def _least_work(config: TeachingConfig) -> Workload:
     """While the teacher's messages are not known yet."""
-    return Workload(
-        vocab_size=2, max_len=1, context_size=config.context_size, n_agents=1, twin_distractors=config.twin_distractors
-    )
+    return Workload(vocab_size=2, max_len=1, context_size=config.context_size, n_agents=1)
 
 
 def _oracle(items: Splits) -> TeacherWithItems:

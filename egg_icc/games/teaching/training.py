@@ -30,14 +30,14 @@ from egg_icc.runs.setup import Setup
 def set_up(config: TeachingConfig) -> Setup:
     teacher, items, *_ = found = find_teacher(config)
     length, n_features = teacher.messages.shape[1], len(items.all.features)
-    workload = Workload(teacher.vocab_size, length, config.context_size, 1, twin_distractors=config.twin_distractors)
+    workload = Workload(teacher.vocab_size, length, config.context_size, 1)
     if not items.holds_out:
         raise InputError("a learner is tested on new items, so neither it nor its teacher can have --split none")
     check_items(config, workload, items)
     if config.budget > items.sizes[0]:
         raise InputError(f"--budget can be at most {items.sizes[0]}, the number of training items")
 
-    rng, rows = Stream.ROUNDS.numpy(config.random_seed), _row_numbers(items, config.twin_distractors)
+    rng, rows = Stream.ROUNDS.numpy(config.random_seed), _row_numbers(items)
     terms: dict[str, Any] = {"vocab_size": teacher.vocab_size, "max_len": length, "eos": teacher.eos}
     (learner,) = assembly.build_agents(config, n_features, n_agents=1, attributes=items.all.attributes, **terms)
     weights = config.imitation, config.self_play
@@ -60,15 +60,15 @@ def set_up(config: TeachingConfig) -> Setup:
     )
 
 
-def _row_numbers(items: Splits, twin_distractors: bool) -> Splits:
+def _row_numbers(items: Splits) -> Splits:
     """The same parts, with each item's row number `[n, 1]` for its features. Equal items have one number."""
-    rows = torch.from_numpy(DistinctItems(items.all.vectors, twin_distractors).first_twin)
+    rows = torch.from_numpy(DistinctItems(items.all.vectors).first_twin)
     return Splits(dataclasses.replace(items.all, vectors=rows.unsqueeze(1)), items.sizes)
 
 
 def score(found: TeacherWithItems, role: str, taught: Tensor, run: Run) -> dict[str, Any]:
     """On new items: the learner's `listening` to the teacher and `speaking` to it, and the `teacher` with itself."""
-    rows, chance = _row_numbers(run.items, run.config.twin_distractors), 1 / run.config.context_size
+    rows, chance = _row_numbers(run.items), 1 / run.config.context_size
     result: dict[str, Any] = {"chance": chance}
     result["taught"] = [run.items.all.names[row] for row in taught.tolist()]
     result |= {part: _score_part(run, found.teacher, getattr(rows, part)[:MOST_ITEMS]) for part in ("val", "test")}
