@@ -33,7 +33,8 @@ class History(Callback):
     """One row an epoch: `epoch`, `lr`, and the loss and each `aux` mean as `train_...` and `val_...`."""
 
     def __init__(self, n_epochs: int = 0, validation_freq: int = 1) -> None:
-        self.n_epochs, self.validation_freq = n_epochs, validation_freq
+        self.n_epochs = n_epochs
+        self.validation_freq = validation_freq
         self.rows: list[dict[str, float]] = []
 
     def on_epoch_end(self, loss: float, logs: Interaction, epoch: int) -> None:
@@ -61,9 +62,12 @@ class Progress(Callback):
     """A progress bar on stderr, with what `describe` says of the latest validation's `means`."""
 
     def __init__(self, n_epochs: int, quiet: bool, describe: Callable[[dict[str, float]], str] = str) -> None:
-        self.n_epochs, self.quiet, self.describe = n_epochs, quiet, describe
+        self.n_epochs = n_epochs
+        self.quiet = quiet
+        self.describe = describe
         self.bar: Any = None
-        self.epochs_done, self.has_validated = 0, False
+        self.epochs_done = 0
+        self.has_validated = False
 
     def on_epoch_begin(self, epoch: int) -> None:
         self.epochs_done = epoch - 1
@@ -124,7 +128,9 @@ class Wandb(Callback):
     """Logs the keys of EGG's `WandbLogger`, and each `aux` mean, on either engine. A resumed run keeps its id."""
 
     def __init__(self, folder: Path, project: str | None, settings: dict[str, Any]) -> None:
-        self.wandb, self.folder, self.settings = import_extra("wandb", "wandb"), folder, settings
+        self.wandb = import_extra("wandb", "wandb")
+        self.folder = folder
+        self.settings = settings
         self.project = project or os.environ.get("WANDB_PROJECT") or "egg_icc"
         self.run: Any = None
 

@@ -1,26 +1,74 @@
-"""What a run changes in its process: signal handlers, CPU threads and the collector. And its place in a sweep."""
+"""What a run changes in its process: signals, output, CPU threads and garbage collection. And its place in a sweep."""
 
 import gc
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
+from pathlib import Path
+from typing import Any, TextIO
 
 from egg_icc.errors import InputError, Interrupted
+
+_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 _worker: int | None = None
 
 
+class _TolerantStream:
+    """Writes to a stream for as long as that works, and drops the text afterwards."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        self._attempt(self._stream.write, text)
+        return len(text)
+
+    def flush(self) -> None:
+        self._attempt(self._stream.flush)
+
+    def _attempt(self, action: Callable[..., Any], *arguments: str) -> None:
+        if self._stream.closed:
+            return
+        try:
+            action(*arguments)
+        except OSError:
+            # The text stays in the buffer, and Python's last flush would fail on it and change the exit status.
+            with suppress(OSError), Path(os.devnull).open("wb") as nowhere:
+                os.dup2(nowhere.fileno(), self._stream.fileno())
+
+
+@contextmanager
+def surviving_closed_output() -> Iterator[None]:
+    """Let the work go on if stderr or stdout is closed, or its pipe or terminal goes away."""
+    with ExitStack() as stack:
+        for stream, redirect in ((sys.stderr, redirect_stderr), (sys.stdout, redirect_stdout)):
+            if stream is None:  # as after `2>&-`
+                stream = stack.enter_context(Path(os.devnull).open("w", encoding="utf-8"))
+            tolerant: Any = _TolerantStream(stream)
+            stack.enter_context(redirect(tolerant))
+            stack.callback(tolerant.flush)
+        yield
+
+
 @contextmanager
 def on_stop(handler: Callable[[int, Any], Any]) -> Iterator[None]:
-    """Let Ctrl-C and SIGTERM call `handler`. A signal that is ignored, or that a launcher handles, is left alone."""
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    """Let Ctrl-C, SIGTERM and SIGHUP call `handler`. A signal that is ignored, or has a handler, is left alone.
+
+    A hang-up also takes the terminal away, so closed output is no error here.
+    """
+    numbers = _STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()
     ours = [number for number in numbers if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler)]
     earlier = {number: signal.signal(number, handler) for number in ours}
     try:
-        yield
+        with surviving_closed_output():
+            yield
     finally:
         for number, theirs in earlier.items():
             signal.signal(number, theirs)
@@ -28,7 +76,7 @@ def on_stop(handler: Callable[[int, Any], Any]) -> Iterator[None]:
 
 @contextmanager
 def stoppable(way_on: str) -> Iterator[None]:
-    """Let SIGTERM stop the work as Ctrl-C does, and let both say how to go on."""
+    """Let SIGTERM and SIGHUP stop the work as Ctrl-C does, and let each say how to go on."""
     try:
         with on_stop(signal.default_int_handler):
             yield
@@ -41,6 +89,7 @@ def stoppable(way_on: str) -> Iterator[None]:
 @contextmanager
 def cpu_threads(count: int) -> Iterator[None]:
     """Bind torch, and the BLAS libraries of NumPy and SciPy. The kernels start no thread of their own."""
+    import scipy.linalg  # noqa: F401  (only libraries that are loaded can be limited)
     import torch
     from threadpoolctl import threadpool_limits
 
@@ -54,7 +103,7 @@ def cpu_threads(count: int) -> Iterator[None]:
 
 
 @contextmanager
-def loading_for_good() -> Iterator[None]:
+def import_with_gc_frozen() -> Iterator[None]:
     """For a command's imports. The collector would visit their objects again and again, and once more at exit."""
     gc.disable()
     try:
@@ -62,6 +111,9 @@ def loading_for_good() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+loading_for_good = import_with_gc_frozen
 
 
 def available_bytes() -> int:
