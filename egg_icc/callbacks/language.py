@@ -1,5 +1,6 @@
 """Language metrics as callbacks, for any EGG game and either engine."""
 
+import math
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -12,14 +13,17 @@ from torch import Tensor
 from egg_icc import metrics
 from egg_icc.agents.channel import END
 from egg_icc.callbacks.progress import add_to_log, history_of
-from egg_icc.data.items import Items, attribute_columns
+from egg_icc.data.layouts import MeaningRows, UnknownLayout, meaning_vectors, read_layout
 from egg_icc.engine import Callback, Interaction
 from egg_icc.errors import InputError
 from egg_icc.metrics.inputs import undefined_reasons
-from egg_icc.metrics.messages import Messages, cut, read_symbols
+from egg_icc.metrics.messages import Messages, continuous_vectors, cut, read_symbols
+from egg_icc.metrics.summary import CONTINUOUS
 from egg_icc.metrics.topsim import Distance
+from egg_icc.metrics.tre import CONSTANT_STEP_ITEMS, tre_name
 from egg_icc.play.seats import has_fixed_length
 from egg_icc.store.files import to_json
+from egg_icc.store.process import surviving_closed_output
 
 _Attributes = Callable[[Tensor], Any] | Iterable[int] | None
 
@@ -28,7 +32,8 @@ class _Reservoir:
     """A uniform sample of at most `size` rounds. Each round draws a key, and those with the lowest keys are kept."""
 
     def __init__(self, size: int, seed: Iterable[int]) -> None:
-        self._size, self._generator = size, np.random.default_rng([*seed])
+        self._size = size
+        self._generator = np.random.default_rng([*seed])
         self._keys = np.empty(0)
         self.inputs: list[Tensor] = []
         self.messages: list[np.ndarray] = []
@@ -47,11 +52,14 @@ class _LanguageCallback(Callback):
     """Samples an epoch's rounds, measures them, and prints one JSON line as EGG's callbacks do."""
 
     trainer: Any = None
+    names: tuple[str, ...] = ()
+    """The keys of what `_measure` returns, in its order."""
 
     def __init__(
         self,
         attributes: _Attributes = None,
         *,
+        meaning_rows: MeaningRows = None,
         eos: int | None = None,
         every: int = 1,
         max_rows: int = 1000,
@@ -62,33 +70,45 @@ class _LanguageCallback(Callback):
         """
         - `attributes` turns `sender_input` into one integer per attribute. Give a function of the sampled rows, or
           the width of each attribute's block of one-hot features (`[5] * 10`). By default, each one-hot block is an
-          attribute, and any other input is used as it is.
+          attribute, and so is each other column.
+        - `meaning_rows` says which rows of an input `[B, K, F]` a message is about: `[0]`, say, or `"all"`.
         - `eos` is the end symbol. By default, messages are cut at the `message_length` that the game logs.
         - `every` is the number of epochs between measures, and `max_rows` the most rounds that are held.
         - `train` and `test` choose training rounds and validation rounds.
 
         `latest` holds the last line that was printed. The sample depends only on `seed` and the epoch.
         In a run folder, the values also go into the log, and the first and last epoch are always measured.
-        An undefined value is printed as null, and its reason goes to stderr once.
+        An undefined value is printed as null. Its reason goes to stderr once, and so does how the input was read.
         """
         if every < 1 or max_rows < 2 or seed < 0:
             raise InputError(f"need every >= 1, max_rows >= 2 and seed >= 0, not {every}, {max_rows} and {seed}")
         if not (train or test):
             raise InputError("with train=False and test=False there is nothing to measure")
-        self._attributes = attributes if attributes is None or callable(attributes) else _by_blocks([*attributes])
-        self._has_lengths = False
-        self.eos, self.every, self.max_rows, self.seed = eos, every, max_rows, seed
+        self._attributes = attributes if attributes is None or callable(attributes) else [*attributes]
+        self.meaning_rows = meaning_rows
+        self.eos = eos
+        self.every = every
+        self.max_rows = max_rows
+        self.seed = seed
+        self.latest: dict[str, Any] = {}
         self._modes = [mode for mode, wanted in (("train", train), ("test", test)) if wanted]
+        self._has_lengths = False
+        self._is_continuous = False
         self._one_hot_size: int | None = None
         self._sample: _Reservoir | None = None
+        self._layout: str | None = None
         self._explained: set[str] = set()
-        self.latest: dict[str, Any] = {}
 
-    def _measure(self, attributes: Any, messages: Messages) -> dict[str, float]:
+    def _measure(self, attributes: Any, messages: Messages) -> list[float]:
         raise NotImplementedError
 
-    def _as_they_are(self, inputs: Tensor) -> Tensor:
-        return torch.stack(attribute_columns(inputs.reshape(len(inputs), -1)), dim=1)
+    def _measure_continuous(self, attributes: Any, messages: np.ndarray) -> list[float]:
+        self._explain(f"warning: {CONTINUOUS}")
+        return [math.nan] * len(self.names)
+
+    def _read_input(self, inputs: Tensor, widths: list[int] | None) -> tuple[Tensor, str]:
+        columns, note = read_layout(inputs, widths, self.meaning_rows)
+        return torch.stack(columns, dim=1), note
 
     def on_epoch_begin(self, epoch: int) -> None:
         self._begin("train", epoch)
@@ -104,16 +124,22 @@ class _LanguageCallback(Callback):
                 f"{type(self).__name__} needs sender_input and message, but the game does not log both in "
                 f"{'training' if is_training else 'validation'}; change its logging strategy"
             )
+        if len(logs.message) != len(logs.sender_input):
+            raise InputError(f"the game logs {len(logs.sender_input)} sender inputs but {len(logs.message)} messages")
+        vectors = continuous_vectors(logs.message)
+        self._is_continuous = vectors is not None
+        self._sample.add(logs.sender_input, self._symbols(logs) if vectors is None else vectors)
+
+    def _symbols(self, logs: Interaction) -> np.ndarray:
+        """`[B, 2, ...]`: each message's symbols, and which of them are spoken."""
         symbols, spoken, self._one_hot_size = read_symbols(logs.message)
-        if len(symbols) != len(logs.sender_input):
-            raise InputError(f"the game logs {len(logs.sender_input)} sender inputs but {len(symbols)} messages")
         # A stock game takes symbol 0 for the end, even if its sender has no end symbol.
-        sender = getattr(getattr(getattr(self, "trainer", None), "game", None), "sender", None)
+        sender = getattr(getattr(self.trainer, "game", None), "sender", None)
         lengths = None if has_fixed_length(sender) else logs.message_length
         if self.eos is None and isinstance(lengths, Tensor) and lengths.numel() == symbols[..., 0].size:
             spoken = spoken & _within(symbols, lengths.detach().cpu().double().numpy().reshape(*symbols.shape[:-1], 1))
             self._has_lengths = True
-        self._sample.add(logs.sender_input, np.stack([symbols, spoken], axis=1))
+        return np.stack([symbols, spoken], axis=1)
 
     def on_epoch_end(self, loss: float, logs: Interaction, epoch: int) -> None:
         self._end("train", epoch)
@@ -139,22 +165,48 @@ class _LanguageCallback(Callback):
         self._sample = _Reservoir(self.max_rows, (self.seed, epoch, mode == "test")) if due else None
 
     def _end(self, mode: str, epoch: int) -> None:
-        sample, self._sample = self._sample, None
+        sample = self._sample
+        self._sample = None
         if sample is None or not sample.inputs:
             return
-        inputs, (symbols, spoken) = torch.stack(sample.inputs), _padded(sample.messages)
+        with surviving_closed_output():
+            with undefined_reasons() as reasons:
+                values = dict(zip(self.names, self._values(sample), strict=True))
+            for reason in reasons:
+                self._explain(f"warning: {reason}")
+            prefix = "val" if mode == "test" else mode
+            add_to_log(self.trainer, {f"{prefix}_{name}": value for name, value in values.items()})
+            self.latest = {**values, "mode": mode, "epoch": epoch}
+            print(to_json(self.latest), flush=True)
+
+    def _values(self, sample: _Reservoir) -> list[float]:
+        try:
+            attributes = self._attributes_of(torch.stack(sample.inputs))
+        except UnknownLayout as question:  # it must not cost the user their training
+            option = "attributes" if question.option == "widths" else question.option
+            self._explain(f"warning: {question} Nothing is measured until you say, as in {option}={question.answer}")
+            return [math.nan] * len(self.names)
+        if self._is_continuous:
+            return self._measure_continuous(attributes, np.stack(sample.messages))
+        symbols, spoken = _padded(sample.messages)
         eos = END if self._has_lengths and _have_ends(symbols, spoken) else self.eos
-        with undefined_reasons() as reasons:
-            values = self._measure(
-                (self._attributes or self._as_they_are)(inputs), cut(symbols, spoken, eos, self._one_hot_size)
-            )
-        for reason in reasons:
-            if reason not in self._explained:
-                self._explained.add(reason)
-                print(f"warning: {reason}", file=sys.stderr)
-        add_to_log(self.trainer, {f"{'val' if mode == 'test' else mode}_{name}": x for name, x in values.items()})
-        self.latest = {**values, "mode": mode, "epoch": epoch}
-        print(to_json(self.latest), flush=True)
+        return self._measure(attributes, cut(symbols, spoken, eos, self._one_hot_size))
+
+    def _attributes_of(self, inputs: Tensor) -> Any:
+        if callable(self._attributes):
+            return self._attributes(inputs)
+        attributes, layout = self._read_input(inputs, self._attributes)
+        if self._layout is None:
+            self._layout = layout
+            self._explain(f"sender_input is read as {layout}")
+        return attributes
+
+    def _explain(self, text: str) -> None:
+        """Say it on stderr, unless one of the trainer's language callbacks has."""
+        callbacks = [self, *getattr(self.trainer, "callbacks", ())]
+        if not any(isinstance(one, _LanguageCallback) and text in one._explained for one in callbacks):
+            self._explained.add(text)
+            print(text, file=sys.stderr)
 
 
 def _within(symbols: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -181,16 +233,6 @@ def _padded(rows: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     return padded[:, 0], padded[:, 1].astype(bool)
 
 
-def _by_blocks(widths: list[int]) -> Callable[[Tensor], Tensor]:
-    def attributes(inputs: Tensor) -> Tensor:
-        vectors = inputs.reshape(len(inputs), -1).float()
-        if vectors.shape[1] != sum(widths):
-            raise InputError(f"the attributes' widths add up to {sum(widths)}, but sender_input has {vectors.shape[1]}")
-        return Items(vectors, [], [], {str(place): width for place, width in enumerate(widths)}).attribute_values()
-
-    return attributes
-
-
 def _vocab_size(game: torch.nn.Module) -> int | None:
     """Our agents and EGG's recurrent senders know it."""
     sizes = {size for module in game.modules() if isinstance(size := getattr(module, "vocab_size", None), int)}
@@ -198,90 +240,114 @@ def _vocab_size(game: torch.nn.Module) -> int | None:
 
 
 class TRE(_LanguageCallback):
-    """Prints `tre`, fitted for `steps` steps on at most `tre_rows` of the sampled rounds, and `tre_score`.
+    """Prints `tre` and `tre_score`. `attributes` and the `options` are those of `Disentanglement`.
 
-    `vocab_size` is by default that of the game's agents. `attributes` and the `options` are those of `Disentanglement`.
+    `tre` is fitted on all the sampled rounds, or on `tre_rows` of them. With `constant_step`, the authors' fit takes
+    its place as `tre_constant_step`, by default on 100 rounds and with the `vocab_size` of the game's agents.
     """
 
     def __init__(
         self,
         attributes: _Attributes = None,
         *,
+        constant_step: bool = False,
         steps: int = 1000,
-        tre_rows: int = 100,
+        tre_rows: int | None = None,
         vocab_size: int | None = None,
         **options: Any,
     ) -> None:
         super().__init__(attributes, **options)
-        self.steps, self.tre_rows, self.vocab_size = steps, tre_rows, vocab_size
+        self.names = (tre_name(constant_step), "tre_score")
+        self.vocab_size = vocab_size
+        rows = CONSTANT_STEP_ITEMS if constant_step and tre_rows is None else tre_rows
+        self._tre = partial(metrics.tre, constant_step=constant_step, steps=steps, max_items=rows, seed=self.seed)
 
     def on_train_begin(self, trainer_instance: Any) -> None:
         super().on_train_begin(trainer_instance)
         self.vocab_size = self.vocab_size or _vocab_size(trainer_instance.game)
 
-    def _measure(self, attributes: Any, messages: Messages) -> dict[str, float]:
-        fitted = partial(metrics.tre, steps=self.steps, max_items=self.tre_rows, seed=self.seed)
-        return {
-            "tre": fitted(attributes, messages, vocab_size=self.vocab_size),
-            "tre_score": metrics.tre_score(attributes, messages, seed=self.seed),
-        }
+    def _measure(self, attributes: Any, messages: Messages) -> list[float]:
+        error = self._tre(attributes, messages, vocab_size=self.vocab_size)
+        return [error, metrics.tre_score(attributes, messages, seed=self.seed)]
 
 
 class TopSim(_LanguageCallback):
     """Prints `topsim`, with the distances that `egg_icc.metrics.topsim` takes.
 
+    By default, that of messages is `"edit"`, or `"euclidean"` if they are continuous.
     `attributes` and the `options` are those of `Disentanglement`.
     """
+
+    names = ("topsim",)
 
     def __init__(
         self,
         attributes: _Attributes = None,
         *,
         attribute_distance: Distance = "hamming",
-        message_distance: Distance = "edit",
+        message_distance: Distance | None = None,
         **options: Any,
     ) -> None:
         super().__init__(attributes, **options)
-        self._topsim = partial(metrics.topsim, attribute_distance=attribute_distance, message_distance=message_distance)
+        self._topsim = partial(metrics.topsim, attribute_distance=attribute_distance, max_items=None)
         self._compares_values = attribute_distance == "hamming"
+        self._message_distance = message_distance
 
-    def _as_they_are(self, inputs: Tensor) -> Tensor:
-        return super()._as_they_are(inputs) if self._compares_values else inputs  # a cosine is one of vectors
+    def _read_input(self, inputs: Tensor, widths: list[int] | None) -> tuple[Tensor, str]:
+        if widths or self._compares_values:
+            return super()._read_input(inputs, widths)
+        vectors, note = meaning_vectors(inputs, self.meaning_rows)  # a cosine is one of vectors
+        return vectors, f"{note}a vector of {vectors.shape[1]:,} numbers"
 
-    def _measure(self, attributes: Any, messages: Messages) -> dict[str, float]:
-        return {"topsim": self._topsim(attributes, messages, max_items=None)}
+    def _measure(self, attributes: Any, messages: Messages) -> list[float]:
+        return [self._topsim(attributes, messages, message_distance=self._message_distance or "edit")]
+
+    def _measure_continuous(self, attributes: Any, messages: np.ndarray) -> list[float]:
+        distance = self._message_distance or "euclidean"
+        self._explain(f"the messages are continuous, and topsim uses the {distance} distance")
+        return [self._topsim(attributes, messages, message_distance=distance)]
 
 
 class Disentanglement(_LanguageCallback):
     """Prints `posdis` and `bosdis`, from the `sender_input` `[B, F]` and the `message` `[B, L]` that a game logs."""
 
-    def _measure(self, attributes: Any, messages: Messages) -> dict[str, float]:
-        return {"posdis": metrics.posdis(attributes, messages), "bosdis": metrics.bosdis(attributes, messages)}
+    names = ("posdis", "bosdis")
+
+    def _measure(self, attributes: Any, messages: Messages) -> list[float]:
+        return [metrics.posdis(attributes, messages), metrics.bosdis(attributes, messages)]
 
 
 class AMI(_LanguageCallback):
     """Prints `ami`. Meanings must repeat among the rounds, so let `attributes` give a class or a few attributes."""
 
-    def _measure(self, attributes: Any, messages: Messages) -> dict[str, float]:
-        return {"ami": metrics.ami(attributes, messages, max_items=None)}
+    names = ("ami",)
+
+    def _measure(self, attributes: Any, messages: Messages) -> list[float]:
+        return [metrics.ami(attributes, messages, max_items=None)]
 
 
 class ContextIndependence(_LanguageCallback):
     """Prints `context_independence`."""
 
-    def _measure(self, attributes: Any, messages: Messages) -> dict[str, float]:
-        return {"context_independence": metrics.context_independence(attributes, messages, max_items=None)}
+    names = ("context_independence",)
+
+    def _measure(self, attributes: Any, messages: Messages) -> list[float]:
+        return [metrics.context_independence(attributes, messages, max_items=None)]
 
 
 class BestMatch(_LanguageCallback):
     """Prints `best_match`."""
 
-    def _measure(self, attributes: Any, messages: Messages) -> dict[str, float]:
-        return {"best_match": metrics.best_match(attributes, messages, max_items=None)}
+    names = ("best_match",)
+
+    def _measure(self, attributes: Any, messages: Messages) -> list[float]:
+        return [metrics.best_match(attributes, messages, max_items=None)]
 
 
 class Readability(_LanguageCallback):
     """Prints `readability`: the share of values that a reader gets right with a dictionary made from other items."""
 
-    def _measure(self, attributes: Any, messages: Messages) -> dict[str, float]:
-        return {"readability": metrics.readability(attributes, messages, max_items=None, seed=self.seed)}
+    names = ("readability",)
+
+    def _measure(self, attributes: Any, messages: Messages) -> list[float]:
+        return [metrics.readability(attributes, messages, max_items=None, seed=self.seed)]

@@ -41,13 +41,19 @@ def as_language(
     attributes: Any, messages: Any, eos: int | None, max_items: int | None, seed: int = 0
 ) -> tuple[np.ndarray, Messages]:
     """Flat attributes `[n, A]` and their messages, for at most `max_items` items."""
-    meanings, said = as_array(attributes, "attributes"), as_messages(messages, eos)
-    if len(meanings) != len(said):
-        raise InputError(f"there are attributes for {len(meanings)} items, but {len(said)} messages")
+    said = as_messages(messages, eos)
+    rows = sample(len(said), max_items, seed)
+    return flat_attributes(attributes, len(said))[rows], said[rows]
+
+
+def flat_attributes(attributes: Any, n_messages: int) -> np.ndarray:
+    """`[n, A]`, with a row for each message."""
+    meanings = as_array(attributes, "attributes")
+    if len(meanings) != n_messages:
+        raise InputError(f"there are attributes for {len(meanings)} items, but {n_messages} messages")
     if meanings.size == 0:
         raise InputError("the items have no attributes")
-    rows = sample(len(said), max_items, seed)
-    return meanings.reshape(len(meanings), -1)[rows], said[rows]
+    return meanings.reshape(len(meanings), -1)
 
 
 def sample(n: int, max_items: int | None, seed: int) -> np.ndarray | slice:

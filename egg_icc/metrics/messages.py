@@ -69,7 +69,7 @@ def cut(symbols: np.ndarray, spoken: np.ndarray, eos: int | None, vocab_size: in
 
 def read_symbols(messages: Any) -> tuple[np.ndarray, np.ndarray, int | None]:
     """Symbols `[n, L]` or `[n, turns, L]`, which of them are no padding, and the width of one-hots."""
-    if isinstance(messages, list | tuple) and len({len(m) for m in messages if hasattr(m, "__len__")}) > 1:
+    if _differ_in_length(messages):
         lengths = np.array([len(message) for message in messages])
         parts = as_array([part for message in messages for part in message], "messages")
         given = np.arange(lengths.max()) < lengths[:, None]
@@ -94,6 +94,22 @@ def read_symbols(messages: Any) -> tuple[np.ndarray, np.ndarray, int | None]:
     return symbols, np.ones(symbols.shape, dtype=bool), None
 
 
+def continuous_vectors(messages: Any) -> np.ndarray | None:
+    """`[n, D]` if the messages are real vectors. None if they are symbols, one-hots or relaxed one-hots."""
+    if isinstance(messages, Messages) or _differ_in_length(messages):
+        return None
+    array = as_array(messages, "messages")
+    if array.dtype.kind != "f" or (array == array.round()).all():
+        return None
+    if array.ndim > 1 and _are_one_hot(array[array.any(axis=-1)] if array.ndim > 2 else array):
+        return None
+    return array.reshape(len(array), -1)
+
+
+def _differ_in_length(messages: Any) -> bool:
+    return isinstance(messages, list | tuple) and len({len(one) for one in messages if hasattr(one, "__len__")}) > 1
+
+
 def _are_one_hot(array: np.ndarray) -> bool:
     """Or relaxed: the last axis holds distributions, give or take what half precision rounds away."""
     return array.shape[-1] > 1 and array.min() >= -1e-4 and np.allclose(array.sum(-1, dtype=float), 1, atol=1e-2)
@@ -105,4 +121,5 @@ def _plain(array: np.ndarray) -> np.ndarray:
             f"messages must be symbols [n, L], dialogues [n, turns, L], or either as one-hots; "
             f"these have the shape {list(array.shape)}, and are not one-hot"
         )
-    return whole(array, "messages", "if they are logits, give their argmax")
+    way_out = "if they are logits, give their argmax; if they are continuous, topsim takes message_distance='euclidean'"
+    return whole(array, "messages", way_out)

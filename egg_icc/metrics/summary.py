@@ -12,16 +12,16 @@ from egg_icc.metrics.best_match import best_match
 from egg_icc.metrics.bosdis import bosdis
 from egg_icc.metrics.context_independence import context_independence
 from egg_icc.metrics.entropy import entropy
-from egg_icc.metrics.inputs import as_language, undefined_reasons
-from egg_icc.metrics.messages import as_messages
+from egg_icc.metrics.inputs import flat_attributes, undefined_reasons
+from egg_icc.metrics.messages import Messages, as_messages, continuous_vectors
 from egg_icc.metrics.posdis import posdis
 from egg_icc.metrics.readability import readability
-from egg_icc.metrics.topsim import topsim
-from egg_icc.metrics.tre import tre
+from egg_icc.metrics.topsim import Distance, topsim
+from egg_icc.metrics.tre import CONSTANT_STEP_ITEMS, MAX_ITEMS, tre, tre_name
 from egg_icc.metrics.tre_score import tre_score
 
-TRE_ITEMS = 100
-_WITHOUT_OPTIONS = tre_score, topsim, posdis, bosdis, context_independence, best_match, readability
+TRE_ITEMS = MAX_ITEMS
+CONTINUOUS = "the messages are continuous, so measures of symbols are undefined"
 
 
 def language_summary(
@@ -29,12 +29,14 @@ def language_summary(
     messages_by_speaker: Mapping[str, Any] | Sequence[Any],
     eos: int | None = None,
     *,
+    message_distance: Distance | None = None,
+    constant_step: bool = False,
     vocab_size: int | None = None,
 ) -> dict[str, Any]:
     """The metrics of each speaker's messages for the same items, ready for JSON.
 
     It takes the `attributes` `[n, A]` of n items, and messages `[n, L]` for each speaker. If `attributes` is None, so
-    is every metric that needs them.
+    is every metric that needs them. Continuous messages have only a `topsim`.
 
     ```
     {"items": 1300,
@@ -45,35 +47,70 @@ def language_summary(
     ```
 
     Speakers in a list are named by their place, from "0". An undefined value is None, and a note says why.
-    `tre` is fitted on a seeded sample of `TRE_ITEMS` items, which keeps the whole to a few seconds.
-    It alone uses `vocab_size`. `ami` is left out, since it needs meanings that repeat.
+    `message_distance` is that of `topsim`: by default `"edit"`, or `"euclidean"` for continuous messages.
+    With `constant_step`, `tre_constant_step` takes the place of `tre`. It alone uses `vocab_size`.
+    `ami` is left out, since it needs meanings that repeat.
     """
     named = messages_by_speaker.items() if isinstance(messages_by_speaker, Mapping) else enumerate(messages_by_speaker)
-    languages = {str(speaker): as_messages(messages, eos) for speaker, messages in named}
+    languages = {str(speaker): _read(messages, eos) for speaker, messages in named}
     if not languages:
         raise InputError("there are no speakers to measure")
     notes: list[str] = []
-    speakers = {}
+    speakers: dict[str, dict[str, float | None]] = {}
     for speaker, said in languages.items():
-        meanings = None if attributes is None else as_language(attributes, said, eos, max_items=None)[0]
-        measures = {
-            "tre": partial(tre, meanings, said, max_items=TRE_ITEMS, vocab_size=vocab_size),
-            **{f.__name__: partial(f, meanings, said) for f in _WITHOUT_OPTIONS},
-        }
+        has_symbols = isinstance(said, Messages)
+        distance = message_distance or ("edit" if has_symbols else "euclidean")
+        meanings = None if attributes is None else flat_attributes(attributes, len(said))
+        measures = _measures(meanings, said, distance, constant_step, vocab_size)
+        defined = set(measures)
+        if not has_symbols:
+            notes.append(f"{speaker}: {CONTINUOUS}, and topsim uses the {distance} distance")
+            defined &= {"topsim"}
         if meanings is None:
             notes.append(f"{speaker}: without attributes, only entropy is defined")
-            measures = dict.fromkeys(measures, partial(float, "nan"))
-        measures["entropy"] = partial(entropy, said)
-        speakers[speaker] = {name: _noting(measure, speaker, notes) for name, measure in measures.items()}
+            defined &= {"entropy"}
+        speakers[speaker] = {
+            name: _noting(measure, speaker, notes) if name in defined else None for name, measure in measures.items()
+        }
+    alike = _agreement([one for one in languages.values() if isinstance(one, Messages)], notes)
+    return {"items": len(said), "speakers": speakers, "agreement": alike, "notes": notes}
 
-    pairs = [*combinations(languages.values(), 2)]
+
+def _read(messages: Any, eos: int | None) -> Any:
+    vectors = continuous_vectors(messages)
+    return as_messages(messages, eos) if vectors is None else vectors
+
+
+def _measures(
+    meanings: Any, said: Any, distance: Distance, constant_step: bool, vocab_size: int | None
+) -> dict[str, Callable[[], float]]:
+    tre_items = CONSTANT_STEP_ITEMS if constant_step else MAX_ITEMS
+    fitted = partial(tre, constant_step=constant_step, max_items=tre_items, vocab_size=vocab_size)
+    return {
+        tre_name(constant_step): partial(fitted, meanings, said),
+        "tre_score": partial(tre_score, meanings, said),
+        "topsim": partial(topsim, meanings, said, message_distance=distance),
+        "posdis": partial(posdis, meanings, said),
+        "bosdis": partial(bosdis, meanings, said),
+        "context_independence": partial(context_independence, meanings, said),
+        "best_match": partial(best_match, meanings, said),
+        "readability": partial(readability, meanings, said),
+        "entropy": partial(entropy, said),
+    }
+
+
+def _agreement(languages: list[Messages], notes: list[str]) -> dict[str, float | None] | None:
+    pairs = [*combinations(languages, 2)]
+    if not pairs:
+        return None
 
     def over_pairs(shuffled: bool) -> float:
         return sum(agreement(*pair, shuffled=shuffled) for pair in pairs) / len(pairs)
 
-    kinds = {"mean": False, "shuffled": True} if pairs else {}
-    alike = {name: _noting(partial(over_pairs, shuffled), "speakers", notes) for name, shuffled in kinds.items()}
-    return {"items": len(said), "speakers": speakers, "agreement": alike or None, "notes": notes}
+    return {
+        "mean": _noting(partial(over_pairs, shuffled=False), "speakers", notes),
+        "shuffled": _noting(partial(over_pairs, shuffled=True), "speakers", notes),
+    }
 
 
 def _noting(measure: Callable[[], float], who: str, notes: list[str]) -> float | None:

@@ -1,28 +1,30 @@
 """Tree reconstruction error (Andreas, 2019), as the internal-consistency paper uses it (Appendix A.5).
 
 A message is a one-hot matrix, symbols by positions. Each attribute value is a leaf with a learned matrix of that
-shape, and two children compose as `x @ left + y @ right + bias`. That is linear, so a right-branching tree unrolls:
+shape, and two children compose as `x @ left + y @ right + bias`. TRE is the least error of any such composition.
 
-    (x0 (x1 x2))  =  x0 @ left  +  x1 @ left @ right  +  x2 @ right @ right  +  (bias + bias @ right)
-
-A term depends only on a leaf and its place in the tree, so it is computed once for all the items that hold it.
-The gradients are written out, because autograd's bookkeeping would cost more than the arithmetic.
+If every item has a value of every attribute, a leaf always stands at the same place in its tree. Its matrix can then
+absorb the maps on its way to the root, so a plain sum of leaves does as well as any composition. That fit is convex.
 """
 
 import math
 from typing import Any
 
 import numpy as np
-import torch
-import torch.nn.functional as F
+from scipy import linalg, sparse
 
 from egg_icc.errors import InputError
 from egg_icc.metrics.inputs import as_language, categories, codes, row_codes, undefined
+from egg_icc.metrics.least_deviations import TOLERANCE, least_deviations
+from egg_icc.metrics.meanings import Meanings
 from egg_icc.metrics.messages import Messages
+from egg_icc.metrics.tree_descent import check_size, descend
 
-MAX_NUMBERS = 100_000_000
+MAX_ITEMS = 2000
+CONSTANT_STEP_ITEMS = 100
+"""The sample on which the summary and the callback run the authors' fit."""
 
-_LEARNING_RATE, _DECAY, _EPSILON = 0.01, 0.99, 1e-8  # the last two are torch's defaults for RMSprop
+_MAX_FREE_SHARE = 0.75
 
 
 def tre(
@@ -30,43 +32,67 @@ def tre(
     messages: Any,
     eos: int | None = None,
     *,
+    constant_step: bool = False,
     steps: int = 1000,
-    max_items: int | None = 2000,
+    max_items: int | None = MAX_ITEMS,
     seed: int = 0,
     vocab_size: int | None = None,
 ) -> float:
-    """The mean L1 error per item of the composition that RMSProp has found after `steps` steps. Lower is better.
+    """The least mean L1 error per item of a composition of attribute values: from 0 to the mean length of a message.
 
     It takes the `attributes` `[n, A]` of n items, and their `messages` `[n, L]`.
+    Sparse 0/1 features make trees of different sizes, and those are also fitted by `steps` steps of gradient descent.
 
-    An item's leaves are its attribute values, in column order. A 0/1 attribute is a leaf only where it is 1, so
-    items may have any number of leaves. The figure says little alone; `tre_score` is the calibrated form.
+    With `constant_step`, it is the authors' procedure: the error after exactly `steps` steps of RMSProp at 0.01. That
+    is another measure, so report it as `tre_constant_step`. Only there do symbols that are never said add to the error.
+    The vocabulary is `vocab_size`, or the width of one-hots, or else the numbers from 0 to the largest symbol.
 
-    Symbols that are never said add to the error. The vocabulary is `vocab_size`, or the width of one-hots, or else
-    the numbers from 0 to the largest symbol.
+    >>> items = [[colour, shape] for colour in range(6) for shape in range(6)]
+    >>> round(tre(items, [[shape, colour + 6] for colour, shape in items]), 3)
+    0.0
     """
+    name = tre_name(constant_step)
     if steps < 1:
         raise InputError(f"steps must be at least 1, not {steps}")
     meanings, said = as_language(attributes, messages, eos, max_items, seed)
     if not said.lengths.any():
-        return undefined("tre", "all messages are empty")
+        return undefined(name, "all messages are empty")
     values = categories(meanings)
-    trees, targets = leaves(values), one_hot(said, vocab_size or said.vocab_size)
-    distinct = np.unique(row_codes(np.column_stack([values, said.symbols])), return_index=True)[1]
-    uses = np.bincount(np.concatenate([trees[row] for row in distinct]))
-    if all(uses[trees[row]].min() == 1 for row in distinct):
-        return undefined("tre", "every item has a value that no other repeats, so any messages would fit")
-    with np.errstate(over="ignore", invalid="ignore", under="ignore"):
-        error = fit(trees, targets, steps, seed)
-    return error if math.isfinite(error) else undefined("tre", "the fit diverged, as it can with very deep trees")
+    trees = leaves(values)
+    if _each_has_a_leaf_of_its_own(trees, np.column_stack([values, said.symbols])):
+        return undefined(name, "every item has a value that no other repeats, so any messages would fit")
+    if constant_step:
+        error = descend(trees, one_hot(said, vocab_size or said.vocab_size), steps, seed, constant_step=True)
+        return error if math.isfinite(error) else undefined(name, "the fit diverged, as it can with very deep trees")
+
+    concepts = Meanings.of(values)
+    design = _with_a_leaf_for_nothing(concepts.held_by(values))
+    basis = _column_space(design)
+    n_free = basis.shape[1]
+    n_distinct = row_codes(np.column_stack([values, said.symbols])).max() + 1
+    if n_free > _MAX_FREE_SHARE * n_distinct:
+        too_few = f"{n_distinct:,} distinct items are too few for {n_free:,} free attribute values"
+        return undefined(name, f"{too_few}, so almost any messages would fit")
+    error = least_deviations(basis, _symbol_indicators(said)) / len(said)
+    if concepts.is_feature.any() and error > TOLERANCE * said.lengths.mean():
+        # A feature's place depends on which others its item has, so the maps matter, and the fit is not convex.
+        trees = np.split(design.indices, design.indptr[1:-1])
+        targets = one_hot(said, len(np.unique(said.symbols[said.spoken])))
+        return float(np.fmin(error, descend(trees, targets, steps, seed, constant_step=False)))
+    return error
+
+
+def tre_name(constant_step: bool) -> str:
+    """The key under which a value is reported. The two are never pooled."""
+    return "tre_constant_step" if constant_step else "tre"
 
 
 def leaves(attributes: np.ndarray) -> list[np.ndarray]:
-    """Each item's leaves, numbered from 0. An item with none gets a leaf that stands for "nothing"."""
+    """Each item's leaves as the authors have them, numbered from 0. A 0/1 attribute is a leaf only where it is 1."""
     values = codes(attributes)
     sizes = values.max(axis=0) + 1
     present = (attributes != 0) | ~np.isin(attributes, (0, 1)).all(axis=0)
-    present = np.column_stack([present, ~present.any(axis=1)])
+    present = np.column_stack([present, ~present.any(axis=1)])  # an item with none gets a leaf for "nothing"
     labels = np.column_stack([values + sizes.cumsum() - sizes, np.full(len(values), sizes.sum())])
     return np.split(np.unique(labels[present], return_inverse=True)[1], present.sum(axis=1).cumsum()[:-1])
 
@@ -78,135 +104,35 @@ def one_hot(said: Messages, vocab_size: int | None = None) -> np.ndarray:
     if vocab_size is not None and vocab_size < len(vocabulary):
         raise InputError(f"vocab_size is {vocab_size}, but the messages hold {len(vocabulary)} different symbols")
     n_rows = vocab_size or int(vocabulary.max()) + 1 - min(int(vocabulary.min()), 0)
-    _check_size(said.symbols.size * n_rows)
+    check_size(said.symbols.size * n_rows)
     targets = np.zeros((len(said), n_rows, said.symbols.shape[1]), dtype=np.float32)
     targets[items, symbols, positions] = 1
     return targets
 
 
-def initial_composition(length: int, seed: int) -> np.ndarray:
-    """`[2, L + 1, L]`: the left and the right map, each above its bias, drawn as `nn.Linear` draws them."""
-    return np.random.default_rng(seed).uniform(-1, 1, (2, length + 1, length)) / length**0.5
+def _each_has_a_leaf_of_its_own(trees: list[np.ndarray], rounds: np.ndarray) -> bool:
+    distinct = np.unique(row_codes(rounds), return_index=True)[1]
+    uses = np.bincount(np.concatenate([trees[row] for row in distinct]))
+    return all(uses[trees[row]].min() == 1 for row in distinct)
 
 
-def fit(trees: list[np.ndarray], targets: np.ndarray, steps: int, seed: int) -> float:
-    """The mean error per item at the last step."""
-    forest = _Forest(trees, targets)
-    composition = initial_composition(targets.shape[2], seed).astype(targets.dtype)
-    table = np.zeros((forest.n_leaves, *targets.shape[1:]), dtype=targets.dtype)
-    optimisers = _RMSProp(table), _RMSProp(composition)
-    for _ in range(steps):
-        maps, biases = _unroll(composition, forest.depth)
-        errors = forest.compose(table, maps, biases)
-        errors -= targets
-        table_gradient, *unrolled_gradients = forest.gradients(torch.from_numpy(errors).sign().numpy(), maps)
-        optimisers[0].step(table_gradient)
-        optimisers[1].step(_composition_gradient(composition, maps, biases, *unrolled_gradients))
-    return float(np.abs(errors).sum(dtype=np.float64) / len(trees))
+def _with_a_leaf_for_nothing(design: sparse.csr_array) -> sparse.csr_array:
+    has_nothing = design.sum(axis=1) == 0
+    return sparse.hstack([design, sparse.csr_array(has_nothing[:, None])], format="csr")
 
 
-def _unroll(composition: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
-    """At each depth, the maps of a left child and of a last leaf `[D, 2, L, L]`, and the bias of a tree `[D, L]`."""
-    (left, right), bias = composition[:, :-1], composition[:, -1].sum(axis=0)
-    maps, biases = np.empty((depth, 2, *left.shape), left.dtype), np.zeros((depth, len(left)), left.dtype)
-    maps[0] = left, np.eye(len(left))
-    for level in range(1, depth):
-        maps[level], biases[level] = maps[level - 1] @ right, biases[level - 1] @ right + bias
-    return maps, biases
+def _column_space(design: sparse.csr_array) -> np.ndarray:
+    """An orthonormal basis `[n, R]` of all that sums of leaves can give at one position, for one symbol."""
+    n_items, n_leaves = design.shape
+    check_size(n_items * min(n_items, n_leaves))
+    narrowest = design if n_leaves <= n_items else design @ design.T
+    return linalg.orth(narrowest.toarray())
 
 
-def _composition_gradient(
-    composition: np.ndarray, maps: np.ndarray, biases: np.ndarray, map_slopes: np.ndarray, bias_slopes: np.ndarray
-) -> np.ndarray:
-    """`_unroll`, backwards."""
-    right, gradient = composition[1, :-1], np.empty_like(composition)
-    for level in range(len(maps) - 1, 0, -1):
-        map_slopes[level - 1] += map_slopes[level] @ right.T
-        bias_slopes[level - 1] += bias_slopes[level] @ right.T
-    gradient[0, :-1] = map_slopes[0, 0]
-    gradient[1, :-1] = _flat(maps[:-1]).T @ _flat(map_slopes[1:]) + biases[:-1].T @ bias_slopes[1:]
-    gradient[:, -1] = bias_slopes[1:].sum(axis=0)
-    return gradient
-
-
-class _Forest:
-    """Every item's tree as a sum of terms: first those of leaves, sorted by place, then one for each size of tree."""
-
-    def __init__(self, trees: list[np.ndarray], targets: np.ndarray) -> None:
-        sizes = np.array([len(tree) for tree in trees])
-        place_of = np.concatenate([[*range(0, 2 * size - 2, 2), 2 * size - 1] for size in sizes])
-        (places, self._leaves), term_of = np.unique([place_of, np.concatenate(trees)], axis=1, return_inverse=True)
-        self._last_levels, bias_of = np.unique(sizes - 1, return_inverse=True)
-        self.n_leaves, self.depth, n_terms = self._leaves.max() + 1, sizes.max(), len(places)
-        _check_size((n_terms + 2 * self.depth) * targets.shape[2] * max(targets.shape[1:]))
-
-        runs = zip(*np.unique(places, return_index=True, return_counts=True), strict=True)
-        self._places = [(divmod(place, 2), slice(start, start + count)) for place, start, count in runs]
-        items = np.concatenate([np.repeat(np.arange(len(trees)), sizes), np.arange(len(trees))])
-        terms = np.concatenate([term_of.reshape(-1), n_terms + bias_of])
-        self._sum_by_item, self._sum_by_term = _Sums(terms, items), _Sums(items, terms)
-        # Where each leaf has one place, as in SHAPES, terms and leaves match one to one and nothing is copied.
-        self._sum_by_leaf = _Sums(np.arange(n_terms), self._leaves)
-        self._one_to_one = np.array_equal(self._leaves, np.arange(n_terms))
-        self._terms = np.empty((n_terms + len(self._last_levels), *targets.shape[1:]), dtype=targets.dtype)
-
-    def compose(self, table: np.ndarray, maps: np.ndarray, biases: np.ndarray) -> np.ndarray:
-        """`[n, V, L]`: each item's composed message."""
-        self._inputs = table if self._one_to_one else table[self._leaves]
-        for place, run in self._places:
-            np.matmul(_flat(self._inputs[run]), maps[place], out=_flat(self._terms[run]))
-        self._terms[len(self._leaves) :] = biases[self._last_levels, None]
-        return self._sum_by_item(self._terms)
-
-    def gradients(self, slopes: np.ndarray, maps: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """`compose`, backwards: the gradients of its three arguments."""
-        term_slopes, input_slopes = self._sum_by_term(slopes), self._terms[: len(self._leaves)]
-        map_slopes, bias_slopes = np.zeros_like(maps), np.zeros_like(maps[:, 0, 0])
-        for place, run in self._places:
-            map_slopes[place] = _flat(self._inputs[run]).T @ _flat(term_slopes[run])
-            np.matmul(_flat(term_slopes[run]), maps[place].T, out=_flat(input_slopes[run]))
-        bias_slopes[self._last_levels] = term_slopes[len(self._leaves) :].sum(axis=1)
-        return input_slopes if self._one_to_one else self._sum_by_leaf(input_slopes), map_slopes, bias_slopes
-
-
-class _Sums:
-    """Adds row `sources[i]` of an array into row `groups[i]` of the result."""
-
-    def __init__(self, sources: np.ndarray, groups: np.ndarray) -> None:
-        counts = np.bincount(groups)
-        self._sources = torch.from_numpy(sources[np.argsort(groups, kind="stable")])
-        self._starts = torch.from_numpy(counts.cumsum() - counts)
-
-    def __call__(self, rows: np.ndarray) -> np.ndarray:
-        sums = F.embedding_bag(self._sources, torch.from_numpy(rows).flatten(1), self._starts, mode="sum")
-        return sums.numpy().reshape(-1, *rows.shape[1:])
-
-
-class _RMSProp:
-    """The update of `torch.optim.RMSprop`, in blocks that stay in the processor's cache and with no new arrays."""
-
-    _BLOCK = 2**16
-
-    def __init__(self, values: np.ndarray) -> None:
-        self._values = torch.from_numpy(values).view(-1).split(self._BLOCK)
-        self._squares = [torch.zeros_like(block) for block in self._values]
-        scratch = torch.empty_like(self._values[0])
-        self._roots = [scratch[: len(block)] for block in self._values]
-
-    def step(self, gradient: np.ndarray) -> None:
-        slopes = torch.from_numpy(gradient).view(-1).split(self._BLOCK)
-        for values, square, root, slope in zip(self._values, self._squares, self._roots, slopes, strict=True):
-            square.mul_(_DECAY).addcmul_(slope, slope, value=1 - _DECAY)
-            values.addcdiv_(slope, torch.sqrt(square, out=root).add_(_EPSILON), value=-_LEARNING_RATE)
-
-
-def _flat(matrices: np.ndarray) -> np.ndarray:
-    return matrices.reshape(-1, matrices.shape[-1])
-
-
-def _check_size(numbers: int) -> None:
-    if numbers > MAX_NUMBERS:
-        raise InputError(
-            f"tre needs a table of {numbers:,} numbers, and the limit is {MAX_NUMBERS:,}; "
-            "use fewer items, or number the symbols from 0 without gaps"
-        )
+def _symbol_indicators(said: Messages) -> sparse.csr_array:
+    """0/1 `[T, n]`: for each pair of a symbol and a position that occurs, the items whose message has it."""
+    items, positions = said.spoken.nonzero()
+    pairs = codes(said.symbols)[items, positions] * said.symbols.shape[1] + positions
+    rows = np.unique(pairs, return_inverse=True)[1]
+    check_size(int(rows.max() + 1) * len(said))
+    return sparse.csr_array((np.ones(len(rows)), (rows, items)), shape=(rows.max() + 1, len(said)))

@@ -29,10 +29,13 @@ class LanguageLog(Callback):
     """
 
     def __init__(self, agents: Sequence[DualRoleAgent], items: Splits, every: int, n_epochs: int) -> None:
-        self.agents, self.every, self.n_epochs = agents, every, n_epochs
+        self.agents = agents
+        self.every = every
+        self.n_epochs = n_epochs
         n_items = sum(items.sizes[:2])
         rows = torch.arange(min(n_items, _MOST_ITEMS)) * n_items // min(n_items, _MOST_ITEMS)
-        self.vectors, self.attributes = items.all.vectors[rows], items.all.attribute_values()[rows]
+        self.vectors = items.all.vectors[rows]
+        self.attributes = items.all.attribute_values()[rows]
 
     def on_epoch_end(self, loss: float, logs: Interaction, epoch: int) -> None:
         if self._is_due(epoch):

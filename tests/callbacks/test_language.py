@@ -2,6 +2,7 @@ import json
 import random
 import sys
 import weakref
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -58,13 +59,12 @@ def validate(callback, batches, epoch=1):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_callbacks_print_json_lines_and_leave_training_as_it_was(engine, capsys):
-    callbacks = [TRE([6, 6], eos=0, steps=5), TopSim([6, 6], eos=0), Disentanglement([6, 6], eos=0)]
+    callbacks = [TRE([6, 6], eos=0), TopSim([6, 6], eos=0), Disentanglement([6, 6], eos=0)]
     assert train(callbacks, engine) == train([], engine)
     last = printed(capsys)[-3:]
     assert last == [callback.latest for callback in callbacks]
-    tre = metrics.tre(VALUES, VALUES + torch.tensor([1, 7]), steps=5, vocab_size=13)
-    values = [{"tre": tre, "tre_score": 1}, {"topsim": 1}, {"posdis": 1, "bosdis": 1}]
-    assert last == [pytest.approx({**value, "mode": "test", "epoch": 2}) for value in values]
+    values = [{"tre": 0, "tre_score": 1}, {"topsim": 1}, {"posdis": 1, "bosdis": 1}]
+    assert last == [pytest.approx({**value, "mode": "test", "epoch": 2}, abs=1e-5) for value in values]
 
 
 CODE, NOISE = VALUES + torch.tensor([1, 7]), torch.randint(13, (36, 2), generator=torch.Generator().manual_seed(0))
@@ -88,6 +88,60 @@ def test_by_default_one_hot_blocks_are_attributes_and_messages_end_at_their_logg
         values |= callback.latest
     ones = dict.fromkeys(("best_match", "posdis", "bosdis", "readability", "topsim"), 1)
     assert values == pytest.approx({**ones, "mode": "test", "epoch": 1})
+
+
+FLAGS = torch.randint(2, (36, 3), generator=torch.Generator().manual_seed(0))
+LAYOUTS = {
+    "2 one-hot blocks of 6, then 3 flags": torch.cat([ONE_HOT, FLAGS], dim=1),
+    "3 flags, then 2 one-hot blocks of 6": torch.cat([FLAGS, ONE_HOT], dim=1),
+    "one of 4 equal rows, 2 one-hot blocks of 6": ONE_HOT[:, None].expand(-1, 4, -1),
+    "one of 4 equal parts, 2 one-hot blocks of 6": ONE_HOT.repeat(1, 4),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_perfect_code_is_found_among_flags_and_copies_and_the_layout_is_said_once(layout, capsys):
+    callbacks = [Disentanglement(), BestMatch()]
+    for callback in callbacks:
+        callback.trainer = SimpleNamespace(callbacks=callbacks)
+        for epoch in (1, 2):
+            validate(callback, [interaction(LAYOUTS[layout], CODE)], epoch)
+    assert callbacks[0].latest["posdis"] > 0.85
+    assert capsys.readouterr().err == f"sender_input is read as {layout}\n"
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        torch.stack([ONE_HOT, ONE_HOT.roll(7, 0), ONE_HOT.flip(0)], dim=1),
+        torch.cat([ONE_HOT[:, 1:6], ONE_HOT[:, 7:]], dim=1),
+    ],
+    ids=["distractors", "blocks that may be blank"],
+)
+def test_an_unclear_layout_gets_no_figure_and_advice_that_works(inputs, capsys):
+    validate(TopSim(), [interaction(inputs, CODE)])
+    out, err = capsys.readouterr()
+    assert json.loads(out)["topsim"] is None
+    option, answer = err.rpartition("as in ")[2].split("=")
+    told = TopSim(**{option: json.loads(answer)})
+    validate(told, [interaction(inputs, CODE)])
+    assert told.latest["topsim"] == pytest.approx(1)
+
+
+def test_continuous_messages_get_a_topsim_of_vectors_and_no_measure_of_symbols(capsys):
+    for callback in (TopSim(), Disentanglement()):
+        validate(callback, [interaction(ONE_HOT, 0.7 * ONE_HOT)])
+    out, err = capsys.readouterr()
+    first, second = map(json.loads, out.splitlines())
+    assert first["topsim"] == pytest.approx(1) and second["posdis"] is None
+    assert "euclidean" in err and "measures of symbols are undefined" in err
+
+
+def test_the_constant_step_is_printed_under_its_own_name():
+    callback = TRE(constant_step=True, steps=5)
+    validate(callback, [interaction(ONE_HOT, F.one_hot(CODE, 20).float())])
+    expected = metrics.tre(VALUES, CODE, constant_step=True, steps=5, vocab_size=20)
+    assert "tre" not in callback.latest and callback.latest["tre_constant_step"] == pytest.approx(expected)
 
 
 def test_frequency_and_modes(capsys):
@@ -128,7 +182,7 @@ def test_an_undefined_value_is_printed_as_null_and_explained_once(capsys):
         validate(callback, [interaction(VALUES, torch.ones_like(VALUES))], epoch)
     output = capsys.readouterr()
     assert output.out.splitlines()[-1] == '{"topsim": null, "mode": "test", "epoch": 2}'
-    assert output.err == "warning: topsim is undefined: all messages are the same\n"
+    assert output.err.splitlines()[1:] == ["warning: topsim is undefined: all messages are the same"]
 
 
 @pytest.mark.parametrize(
@@ -152,7 +206,7 @@ def test_in_a_stock_zoo_game(mode, tmp_path, monkeypatch, capsys):
     from egg import core
     from egg.zoo.basic_games import play
 
-    callbacks = [TRE(steps=5), TopSim(), Disentanglement()]
+    callbacks = [TRE(), TopSim(), Disentanglement()]
     stock_trainer, seen = core.Trainer, []
 
     class Witness(core.Callback):

@@ -15,8 +15,7 @@ from egg_icc.metrics.summary import language_summary
 
 ATTRIBUTES = torch.cartesian_prod(torch.arange(5), torch.arange(5))
 MESSAGES = torch.stack([ATTRIBUTES[:, 0], ATTRIBUTES.sum(1) % 3, ATTRIBUTES[:, 1]], dim=1)
-QUICK_TRE = partial(tre, steps=5)
-METRICS = [QUICK_TRE, tre_score, topsim, posdis, bosdis]
+METRICS = [tre, tre_score, topsim, posdis, bosdis]
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -25,7 +24,6 @@ def test_every_form_of_messages_gives_one_value(metric, eos):
     one_hot = F.one_hot(MESSAGES).float()
     relaxed = (5 * one_hot).requires_grad_().softmax(dim=2)
     forms = [MESSAGES.numpy(), MESSAGES.tolist(), [*MESSAGES], MESSAGES.float(), one_hot, relaxed, one_hot.bfloat16()]
-    metric = partial(metric, vocab_size=5) if metric is QUICK_TRE else metric  # which only one-hots show
     expected = metric(ATTRIBUTES, MESSAGES, eos)
     assert type(expected) is float
     assert [metric(ATTRIBUTES.float(), form, eos) for form in forms] == [expected] * len(forms)
@@ -106,7 +104,7 @@ def test_other_undefined_values_say_why(metric, attributes, reason):
         (lambda: entropy(torch.full((2, 2, 3), -0.5)), "if they are logits, give their argmax"),
         (lambda: agreement(MESSAGES, MESSAGES[:3]), "25 messages and the other 3"),
         (lambda: tre(ATTRIBUTES, MESSAGES, steps=0), "steps"),
-        (lambda: tre(np.arange(1000), np.arange(20_000).reshape(1000, 20)), "limit"),
+        (lambda: tre(np.arange(2000) % 9, np.arange(60_000).reshape(2000, 30)), "limit"),
     ],
 )
 def test_mistakes_name_their_cause(call, cause):
@@ -154,3 +152,13 @@ def test_the_summary_is_strict_json_and_explains_what_is_missing():
     assert (bob["topsim"], bob["entropy"]) == (None, 0)
     assert "bob: topsim is undefined: all messages are the same" in summary["notes"]
     assert summary["agreement"]["mean"] == agreement(MESSAGES, torch.ones_like(MESSAGES))
+
+
+def test_continuous_messages_have_a_topsim_of_vectors_and_no_other_measure():
+    vectors = F.one_hot(ATTRIBUTES).flatten(1) * 0.7
+    with pytest.raises(InputError, match="message_distance='euclidean'"):
+        topsim(ATTRIBUTES, vectors)
+    assert topsim(ATTRIBUTES, vectors, message_distance="euclidean") == pytest.approx(1)
+    summary = language_summary(ATTRIBUTES, [vectors])
+    assert {name: x for name, x in summary["speakers"]["0"].items() if x is not None} == {"topsim": pytest.approx(1)}
+    assert "continuous" in summary["notes"][0]

@@ -3,7 +3,7 @@
 import torch
 import torch.nn.functional as F
 
-from egg_icc.metrics.tre import initial_composition
+from egg_icc.metrics.tree_descent import initial_composition
 
 
 def plain_tre(trees, targets, steps, seed):
