@@ -5,7 +5,7 @@ from importlib import import_module
 from egg_icc.store.process import loading_for_good
 
 with loading_for_good():
-    for _name in ("runs.agent_setup", "runs.training", "adaptation.adapter", "agents.kernels.exchange"):
+    for _name in ("runs.agent_setup", "runs.training", "adaptation.adapter", "agents.kernels.networks"):
         import_module(f"egg_icc.{_name}")
     import_module("torch._dynamo")  # for torch's optimisers
     import_module("numba.core.registry").cpu_target.target_context.refresh()  # as Numba does for its first kernel
