@@ -56,8 +56,12 @@ def topsim() -> None:
 def tre(steps: int = 50) -> None:
     attributes, messages = random_language(100)
     twin = partial(plain_tre, leaves(attributes), one_hot(as_messages(messages)), steps, seed=0)
-    ours = partial(metrics.tre, attributes, messages, steps=steps)
-    race(f"tre of 100 items, {steps} steps, against the per-item twin", ours, twin, rounds=3)
+    ours = partial(metrics.tre, attributes, messages, constant_step=True, steps=steps)
+    race(f"tre_constant_step of 100 items, {steps} steps, against the per-item twin", ours, twin, rounds=3)
+    attributes = random_language(1300)[0]
+    for length in (10, 100):
+        messages = np.random.default_rng(1).integers(VOCAB_SIZE, size=(1300, length))
+        print(f"tre of 1,300 messages of {length} symbols: {seconds(partial(metrics.tre, attributes, messages)):.1f} s")
 
 
 def calibration() -> None:
@@ -69,7 +73,10 @@ def calibration() -> None:
             "tre_score": metrics.tre_score(attributes, messages),
             "readability": metrics.readability(attributes, messages),
             "topsim": metrics.topsim(attributes, messages),
-            "tre of 100 items": metrics.tre(attributes, messages, max_items=100, vocab_size=VOCAB_SIZE),
+            "tre": metrics.tre(attributes, messages),
+            "tre_constant_step": metrics.tre(
+                attributes, messages, constant_step=True, max_items=100, vocab_size=VOCAB_SIZE
+            ),
         }
         print(f"1,300 SHAPES items, {share:.0%} of symbols random:", *(f"{k} {v:.3f}," for k, v in scores.items()))
 
