@@ -6,6 +6,7 @@ from typing import Literal
 
 import torch
 
+from egg_icc.data.attribute import Attribute
 from egg_icc.data.download import concepts_folder
 from egg_icc.data.items import Items
 from egg_icc.data.readers.visa import read_visa
@@ -33,4 +34,4 @@ def concepts(path: str | os.PathLike[str] | None = None, reading: Literal["paper
     vectors = torch.zeros(len(found), len(features))
     for row, (_, attributes) in enumerate(found):
         vectors[row, [column[attribute] for attribute in attributes]] = 1.0
-    return Items(vectors, [name for name, _ in found], features, dict.fromkeys(features, 1))
+    return Items(vectors, [name for name, _ in found], tuple(Attribute(feature, "flag") for feature in features))

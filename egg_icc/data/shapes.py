@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from egg_icc.data.attribute import Attribute
 from egg_icc.data.items import Items
 from egg_icc.errors import InputError
 
@@ -36,11 +37,10 @@ def distinct_values(n_items: int, n_attributes: int, n_values: int, rng: np.rand
 
 
 def as_items(values: np.ndarray, n_values: int) -> Items:
-    attributes = [f"a{index}" for index in range(values.shape[1])]
+    value_names = tuple(map(str, range(n_values)))
     vectors = torch.zeros(*values.shape, n_values).scatter_(2, torch.from_numpy(values).unsqueeze(2), 1.0)
     return Items(
         vectors=vectors.flatten(1),
         names=[" ".join(map(str, row)) for row in values.tolist()],
-        features=[f"{attribute}={value}" for attribute in attributes for value in range(n_values)],
-        attributes=dict.fromkeys(attributes, n_values),
+        schema=tuple(Attribute(f"a{index}", "category", value_names) for index in range(values.shape[1])),
     )

@@ -1,7 +1,9 @@
 """Training, validation and test items."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -31,7 +33,7 @@ class Splits:
     rows: np.ndarray = field(default_factory=lambda: np.arange(0))
     """Where each item stood before `split_items` ordered them."""
     source: str | None = None
-    """The `unordered_digest`, if the vectors have since been scaled in a way that depends on the split."""
+    """The `unordered_digest`, if the items have since been scaled or thinned in a way that depends on the split."""
 
     @property
     def holds_out(self) -> bool:
@@ -66,8 +68,16 @@ class Splits:
         """Each item's part."""
         return [part for part, size in zip(PARTS, self.sizes, strict=True) for _ in range(size)]
 
+    def stored(self) -> dict[str, Any]:
+        """The entries of a checkpoint that hold them."""
+        return {"items": self.all.stored(), "sizes": list(self.sizes)}
+
+    @classmethod
+    def from_stored(cls, checkpoint: Mapping[str, Any]) -> "Splits":
+        return cls(Items.from_stored(checkpoint["items"]), tuple(checkpoint["sizes"]))
+
     def digest(self) -> str:
-        digest = hashlib.sha256(repr((self.sizes, list(self.all.attributes.values()))).encode())
+        digest = hashlib.sha256(repr((self.sizes, self.all.widths)).encode())
         digest.update(self.all.vectors.contiguous().numpy().data)
         if self.all.frequencies is not None:
             digest.update(self.all.frequencies.numpy().tobytes())
@@ -126,6 +136,17 @@ def unsplit(items: Items, seed: int) -> Splits:
     order = np.random.default_rng(seed).permutation(len(items))
     notes = [*items.notes, *["its own split is not followed, as --split is none"] * bool(items.split)]
     return Splits(_in_order(items, order, notes), (len(items), 0, 0), order)
+
+
+def with_fewer_training_items(splits: Splits, n_train: int, seed: int) -> Splits:
+    """A random `n_train` of the training items, with the same held-out items. More of them include the fewer."""
+    if n_train > splits.sizes[0]:
+        raise InputError(f"--n_train is {n_train:,}, but these items have only {splits.sizes[0]:,} for training")
+    kept = np.sort(np.random.default_rng(seed).permutation(splits.sizes[0])[:n_train])
+    order = np.concatenate([kept, np.arange(splits.sizes[0], len(splits.all))])
+    notes = [*splits.all.notes, f"--n_train keeps {n_train:,} of the {splits.sizes[0]:,} training items"]
+    sizes = (n_train, splits.sizes[1], splits.sizes[2])
+    return Splits(_in_order(splits.all, order, notes), sizes, splits.rows[order], splits.unordered_digest())
 
 
 def _in_order(items: Items, order: np.ndarray, notes: list[str]) -> Items:

@@ -46,12 +46,6 @@ def test_a_perfect_code_scores_one_and_can_be_learnt():
     assert ease_of_teaching(agent, REPEATED, 1, 60)[0, -1] == 1
 
 
-def test_without_twins_a_seed_draws_the_same_rounds_either_way():
-    ours, every_row = (next(iter(Rounds(DISTINCT, seed=3, twin_distractors=twins))) for twins in (False, True))
-    assert torch.equal(ours[2], every_row[2])
-    assert min(n_distinct(next(iter(Rounds(REPEATED, twin_distractors=True)))[2])) < 3
-
-
 def test_too_few_distinct_items_are_an_error(tmp_path):
     with pytest.raises(InputError, match="7 distinct items, but the 62 of the set of items are repeats of 6"):
         Rounds(REPEATED, 7)
@@ -66,12 +60,11 @@ def test_a_run_draws_and_scores_only_the_contexts_that_its_distinct_items_allow(
     assert len(run.items.test) == 50 and [*run.result["test"]["contexts"]] == ["5"]
 
 
-@pytest.mark.parametrize("twins", [False, True])
-def test_the_oracle_understands_itself_on_a_file_with_repeats(tmp_path, twins):
+def test_the_oracle_understands_itself_on_a_file_with_repeats(tmp_path):
     flags = [f"--dataset={repeated_table(tmp_path, 18)}", "--budget=8", "--n_epochs=1", "--hidden=8", "--quiet"]
-    teaching.main([*flags, f"--out={tmp_path / 'run'}", *["--twin_distractors"] * twins])
+    teaching.main([*flags, f"--out={tmp_path / 'run'}"])
     accuracy = read_json(tmp_path / "run" / "result.json")["test"]["teacher"]["mean"]
-    assert accuracy < 0.7 if twins else accuracy == 1
+    assert accuracy == 1
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16, torch.long, torch.bool])

@@ -122,9 +122,7 @@ def test_a_long_vector_in_one_cell_is_read(tmp_path):
     assert read_items(tmp_path / "t.parquet", standardise=False).vectors.tolist() == [[2**-10] * 8000, [2**-12] * 8000]
 
 
-def test_items_that_are_nearly_all_equal_train_only_on_request_and_with_a_warning(table, tmp_path):
-    config = Config(**TINY, dataset=str(table("big", lambda i: str(i % 2))), out=str(tmp_path / "run"))
+def test_items_that_are_nearly_all_equal_are_refused(table, tmp_path):
+    config = Config(dataset=str(table("big", lambda i: str(i % 2))), out=str(tmp_path / "run"))
     with pytest.raises(InputError, match="too few for a context of 5 distinct items"):
         train(config)
-    run = train(config.changed(twin_distractors=True))
-    assert "equal a training item" in run.result["data_warning"]

@@ -56,7 +56,9 @@ def test_however_a_file_is_saved_it_reads_like_the_clean_one(
     csv.writer(saved, delimiter=delimiter, lineterminator=end).writerows([*title, *rows[:2], *gap, *rows[2:], *gap])
     clean, messy = read(ANIMALS), read(saved.getvalue().encode(encoding))
     assert torch.equal(messy.vectors, clean.vectors)
-    assert (messy.features, messy.split, messy.notes) == (clean.features, clean.split, clean.notes)
+    assert messy.has_attributes_of(clean) and messy.split == clean.split
+    assert [*messy.attributes] == [case(name) for name in clean.attributes]
+    assert [note.lower() for note in messy.notes] == clean.notes
     assert messy.names == [case(name) for name in clean.names]
 
 
@@ -103,7 +105,7 @@ def test_what_may_be_an_id_is_left_out_or_pointed_out(read):
     items = read("big,image_id,cost,shop_id,label,lipid\n" + rows)
     doubted = [note.partition(":")[0] for note in items.notes if "if it is an id" in note]
     assert [*items.attributes] == ["big", "cost", "shop_id", "label", "lipid"]
-    assert doubted == ["cost", "shop_id", "label", "lipid"]
+    assert doubted == ["cost, lipid", "shop_id", "label"]
 
 
 def test_a_sorted_column_and_the_codes_of_a_factorial_design_are_attributes(read):

@@ -45,7 +45,7 @@ def test_long_norms_and_ticks_are_the_same_five_items():
 def test_a_long_table_may_have_more_columns_other_headers_weights_and_new_items(saved):
     text = "Domain,Animal,Says,Count,Remark\nbird,wren,is small,12,\nbird,wren,flies,30,x\nfish,carp,is small,2,\n"
     items = read_items(saved(text), columns="name=animal feature=says")
-    assert (items.features, items.vectors.tolist()) == (["flies", "is_small"], [[1, 1], [0, 1]])
+    assert (items.features, items.vectors.tolist()) == (["flies", "is small"], [[1, 1], [0, 1]])
     weighed = read_items(saved(text), columns={"name": "Animal", "feature": "Says", "value": "Count"})
     assert weighed.vectors.flatten().tolist() == pytest.approx([3, 1.2, 0, 0.2])
     assert read_items(saved("concept,feature\nbat,Flies\n"), like=items).vectors.tolist() == [[1, 0]]
@@ -82,7 +82,7 @@ def test_a_given_split_that_leaks_is_counted_aloud_and_in_the_result(tmp_path, c
 def test_a_split_that_we_draw_keeps_equal_items_together(repeats, seed):
     items = shapes(len(repeats))
     vectors = items.vectors.repeat_interleave(torch.tensor(repeats), 0)
-    split = split_items(type(items)(vectors, [""] * len(vectors), items.features, items.attributes), seed, 2, True)
+    split = split_items(type(items)(vectors, [""] * len(vectors), items.schema), seed, 2, True)
     assert sum(len(part.unique(dim=0)) for part in (split.train, split.val, split.test)) == len(repeats)
     assert min(split.sizes) >= 2 and sum(split.sizes) == len(vectors)
 
@@ -181,7 +181,7 @@ def test_a_random_table_reads_alike_in_every_spelling(tmp_path_factory, rows, sp
     frame.to_csv(folder / "clean.csv", index=False)
     SPELLINGS[spelling](frame, folder / f"other.{spelling}")
     clean, other = read_items(folder / "clean.csv"), read_items(folder / f"other.{spelling}")
-    assert (other.names, other.features) == (clean.names, clean.features) and torch.equal(other.vectors, clean.vectors)
+    assert other.names == clean.names and other.has_attributes_of(clean) and torch.equal(other.vectors, clean.vectors)
     assert clean.vectors[:, clean.features.index("flies")].tolist() == frame.flies.tolist()
 
 
@@ -309,7 +309,7 @@ def test_a_replay_takes_any_headers_and_roles_and_stores_how_it_read_them(saved,
         flags.append(more)
     repeated.main(flags)
     (note,) = json.loads((tmp_path / "out" / "config.json").read_text())["data_notes"]
-    assert "12 rows" in note and "said as message" in note and note in capsys.readouterr().err
+    assert "12 rows" in note and "Said as message" in note and note in capsys.readouterr().err
 
 
 def test_captions_take_columns_too(saved):

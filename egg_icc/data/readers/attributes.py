@@ -3,77 +3,59 @@
 import math
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 
-from egg_icc.data.readers.cells import MISSING, NOT_AVAILABLE, WITH_A_UNIT, truth, whole_number
+from egg_icc.data.attribute import Attribute
+from egg_icc.data.readers.cells import MISSING, WITH_A_UNIT, truth, whole_number
 from egg_icc.data.readers.roles import CODES
 from egg_icc.data.readers.tables import Column, Table
-from egg_icc.data.readers.text import folded, listed
-from egg_icc.data.scales import in_units, on_scale
-
-_BINARY = "0/1, one feature"
+from egg_icc.data.readers.text import folded, listed, usual_spellings
 
 
-@dataclass(frozen=True, eq=False)
-class Attribute:
-    """One attribute of every item: indices into `features` if it has several, else the feature's own values."""
-
-    name: str
-    features: list[str]
+class Encoded(NamedTuple):
+    attribute: Attribute
     values: np.ndarray
-    numbers: np.ndarray | None = None
-    """If it is a quantity, its values in the source."""
+    """For each item: the index of its category, 0 or 1, or its number as typed."""
 
 
-def read_attribute(table: Table, column: Column, max_levels: int) -> tuple[Attribute | None, str]:
-    """With a note on how it was read. Whole numbers with more than `max_levels` values are a quantity."""
-    name, kind = column.name, column.role if column.role in ("category", "exact", "number") else ""
+def read_attribute(table: Table, column: Column, max_levels: int) -> Encoded | None:
+    """None if it tells no items apart. Whole numbers with more than `max_levels` values are a quantity."""
+    name = column.name
+    kind = column.role if column.role in ("category", "exact", "number") else ""
+    flag = Attribute(column.heading, "flag", member_of=column.member_of)
     if not any(column.distinct):
-        return None, "empty, left out"
+        return None
     if not kind and column.is_ticks:
-        return Attribute(name, [name], np.array([*map(bool, column.cells)])), _BINARY
+        return Encoded(flag, np.array([*map(bool, column.cells)]))
     table.refuse(column, "".__eq__, "", f"fill it in, or give --columns ignore={name}")
     if not kind and column.is_yes_or_no:
         advice = f"fill it in, or give --columns category={name}"
         table.refuse(column, lambda cell: truth(cell) is None, "is yes or no, but holds {}", advice)
-        return Attribute(name, [name], np.array(table.booleans(column))), _BINARY
+        return Encoded(flag, np.array(table.booleans(column)))
     if kind == "number" or not (kind or CODES.fullmatch(name) or _holds_words(table, column)):
         numbers = np.array(table.numbers(column))
-        n_levels = len(np.unique(numbers))
-        few = 1 < n_levels <= min(max_levels, len(numbers) / 2)
+        few = 1 < len(np.unique(numbers)) <= min(max_levels, len(numbers) / 2)
         if kind or not few or any(whole_number(cell) is None for cell in column.distinct):
-            return _quantity(name, numbers)
+            return Encoded(flag if np.isin(numbers, (0, 1)).all() else Attribute(column.heading, "number"), numbers)
     elif not kind:
         advice = f"fill it in, or give --columns ignore={name}, or category={name} if that is a value"
-        table.refuse(column, NOT_AVAILABLE.__contains__, "is empty ({})", advice)
-    exact = kind == "exact" or (not kind and _case_counts(column))
-    levels = sorted({cell if exact else _category(column, cell) for cell in column.distinct}, key=_natural_order)
-    if len(levels) == 1:
-        return None, "the same for every item, left out"
-    attribute = Attribute(name, [f"{name}={level}" for level in levels], _indices(table, column, levels))
-    return attribute, f"{len(levels)} categories ({listed(levels)})"
+        table.refuse(column, table.is_blank, "is empty ({})", advice)
+    values = _categories(column, exact=kind == "exact" or (not kind and _case_counts(column)))
+    if len(values) == 1:
+        return None
+    return Encoded(Attribute(column.heading, "category", tuple(values)), _indices(table, column, values))
 
 
-def read_known_attribute(table: Table, column: Column, name: str, features: list[str], is_binary: bool) -> Attribute:
-    """Encoded as it was for other items. The names of its features say how."""
-    if len(features) > 1:
-        values = _indices(table, column, [feature.removeprefix(f"{name}=") for feature in features])
-    elif is_binary and features[0] == name and column.role != "number":
-        values = np.array([*map(bool, column.cells)] if column.is_ticks else table.booleans(column))
-    else:
-        values = on_scale(name, features[0], np.array(table.numbers(column)))
-    return Attribute(name, features, values)
-
-
-def _quantity(name: str, numbers: np.ndarray) -> tuple[Attribute, str]:
-    if np.isin(numbers, (0, 1)).all():
-        return Attribute(name, [name], numbers), _BINARY
-    feature = in_units(name, numbers)
-    unit = "" if feature == name else f", divided by {feature.rpartition('/')[2]}"
-    return Attribute(name, [feature], on_scale(name, feature, numbers), numbers), f"a number{unit}"
+def read_known_attribute(table: Table, column: Column, attribute: Attribute) -> Encoded:
+    if attribute.kind == "category":
+        return Encoded(attribute, _indices(table, column, attribute.values))
+    if attribute.kind == "flag" and column.role != "number":
+        return Encoded(attribute, np.array([*map(bool, column.cells)] if column.is_ticks else table.booleans(column)))
+    return Encoded(attribute, np.array(table.numbers(column)))
 
 
 def _holds_words(table: Table, column: Column) -> bool:
@@ -82,7 +64,7 @@ def _holds_words(table: Table, column: Column) -> bool:
     n_words = sum(column.distinct[word] for word in words)
     are_gaps = n_words < len(table) and all(word.casefold() in MISSING for word in words)
     if are_gaps or n_words <= len(table) / 2 or all(map(WITH_A_UNIT.fullmatch, words)):
-        advice = f"write a plain number, or give --columns category={column.name}"
+        advice = f"write a plain number, or give --columns {'ignore' if are_gaps else 'category'}={column.name}"
         table.refuse(column, words.__contains__, "looks numeric but holds {}", advice)
     return bool(words)
 
@@ -93,19 +75,34 @@ def _case_counts(column: Column) -> bool:
     return spellings.total() == len(column.distinct) and max(spellings.values()) >= min(3, max(spellings.total(), 2))
 
 
-def _indices(table: Table, column: Column, levels: list[str]) -> np.ndarray:
-    places = {level: place for place, level in enumerate(levels)}
-    found = {cell: places.get(cell, places.get(_category(column, cell))) for cell in column.distinct}
+def _categories(column: Column, exact: bool) -> list[str]:
+    """Each value in its commonest spelling. No spelling changes their order."""
+    if exact:
+        return sorted(column.distinct, key=_natural_order)
+    plain = {cell: _plain(column, cell) for cell in column.distinct}
+    spelt = usual_spellings(map(plain.__getitem__, column.cells), _category_key)
+    return sorted({*spelt.values()}, key=lambda value: _natural_order(_category_key(value)))
+
+
+def _indices(table: Table, column: Column, values: Sequence[str]) -> np.ndarray:
+    exact = {value: place for place, value in enumerate(values)}
+    alike = {_category_key(value): place for value, place in exact.items()}
+    found = {cell: exact.get(cell, alike.get(_category_key(_plain(column, cell)))) for cell in column.distinct}
     if unknown := [cell for cell, place in found.items() if place is None]:
-        cause = f"{column.name} is {unknown[0]!r}, but its known values are {listed(levels, 12)}"
+        cause = f"{column.heading} is {unknown[0]!r}, but its known values are {listed(values, 12)}"
         raise table.error(column.cells.index(unknown[0]), cause)
     return np.array([found[cell] for cell in column.cells], dtype=np.int64)
 
 
-def _category(column: Column, cell: str) -> str:
-    """One spelling for each value: `Dark  Red.` is `dark red`, and the number `3.0` is `3`."""
+def _plain(column: Column, cell: str) -> str:
+    """The number `3.0` is the category `3`."""
     whole = None if column.type == "text" else whole_number(cell)
-    return folded(" ".join(normalize("NFKC", cell).split())) if whole is None else str(whole)
+    return cell if whole is None else str(whole)
+
+
+def _category_key(value: str) -> str:
+    """The same for `Dark  Red.` and `dark red`."""
+    return folded(" ".join(normalize("NFKC", value).split()))
 
 
 def _natural_order(level: str) -> tuple[float, str]:

@@ -2,7 +2,7 @@
 
 import re
 
-NOT_AVAILABLE = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
+NOT_AVAILABLE = frozenset({"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
 """What programs write for a missing value, in their own letter case. Even among words these are no value."""
 MISSING = {"na", "n/a", "#n/a", "nan", "null", "?", ".", "-", "–", "inf", "-inf"}
 """What programs and people write for a number that they do not have, in lower case."""

@@ -35,21 +35,16 @@ def is_named_as_table(path: str) -> bool:
 
 
 def _delimiter(text: str, path: str) -> str:
-    """It is in the header and in each row below, unlike a decimal comma or the semicolons of `fur;tail`."""
-    top = re.findall(r".*\S.*", QUOTED.sub('"x"', text[: 2**20]))[:-1][:30] or [text[: 2**12]]
-    reach = {one: _reach(one, top) for one in _DELIMITERS}
-    possible = [one for one in _DELIMITERS if reach[one] == max(reach.values()) > 0]
-    if not possible and " " in top[0] and (text.startswith('"') or not is_named_as_table(path)):
-        possible = [" "]
-    dialect = clevercsv.Detector().detect("\n".join(line[:500] for line in top), delimiters=possible or ["\t"])
-    return (dialect and dialect.delimiter) or next((one for one in possible if one != " "), "\t")
-
-
-def _reach(delimiter: str, lines: list[str]) -> int:
-    """One more than the number of last lines that all have it. 0 if it is in only some cells of a single column."""
-    has = [delimiter in line for line in lines]
-    n_last = len([*takewhile(bool, reversed(has))])
-    return n_last + 1 if has[0] or n_last == sum(has) > 1 or sum(has) > 0.8 * len(has) else 0
+    """CleverCSV chooses. Left alone it prefers the most cells, so it would split `fur;tail;wings` below a title."""
+    lines = re.findall(r".*\S.*", QUOTED.sub("x", text[: 2**20]))[:30]
+    marks = [mark for mark in _DELIMITERS if 2 * sum(mark in line for line in lines) >= len(lines)]
+    # A delimiter is in each row and in the header above them, which a mark within the cells is not.
+    heights = {mark: len([*takewhile(bool, (mark in line for line in reversed(lines)))]) for mark in marks}
+    marks = [mark for mark in marks if heights[mark] == max(heights.values())]
+    if not marks and (text.startswith('"') or not is_named_as_table(path)):
+        marks = [" "]  # as R's write.table has it
+    dialect = clevercsv.Detector().detect("\n".join(line[:500] for line in lines), delimiters=marks or ["\t"])
+    return (dialect and dialect.delimiter) or "\t"
 
 
 def _rows(text: str, delimiter: str, path: str) -> Iterator[tuple[int, list[str]]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from egg_icc.data.readers.arrays import array_table
 from egg_icc.data.readers.tables import Column, Table
@@ -18,20 +19,23 @@ from egg_icc.store.files import FORMAT, read_json, to_json, write_bytes
 FRAME = ".frame"
 
 
+def table_in_memory(source: Any) -> Table:
+    if hasattr(source, "iloc") and source.ndim == 2:
+        return read_frame("the DataFrame", source)
+    if isinstance(source, np.ndarray | torch.Tensor):
+        return array_table("the array", np.array(source.numpy(force=True) if torch.is_tensor(source) else source))
+    raise InputError(f"give a path, a DataFrame or an array, not a {type(source).__name__}")
+
+
 def store_frame(source: Any, name: str | None = None) -> Path:
     """Write it into the cache, under the digest of its content. The file reads exactly as the source would."""
-    if hasattr(source, "iloc") and source.ndim != 2:
-        raise InputError(f"give a path, a DataFrame or an array, not a {type(source).__name__}")
-    if hasattr(source, "iloc"):
-        kind, table = "dataframe", read_frame("the DataFrame", source)
-    else:
-        array = source.numpy(force=True) if hasattr(source, "detach") else np.asarray(source)
-        kind, table = "array", array_table("the array", array)
+    kind = "dataframe" if hasattr(source, "iloc") else "array"
+    table = table_in_memory(source)
     if table.array is None:
-        columns = [{"name": one.name, "type": one.type, "cells": one.cells} for one in table.columns]
+        columns = [{"name": one.heading, "type": one.type, "cells": one.cells} for one in table.columns]
         content, suffix = to_json({"format": FORMAT, "columns": columns}).encode(), FRAME
     else:
-        np.save(buffer := io.BytesIO(), np.ascontiguousarray(array))
+        np.save(buffer := io.BytesIO(), np.ascontiguousarray(table.array).reshape(source.shape))
         content, suffix = buffer.getvalue(), ".npy"
     digest = hashlib.sha256(content).hexdigest()[:16]
     stem = f"{kind}-{digest[:8]}" if name is None else re.sub(r"[^\w -]", "_", name)[:60] or kind

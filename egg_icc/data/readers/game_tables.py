@@ -41,8 +41,14 @@ MEASURED = ("choice", "shown", "frozen_correct", "bag_of_words_correct", "record
 PLAYERS = ("describer", "matchers")
 
 _OF_A_TRIAL = ("repetition", "condition", "context", "option_set", "target", "exclude", "correct")
-_LINKED = {"trials": ("trial_id", "game", "trial", "target"), "messages": ("trial_id", "message")}
-_LINKED |= {"choices": ("trial_id", "choice")}
+_OF_A_LINE = ("message", "role", "message_number", "message_irrelevant")
+_ALL = tuple(dict.fromkeys((*ROLES, *PLAYERS, *MEASURED)))
+_LINKED = {
+    "trials": (("trial_id", "game", "trial", "target"), [name for name in _ALL if name not in _OF_A_LINE]),
+    "messages": (("trial_id", "message"), ["trial_id", *_OF_A_LINE]),
+    "choices": (("trial_id", "choice"), ["trial_id", "choice"]),
+}
+"""For each table, the columns that it needs, and all that are read from it."""
 
 
 @dataclass(frozen=True)
@@ -70,11 +76,11 @@ def is_linked(folder: Path) -> bool:
 def linked_tables(folder: Path, said: Choices, encoding: str | None) -> GameTables:
     """`trials.csv`, `messages.csv` and perhaps `choices.csv`, whose rows are linked by `trial_id`."""
     tables, unused = {}, {*chosen(said, *ROLES, "ignore")}
-    for name, needed in _LINKED.items():
+    for name, (needed, read) in _LINKED.items():
         if (path := folder / f"{name}.csv").exists():
             table = read_table(path, [], encoding, [*_headers(needed), *unused])
             own = [(role, one) for role, _ in said for one in chosen(said, role) if one in table.header]
-            tables[name] = _in_our_words(with_roles(table, own), needed)
+            tables[name] = _in_our_words(with_roles(table, own), needed, read)
             unused -= {*table.header}
     if unused:
         raise InputError(f"no table of {folder} has the column {listed(sorted(unused))}")
@@ -88,15 +94,17 @@ def linked_tables(folder: Path, said: Choices, encoding: str | None) -> GameTabl
         column, groups = _column(table, "trial_id"), defaultdict(list)
         table.refuse(column, lambda cell: whole(cell) not in rows, "holds {}, which no row of trials.csv has")
         links = {cell: rows[whole(cell)] for cell in column.distinct}
-        for row, (link, cell) in enumerate(zip(column.cells, _column(table, _LINKED[name][1]).cells, strict=True)):
+        for row, (link, cell) in enumerate(zip(column.cells, _column(table, _LINKED[name][0][1]).cells, strict=True)):
             if not is_blank(cell):
                 groups[links[link]].append(row)
         linked[name] = Linked(table, groups)
     notes = [f"{Path(one.path).name} has {'; '.join(one.notes)}" for one in (trials, *tables.values())]
+    if "role" not in tables["messages"].header:
+        notes.append("every line counts as the describer's (if a column says who wrote it, give --columns role=THEIRS)")
     return GameTables(replace(trials, notes=notes), linked["messages"], linked.get("choices"))
 
 
-def flat_table(source: Source, said: Choices, encoding: str | None, only: Collection[str] | None) -> GameTables:
+def flat_table(source: Source, said: Choices, encoding: str | None) -> GameTables:
     """A row is a trial. If a column says who wrote it, a row may be one of a trial's chat lines."""
     needed = ("game", "trial", "target", "message")
     table = read_table(source, said, encoding, _headers(needed))
@@ -104,7 +112,7 @@ def flat_table(source: Source, said: Choices, encoding: str | None, only: Collec
         advice = f". If it is linked to the messages.csv beside it, give their folder, {Path(table.path).parent}"
     else:
         advice = ""
-    table = _in_our_words(table, needed, only, advice)
+    table = _in_our_words(table, needed, _ALL, advice)
     cells, groups = {column.name: column.cells for column in table.columns}, defaultdict(list)
     same = str if is_ours(table) else cache(name_key)
     places = [map(same, cells[name]) for name in ("game", "room", "stage", "trial") if name in cells]
@@ -119,7 +127,7 @@ def flat_table(source: Source, said: Choices, encoding: str | None, only: Collec
     columns = [replace(column, cells=agreed.get(column.name, column.cells)) for column in trials.columns]
     notes = [*table.notes, f"a chat log of {len(trials):,} trials, in each of which the describer's lines are joined"]
     lines = [[row for row in rows if not is_blank(cells["message"][row])] for rows in groups.values()]
-    if "choice" in cells and not only:
+    if "choice" in cells:
         written = [*zip(*(cells[n] for n in ("message", "role", "message_number") if n in cells), strict=True)]
         if (once := [_once(rows, written) for rows in lines]) != lines:
             notes.append("lines that stand once for each of a trial's choices are read once")
@@ -151,24 +159,26 @@ def _column(table: Table, name: str) -> Column:
     return table.columns[table.header.index(name)]
 
 
-def _in_our_words(table: Table, needed: Sequence[str], only: Collection[str] | None = None, advice: str = "") -> Table:
-    """The columns that we know, each under our name for it. Roles that are not in `only` go by no other header."""
+def _in_our_words(table: Table, needed: Sequence[str], read: Sequence[str], advice: str = "") -> Table:
+    """The columns that we know, each under our name for it. Its note names the others."""
     found = {}
-    for ours in dict.fromkeys((*(only or (*ROLES, *PLAYERS)), *MEASURED)):
-        others = ROLES.get(ours, ()) if ours in (only or ROLES) else ()
-        theirs = [name for name in table.header if re.sub("[_.]", "", name) in others]
+    for ours in read:
+        theirs = [name for name in table.header if re.sub("[_.]", "", name) in ROLES.get(ours, ())]
         if column := table.find(ours, *sorted(theirs, key="text".__eq__)):
             found[ours] = column
     if missing := [name for name in needed if name not in found]:
         has = f"it has {listed(table.header, 20)}. Give --columns {missing[0]}=THEIRS"
         raise InputError(f"{table.path}: the header lacks {', '.join(missing)}; {has}{advice}")
-    used = [ours if one.name == ours else f"{one.name} as {ours}" for ours, one in found.items() if ours in ROLES]
+    used = [ours if one.name == ours else f"{one.heading} as {ours}" for ours, one in found.items()]
+    notes = [f"{len(table):,} rows; read: {', '.join(used)}", *table.notes]
+    if unread := [column.heading for column in table.without(found.values()).columns if column.heading]:
+        notes.append(f"not read: {', '.join(unread)} (to read one, give --columns OURS=THEIRS)")
     for name in found.keys() & {"game", "room", "stage", "condition"}:
         plain = {cell: whole(normalize("NFKC", cell)) for cell in found[name].distinct}
         found[name] = replace(found[name], cells=[plain[cell] for cell in found[name].cells])
     # Whatever its type, a column such as `trial` is read as what it stands for.
     columns = [Column(ours, one.cells, "" if one.type == "text" else one.type) for ours, one in found.items()]
-    return replace(table, columns=columns, notes=[f"{len(table):,} rows; read: {', '.join(used)}", *table.notes])
+    return replace(table, columns=columns, notes=notes)
 
 
 def _agreed(table: Table, name: str, rows: list[int]) -> str:

@@ -32,7 +32,8 @@ def table_of_rows(
     place = _header_place(shown, [line in sentences for line, _ in top], known)
     header, below, header_line = shown[place], shown[place + 1 :], top[place][0]
     one_more = row_names and all(len(cells) == len(header) + 1 > 2 and cells[-1] for cells in below)
-    names = [""] * (one_more and len({cells[0] for cells in below}) == len(below) > 1) + [*map(column_name, header)]
+    headings = [""] * (one_more and len({cells[0] for cells in below}) == len(below) > 1) + header
+    names = [*map(column_name, headings)]
     width, lines, body = max(place + 1 for place, name in enumerate(names) if name), [], []
     for line, cells in chain(top[place + 1 :], rows):
         if len(cells) < width or any(cell != "" for cell in cells[width:]):
@@ -53,7 +54,7 @@ def table_of_rows(
             advice = f"remove it or line {header_line}, or if it is an item, give --columns name=COLUMN"
             raise InputError(f"{path}, line {lines[0]}: this looks like a second header; {advice}")
     columns: list[Column] = []
-    for number, (name, values) in enumerate(zip(names, zip(*body, strict=True), strict=False), 1):
+    for number, (name, values) in enumerate(zip(headings, zip(*body, strict=True), strict=False), 1):
         if name or {*values} != {""}:
             if columns and not name:
                 raise InputError(f"{path}, line {header_line}: column {number} has values but no name")

@@ -9,7 +9,6 @@ from egg_icc.data.items import Items
 from egg_icc.data.readers import vectors
 from egg_icc.data.readers.delimited import QUOTED
 from egg_icc.data.readers.headers import ROWS_TO_LOOK_AT
-from egg_icc.data.readers.json_tables import is_json
 from egg_icc.data.readers.lists import parse_lists
 from egg_icc.data.readers.options import KINDS, Columns, parse_choices
 from egg_icc.data.readers.reshaping import spread_lists, widened
@@ -51,14 +50,10 @@ def read_raw_items(
     *,
     columns: Columns = None,
     encoding: str | None = None,
-    finds_frequencies: bool = True,
 ) -> RawItems:
-    """Without `finds_frequencies`, a column holds the frequencies only if `columns` says so."""
     choices = parse_choices(columns, ("name", "split", "frequency", "feature", "value", *KINDS))
 
     def parse_own(text: str, path: str) -> Table | None:
-        if is_json(text, path):
-            return None
         _check_outline(text, path)
         return None if choices else parse_lists(text, path)
 
@@ -68,8 +63,10 @@ def read_raw_items(
     else:
         table = spread_lists(widened(table, like), like)
         vectors.check_size(table.path, len(table), len(table.columns) - _OTHER_COLUMNS)
-        column = frequency_column(table) if not like and (finds_frequencies or table.given("frequency")) else None
+        column = None if like else frequency_column(table)
         raw = _with_frequencies(table, column) if column else vectors.type_columns(table, like).encode()
+    if like:
+        raw = RawItems(raw.items)  # they have their scale already
     items = raw.standardised()  # in their units alone, numbers that differ might round to the same
     if repeats := len(items) - len(DistinctItems(items.vectors)):
         raw.items.notes.append(f"{repeats:,} of {len(items):,} items have the same features as an earlier one")
@@ -82,7 +79,9 @@ def _with_frequencies(table: Table, column: Column) -> RawItems:
     frequencies = torch.tensor(read_frequencies(table, column), dtype=torch.double)
     raw = vectors.type_columns(table.without([column])).encode()
     advice = f" (to draw items by it, give --frequencies {column.name}; for a feature, --columns number={column.name})"
-    raw.items.notes.append(f"{column.name}: how often each item occurs, and no feature{'' if column.role else advice}")
+    raw.items.notes.append(
+        f"{column.heading}: how often each item occurs, and no feature{'' if column.role else advice}"
+    )
     return replace(raw, items=replace(raw.items, frequencies=frequencies))
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +16,8 @@ from egg_icc.data.readers.text import listed
 from egg_icc.data.readers.typed import typed_column
 from egg_icc.errors import InputError
 
+AsRecord = Callable[[list[Any]], list[Any]]
+
 _START = re.compile(r'\s*(\{\s*"|\[\s*["{\[]|\[[-\d., ]*\]\s*(\[|\Z))')
 _SPACE = re.compile(r"\s*")
 _MAX_DEPTH = 32
@@ -26,10 +28,12 @@ def is_json(text: str, path: str) -> bool:
     return path.lower().endswith((".json", ".jsonl", ".ndjson")) or bool(_START.match(text))
 
 
-def parse_json(text: str, path: str, as_record: Callable[[list[Any]], list[Any]] = list) -> Table:
-    """`as_record` may name the values of rows that have no header."""
+def parse_json(text: str, path: str, as_record: AsRecord = list, keys: Sequence[str] = ()) -> Table:
+    """`as_record` may name the values of rows that have no header. `keys` lead to the part that holds the rows."""
     check_cells(path, text.count(",") + text.count("\n"))
     documents, lines = _documents(text, path)
+    for key in keys:
+        documents = [_under_key(document, key, path) for document in documents]
     first = documents[0]
     is_one_row = path.lower().endswith((".jsonl", ".ndjson")) and not _holds_rows(first)
     if len(documents) > 1 or is_one_row:
@@ -77,6 +81,13 @@ def _documents(text: str, path: str) -> tuple[list[Any], list[int]]:
     return documents, lines[1:]
 
 
+def _under_key(document: Any, key: str, path: str) -> Any:
+    parts = {column_name(name): part for name, part in document.items()} if isinstance(document, dict) else {}
+    if key not in parts:
+        raise InputError(f"{path} has no key {key}; it has {listed([*parts], 20) or 'none'}")
+    return parts[key]
+
+
 def _contents(document: Any, path: str) -> tuple[list[Any], Any, dict[str, list[Any]]]:
     """The rows of one document, their header if it stands apart, and their `split` or their names."""
     if isinstance(document, list):
@@ -106,6 +117,8 @@ def _contents(document: Any, path: str) -> tuple[list[Any], Any, dict[str, list[
         if all(map(str.isdecimal, document)) or (by_row and not by_column):
             return values, None, {"": [*document]}
     advice = 'save a list with an object for each row, as to_json(orient="records") does'
+    if with_rows := [column_name(key) for key in document if _holds_rows(document[key])]:
+        advice = f"give --columns key={with_rows[0]} if that key holds the rows, or {advice}"
     raise InputError(f"{path}: are {listed([*document])} rows, columns, or neither? To say, {advice}")
 
 
@@ -152,6 +165,6 @@ def _flattened(record: dict[str, Any]) -> dict[str, Any]:
 
 def _column(key: str, values: Any) -> Column:
     """A CSV that was turned into JSON has its numbers in quotes. They count as numbers, unless that would merge any."""
-    column = typed_column(column_name(key), values)
+    column = typed_column(key.strip(), values)
     numbers = {float(cell) for cell in column.distinct if PLAIN_NUMBER.fullmatch(cell) and not re.match(r"0\d", cell)}
     return replace(column, type="number") if len(numbers) == len(column.distinct.keys() - {""}) else column

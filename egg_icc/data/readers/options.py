@@ -9,6 +9,8 @@ from egg_icc.data.readers.text import listed
 from egg_icc.errors import InputError
 
 KINDS = ("category", "exact", "number", "list", "ignore")
+NO_COLUMNS = ("sheet", "key", "describer")
+"""Roles that name something other than a column."""
 
 Columns = str | Iterable[str] | Mapping[str, str] | None
 """`"name=word ignore=a,b"`, a list of such words, or `{"name": "word"}`."""
@@ -23,8 +25,9 @@ def parse_choices(columns: Columns, roles: Collection[str]) -> Choices:
     choices = []
     for word in columns.split() if isinstance(columns, str) else columns or ():
         ours, _, theirs = word.partition("=")
-        if column_name(ours) not in (*roles, "sheet") or not theirs.strip():
-            raise InputError(f"--columns takes OURS=THEIRS, with OURS among {', '.join(roles)} and sheet, not {word!r}")
+        if column_name(ours) not in (*roles, "sheet", "key") or not theirs.strip():
+            known = f"{', '.join(roles)}, key and sheet"
+            raise InputError(f"--columns takes OURS=THEIRS, with OURS among {known}, not {word!r}")
         choices.append((column_name(ours), theirs))
     return choices
 
@@ -37,18 +40,19 @@ def with_roles(table: Table, choices: Choices) -> Table:
     """Each column gets the role that its header gives, as in `legs:number`, or else the user. Ignored ones go."""
     columns = []
     for column in table.columns:
-        name, _, kind = (part.strip("_") for part in column.name.rpartition(":"))
-        columns.append(replace(column, name=name, role=kind) if name and kind in KINDS else column)
+        name, _, kind = (part.strip("_ ") for part in column.heading.rpartition(":"))
+        kind = kind.casefold()
+        columns.append(replace(column, heading=name, role=kind) if name and kind in KINDS else column)
     names, roles = Counter(column.name for column in columns), dict[str, str]()
     if twice := [name for name, count in names.items() if count > 1]:
         raise InputError(f"{table.path}: two columns are called {twice[0]!r}")
     for role, theirs in choices:
         whole = column_name(theirs)  # a name may hold a comma
-        if role not in ("sheet", "describer"):
+        if role not in NO_COLUMNS:
             roles |= dict.fromkeys([whole] if whole in names else chosen([(role, theirs)], role), role)
     if missing := [name for name in roles if name not in names]:
         raise InputError(f"{table.path}: the header lacks {listed(missing)}; it has {listed([*names], 20)}")
     table = replace(table, columns=[replace(column, role=roles.get(column.name, column.role)) for column in columns])
-    said = [f"{column.name} as {column.role}" for column in table.columns if column.name in roles]
+    said = [f"{column.heading} as {column.role}" for column in table.columns if column.name in roles]
     notes = [*table.notes, f"as you said: {listed(said, 20)}"] if said else table.notes
     return replace(table.without(table.given("ignore")), notes=notes)

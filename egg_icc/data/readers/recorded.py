@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import chain
@@ -43,23 +43,24 @@ _DESCRIBERS = ("speaker", "director", "describer", "sender")
 _TIMED_OUT = re.compile(r"timed?[ _-]?out")
 
 
-def read_recorded(
-    source: Source, columns: Columns = None, encoding: str | None = None, only: Collection[str] | None = None
-) -> Recording:
+def read_recorded(source: Source, columns: Columns = None, encoding: str | None = None) -> Recording:
     """A table with `game`, `trial`, `target` and `message`, or a folder of linked tables.
 
     Pairs and trials come in the order of play. Without a `repetition` column, a trial's repetition is the number of
-    times that its target has come up. `only` limits the roles that a flat table is read for.
+    times that its target has come up.
     """
     said = parse_choices(columns, (*ROLES, "describer", "ignore"))
-    tables = _tables(source, said, encoding, only)
+    tables = _tables(source, said, encoding)
     rows, left_out, notes = _played(tables.trials)
     table = tables.trials.rows(rows)
-    targets, options = _items(table, lists_options=not only)
+    targets, options = _items(table)
     lines = _lines(tables.lines, rows, chosen(said, "describer"))
     outcomes, choices = _optional(table, "correct", _shares), [tuple[str | None, ...]()] * len(rows)
-    if tables.choices and not only and None in outcomes and not is_ours(table):
-        choices = _choices(tables.choices, rows, targets, options, notes)
+    if tables.choices and not is_ours(table):
+        if _all_timed_out(tables.choices, rows, notes) and not any(outcomes):
+            outcomes = [None] * len(rows)
+        elif None in outcomes:
+            choices = _choices(tables.choices, rows, targets, options, notes)
     measured = {name: _measured(table, name) for name in MEASURED if name in table.header}
     contexts = _cells(table, "option_set" if "option_set" in table.header else "context")
 
@@ -82,13 +83,13 @@ def read_recorded(
     return Recording(pairs, "; ".join(notes), left_out)
 
 
-def _tables(source: Source, said: Choices, encoding: str | None, only: Collection[str] | None) -> GameTables:
+def _tables(source: Source, said: Choices, encoding: str | None) -> GameTables:
     if not isinstance(source, str | os.PathLike) or not os.path.isdir(folder := Path(source).expanduser()):  # noqa: PTH112
-        return flat_table(source, said, encoding, only)
+        return flat_table(source, said, encoding)
     if is_linked(folder):
         return linked_tables(folder, said, encoding)
     if (folder / "trials.csv").is_file():
-        return flat_table(folder / "trials.csv", said, encoding, only)
+        return flat_table(folder / "trials.csv", said, encoding)
     inner = sorted(str(path.parent) for depth in ("*", "*/*") for path in folder.glob(f"{depth}/trials.csv"))
     advice = f"give one data set: {listed(inner)}" if inner else "give a table, or a folder with that and messages.csv"
     raise InputError(f"{folder} has no trials.csv; {advice}")
@@ -111,7 +112,7 @@ def _played(table: Table) -> tuple[list[int], Counter[str], list[str]]:
     return rows, Counter(counts | {"rows_without_target": has_target.count(False)}), notes
 
 
-def _items(table: Table, lists_options: bool) -> tuple[list[str], list[tuple[str, ...]]]:
+def _items(table: Table) -> tuple[list[str], list[tuple[str, ...]]]:
     """Each trial's target and options, with one spelling for each item.
 
     A `context` may be only a label, such as `16`. It lists the options if it ever holds the target among others.
@@ -119,7 +120,7 @@ def _items(table: Table, lists_options: bool) -> tuple[list[str], list[tuple[str
     key: Callable[[str], str] = str if is_ours(table) else cache(name_key)
     spelt = usual_spellings(cells := _cells(table, "target"), key)
     targets, names = [spelt[cell] for cell in cells], {key(name): name for name in spelt.values()}
-    if not lists_options or not (column := table.find("option_set", "context")):
+    if not (column := table.find("option_set", "context")):
         return targets, [()] * len(table)
     asked = Counter(zip(column.cells, map(key, targets), strict=True))
     marks = [mark for mark in (" | ", *";|, ") if any(mark in cell for cell in column.distinct)]
@@ -167,6 +168,17 @@ def _lines(linked: Linked, trials: list[int], describers: list[str]) -> list[tup
         return rows if any(numbers[row] is None for row in rows) else sorted(rows, key=numbers.__getitem__)
 
     return [tuple(lines[row] for row in in_order(linked.rows.get(trial, []))) for trial in trials]
+
+
+def _all_timed_out(linked: Linked, trials: list[int], notes: list[str]) -> bool:
+    """Then no choice was recorded, which says nothing of how well people understood."""
+    cells = _cells(linked.table, "choice")
+    made = Counter(cells[row] for trial in trials for row in linked.rows.get(trial, ()) if not is_blank(cells[row]))
+    n_late = sum(count for cell, count in made.items() if _TIMED_OUT.fullmatch(name_key(cell)))
+    if n_late:
+        what_follows = "so there is no figure for people" if n_late == made.total() else "which counts as wrong"
+        notes.append(f"{n_late:,} of {counted(made.total(), 'choice(s)')} timed out, {what_follows}")
+    return 0 < n_late == made.total()
 
 
 def _choices(

@@ -6,20 +6,21 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import torch
 
-from egg_icc.data.readers.arrays import array_table, read_arrays
+from egg_icc.data.readers.arrays import read_arrays
 from egg_icc.data.readers.delimited import parse_delimited
 from egg_icc.data.readers.dumps import read_interaction
-from egg_icc.data.readers.frames import FRAME, read_stored_frame
-from egg_icc.data.readers.json_tables import is_json, parse_json
-from egg_icc.data.readers.options import Choices, chosen, with_roles
+from egg_icc.data.readers.frames import FRAME, read_stored_frame, table_in_memory
+from egg_icc.data.readers.json_tables import AsRecord, is_json, parse_json
+from egg_icc.data.readers.options import NO_COLUMNS, Choices, chosen, with_roles
 from egg_icc.data.readers.tables import Table, column_name
 from egg_icc.data.readers.text import MAX_TEXT_BYTES, as_text
-from egg_icc.data.readers.typed import check_unpacked, read_frame, read_parquet, read_workbook
+from egg_icc.data.readers.typed import check_unpacked, read_parquet, read_workbook
 from egg_icc.errors import InputError
 from egg_icc.store.files import read_bytes
 
@@ -37,29 +38,36 @@ def read_table(
     encoding: str | None = None,
     known: Collection[str] = (),
     parse_own: Callable[[str, str], Table | None] = lambda text, path: None,
+    as_record: AsRecord = list,
+    missing: Collection[str] | None = None,
 ) -> Table:
-    """`known` names help to find the header. `parse_own` gets the first look at text, for a reader's own formats."""
-    if isinstance(source, np.ndarray | torch.Tensor):
-        array = np.array(source.numpy(force=True) if isinstance(source, torch.Tensor) else source)  # ours to keep
-        return with_roles(array_table("the array", array), choices)
-    if not isinstance(source, str | os.PathLike):
-        if not hasattr(source, "iloc") or source.ndim != 2:
-            raise InputError(f"give a path, a DataFrame or an array, not a {type(source).__name__}")
-        return with_roles(read_frame("the DataFrame", source), choices)
-    if (path := os.fspath(source)).lower().endswith((".npy", ".npz")):
-        return with_roles(read_arrays(path), choices)
-    if path.endswith(FRAME):
-        return with_roles(read_stored_frame(path), choices)
-    named = [theirs for role, theirs in choices if role not in ("sheet", "describer")]
+    """`known` names help to find the header. `missing` are the spellings of no value, if not the usual ones.
+
+    For a reader's own formats, `parse_own` gets the first look at text, and `as_record` names the values of JSON rows.
+    """
+    named = [theirs for role, theirs in choices if role not in NO_COLUMNS]
     known = [*known, *(column_name(name) for theirs in named for name in (theirs, *theirs.split(",")))]
-    content = read_bytes(path, MAX_TEXT_BYTES)
-    if content.startswith(b"PK\x03\x04") or (content.startswith(b"PAR1") and b"\x00" in content):
-        return with_roles(_read_binary(path, content, chosen(choices, "sheet"), known), choices)
-    text = as_text(path, content, encoding)
-    text = fenced[1] if (fenced := _CODE_FENCE.fullmatch(text)) else text
-    if not (table := parse_own(text, path)):
-        table = parse_json(text, path) if is_json(text, path) else parse_delimited(text, path, known)
-    return with_roles(table, choices)
+    if not isinstance(source, str | os.PathLike):
+        table = table_in_memory(source)
+    elif (path := os.fspath(source)).lower().endswith((".npy", ".npz")):
+        table = read_arrays(path)
+    elif path.endswith(FRAME):
+        table = read_stored_frame(path)
+    elif _is_binary(content := read_bytes(path, MAX_TEXT_BYTES)):
+        table = _read_binary(path, content, chosen(choices, "sheet"), known)
+    elif is_json(text := _unfenced(as_text(path, content, encoding)), path):
+        table = parse_json(text, path, as_record, chosen(choices, "key"))
+    else:
+        table = parse_own(text, path) or parse_delimited(text, path, known)
+    return with_roles(table if missing is None else replace(table, missing=missing), choices)
+
+
+def _is_binary(content: bytes) -> bool:
+    return content.startswith(b"PK\x03\x04") or (content.startswith(b"PAR1") and b"\x00" in content)
+
+
+def _unfenced(text: str) -> str:
+    return fenced[1] if (fenced := _CODE_FENCE.fullmatch(text)) else text
 
 
 def _read_binary(path: str, content: bytes, sheets: list[str], known: Collection[str]) -> Table:

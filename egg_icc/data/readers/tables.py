@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -13,6 +13,7 @@ import numpy as np
 
 from egg_icc.data.readers.cells import (
     MISSING,
+    NOT_AVAILABLE,
     NUMBERS,
     PLAIN_NUMBER,
     TO_PLAIN,
@@ -38,13 +39,20 @@ def column_name(heading: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    name: str
-    """Empty for an index, such as pandas and R put first."""
+    heading: str
+    """As it was typed. Empty for an index, such as pandas and R put first."""
     cells: list[str]
     type: Literal["", "number", "text", "list"] = ""
     """What the source says that the cells are. Its numbers are in Python's notation, and its lists in JSON's."""
     role: str = ""
     """What the user says that the column is."""
+    member_of: tuple[str, str] | None = None
+    """If it was made to say whether a set holds a word: the set's name, and that word."""
+
+    @cached_property
+    def name(self) -> str:
+        """What the column is found by."""
+        return column_name(self.heading)
 
     @cached_property
     def distinct(self) -> Counter[str]:
@@ -96,6 +104,8 @@ class Table:
     """The rows' numbers `[n, F]`, if they have no header."""
     eos: str | None = None
     """The end symbol of its messages, if the source says."""
+    missing: Collection[str] = NOT_AVAILABLE
+    """The spellings that mean that a cell has no value."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -103,6 +113,9 @@ class Table:
     @property
     def header(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    def is_blank(self, cell: str) -> bool:
+        return not cell or cell in self.missing
 
     def given(self, role: str) -> list[Column]:
         return [column for column in self.columns if column.role == role]
@@ -127,7 +140,7 @@ class Table:
         """Raise an error for the first cell that is wrong, if there is one. `why` has `{}` in the cell's place."""
         if (cell := next(filter(is_wrong, column.distinct), None)) is not None:
             cause = why.format(repr(cell[:60])) if cell else "is empty"
-            raise self.error(column.cells.index(cell), f"column {column.name!r} {cause}{advice and '; '}{advice}")
+            raise self.error(column.cells.index(cell), f"column {column.heading!r} {cause}{advice and '; '}{advice}")
 
     def numbers(self, column: Column) -> list[float]:
         self.refuse(column, column.non_numbers.__contains__, "holds {}, not a number")

@@ -55,7 +55,7 @@ def read_frame(path: str, frame: Any) -> Table:
     for name, series in [*index, *frame.items()]:
         values = series.astype(str) if series.dtype == "category" else series
         values = values.astype(object).where(series.notna(), None).tolist()
-        columns.append(typed_column(column_name(" ".join(_flat(name))), values))
+        columns.append(typed_column(" ".join(_flat(name)), values))
     return table_of_columns(path, columns)
 
 
@@ -64,7 +64,7 @@ def read_parquet(path: str, content: bytes) -> Table:
     groups = [file.metadata.row_group(number) for number in range(file.num_row_groups)]
     check_unpacked(path, sum(group.total_byte_size for group in groups))
     check_cells(path, sum(group.column(number).num_values for group in groups for number in range(group.num_columns)))
-    names = [column_name(name.removeprefix("__index_level_0__")) for name in file.schema_arrow.names]
+    names = [_cell(name.removeprefix("__index_level_0__")) for name in file.schema_arrow.names]
     values, n_bytes = [list[Any]() for _ in names], 0
     for batch in file.iter_batches(batch_size=256):  # a value that repeats is stored once, however long it is
         check_unpacked(path, n_bytes := n_bytes + batch.nbytes)

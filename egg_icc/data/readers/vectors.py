@@ -1,17 +1,18 @@
 """A table as items: each column gets its role or becomes an attribute, and the attributes become vectors."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
-from itertools import accumulate
 
 import numpy as np
 import torch
 
+from egg_icc.data.attribute import Attribute
 from egg_icc.data.items import Items
-from egg_icc.data.readers.attributes import Attribute, read_attribute, read_known_attribute
+from egg_icc.data.readers.attributes import Encoded, read_attribute, read_known_attribute
 from egg_icc.data.readers.roles import counts_up, is_id, might_be_id, name_column, read_split, refuse_summaries
 from egg_icc.data.readers.tables import Column, Table, column_name
 from egg_icc.data.readers.text import listed
-from egg_icc.data.scales import RawItems, on_scale
+from egg_icc.data.scales import RawItems, units
 from egg_icc.errors import InputError
 
 MAX_ITEMS = 1_000_000
@@ -30,7 +31,7 @@ class Typed:
     """What a table's columns turned out to be."""
 
     table: Table
-    attributes: list[Attribute]
+    attributes: list[Encoded]
     names: list[str]
     split: list[str] | None
     notes: list[str]
@@ -38,27 +39,30 @@ class Typed:
     def encode(self) -> RawItems:
         if not self.attributes:
             raise InputError(f"{self.table.path} has no attribute columns ({'; '.join(self.notes)})")
-        widths = {attribute.name: len(attribute.features) for attribute in self.attributes}
-        if len(widths) < len(self.attributes):
+        schema = tuple(attribute for attribute, _ in self.attributes)
+        if len({column_name(attribute.name) for attribute in schema}) < len(schema):
             raise InputError(f"{self.table.path}: a column has the name that a place of a list would get; rename it")
-        widest = max(widths, key=widths.__getitem__)
-        cause = f" ({widest} alone has {widths[widest]:,} categories)" if widths[widest] > 1 else ""
-        check_size(self.table.path, len(self.table), sum(widths.values()), cause)
-        vectors = torch.zeros(len(self.table), sum(widths.values()))
-        for block, attribute in zip(vectors.split([*widths.values()], dim=1), self.attributes, strict=True):
-            values = torch.from_numpy(attribute.values)[:, None]
-            block.copy_(values) if block.shape[1] == 1 else block.scatter_(1, values, 1.0)
-        features = [feature for attribute in self.attributes for feature in attribute.features]
-        numbers = {one.name: one.numbers for one in self.attributes if one.numbers is not None}
-        return RawItems(self.with_vectors(vectors.numpy(), features, widths), numbers)
+        widths = [attribute.width for attribute in schema]
+        widest = schema[widths.index(max(widths))]
+        cause = f" ({widest.name} alone has {widest.width:,} categories)" if widest.width > 1 else ""
+        check_size(self.table.path, len(self.table), sum(widths), cause)
+        vectors = torch.zeros(len(self.table), sum(widths))
+        for block, (attribute, values) in zip(vectors.split(widths, dim=1), self.attributes, strict=True):
+            if attribute.kind == "category":
+                block.scatter_(1, torch.from_numpy(values)[:, None], 1.0)
+            else:
+                block[:, 0] = torch.from_numpy(attribute.encode(values))
+        numbers = {attribute.name: values for attribute, values in self.attributes if attribute.kind == "number"}
+        return RawItems(self.with_vectors(vectors.numpy(), schema), numbers)
 
-    def with_vectors(self, values: np.ndarray, features: list[str], widths: dict[str, int]) -> Items:
+    def with_vectors(self, values: np.ndarray, schema: tuple[Attribute, ...]) -> Items:
         with np.errstate(over="ignore"):
             vectors = np.require(values, np.float32, ["C", "W"])
+        items = Items(torch.from_numpy(vectors), self.names, schema, self.split, self.notes)
         if not (finite := np.isfinite(vectors)).all():
             row, place = divmod(int(finite.argmin()), finite.shape[1])
-            raise self.table.error(row, f"{features[place]} is NaN, infinite or too large")
-        return Items(torch.from_numpy(vectors), self.names, features, widths, self.split, self.notes)
+            raise self.table.error(row, f"{items.features[place]} is NaN, infinite or too large")
+        return items
 
 
 def type_columns(
@@ -75,34 +79,46 @@ def type_columns(
     naming = naming or min(ids, key=lambda column: column.cells[0] not in column.non_numbers, default=None)
     names = [cell or f"item {number}" for number, cell in enumerate(naming.cells if naming else [""] * len(table), 1)]
     if like:
-        attributes = _known_attributes(table, like)
-        unused = [name for column in table.without(uses).columns if (name := column.name) not in like.attributes]
-        notes = [f"{listed(unused)}: left out, as the known items have no such attribute"] if unused else []
-        return Typed(table, attributes, names, split, table.notes + notes)
-    attributes, readings = [], dict[str, list[str]]()
+        known = {column_name(name) for name in like.attributes}
+        unused = [column.heading for column in table.without(uses).columns if column.name not in known]
+        notes = [f"{', '.join(unused)}: left out, as the known items have no such attribute"] if unused else []
+        return Typed(table, _known_attributes(table, like), names, split, table.notes + notes)
+    read = {column: read_attribute(table, column, max_levels) for column in table.without(uses).columns}
+    found = _in_their_units({column: one for column, one in read.items() if one})
+    readings = defaultdict(list)
     for column in table.columns:
-        attribute, reading = (None, uses[column]) if column in uses else read_attribute(table, column, max_levels)
-        if attribute:
-            attributes.append(attribute)
-            reading += " (if it is an id, give --columns ignore=COLUMN)" if not keep_all and might_be_id(column) else ""
-        readings.setdefault(reading, []).append(column.name or "the unnamed first column")
-    notes = [f"{listed(columns, 12)}: {reading}" for reading, columns in readings.items()]
-    return Typed(table, attributes, names, split, table.notes + notes)
+        reading = uses.get(column) or _reading(column, found.get(column))
+        if column in found and not keep_all and might_be_id(column):
+            reading += " (if it is an id, give --columns ignore=COLUMN)"
+        readings[reading].append(column.heading or "the unnamed first column")
+    notes = [f"{listed(some, len(some) if 'left out' in how else 12)}: {how}" for how, some in readings.items()]
+    return Typed(table, [*found.values()], names, split, table.notes + notes)
 
 
-def _known_attributes(table: Table, like: Items) -> list[Attribute]:
+def _in_their_units(found: dict[Column, Encoded]) -> dict[Column, Encoded]:
+    numbers = {column: one for column, one in found.items() if one.attribute.kind == "number"}
+    divisors = units([one.values for one in numbers.values()])
+    for (column, (attribute, values)), divisor in zip(numbers.items(), divisors, strict=True):
+        found[column] = Encoded(replace(attribute, divisor=divisor), values)
+    return found
+
+
+def _reading(column: Column, found: Encoded | None) -> str:
+    if found is None:
+        return "the same for every item, left out" if any(column.distinct) else "empty, left out"
+    attribute = found.attribute
+    if attribute.kind == "category":
+        return f"{attribute.width} categories ({listed(attribute.values)})"
+    if attribute.kind == "flag":
+        return "0/1, one feature"
+    return "a number" if attribute.divisor == 1 else f"a number, divided by {attribute.divisor:g}"
+
+
+def _known_attributes(table: Table, like: Items) -> list[Encoded]:
     columns = {column.name: column for column in table.columns}
-    found = {name: columns.get(name) or columns.get(column_name(name).removeprefix("own_")) for name in like.attributes}
-    if missing := [name for name, column in found.items() if not column]:
+    if missing := [name for name in like.attributes if column_name(name) not in columns]:
         raise InputError(f"{table.path} lacks columns that the known items have: {listed(missing)}")
-    quantities, ends = {*like.quantities()}, accumulate(like.attributes.values())
-    return [
-        read_known_attribute(
-            table, column, name, like.features[end - like.attributes[name] : end], name not in quantities
-        )
-        for (name, column), end in zip(found.items(), ends, strict=True)
-        if column
-    ]
+    return [read_known_attribute(table, columns[column_name(one.name)], one) for one in like.schema]
 
 
 def encode_array(table: Table, values: np.ndarray, like: Items | None) -> RawItems:
@@ -116,29 +132,30 @@ def encode_array(table: Table, values: np.ndarray, like: Items | None) -> RawIte
         names, values = names[1:], values[:, 1:]
         table.notes.append("a0: it counts the items, so it is an id, left out")
     labels = replace(type_columns(table), notes=[*table.notes])
-    if values.dtype.kind in "iu" and not np.isin(values, (0, 1)).all() and len(np.unique(values)) <= _MAX_ARRAY_LEVELS:
+    are_flags = ((values == 0) | (values == 1)).all(0)
+    if values.dtype.kind in "iu" and not are_flags.all() and len(np.unique(values)) <= _MAX_ARRAY_LEVELS:
         columns = [one if one.is_yes_or_no else replace(one, role="category") for one in _columns(names, values)]
         typed = type_columns(replace(table, columns=columns), keep_all=True)
         return replace(typed, names=labels.names, split=labels.split).encode()
     labels.notes.append(f"{len(names):,} features")
-    items = labels.with_vectors(values, names, dict.fromkeys(names, 1))
-    return RawItems(items, dict(zip(names, values.T, strict=True)), values)
+    schema = tuple(Attribute(name, "flag" if yes else "number") for name, yes in zip(names, are_flags, strict=True))
+    return RawItems(labels.with_vectors(values, schema), dict(zip(names, values.T, strict=True)), values)
 
 
 def _encode_array_like(table: Table, values: np.ndarray, like: Items) -> RawItems:
     """A row has a value for each attribute, or a number for each feature, or is laid out as the known array was."""
     labels, width = replace(type_columns(table), notes=[*table.notes]), values.shape[1]
-    if width == len(like.features) > len(like.attributes):
-        return RawItems(labels.with_vectors(values, like.features, like.attributes))
-    if width != len(like.attributes):
+    if width == len(like.features) > len(like.schema):
+        return RawItems(labels.with_vectors(values, like.schema))
+    if width != len(like.schema):
         places = {f"a{place}": place for place in range(width)}
         if f"a{width - 1}" not in like.attributes or not {*like.attributes} <= {*places}:
-            known = f"{len(like.attributes)} attributes in {len(like.features)} features"
+            known = f"{len(like.schema)} attributes in {len(like.features)} features"
             raise InputError(f"{table.path} has {width} numbers for each item, but the known items have {known}")
         values = values[:, [places[name] for name in like.attributes]]
-    if len(like.features) == len(like.attributes):
-        values = np.stack([*map(on_scale, like.attributes, like.features, values.T)], axis=1)
-        return RawItems(labels.with_vectors(values, like.features, like.attributes))
+    if len(like.features) == len(like.schema):
+        values = np.stack([*map(Attribute.encode, like.schema, values.T)], axis=1)
+        return RawItems(labels.with_vectors(values, like.schema))
     attributes = _known_attributes(replace(table, columns=_columns([*like.attributes], values)), like)
     return replace(labels, attributes=attributes).encode()
 

@@ -22,7 +22,6 @@ from egg_icc.games.repeated.game import PairGame, Player, Probe
 from egg_icc.games.repeated.pairs import Origins
 from egg_icc.games.repeated.stage import streams
 from egg_icc.games.repeated.trials import Trial, trials_of, unfinished_games
-from egg_icc.store import migrations
 from egg_icc.store.files import to_json
 
 N_FOLDS = 5
@@ -68,11 +67,8 @@ class Replay(ABC):
 
     def __init__(self, config: RepeatedConfig) -> None:
         self.config, path = config, str(config.replay)
-        only = migrations.roles_of_a_replay(config.folder())
-        recording = read_recorded(path, config.columns, config.encoding, only)
+        recording = read_recorded(path, config.columns, config.encoding)
         self.notes, self.left_out = [f"{path}: {recording.note}"], recording.left_out
-        if only:
-            self.notes.append("it began with release 0.1, so it goes on without options, exclusions and choices")
         self.pairs, self.origins = {pair.name: pair for pair in recording.pairs}, Origins.of(recording.pairs)
         if short := _never_whole(path, recording.pairs):
             why = f"they end before every item came up: {listed([name for name in self.pairs if name in short])}"
@@ -82,8 +78,8 @@ class Replay(ABC):
             ending = "1 game ends" if len(early) == 1 else f"{len(early):,} games end"
             self.notes.append(f"{ending} early; result.json and the report's figures leave such games out")
         rows: list[object] = [[getattr(trial, name) for name in _DIGESTED] for trial in trials]
-        if not only:  # the options are in `context`, but not whether it was read as a list
-            rows += [[pair.condition, pair.items] for pair in self.pairs.values()]
+        # The options are in `context`, but not whether it was read as a list.
+        rows += [[pair.condition, pair.items] for pair in self.pairs.values()]
         self.digest = hashlib.sha256(to_json(rows).encode()).hexdigest()
 
     def _leave_out(self, names: set[str], kind: str, why: str) -> None:
