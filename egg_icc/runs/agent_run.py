@@ -73,7 +73,7 @@ class Run(StoredRun[Any]):
             own: dict[str, Any] = {"item": items.names, "split": self.items.parts, "speaker": speaker}
             own |= {"message": [" ".join(map(str, one)) for one in said], "length": [*map(len, said)]}
             own |= {} if items.frequencies is None else {"frequency": items.frequencies.numpy()}
-            attributes = {f"{name}_attribute" if name in own else name: x for name, x in _attributes(items).items()}
+            attributes = {f"{name}_attribute" if name in own else name: x for name, x in items.columns().items()}
             tables.append(pd.DataFrame(own | attributes))
         return pd.concat(tables, ignore_index=True)
 
@@ -101,20 +101,6 @@ def _spoken(run: Run) -> dict[str, list[list[int]]]:
     return {name: [until_end(row, eos) for row in symbols.tolist()] for name, symbols in run.messages().items()}
 
 
-def _attributes(items: Items) -> dict[str, Any]:
-    """A category by its values' names. A number is as the agents see it, under a name that tells its scale."""
-    columns, start = dict[str, Any](), 0
-    for name, width in items.attributes.items():
-        block, features = items.vectors[:, start : start + width], items.features[start : start + width]
-        values = [feature.removeprefix(f"{name}=") for feature in features]
-        start += width
-        if width == 1:
-            columns[features[0]] = block[:, 0].numpy()
-        else:
-            columns[name] = [values[place] for place in block.argmax(1).tolist()]
-    return columns
-
-
 def end_symbol(agents: Sequence[DualRoleAgent]) -> int | None:
     """The `eos` that the metrics take."""
     return END if agents[0].eos else None
@@ -133,8 +119,8 @@ def open_agent_run(run: StoredRun[Any], cross_play: Callable[[Run], list[Pairing
     """The agents have the run's best weights, or its latest if it kept no best."""
     stored = read_checkpoint(run.folder / CHECKPOINT)
     with reading_checkpoint(run.folder / CHECKPOINT):
-        vectors = stored["items"]["vectors"].float()
-        items = Splits(Items(**stored["items"] | {"vectors": vectors}), tuple(stored["sizes"]))
+        items = Splits.from_stored(stored)
+        vectors = items.all.vectors
         weights = final_weights(stored)
         terms = {"n_agents": len({name.split(".")[1] for name in weights}), **stored.get("terms", {})}
         # The sizes are compared first, so that an edited `config.json` cannot exhaust the memory.
@@ -147,12 +133,7 @@ def open_agent_run(run: StoredRun[Any], cross_play: Callable[[Run], list[Pairing
 
 
 def stored_items(items: Splits) -> dict[str, Any]:
-    """The items as a checkpoint holds them: 0/1 features take a byte each."""
-    vectors, compact = items.all.vectors, items.all.vectors.to(torch.uint8)
-    fields = vars(items.all) | {"vectors": compact if torch.equal(compact.float(), vectors) else vectors}
-    if fields["frequencies"] is None:
-        del fields["frequencies"]
-    return {"items": fields, "sizes": list(items.sizes)}
+    return items.stored()
 
 
 def write_messages(run: Run) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from egg_icc.data import Items, shapes
+from egg_icc.data import Attribute, Items, shapes
 from egg_icc.data.readers.items import read_raw_items
 from egg_icc.data.readers.text import MAX_TEXT_BYTES, as_text, folded, listed
 from egg_icc.data.rounds import DistinctItems
@@ -94,8 +94,7 @@ def _original(config: DialogueConfig) -> Items | None:
     return Items(
         torch.zeros(len(rows), len(places)).scatter_(1, torch.tensor(rows), 1.0),
         [" ".join(map(str, one)) for some in objects.values() for one in some],
-        [f"{name}={value}" for name, value in pairs],
-        {name: len(some) for name, some in values.items()},
+        tuple(Attribute(name, "category", tuple(map(str, some))) for name, some in values.items()),
         [part for part, some in objects.items() for _ in some],
     )
 

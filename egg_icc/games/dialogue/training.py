@@ -1,6 +1,6 @@
 """A run of the dialogue game."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,6 @@ from torch import Tensor
 
 from egg_icc.agents import DualRoleAgent
 from egg_icc.callbacks.schedules import Annealing, Exploration
-from egg_icc.data import Items
 from egg_icc.data.splits import Splits, leak_warning
 from egg_icc.games.dialogue.config import DialogueConfig
 from egg_icc.games.dialogue.game import TaskAndTalk, Tasks, all_tasks, as_batch
@@ -167,7 +166,6 @@ def open_dialogue_run(run: StoredRun[DialogueConfig]) -> DialogueRun:
     """The checkpoint has the objects, so the run opens without their file."""
     with reading_checkpoint(path := run.folder / CHECKPOINT):
         stored = read_checkpoint(path)
-        items = Items(**stored["items"])
-        objects = Splits(replace(items, vectors=items.vectors.float()), tuple(stored["sizes"]))
+        objects = Splits.from_stored(stored)
     opened = open_run(run, partial(set_up, objects=objects))
     return DialogueRun(run.config, run.result, run.folder, opened.setup, objects, measures=run.measures)

@@ -50,7 +50,7 @@ def set_up(config: Config) -> Setup:
     # A run with a checkpoint of its own does without its source, which may have moved or changed.
     source, has_begun = config.load_from_checkpoint, (config.folder() / CHECKPOINT).exists()
     if source is not None and not has_begun:
-        start_from(Path(source).expanduser(), game, config, items.all.features)
+        start_from(Path(source).expanduser(), game, config, items.all)
     at_start = diagnose(game, validation[0]) if config.diagnose and not (source and has_begun) else None
     watching = {"diagnosis": Diagnosis(validation[0], at_start)} if config.diagnose else {}
 

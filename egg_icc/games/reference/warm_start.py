@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -23,24 +24,24 @@ _TIES = ("none", "embeddings", "all")
 
 def on_the_sources_scale(items: Splits, config: Config) -> Splits:
     """Numbers as the starting weights know them, whichever items their scale was fitted to."""
-    if config.load_from_checkpoint is None or config.standardise == "off" or not items.all.quantities():
+    if config.load_from_checkpoint is None or not items.all.quantities():
         return items
     own, source = config.folder() / CHECKPOINT, Path(config.load_from_checkpoint).expanduser()
     path = own if own.exists() else source / CHECKPOINT if source.is_dir() else source
     with reading_checkpoint(path):
-        scaled = on_scale_of(items.all, Items(**read_checkpoint(path)["items"]))
+        scaled = on_scale_of(items.all, Items.from_stored(read_checkpoint(path)["items"]))
     if scaled is items.all:
         return items
     return replace(items, all=replace(scaled, notes=[*scaled.notes, "then put on the scale of --load_from_checkpoint"]))
 
 
-def start_from(source: Path, game: ReferenceGame, config: Config, features: list[str]) -> None:
+def start_from(source: Path, game: ReferenceGame, config: Config, items: Items) -> None:
     source = source / CHECKPOINT if source.is_dir() else source
     stored = read_checkpoint(source)
     with reading_checkpoint(source):
         if theirs := stored["settings"]:
             _compare(source, theirs, result_settings(config))
-        _check_features(source, stored["items"]["features"], features)
+        _check_features(source, Items.from_stored(stored["items"]), items)
         game.load_state_dict(final_weights(stored))
 
 
@@ -59,10 +60,14 @@ def _compare(source: Path, theirs: dict[str, Any], ours: dict[str, Any]) -> None
         print(f"note: unlike this run, {source} was trained with {as_flags(other)}", file=sys.stderr)
 
 
-def _check_features(source: Path, theirs: list[str], ours: list[str]) -> None:
+def _check_features(source: Path, theirs: Items, ours: Items) -> None:
     needs = "--load_from_checkpoint needs the same features in the same order"
-    if len(theirs) != len(ours):
-        raise InputError(f"{source} has {len(theirs)} features, and this --dataset {len(ours)}; {needs}")
-    for there, here in zip(theirs, ours, strict=True):
-        if there != here:
-            raise InputError(f"{source} has the feature {there!r} where these items have {here!r}; {needs}")
+    if len(theirs.features) != len(ours.features):
+        raise InputError(
+            f"{source} has {len(theirs.features)} features, and this --dataset {len(ours.features)}; {needs}"
+        )
+    for there, here in zip(theirs.schema, ours.schema, strict=False):
+        if not there.is_like(here):
+            pairs = zip_longest(there.features, here.features)
+            known, new = next(pair for pair in pairs if pair[0] != pair[1])
+            raise InputError(f"{source} has the feature {known!r} where these items have {new!r}; {needs}")

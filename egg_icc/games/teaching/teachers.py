@@ -133,9 +133,7 @@ def _table(path: Path, config: TeachingConfig) -> TeacherWithItems:
             raise InputError(
                 f"{path} has the item {name} in {listed(parts)}; mend that, or give --columns ignore= its split"
             )
-    items = in_parts(
-        config, _least_work(config), Items(vectors[first], names, features, every.attributes, split, notes)
-    )
+    items = in_parts(config, _least_work(config), Items(vectors[first], names, every.schema, split, notes))
 
     messages = [counts[vector.tobytes()].most_common(1)[0][0] for vector in items.all.vectors.numpy()]
     if len(set(messages)) < 2:
