@@ -10,7 +10,7 @@ from egg_icc.data.rounds import DistinctItems
 from egg_icc.data.variants import Variants
 from egg_icc.games.reference.population import by_distance, never_met, one_way, tested_pairs
 from egg_icc.metrics.intervals import estimate
-from egg_icc.play.evaluation import N_DRAWS, RoundBatches, near_rounds, random_rounds, rounds_won
+from egg_icc.play.evaluation import N_DRAWS, RoundBatches, near_rounds_won, random_rounds, rounds_won
 from egg_icc.play.lessons import ease_of_teaching
 from egg_icc.play.pairs import Pair
 from egg_icc.runs.agent_run import Pairing, Run, agent_names
@@ -100,10 +100,6 @@ def _score_part(run: Run, items: Tensor) -> dict[str, Any]:
         for k in dict.fromkeys((size, *CONTEXT_SIZES))
         if k <= len(DistinctItems(items))
     }
-    variants = Variants(items, list(run.items.all.attributes.values()))
-    near_size = min(size, variants.most_near + 1)
-    if near_size > 1:
-        tests["near"] = [near_rounds(items, variants, near_size, rng) for _ in range(N_DRAWS)]
     table = rounds_won(run.agents, pairs, items, _all(tests.values()), run.config.noise).split(N_DRAWS)
 
     def by_direction(draws: Tensor) -> dict[str, Any]:
@@ -111,8 +107,8 @@ def _score_part(run: Run, items: Tensor) -> dict[str, Any]:
         return {name: mean_and_interval(draws[:, some]) for name, some in columns.items()}
 
     figures = {test: by_direction(draws) for test, draws in zip(tests, table, strict=True)}
-    near = figures.pop("near", None)
-    scores = {**figures[str(size)], "contexts": figures, "near": near and {"context_size": near_size, **near}}
+    near = {"context_size": size, **by_direction(_won_among_near_items(run, pairs, items))}
+    scores = {**figures[str(size)], "contexts": figures, "near": near}
     if len(run.agents) > 2:
         scores |= {"never_met": scores.get("never_met"), "by_distance": by_distance(run, pairs, table[0])}
     if run.config.noise:
@@ -120,6 +116,16 @@ def _score_part(run: Run, items: Tensor) -> dict[str, Any]:
         clear = rounds_won(run.agents, pairs, items, [random_rounds(items, size, rng) for _ in range(N_DRAWS)])
         scores["without_noise"] = by_direction(clear)
     return scores
+
+
+def _won_among_near_items(run: Run, pairs: list[Pair], items: Tensor) -> Tensor:
+    """No item of another part of the split enters a context, where it could become the target."""
+    variants = Variants(items, list(run.items.all.attributes.values()), held_out=run.items.all.vectors)
+
+    def play(targets: Tensor, rounds: RoundBatches, draw: int) -> Tensor:
+        return rounds_won(run.agents, pairs, targets, [rounds], run.config.noise, first_draw=draw)
+
+    return near_rounds_won(play, variants, run.config.context_size, Stream.RESULT.numpy(run.config.random_seed))
 
 
 def _all(tests: Iterable[list[RoundBatches]]) -> list[RoundBatches]:
