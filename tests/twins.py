@@ -29,7 +29,7 @@ def lstm_step(lstm, x, state):
 
 def speak(agent, items, choose):
     """One-hot messages [B, L, V] and their logits. `choose(t, logits)` gives the symbol at each step."""
-    network, table = agent.decoder, agent.speaking_embeddings.table()
+    network, table = agent.decoder, agent.speaking_embeddings.table().inputs
     item = embed_items(agent.speaking_embeddings, items) * agent.item_scale
     said, words, all_logits = [], [], []
     state = (item, torch.zeros_like(item))
@@ -65,7 +65,7 @@ def sample(agent, items, noise):
 
 def listen(agent, one_hot, contexts):
     network = agent.encoder
-    words = one_hot.transpose(0, 1) @ agent.listening_embeddings.table()
+    words = one_hot.transpose(0, 1) @ agent.listening_embeddings.table().inputs
     if isinstance(network, LSTM):
         state = (network.listening_state.expand_as(words[0]), torch.zeros_like(words[0]))
         for word in words:

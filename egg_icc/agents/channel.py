@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -24,8 +25,8 @@ class Message:
     """`[B, L]`, from a REINFORCE speaker; 0 after the end symbol."""
     entropies: Tensor | None = None
     """`[B, L]`, likewise."""
-    _is_hard: bool = field(default=False, repr=False)
-    """Whether the one-hots are known to be those of a speaker, so that their values need no look."""
+    _is_hard: bool | None = field(default=None, repr=False)
+    """Whether a speaker made the one-hots hard or relaxed, so that their values need no look. None if unknown."""
     _as_said: tuple[Tensor, Tensor | None, int] | None = field(default=None, repr=False)
     """The speaker's own symbols, one-hots and their version. A copy keeps them, and so shows what was changed."""
 
@@ -33,46 +34,112 @@ class Message:
         if self._as_said is None:
             object.__setattr__(self, "_as_said", (self.symbols, self.one_hot, _version(self.one_hot)))
 
+    @staticmethod
+    def of_symbols(symbols: Tensor, eos: bool, dtype: torch.dtype) -> "Message":
+        """A message that takes no gradient."""
+        if not eos:
+            return Message(symbols.contiguous(), symbols.new_full(symbols.shape[:1], symbols.shape[1], dtype=dtype))
+        spoken = still_speaking((symbols == END).long())
+        return Message((symbols * spoken).contiguous(), spoken.sum(1).to(dtype))
+
+    @staticmethod
+    def with_gradient(symbols: Tensor, one_hot: Tensor, eos: bool, is_hard: bool) -> "Message":
+        """A Gumbel speaker's message in training."""
+        said = Message.of_symbols(symbols, eos, one_hot.dtype)
+        lengths = still_speaking(one_hot[..., END]).sum(1) if eos else said.lengths
+        return Message(said.symbols, lengths, one_hot, _is_hard=is_hard)
+
+    @staticmethod
+    def sampled(symbols: Tensor, log_probs: Tensor, eos: bool) -> "Message":
+        """A REINFORCE speaker's message, given the log-probabilities `[B, L, V]` from which it was drawn."""
+        said = Message.of_symbols(symbols, eos, log_probs.dtype)
+        spoken = torch.arange(symbols.shape[1], device=symbols.device) < said.lengths.unsqueeze(1)
+        entropies = -(log_probs.exp() * log_probs).sum(-1)
+        chosen = log_probs.gather(2, said.symbols.unsqueeze(2)).squeeze(2)
+        return Message(said.symbols, said.lengths, None, chosen * spoken, entropies * spoken)
+
     @property
     def is_mixed(self) -> bool:
         """Whether the one-hots are soft, or alone were changed. Then a listener hears them, and not the symbols."""
-        assert self._as_said is not None
-        symbols, one_hot, version = self._as_said
-        changed = self.one_hot is not one_hot or _version(self.one_hot) != version
-        if self.one_hot is None or (self._is_hard and not changed):
+        if self.one_hot is None:
             return False
+        if self._is_hard is not None and not self._has_new_one_hot:
+            return not self._is_hard
+        assert self._as_said is not None
+        if self._has_new_one_hot and self.symbols is self._as_said[0]:
+            return True
         values = self.one_hot.detach()
-        return (changed and self.symbols is symbols) or not torch.allclose(values, values.round(), atol=1e-5)
+        return not torch.allclose(values, values.round(), atol=1e-5)
+
+    @property
+    def _has_new_one_hot(self) -> bool:
+        assert self._as_said is not None
+        _, one_hot, version = self._as_said
+        return self.one_hot is not one_hot or _version(self.one_hot) != version
 
     def as_heard(self, eos: bool, vocab_size: int, like: Tensor) -> Tensor:
         """`[B, L, V]`: what a listener hears, with the speaker's gradient."""
         if self.one_hot is None:
             return as_one_hot(self.symbols, vocab_size, like)
-        if self.is_mixed:
+        is_relaxed = self._is_hard is False and not self._has_new_one_hot
+        if self.is_mixed and not is_relaxed:
             return self.one_hot
         symbols = self.symbols
         if eos:  # the gradient of stopping weighs what would have followed
-            symbols = torch.where(still_speaking((symbols == END).long()).bool(), symbols, self.one_hot.argmax(-1))
-        return as_one_hot(symbols, self.one_hot.shape[2], self.one_hot) + (self.one_hot - self.one_hot.detach())
+            spoken = still_speaking((symbols == END).long()).bool()
+            symbols = torch.where(spoken, symbols, self.one_hot.argmax(-1))
+        hard = as_one_hot(symbols, self.one_hot.shape[2], self.one_hot) + (self.one_hot - self.one_hot.detach())
+        if not is_relaxed:
+            return hard
+        was_replaced = symbols != self.one_hot.argmax(-1)
+        return torch.where(was_replaced.unsqueeze(2), hard, self.one_hot)
 
     @staticmethod
     def join(messages: Sequence["Message"], eos: bool = False) -> "Message":
         """One batch that a listener can hear in one pass."""
         if len(messages) == 1:
             return messages[0]
-        symbols, lengths = torch.cat([m.symbols for m in messages]), torch.cat([m.lengths for m in messages])
-        like = next((m.one_hot for m in messages if m.one_hot is not None), None)
+        symbols = torch.cat([message.symbols for message in messages])
+        lengths = torch.cat([message.lengths for message in messages])
+        like = next((message.one_hot for message in messages if message.one_hot is not None), None)
         if like is None:
             return Message(symbols, lengths)
+
         # A speaker that gives no gradient (a frozen partner, say) must not cut off the others'.
-        mixed = any(m.is_mixed for m in messages)
-        one_hots = [m.as_heard(eos, like.shape[2], like) if mixed or m.one_hot is None else m.one_hot for m in messages]
+        is_mixed = any(message.is_mixed for message in messages)
+        one_hots = [
+            message.as_heard(eos, like.shape[2], like) if is_mixed or message.one_hot is None else message.one_hot
+            for message in messages
+        ]
         one_hot = torch.cat([one.transpose(0, 1) for one in one_hots], 1).transpose(0, 1)
-        return (
-            replace(Message(symbols, lengths), one_hot=one_hot)
-            if mixed
-            else Message(symbols, lengths, one_hot, _is_hard=True)
-        )
+        if is_mixed:
+            return replace(Message(symbols, lengths), one_hot=one_hot)
+        return Message(symbols, lengths, one_hot, _is_hard=True)
+
+
+class Heard(NamedTuple):
+    """A message as a listening network takes it, time-first."""
+
+    symbols: Tensor | None
+    """`[L, B]`, or None if the listener hears the one-hots themselves."""
+    one_hot: Tensor | None
+    """`[L, B, V]`. Beside symbols, it only takes the gradient."""
+    is_end: Tensor
+    """`[B, L]`: how far each symbol is the end symbol."""
+
+    @staticmethod
+    def of(message: Message | Tensor, eos: bool, vocab_size: int, like: Tensor) -> "Heard":
+        one_hot = None
+        if isinstance(message, Tensor):
+            heard = message
+        elif message.one_hot is not None and (eos or message.is_mixed):
+            heard = message.as_heard(eos, vocab_size, like)
+        else:
+            heard = message.symbols
+            one_hot = None if message.one_hot is None else message.one_hot.transpose(0, 1)
+        if heard.dim() == 3:
+            return Heard(None, heard.transpose(0, 1), heard[..., END])
+        return Heard(heard.T, one_hot, (heard == END).to(like.dtype))
 
 
 def _version(x: Tensor | None) -> int:
@@ -90,9 +157,16 @@ def gumbel_noise(shape: Sequence[int], like: Tensor, generator: torch.Generator 
     return uniform.clamp_(min=torch.finfo(like.dtype).tiny).log_().neg_().log_().neg_()
 
 
-def choose_symbols(noisy_logits: Tensor, temperature: float | Tensor) -> tuple[Tensor, Tensor]:
-    """The argmax, as one-hots and as symbols. Going back, the one-hots are the tempered softmax (Jang et al., 2016)."""
+def choose_symbols(
+    noisy_logits: Tensor, temperature: float | Tensor, straight_through: bool = True
+) -> tuple[Tensor, Tensor]:
+    """The argmax, as one-hots and as symbols. Going back, the one-hots are the tempered softmax (Jang et al., 2016).
+
+    Without `straight_through`, they are that softmax going forward too.
+    """
     symbols = noisy_logits.detach().max(-1).indices  # quicker than argmax
+    if not straight_through:
+        return (noisy_logits / temperature).softmax(-1), symbols
     one_hot = as_one_hot(symbols, noisy_logits.shape[-1], noisy_logits)
     if not torch.is_grad_enabled():
         return one_hot, symbols
@@ -124,7 +198,8 @@ def with_noise(
     """
     if not chance:
         return message
-    said, first = message.symbols, int(eos)
+    said = message.symbols
+    first = int(eos)
     hit = torch.rand(said.shape, generator=generator, device=said.device) < chance
     hit = hit & (said != END) if eos else hit
     steps = torch.randint(1, vocab_size - first, said.shape, generator=generator, device=said.device)

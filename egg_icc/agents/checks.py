@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from egg_icc.agents.calling import tensors_in
-from egg_icc.agents.network import Network
+from egg_icc.agents.channel import Message
+from egg_icc.agents.network import Architecture, Network
 from egg_icc.architectures import ARCHITECTURES
 from egg_icc.errors import InputError
 
@@ -27,9 +28,16 @@ def check_settings(given: Mapping[str, Any]) -> None:
     for name, choices in _CHOICES.items():
         if given[name] not in choices:
             raise InputError(f"{name} must be one of {', '.join(choices)}, not {given[name]!r}")
-    for name, smallest in (_SMALLEST | ({"n_features": 1} if given["item_encoder"] is None else {})).items():
+    sizes = dict(_SMALLEST)
+    if given["item_encoder"] is None:
+        sizes["n_features"] = 1
+    if given["embed_dim"] is not None:
+        sizes["embed_dim"] = 1
+    for name, smallest in sizes.items():
         if not isinstance(given[name], numbers.Integral) or given[name] < smallest:
             raise InputError(f"{name} must be a whole number of at least {smallest}, not {given[name]!r}")
+    if given["channel"] == "reinforce" and not given["straight_through"]:
+        raise InputError('straight_through=False relaxes the symbols of channel="gumbel"; REINFORCE always samples')
     for name in ("dropout", "input_dropout"):
         if not 0 <= given[name] < 1:
             raise InputError(f"{name} must be at least 0 and below 1, not {given[name]}")
@@ -38,9 +46,7 @@ def check_settings(given: Mapping[str, Any]) -> None:
             raise InputError(f"{name} must be above 0, not {given[name]}")
 
 
-def check_attributes(attributes: Any, n_features: int | None, item_encoder: Any) -> list[int]:
-    if item_encoder is not None:
-        raise InputError("a slot agent reads an item's attributes itself, so it takes no item_encoder")
+def checked_attributes(attributes: Any, n_features: int | None) -> list[int]:
     given = attributes.values() if isinstance(attributes, Mapping) else attributes
     widths = list(given) if isinstance(given, Iterable) else []
     if not all(isinstance(width, numbers.Integral) and int(width) > 0 for width in widths) or sum(widths) != n_features:
@@ -51,7 +57,7 @@ def check_attributes(attributes: Any, n_features: int | None, item_encoder: Any)
     return [*map(int, widths)]
 
 
-def network_class(arch: Any) -> Any:
+def architecture_class(arch: Any) -> type[Architecture]:
     if isinstance(arch, str) and arch in ARCHITECTURES:
         return pkgutil.resolve_name(ARCHITECTURES[arch])
     if isinstance(arch, type) and issubclass(arch, Network):
@@ -65,31 +71,23 @@ def _described(value: Any) -> str:
     return type(value).__name__
 
 
-def check_embedded(embedded: Any, items: Any, hidden: int) -> Tensor:
-    """Of items that are not one tensor, only their encoder knows how many there are."""
-    counted = items if isinstance(items, Tensor) or not isinstance(embedded, Tensor) else embedded
-    expected = [*getattr(counted, "shape", ["batch"])[:1], hidden]
-    if not isinstance(embedded, Tensor) or list(embedded.shape) != expected:
-        given = list(embedded.shape) if isinstance(embedded, Tensor) else type(embedded).__name__
-        raise InputError(f"expected the item_encoder to give {expected}, batch by hidden, but it gave {given}")
-    return embedded
-
-
 def check_temperature(temperature: Any) -> None:
     if not (getattr(temperature, "is_meta", False) or temperature > 0):
         raise InputError(f"the temperature must be above 0, but is {temperature}; give its annealing a minimum")
 
 
-def check_items(items: Any, n_features: int | None, like: Tensor) -> Tensor:
+def checked_items(items: Any, n_features: int | None, like: Tensor, input_dropout: float) -> Any:
     """`n_features` is None where the user's own encoder decides what an item looks like."""
     if n_features is None:
+        if input_dropout and not (isinstance(items, Tensor) and items.is_floating_point()):
+            raise InputError("input_dropout hides features of a float tensor; for other items, put it in the encoder")
         return items
     if not isinstance(items, Tensor) or items.dim() != 2 or items.shape[1] != n_features:
         raise InputError(f"expected items as a tensor [batch, {n_features}], but got {_described(items)}")
     return items.to(like.dtype)
 
 
-def check_candidates(candidates: Any, batch: int, n_features: int | None, like: Tensor) -> Any:
+def checked_candidates(candidates: Any, batch: int, n_features: int | None, like: Tensor) -> Any:
     parts = list(tensors_in(candidates))
     fits = parts and all(part.dim() >= 2 and part.shape[:2] == (batch, parts[0].shape[1]) for part in parts)
     if not fits or (n_features is not None and getattr(candidates, "shape", ())[2:] != (n_features,)):
@@ -98,6 +96,17 @@ def check_candidates(candidates: Any, batch: int, n_features: int | None, like: 
             f"{_described(candidates)}" + ("; a game without candidates needs a head" if candidates is None else "")
         )
     return candidates if n_features is None else candidates.to(like.dtype)
+
+
+def check_message(message: Any, vocab_size: int, max_len: int) -> None:
+    if not isinstance(message, Message):
+        check_symbols(message, vocab_size, max_len, one_hot_too=True)
+        return
+    check_symbols(message.symbols, vocab_size, max_len, one_hot_too=True)
+    if message.one_hot is not None:
+        check_symbols(message.one_hot, vocab_size, max_len, len(message.symbols), one_hot_too=True)
+        if message.one_hot.shape[:2] != message.symbols.shape:
+            raise InputError("a message's symbols and one_hot differ in length; change both, or set one_hot=None")
 
 
 def check_symbols(
@@ -122,7 +131,10 @@ def check_symbols(
 def differing_settings(own: Mapping[str, Tensor], given: Mapping[str, Any]) -> list[str]:
     """Which of an agent's settings keep these weights from being its own. `own` is its `state_dict(keep_vars=True)`."""
     sizes = {
-        "speaking_embeddings.symbols": ("vocab_size", "hidden"),
+        "speaking_embeddings.symbols": (
+            "vocab_size",
+            "embed_dim" if "speaking_embeddings.widening" in own else "hidden",
+        ),
         "encoder.positions": ("max_len", "", "hidden"),
     }
     found = {

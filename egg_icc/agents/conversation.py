@@ -11,8 +11,9 @@ import torch
 from torch import Tensor
 
 from egg_icc.agents.calling import Aux
-from egg_icc.agents.channel import END, Message, as_one_hot, choose_symbols, gumbel_noise, still_speaking
-from egg_icc.agents.checks import check_symbols, check_temperature
+from egg_icc.agents.channel import END, Message, as_one_hot, choose_symbols, gumbel_noise
+from egg_icc.agents.checks import check_symbols
+from egg_icc.agents.embeddings import SymbolTable
 from egg_icc.agents.network import Network
 from egg_icc.errors import InputError
 
@@ -30,16 +31,22 @@ def _signs(vocab_size: int, hidden: int) -> np.ndarray:
     return np.frombuffer(digests, np.uint8).reshape(vocab_size, hidden) % 2 * 2.0 - 1
 
 
+def _signed(vectors: Tensor, signs: Tensor | float) -> Tensor:
+    return vectors * (signs[:, : vectors.shape[1]] if isinstance(signs, Tensor) else signs)
+
+
 class _Reader:
     """A network that begins with an embedded item, and then reads one symbol after another."""
 
-    def __init__(self, network: Network, item: Tensor, table: Tensor) -> None:
-        self.network, self.table, self.n_read = network, table, 0
+    def __init__(self, network: Network, item: Tensor, table: SymbolTable) -> None:
+        self.network = network
+        self.table = table
+        self.n_read = 0
         self.output, self.memory = network.begin(item)
 
     def after(self, transcript: list[_Token]) -> Tensor:
         for one_hot, signs in transcript[self.n_read :]:
-            self.output, self.memory = self.network.advance(self.memory, (one_hot @ self.table) * signs)
+            self.output, self.memory = self.network.advance(self.memory, _signed(one_hot @ self.table.inputs, signs))
         self.n_read = len(transcript)
         return self.output
 
@@ -64,8 +71,12 @@ class Conversation:
     def __init__(self, agent: Any, items: Any, aux_input: Aux, generator: torch.Generator | None) -> None:
         if not isinstance(agent.decoder, Network):
             raise InputError("a slot agent has no memory for a dialogue; choose another arch")
-        self._agent, self._items, self._aux_input, self._generator = agent, items, aux_input, generator
-        self._item, self._transcript = agent._embed(items, aux_input, generator), list[_Token]()
+        self._agent = agent
+        self._items = items
+        self._aux_input = aux_input
+        self._generator = generator
+        self._item = agent.embed_target(items, aux_input, generator)
+        self._transcript: list[_Token] = []
         self._last_turn: list[Tensor] = []
         self._speaking = _Reader(agent.decoder, self._item, agent.speaking_embeddings.table())
         self._listening = self._speaking if agent.encoder is agent.decoder else None
@@ -78,18 +89,24 @@ class Conversation:
 
     def speak(self, length: int = 1, among: Iterable[int] | None = None, *, reply: bool = False) -> Message:
         """The next turn: `length` symbols, from `among` if that is given. With `eos`, 0 fills what follows a 0."""
-        agent, table = self._agent, self._speaking.table
+        agent = self._agent
+        table = self._speaking.table.outputs
         if not isinstance(length, int) or not 1 <= length <= agent.max_len:
             raise InputError(f"a turn has 1 to {agent.max_len} symbols, the agent's max_len, not {length!r}")
-        relaxed, barred = agent.training and agent.channel == "gumbel", self._barred(among)
-        check_temperature(temperature := agent.temperature if relaxed else 1.0)
-        speaking, end = table.new_ones(len(self._item), 1), as_one_hot(table.new_tensor(END).long(), len(table), table)
-        signs, one_hots, log_probs = self._binding(reply), list[Tensor](), []
+        has_gradient = agent.training and agent.channel == "gumbel"
+        temperature = agent.gumbel_temperature() if has_gradient else 1.0
+        is_hard = agent.straight_through or not has_gradient
+        barred = self._barred(among)
+        signs = self._binding(reply)
+        end = as_one_hot(table.new_tensor(END).long(), len(table), table)
+        speaking = table.new_ones(len(self._item), 1)
+        one_hots: list[Tensor] = []
+        log_probs: list[Tensor] = []
         for _ in range(length):
-            logits = (self._output(self._speaking) * signs @ table.T * agent.logit_factor).to(table.dtype)
+            logits = (_signed(self._output(self._speaking), signs) @ table.T * agent.logit_factor).to(table.dtype)
             logits = logits.masked_fill(barred, torch.finfo(logits.dtype).min / 2**8)  # finite, for the entropy
             noisy = logits + gumbel_noise(logits.shape, table, self._generator) if agent.training else logits
-            one_hot = choose_symbols(noisy if relaxed else noisy.detach(), temperature)[0]
+            one_hot = choose_symbols(noisy if has_gradient else noisy.detach(), temperature, is_hard)[0]
             one_hots.append(speaking * one_hot + (1 - speaking) * end if agent.eos else one_hot)
             speaking = speaking * (1 - one_hot[:, END, None])
             log_probs.append(logits.log_softmax(1))
@@ -99,7 +116,8 @@ class Conversation:
 
     def listen(self, message: Message | Tensor, *, reply: bool = False) -> None:
         """Hear a partner's turn: a `Message`, symbols `[B, L]` or one-hots `[B, L, V]`."""
-        agent, table = self._agent, self._speaking.table
+        agent = self._agent
+        table = self._speaking.table.outputs
         for part in (message.symbols, message.one_hot) if isinstance(message, Message) else (message,):
             if part is not None:
                 check_symbols(part, len(table), agent.max_len, len(self._item), one_hot_too=True)
@@ -115,9 +133,9 @@ class Conversation:
         if self._listening is None:
             item = self._item
             if embeddings is not agent.speaking_embeddings:
-                item = agent._embed(self._items, self._aux_input, self._generator, embeddings)
+                item = agent.embed_target(self._items, self._aux_input, self._generator, embeddings)
             self._listening = _Reader(agent.encoder, item, embeddings.table())
-        return agent._drop(self._output(self._listening), agent.dropout, self._generator)
+        return agent.drop(self._output(self._listening), agent.dropout, self._generator)
 
     def respond(self, candidates: Tensor | None = None) -> Tensor:
         """Score each candidate `[B, K, F]` by the dialogue so far: `[B, K]`. With a `head`, return its output."""
@@ -136,7 +154,8 @@ class Conversation:
             return 1.0
         if not self._last_turn:
             raise InputError("a reply needs a turn before it, and nothing has been said or heard yet")
-        signs = self._speaking.table.new_tensor(_signs(*self._speaking.table.shape))
+        inputs, outputs = self._speaking.table
+        signs = inputs.new_tensor(_signs(len(inputs), max(inputs.shape[1], outputs.shape[1])))
         return math.prod((one_hot @ signs).roll(place, 1) for place, one_hot in enumerate(self._last_turn))
 
     def _barred(self, among: Iterable[int] | None) -> Tensor:
@@ -147,9 +166,10 @@ class Conversation:
         return torch.tensor([symbol not in allowed for symbol in every], device=self._item.device)
 
     def _message(self, one_hot: Tensor, log_probs: Tensor) -> Message:
-        agent, symbols = self._agent, one_hot.argmax(2)
-        spoken = still_speaking(one_hot[..., END]) if agent.eos else one_hot.new_ones(symbols.shape)
-        if agent.channel == "gumbel":
-            return Message(symbols, spoken.sum(1), one_hot if agent.training else None, _is_hard=True)
-        chosen, entropies = log_probs.gather(2, symbols[..., None])[..., 0], -(log_probs.exp() * log_probs).sum(2)
-        return Message(symbols, spoken.sum(1), None, chosen * spoken, entropies * spoken)
+        agent = self._agent
+        symbols = one_hot.argmax(2)
+        if agent.channel == "reinforce":
+            return Message.sampled(symbols, log_probs, agent.eos)
+        if agent.training:
+            return Message.with_gradient(symbols, one_hot, agent.eos, agent.straight_through)
+        return Message.of_symbols(symbols, agent.eos, one_hot.dtype)

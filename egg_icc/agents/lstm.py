@@ -14,8 +14,8 @@ class LSTM(RecurrentNetwork):
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__(settings)
         hidden = settings.hidden
-        self.lstm = nn.LSTM(hidden, hidden)
-        self.start_symbol = nn.Parameter(torch.randn(hidden))
+        self.lstm = nn.LSTM(settings.embed_dim, hidden)
+        self.start_symbol = nn.Parameter(torch.randn(settings.embed_dim))
         self.listening_state = nn.Parameter(torch.zeros(hidden))
         # The item enters once, as the first state. With the forget gate open, it lasts until the last symbol.
         state = self.lstm.state_dict()
@@ -24,7 +24,7 @@ class LSTM(RecurrentNetwork):
 
     def begin(self, item: Tensor) -> tuple[Tensor, _State]:
         """The item is the first hidden state, and the start symbol the first input."""
-        return self.advance(self._first_state(item), self.start_symbol.expand_as(item))
+        return self.advance(self._first_state(item), self.start_symbol.expand(len(item), -1))
 
     def advance(self, memory: _State, symbol: Tensor) -> tuple[Tensor, _State]:
         outputs, state = self._read(symbol[None], memory)
@@ -32,7 +32,7 @@ class LSTM(RecurrentNetwork):
 
     def encode_prefixes(self, message: Tensor) -> Tensor:
         """A learned vector is the first hidden state."""
-        return self._read(message, self._first_state(self.listening_state.expand(message.shape[1:])))[0]
+        return self._read(message, self._first_state(self.listening_state.expand(message.shape[1], -1)))[0]
 
     def _first_state(self, hidden: Tensor) -> _State:
         hidden = hidden.expand(getattr(self.lstm, "num_layers", 1), -1, -1).contiguous()

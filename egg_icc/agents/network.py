@@ -3,13 +3,13 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
-from torch.nn.modules import module as global_hooks
 
 from egg_icc.agents.channel import choose_symbols
+from egg_icc.agents.embeddings import Embeddings, LinearItems, RoleEmbeddings, SymbolTable
 from egg_icc.errors import InputError
 
 
@@ -24,24 +24,83 @@ class NetworkSettings:
     attention_init: str
     speaks_only: bool
     """True for a speaker's network that its agent does not also listen with."""
-    position_scale: float = 0.1
+    position_scale: float
+    embed_dim: int
+    vocab_size: int
+    n_features: int | None
+    attributes: Any
+    """Each attribute's number of features, if the user gave them."""
 
 
-class Network(nn.Module, ABC):
-    """Turns an embedded item into outputs, one before each symbol, and an embedded message into one output.
+class Speech(NamedTuple):
+    """How a message is drawn."""
 
-    The agent does the rest: embeddings, logits, sampling and pointing. `D` is `settings.hidden`.
-    """
+    length: int
+    logit_factor: float
+    noise: Tensor | None
+    """Gumbel noise `[L, B, V]`. Without it, the speaker is greedy."""
+    temperature: float | Tensor = 1.0
+    straight_through: bool = True
+
+
+class Path(Protocol):
+    """A way to speak and listen with a network: its plain equations, or a quicker equal of them."""
+
+    def speak(self, item: Tensor, table: SymbolTable, speech: Speech) -> tuple[Tensor, Tensor]:
+        """A Gumbel message about each item `[B, D]`, as one-hots `[L, B, V]` and as symbols `[L, B]`."""
+
+    def sample(self, item: Tensor, table: SymbolTable, speech: Speech) -> tuple[Tensor, Tensor]:
+        """A REINFORCE message: its symbols `[L, B]`, and the logits `[L, B, V]` from which they were drawn."""
+
+    def logits(self, item: Tensor, table: SymbolTable, symbols: Tensor, logit_factor: float) -> Tensor:
+        """`[L, B, V]`: the speaker's logits before each symbol of a given message `[L, B]`."""
+
+    def listen(self, table: SymbolTable, symbols: Tensor | None, one_hot: Tensor | None, prefixes: bool) -> Tensor:
+        """The listener's output `[1, B, D]`, or `[L, B, D]` for all `prefixes`.
+
+        The message is its `symbols`, whose `one_hot` then only takes the gradient, or a `one_hot` that may be soft.
+        """
+
+
+class Architecture(nn.Module, ABC):
+    """What an agent needs of its `arch`. It is built from `NetworkSettings`."""
 
     item_scale: ClassVar[float] = 2.0
     logit_scale: ClassVar[float] = 2.0
     score_scale: ClassVar[float] = 1.0
-    symbol_std: ClassVar[float] = 1.0
     """The agent's defaults, chosen on validation items. These suit outputs of about unit variance."""
 
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
         self.settings = settings
+
+    @classmethod
+    @abstractmethod
+    def build_embeddings(cls, settings: NetworkSettings, item_encoder: nn.Module | None) -> RoleEmbeddings: ...
+
+    @abstractmethod
+    def plain_path(self) -> Path: ...
+
+
+class Network(Architecture):
+    """Turns an embedded item into outputs, one before each symbol, and an embedded message into one output.
+
+    The agent does the rest: embeddings, logits, sampling and pointing. `D` is `settings.hidden`.
+    """
+
+    symbol_std: ClassVar[float] = 1.0
+    narrow_inputs: ClassVar[bool] = False
+    """Whether it reads symbols of size `settings.embed_dim`, and not of size `D`."""
+
+    @classmethod
+    def build_embeddings(cls, settings: NetworkSettings, item_encoder: nn.Module | None) -> RoleEmbeddings:
+        items = LinearItems(settings.n_features or 0, settings.hidden) if item_encoder is None else item_encoder
+        return Embeddings(
+            items, settings.vocab_size, settings.embed_dim, settings.hidden, cls.symbol_std, cls.narrow_inputs
+        )
+
+    def plain_path(self) -> Path:
+        return Equations(self)
 
     def reset_parameters(self) -> None:
         """Take the weights of a newly built network. Override it if your constructor takes more than the settings."""
@@ -74,7 +133,10 @@ class Network(nn.Module, ABC):
 class RecurrentNetwork(Network):
     """A recurrent state is much shorter than a layer-normed output, so it needs larger factors."""
 
-    logit_scale, score_scale, symbol_std = 8.0, 4.0, 0.3
+    logit_scale = 8.0
+    score_scale = 4.0
+    symbol_std = 0.3
+    narrow_inputs = True
 
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__(settings)
@@ -90,70 +152,59 @@ class RecurrentNetwork(Network):
 
 @dataclass(frozen=True)
 class Equations:
-    """Speaking and listening with any network, in plain autograd. `table` is the role's symbol embeddings `[V, D]`."""
+    """The `Path` of any network, in plain autograd."""
 
     network: Network
 
-    def speak(
-        self, item: Tensor, table: Tensor, scale: float, length: int, noise: Tensor | None, temperature: Any
-    ) -> tuple[Tensor, Tensor]:
-        """A message, as one-hots `[L, B, V]` and as symbols `[L, B]`. Without `noise` `[L, B, V]` it is greedy."""
-        (output, memory), one_hots = self.network.begin(item), list[Tensor]()
-        for t in range(length):
+    def speak(self, item: Tensor, table: SymbolTable, speech: Speech) -> tuple[Tensor, Tensor]:
+        one_hots: list[Tensor] = []
+        output, memory = self.network.begin(item)
+        for t in range(speech.length):
             if t:
-                output, memory = self.network.advance(memory, one_hots[-1] @ table)
-            logits = (_checked(output, item.shape) @ table.T * scale).to(table.dtype)  # Eq. 5 and 11
-            one_hots.append(choose_symbols(logits if noise is None else logits + noise[t], temperature)[0])
+                output, memory = self.network.advance(memory, one_hots[-1] @ table.inputs)
+            _check_output(output, item.shape)
+            logits = (output @ table.outputs.T * speech.logit_factor).to(table.inputs.dtype)  # Eq. 5 and 11
+            noisy = logits if speech.noise is None else logits + speech.noise[t]
+            one_hots.append(choose_symbols(noisy, speech.temperature, speech.straight_through)[0])
         one_hot = torch.stack(one_hots)
         return one_hot, one_hot.argmax(-1)
 
-    def follow(self, item: Tensor, table: Tensor, symbols: Tensor) -> Tensor:
-        """The speaker's output before each symbol of a given message `[L, B]`: `[L, B, D]`."""
+    def sample(self, item: Tensor, table: SymbolTable, speech: Speech) -> tuple[Tensor, Tensor]:
+        # Any dropout of the network must draw the same in both passes.
+        devices = [] if item.is_cpu else [item.device]
+        with torch.random.fork_rng(devices, device_type=item.device.type), torch.no_grad():
+            _, symbols = self.speak(item, table, speech)
+        return symbols, self.logits(item, table, symbols, speech.logit_factor)
+
+    def logits(self, item: Tensor, table: SymbolTable, symbols: Tensor, logit_factor: float) -> Tensor:
         output, memory = self.network.begin(item)
-        outputs = [_checked(output, item.shape)]
-        for symbol in torch.embedding(table, symbols[:-1]):
+        _check_output(output, item.shape)
+        outputs = [output]
+        for symbol in torch.embedding(table.inputs, symbols[:-1]):
             output, memory = self.network.advance(memory, symbol)
             outputs.append(output)
-        return torch.stack(outputs)
+        return torch.stack(outputs) @ (table.outputs * logit_factor).T
 
-    def listen(self, table: Tensor, symbols: Tensor | None, one_hot: Tensor | None, prefixes: bool) -> Tensor:
-        """The listener's output `[1, B, D]`, or `[L, B, D]` for all `prefixes`.
-
-        The message is its `symbols`, whose `one_hot` then only takes the gradient, or a `one_hot` that may be soft.
-        """
+    def listen(self, table: SymbolTable, symbols: Tensor | None, one_hot: Tensor | None, prefixes: bool) -> Tensor:
         if symbols is None:
             assert one_hot is not None
-            message = one_hot @ table
+            message = one_hot @ table.inputs
         else:
-            message = torch.embedding(table, symbols)
-            message = message if one_hot is None else message + (one_hot - one_hot.detach()) @ table
+            message = torch.embedding(table.inputs, symbols)
+            if one_hot is not None:
+                message = message + (one_hot - one_hot.detach()) @ table.inputs
+        length, batch = message.shape[:2]
+        hidden = table.outputs.shape[1]
         if prefixes:
-            return _checked(self.network.encode_prefixes(message), message.shape)
-        return _checked(self.network.encode(message), message.shape[1:])[None]
+            outputs = self.network.encode_prefixes(message)
+            _check_output(outputs, (length, batch, hidden))
+            return outputs
+        output = self.network.encode(message)
+        _check_output(output, (batch, hidden))
+        return output[None]
 
 
-def _checked(output: Any, shape: torch.Size) -> Tensor:
+def _check_output(output: Any, shape: tuple[int, ...]) -> None:
     if not isinstance(output, Tensor) or output.shape != shape:
         given = list(output.shape) if isinstance(output, Tensor) else type(output).__name__
         raise InputError(f"expected the network to give an output of shape {list(shape)}, but it gave {given}")
-    return output
-
-
-_REPLACEABLE = frozenset(
-    {"forward", "begin", "advance", "encode", "encode_prefixes", "_sa_block", "_mha_block", "_ff_block"}
-)
-
-
-def is_stock(module: Any, kind: Any) -> bool:
-    """Whether a module is exactly of this kind, with no hook and no method replaced, so that a shortcut may skip it."""
-    return type(module) is kind and not (
-        module._forward_hooks
-        or module._forward_pre_hooks
-        or module._backward_hooks
-        or module._backward_pre_hooks
-        or global_hooks._global_forward_hooks
-        or global_hooks._global_forward_pre_hooks
-        or global_hooks._global_backward_hooks
-        or global_hooks._global_backward_pre_hooks
-        or not module.__dict__.keys().isdisjoint(_REPLACEABLE)
-    )

@@ -10,7 +10,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.modules.linear import NonDynamicallyQuantizableLinear
 
-from egg_icc.agents.network import Network, NetworkSettings, is_stock
+from egg_icc.agents.network import Network, NetworkSettings
+from egg_icc.agents.stock_modules import is_stock
 from egg_icc.errors import InputError
 
 

@@ -176,9 +176,10 @@ def test_compiling_happens_once_from_a_read_only_install_and_again_after_an_upgr
     (package / "agents" / "kernels" / "__pycache__").touch()  # no folder can be made there, even by root
     script = (
         "import torch, egg_icc; items = torch.eye(8); "
-        "from egg_icc.agents.embeddings import Embeddings; from egg_icc.agents.kernels.choice import compiled_items; "
-        "embeddings = Embeddings(8, 4, 8, 1.0, None); plain = torch.layer_norm(embeddings.items(items), [8]); "
-        "print(torch.allclose(compiled_items(embeddings, items, 8, 1.0), plain, atol=1e-4))"
+        "from egg_icc.agents.kernels.choice import compiled_items; "
+        "embeddings = egg_icc.DualRoleAgent(8, 4, 1, 8).speaking_embeddings; "
+        "plain = torch.layer_norm(embeddings.items(items), [8]); "
+        "print(torch.allclose(compiled_items(embeddings, items, 1.0), plain, atol=1e-4))"
     )
 
     def start(n, cache):

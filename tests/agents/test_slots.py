@@ -25,7 +25,7 @@ def learn(game, items, n_epochs=60):
 
 def test_speaking_and_listening_follow_the_equation():
     (agent,), (items, _, contexts, _) = slot_agents(1, (4, 1, 10), logit_scale=4.0, score_scale=4.0), batch()
-    gate, table = agent.encoder.gate()[:, [0] * 4 + [1] + [2] * 10], agent.listening_embeddings.table()
+    gate, table = agent.encoder.gate()[:, [0] * 4 + [1] + [2] * 10], agent.listening_embeddings.table().inputs
     crowding = (gate.log().unsqueeze(1) + table).logsumexp(2)
     expected = (torch.einsum("lf,sf,bf->bls", gate, table, items) - crowding).log_softmax(2)
     symbols = torch.randint(10, (16, 3))

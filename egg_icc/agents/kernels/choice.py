@@ -5,6 +5,7 @@ Numba is imported only when a kernel is about to run.
 
 import functools
 from contextlib import suppress
+from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
@@ -12,9 +13,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from egg_icc.agents.embeddings import Embeddings, LinearItems
+from egg_icc.agents.calling import Aux
+from egg_icc.agents.embeddings import Embeddings, LinearItems, RoleEmbeddings, SymbolTable
 from egg_icc.agents.lstm import LSTM
-from egg_icc.agents.network import is_stock
+from egg_icc.agents.network import Architecture, Speech
+from egg_icc.agents.stock_modules import is_stock
 from egg_icc.agents.transformer import Transformer, is_stock_layer
 
 MAX_HIDDEN = 256
@@ -28,10 +31,66 @@ class _Uncovered(Exception):
     pass
 
 
-def compiled_network(network: Any, table: Tensor, length: int, given: Tensor | None) -> Any:
-    """The network on its kernels, or None. `table` is its role's symbols, and `given` its item or its one-hots."""
+@dataclass(frozen=True)
+class NetworkKernels:
+    """The `Path` that runs a network on its kernels where they apply, and else runs its plain equations."""
+
+    network: Architecture
+
+    def speak(self, item: Tensor, table: SymbolTable, speech: Speech) -> tuple[Tensor, Tensor]:
+        compiled = self._speaker(item, table, speech)
+        if compiled is None:
+            return self.network.plain_path().speak(item, table, speech)
+        return compiled.speak(item, table.inputs, speech.logit_factor, speech.length, speech.noise, speech.temperature)
+
+    def sample(self, item: Tensor, table: SymbolTable, speech: Speech) -> tuple[Tensor, Tensor]:
+        if self._speaker(item, table, speech) is None:
+            return self.network.plain_path().sample(item, table, speech)
+        with torch.no_grad():
+            _, symbols = self.speak(item, table, speech)
+        return symbols, self.logits(item, table, symbols, speech.logit_factor)
+
+    def logits(self, item: Tensor, table: SymbolTable, symbols: Tensor, logit_factor: float) -> Tensor:
+        compiled = compiled_network(self.network, table, len(symbols), item)
+        if compiled is None:
+            return self.network.plain_path().logits(item, table, symbols, logit_factor)
+        return compiled.follow(item, table.inputs, symbols) @ (table.outputs * logit_factor).T
+
+    def listen(self, table: SymbolTable, symbols: Tensor | None, one_hot: Tensor | None, prefixes: bool) -> Tensor:
+        heard = one_hot if symbols is None else symbols
+        assert heard is not None
+        compiled = compiled_network(self.network, table, len(heard), one_hot)
+        if compiled is None:
+            return self.network.plain_path().listen(table, symbols, one_hot, prefixes)
+        return compiled.listen(table.inputs, symbols, one_hot, prefixes)
+
+    def _speaker(self, item: Tensor, table: SymbolTable, speech: Speech) -> Any:
+        is_learned = isinstance(speech.temperature, Tensor) or isinstance(speech.logit_factor, Tensor)
+        if is_learned or speech.logit_factor <= 0 or not speech.straight_through:
+            return None
+        return compiled_network(self.network, table, speech.length, item)
+
+
+@dataclass(frozen=True)
+class ItemKernels:
+    """A role's `embed` and `point`, on kernels where they apply."""
+
+    embeddings: RoleEmbeddings
+
+    def embed(self, items: Any, aux_input: Aux, scale: float = 1.0) -> Tensor:
+        embedded = compiled_items(self.embeddings, items, scale)
+        return self.embeddings.embed(items, aux_input, scale) if embedded is None else embedded
+
+    def point(self, encoded: Tensor, candidates: Any, aux_input: Aux, scale: float) -> Tensor:
+        scores = compiled_items(self.embeddings, candidates, scale, encoded)
+        return self.embeddings.point(encoded, candidates, aux_input, scale) if scores is None else scores
+
+
+def compiled_network(network: Any, symbols: SymbolTable, length: int, given: Tensor | None) -> Any:
+    """The network on its kernels, or None. `given` is its item or its one-hots."""
+    table = symbols.outputs
     vocab_size, size = table.shape
-    if size <= MAX_HIDDEN and vocab_size < _MAX_SYMBOLS and suit(table, given):
+    if symbols.inputs is table and size <= MAX_HIDDEN and vocab_size < _MAX_SYMBOLS and suit(table, given):
         with suppress(_Uncovered):
             _need(given is None or given.shape[-1] == (size if given.dim() == 2 else vocab_size))
             if is_stock(network, LSTM):
@@ -43,12 +102,11 @@ def compiled_network(network: Any, table: Tensor, length: int, given: Tensor | N
     return None
 
 
-def compiled_items(
-    embeddings: Embeddings, items: Tensor, size: int, scale: float, encoded: Tensor | None = None
-) -> Tensor | None:
+def compiled_items(embeddings: Any, items: Tensor, scale: float, encoded: Tensor | None = None) -> Tensor | None:
     """Items `[n, F]`, embedded and scaled; or the scores of contexts `[B, K, F]` for `encoded` `[B, N, D]`; or None."""
     with suppress(_Uncovered):
-        _need(is_stock(embeddings.items, LinearItems) and suit(items, encoded))
+        _need(type(embeddings) is Embeddings and is_stock(embeddings.items, LinearItems) and suit(items, encoded))
+        size = embeddings.hidden
         _need(not items.requires_grad and not isinstance(scale, Tensor))
         _need(items.dim() == 2 if encoded is None else (items.dim(), *encoded.shape[::2]) == (3, items.shape[0], size))
         weight, bias = _take(embeddings.items, weight=(items.shape[-1], size), bias=(size,))
