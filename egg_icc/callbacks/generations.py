@@ -65,10 +65,9 @@ class IteratedLearning(ResetAgents):
         *,
         until: int,
         seed: int,
-        twin_distractors: bool = False,
     ) -> None:
         super().__init__(agents, every, until=until, seed=seed)
-        (self.speaker, *self.listeners), self.twin_distractors = agents, twin_distractors
+        self.speaker, *self.listeners = agents
         self.items, self.share, self.n_steps, self.context_size = items, share, n_steps, context_size
 
     def _replace(self, rng: np.random.Generator) -> None:
@@ -78,4 +77,4 @@ class IteratedLearning(ResetAgents):
         learn_to_say(self.speaker, shown, inherited, self.n_steps, rng)
         for listener in self.listeners:
             said = name_items(self.speaker, self.items)
-            learn_to_understand(listener, self.items, said, self.n_steps, self.context_size, rng, self.twin_distractors)
+            learn_to_understand(listener, self.items, said, self.n_steps, self.context_size, rng)

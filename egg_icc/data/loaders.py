@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from egg_icc.data.frequencies import as_shares
-from egg_icc.data.rounds import Batch, DistinctItems
+from egg_icc.data.rounds import Batch, DistinctItems, shuffled, with_any_target
 from egg_icc.data.variants import Variants
 from egg_icc.errors import InputError
 
@@ -17,12 +17,13 @@ from egg_icc.errors import InputError
 class Rounds:
     """Every item is the target once a pass, in random order, among `context_size - 1` others.
 
-    Items that are equal count as one distractor, and never stand beside each other, unless `twin_distractors` is set.
+    Items that are equal count as one distractor, and never stand beside each other.
 
     With `weights` `[n]`, a pass has as many rounds, but draws each target by its weight. Distractors are drawn evenly.
 
-    `recombine` is the share of items that are replaced by new mixtures, and `near` the number of distractors that are
-    near the target. Both need `variants`. `speaker` says which agent speaks to its partners in these rounds.
+    `recombine` is the share of items that are replaced by new mixtures, and with `near`, a context is made of groups of
+    `near + 1` similar items. Any of them may then be the target, unless `weights` say how often each item is. Both
+    need `variants`. `speaker` says which agent speaks to its partners in these rounds.
 
     Given items `[n, F]`, a batch has targets `[B, F]`, their places `[B]`, contexts `[B, K, F]` and an `aux_input`.
 
@@ -43,13 +44,12 @@ class Rounds:
         variants: Variants | None = None,
         recombine: float = 0.0,
         near: int = 0,
-        twin_distractors: bool = False,
         weights: Any = None,
     ) -> None:
         self.shares = None if weights is None else as_shares(weights, len(items))
         if recombine and weights is not None:
             raise InputError("a recombined item has no weight; give either weights or recombine")
-        self.distinct = DistinctItems(items, twin_distractors)
+        self.distinct = DistinctItems(items)
         self.distinct.check_context(context_size)
         if (recombine or near) and variants is None:
             raise InputError("recombined items and near distractors need `variants`, which knows the attributes")
@@ -75,14 +75,17 @@ class Rounds:
             targets = items.index_select(0, chosen)
             contexts = items.index_select(0, indices.flatten()).unflatten(0, indices.shape)
             if self.variants and self.near:
-                self._bring_near(self.variants, targets, places, contexts)
+                targets, places, contexts = self._near_round(self.variants, places, contexts)
             yield targets, places, contexts, {} if self.speaker is None else {"speaker": torch.tensor([self.speaker])}
 
-    def _bring_near(self, variants: Variants, targets: Tensor, places: Tensor, contexts: Tensor) -> None:
-        near = variants.near(targets, self.near, self.rng)
-        # A held-out item must not be seen in training, so its place keeps the random distractor.
-        rows, columns = variants.allowed(near.flatten(0, 1)).view(near.shape[:2]).nonzero().unbind(1)
-        contexts[rows, (places[rows] + 1 + columns) % self.context_size] = near[rows, columns]
+    def _near_round(self, variants: Variants, places: Tensor, contexts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        from_target_on = (places.unsqueeze(1) + torch.arange(self.context_size)) % self.context_size
+        target_first = contexts[torch.arange(len(places)).unsqueeze(1), from_target_on]
+        members = variants.near_contexts(target_first, self.near, self.rng)
+        if self.shares is None:
+            return with_any_target(members, self.rng)
+        contexts, places = shuffled(members, self.rng)
+        return members[:, 0], places, contexts
 
 
 class TakingTurns:

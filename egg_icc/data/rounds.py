@@ -44,6 +44,20 @@ def place_targets(targets: np.ndarray, distractors: np.ndarray, rng: np.random.G
     return torch.from_numpy(contexts), torch.from_numpy(places)
 
 
+def shuffled(contexts: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+    """Contexts `[B, K, ...]`, each in a random order, and the place `[B]` to which its first item went."""
+    batch, size = contexts.shape[:2]
+    order = torch.from_numpy(rng.permuted(np.tile(np.arange(size), (batch, 1)), axis=1))
+    return contexts[torch.arange(batch).unsqueeze(1), order], order.argmin(1)
+
+
+def with_any_target(contexts: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor, Tensor]:
+    """Targets, places and contexts, where each member is as likely to be the target. Only a message can beat chance."""
+    contexts, _ = shuffled(contexts, rng)
+    places = torch.from_numpy(rng.integers(contexts.shape[1], size=len(contexts)))
+    return contexts[torch.arange(len(contexts)), places], places, contexts
+
+
 def fingerprints(items: Tensor) -> Tensor:
     """Long `[n]`, on the CPU: equal for equal items and (but for a vanishing chance) only for those.
 
@@ -64,10 +78,10 @@ def _multipliers(n: int) -> np.ndarray:
 
 
 class DistinctItems:
-    """Items `[n, ...]` with their twins, the items that equal them, counted once. `twin_distractors` counts each."""
+    """Items `[n, ...]` with their twins, the items that equal them, counted once."""
 
-    def __init__(self, items: Tensor, twin_distractors: bool = False) -> None:
-        prints = np.arange(len(items)) if twin_distractors or not len(items) else fingerprints(items).numpy()
+    def __init__(self, items: Tensor) -> None:
+        prints = fingerprints(items).numpy() if len(items) else np.zeros(0)
         _, first, kinds = np.unique(prints, return_index=True, return_inverse=True)
         self.first_twin: np.ndarray = first[kinds]
         """For each item, the row of the first that equals it."""

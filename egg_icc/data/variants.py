@@ -1,6 +1,7 @@
 """New items made from a pool of known ones: recombinations, and near distractors."""
 
 import functools
+import math
 
 import numpy as np
 import torch
@@ -8,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from egg_icc.data.combinations import HeldOutPairs
-from egg_icc.data.rounds import DistinctItems, draw_distinct, fingerprints
+from egg_icc.data.rounds import DistinctItems, fingerprints
 
 _CHUNK = 256
 
@@ -17,26 +18,23 @@ class Variants:
     """`widths` gives each attribute's number of features. No new item equals one of `held_out` `[m, F]`.
 
     With `combinations`, none has a pair of values that occurs among those and not in the `pool` `[n, F]`.
-    Equal items count as one near distractor, unless `twin_distractors` is set.
+    An item of the pool is always allowed.
     """
 
     def __init__(
-        self,
-        pool: Tensor,
-        widths: list[int],
-        held_out: Tensor | None = None,
-        *,
-        combinations: bool = False,
-        twin_distractors: bool = False,
+        self, pool: Tensor, widths: list[int], held_out: Tensor | None = None, *, combinations: bool = False
     ) -> None:
-        self.pairs = HeldOutPairs(pool, held_out) if combinations and held_out is not None else None
-        self.pool, self.n_attributes, self._prints = pool, len(widths), fingerprints(pool)
-        self._distinct = torch.from_numpy(DistinctItems(pool, twin_distractors).rows)
+        self.pool = pool
+        self.n_attributes = len(widths)
         self.attribute_of = torch.arange(len(widths)).repeat_interleave(torch.tensor(widths))
         self.categorical = min(widths) > 1
-        self.values_seen = pool.any(0).nonzero().squeeze(1)
-        nothing = pool.new_zeros(1, pool.shape[1])
-        self.forbidden = fingerprints(nothing if held_out is None else torch.cat([held_out, nothing]))
+        self.pairs = HeldOutPairs(pool, held_out) if combinations and held_out is not None else None
+        self._prints = fingerprints(pool)
+        self._distinct = torch.from_numpy(DistinctItems(pool).rows)
+
+        empty_item = pool.new_zeros(1, pool.shape[1])
+        forbidden = fingerprints(empty_item if held_out is None else torch.cat([held_out, empty_item]))
+        self.forbidden = forbidden[~torch.isin(forbidden, self._prints)]
 
     def allowed(self, items: Tensor) -> Tensor:
         return ~self._is_held_out(items, fingerprints(items))
@@ -68,25 +66,74 @@ class Variants:
     @property
     def most_near(self) -> int:
         """How many near distractors an item can have."""
-        return len(self.values_seen) - self.n_attributes if self.categorical else len(self._distinct) - 1
+        return len(self._distinct) - 1
 
-    def near(self, targets: Tensor, count: int, rng: np.random.Generator) -> Tensor:
-        """`[B, count, F]`: items that differ in one attribute if all are categorical, else the nearest in the pool."""
-        if self.categorical:
-            return self._change_one_attribute(targets, count, rng)
-        return self.pool[torch.cat([self._nearest(chunk, count) for chunk in targets.split(_CHUNK)])]
+    def near(self, items: Tensor, count: int, rng: np.random.Generator) -> Tensor:
+        """`[B, count, F]`: for each of the items `[B, F]`, distinct others that are near it and near each other.
 
-    def _change_one_attribute(self, targets: Tensor, count: int, rng: np.random.Generator) -> Tensor:
-        own = targets[:, self.values_seen].nonzero()[:, 1].view(len(targets), -1)
-        new = self.values_seen[torch.from_numpy(draw_distinct(len(self.values_seen), count, own.numpy(), rng))]
-        old = self.values_seen[own].gather(1, self.attribute_of[new])
-        changed = targets.unsqueeze(1).repeat(1, count, 1)
-        return changed.scatter_(2, old.unsqueeze(2), 0.0).scatter_(2, new.unsqueeze(2), 1.0)
+        If all attributes are categorical, these are the item with other values of one attribute. Otherwise, or if one
+        of those is held out, they are its nearest neighbours in the pool.
+        """
+        if not self.categorical:
+            return self._nearest_in_pool(items, count)
+        variants = self._vary_one_attribute(items, count, rng)
+        refused = ~self.allowed(variants.flatten(0, 1)).view(len(items), count).all(1)
+        if refused.any():
+            variants[refused] = self._nearest_in_pool(items[refused], count)
+        return variants
 
-    def _nearest(self, targets: Tensor, count: int) -> Tensor:
-        similarity = targets @ self._directions.T  # ranks as the cosine does
-        similarity[fingerprints(targets).unsqueeze(1) == self._prints[self._distinct]] = -torch.inf
-        return self._distinct[similarity.topk(count, dim=1).indices]
+    def near_contexts(self, contexts: Tensor, n_near: int, rng: np.random.Generator) -> Tensor:
+        """Contexts `[B, K, F]` made of groups: one of a context's first items, followed by `n_near` near it.
+
+        The first item of a group may stand out as its centre. So a fair round draws its target from the whole context.
+        """
+        batch, size = contexts.shape[:2]
+        n_groups = math.ceil(size / (n_near + 1))
+        seeds = contexts[:, :n_groups].flatten(0, 1)
+        groups = torch.cat([seeds.unsqueeze(1), self.near(seeds, n_near, rng)], dim=1)
+        members = groups.view(batch, -1, contexts.shape[2])[:, :size].contiguous()
+        if n_groups == 1:
+            return members
+
+        # Two groups may have an item in common. Such a context becomes a single group.
+        prints = fingerprints(members.flatten(0, 1)).view(batch, size).sort(1).values
+        repeats = (prints[:, 1:] == prints[:, :-1]).any(1)
+        if repeats.any():
+            members[repeats] = self.near_contexts(contexts[repeats], size - 1, rng)
+        return members
+
+    def _vary_one_attribute(self, items: Tensor, count: int, rng: np.random.Generator) -> Tensor:
+        """The variants count through an attribute's values. Where those run out, they carry into another attribute."""
+        variants = items.unsqueeze(1).repeat(1, count, 1)
+        left_to_count = torch.arange(1, count + 1).expand(len(items), count)
+        orders = rng.permuted(np.tile(np.arange(self.n_attributes), (len(items), 1)), axis=1)
+        for attribute in torch.from_numpy(orders.T):
+            if not left_to_count.any():
+                break
+            in_attribute = self.attribute_of == attribute.unsqueeze(1)
+            is_other_value = in_attribute & self._values_seen & (items == 0)
+            n_values = is_other_value.sum(1, keepdim=True) + 1
+            lots = torch.from_numpy(rng.random(items.shape, dtype=np.float32)) + is_other_value
+            other_values = lots.topk(min(count, items.shape[1]), dim=1).indices
+
+            digits = left_to_count % n_values  # 0 keeps the item's own value
+            left_to_count = left_to_count // n_values
+            rows, columns = digits.nonzero(as_tuple=True)
+            variants[rows, columns] *= ~in_attribute[rows]
+            variants[rows, columns, other_values[rows, digits[rows, columns] - 1]] = 1
+        return variants
+
+    def _nearest_in_pool(self, items: Tensor, count: int) -> Tensor:
+        nearest = []
+        for chunk in items.split(_CHUNK):
+            similarity = chunk @ self._directions.T  # ranks as the cosine does
+            similarity[fingerprints(chunk).unsqueeze(1) == self._prints[self._distinct]] = -torch.inf
+            nearest.append(self._distinct[similarity.topk(count, dim=1).indices])
+        return self.pool[torch.cat(nearest)]
+
+    @functools.cached_property
+    def _values_seen(self) -> Tensor:
+        return self.pool.any(0)
 
     @functools.cached_property
     def _directions(self) -> Tensor:

@@ -1,6 +1,6 @@
 """How well agents understand each other, with greedy messages of which only the symbols reach the listener."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from egg_icc.agents import DualRoleAgent, Message
 from egg_icc.agents.channel import with_noise
-from egg_icc.data.rounds import DistinctItems, place_targets
+from egg_icc.data.rounds import DistinctItems, shuffled, with_any_target
 from egg_icc.data.variants import Variants
 from egg_icc.errors import InputError
 from egg_icc.play.pairs import Pair
@@ -52,10 +52,8 @@ def _batches(items: Tensor, context_size: int) -> tuple[Tensor, ...]:
     return torch.arange(len(items)).split(max(_VALUES_AT_ONCE // (context_size * items[0].numel()), 1))
 
 
-def random_rounds(
-    items: Tensor, context_size: int, rng: np.random.Generator, twin_distractors: bool = False
-) -> RoundBatches:
-    distinct = DistinctItems(items, twin_distractors)
+def random_rounds(items: Tensor, context_size: int, rng: np.random.Generator) -> RoundBatches:
+    distinct = DistinctItems(items)
     distinct.check_context(context_size)
     for targets in _batches(items, context_size):
         contexts, places = distinct.draw_contexts(targets.numpy(), context_size, rng)
@@ -64,10 +62,8 @@ def random_rounds(
 
 def near_rounds(items: Tensor, variants: Variants, context_size: int, rng: np.random.Generator) -> RoundBatches:
     for targets in _batches(items, context_size):
-        n, last = len(targets), context_size - 1
-        contexts = torch.cat([variants.near(items[targets], last, rng), items[targets].unsqueeze(1)], dim=1)
-        order, places = place_targets(np.full(n, last), np.tile(np.arange(last), (n, 1)), rng)
-        yield targets, contexts[torch.arange(n).unsqueeze(1), order], places
+        members = torch.cat([items[targets].unsqueeze(1), variants.near(items[targets], context_size - 1, rng)], dim=1)
+        yield targets, *shuffled(members, rng)
 
 
 def understand(listener: DualRoleAgent, symbols: Tensor) -> Tensor:
@@ -89,10 +85,11 @@ def rounds_won(
     draws: Iterable[RoundBatches],
     noise: float = 0.0,
     said: Mapping[int, Tensor] | None = None,
+    first_draw: int = 0,
 ) -> Tensor:
     """Bool `[draws, pairs, items]`. All pairs play the same rounds, in the same noise.
 
-    `said` has messages `[n, L]` to send in place of each speaker's own.
+    `said` has messages `[n, L]` to send in place of each speaker's own. Each draw's number seeds its noise.
     """
     said = said or {speaker: name_items(agents[speaker], items) for speaker in {speaker for speaker, _ in pairs}}
     heard_by: dict[int, list[int]] = {}
@@ -100,7 +97,7 @@ def rounds_won(
         heard_by.setdefault(listener, []).append(index)
     rows, encoded = [], dict[int, Tensor]()
     with evaluating(agents):
-        for draw, rounds in enumerate(draws):
+        for draw, rounds in enumerate(draws, first_draw):
             if noise or not encoded:  # what a listener makes of a message does not depend on the context
                 for to, indices in heard_by.items():
                     messages = (as_heard(agents[to], said[pairs[index][0]], noise, draw) for index in indices)
@@ -112,6 +109,27 @@ def rounds_won(
                     wins[torch.tensor(indices)[:, None], targets] = scores.argmax(2).T.cpu() == places
             rows.append(wins)
     return torch.stack(rows)
+
+
+def near_rounds_won(
+    play: Callable[[Tensor, RoundBatches, int], Tensor], variants: Variants, context_size: int, rng: np.random.Generator
+) -> Tensor:
+    """Bool `[draws, pairs, items]`, in contexts of similar items that are built around each item of the pool.
+
+    Any member of a context may be its target, so each draw has targets of its own. `play` gets some of those targets
+    `[n, F]`, their rounds and the draw's number, and returns which rounds were won: `[1, pairs, n]`.
+    """
+    draws = []
+    for draw in range(N_DRAWS):
+        wins = []
+        for rows in _batches(variants.pool, context_size):
+            items = variants.pool[rows]
+            members = torch.cat([items.unsqueeze(1), variants.near(items, context_size - 1, rng)], dim=1)
+            targets, places, contexts = with_any_target(members, rng)
+            rounds = [(torch.arange(len(targets)), contexts, places)]
+            wins.append(play(targets, rounds, draw))
+        draws.append(torch.cat(wins, dim=-1))
+    return torch.cat(draws)
 
 
 def cross_play(

@@ -84,10 +84,9 @@ def learn_to_understand(
     n_steps: int,
     context_size: int,
     rng: np.random.Generator,
-    twin_distractors: bool = False,
 ) -> Tensor:
     """Play as the listener. Returns `[n_steps]`: the share of each step's rounds that it won, before it learnt."""
-    device, distinct, won = next(agent.parameters()).device, DistinctItems(items, twin_distractors), []
+    device, distinct, won = next(agent.parameters()).device, DistinctItems(items), []
     distinct.check_context(context_size)
     for rows, generator in _steps(agent, len(items), n_steps, rng):
         contexts, places = distinct.draw_contexts(rows, context_size, rng)
@@ -105,7 +104,6 @@ def ease_of_teaching(
     n_steps: int = 100,
     context_size: int = 5,
     seed: int = 0,
-    twin_distractors: bool = False,
 ) -> Tensor:
     """How quickly new listeners learn a speaker's language (Li and Bowling, 2019): `[n_listeners, n_steps]`.
 
@@ -124,5 +122,5 @@ def ease_of_teaching(
     for number in range(n_listeners):
         with seeded(seed, number) as rng:
             listener.reset()
-            curves.append(learn_to_understand(listener, items, messages, n_steps, context_size, rng, twin_distractors))
+            curves.append(learn_to_understand(listener, items, messages, n_steps, context_size, rng))
     return torch.stack(curves)
