@@ -13,6 +13,7 @@ from egg_icc.experiments.editions import Edition
 from egg_icc.experiments.launchers import Launcher, Local, Slurm
 from egg_icc.flags import PAIRS, Parser, as_pairs
 from egg_icc.games.catalogue import known_games, load_run
+from egg_icc.store.process import cpu_threads
 
 
 def _reading(args: argparse.Namespace) -> dict[str, Any]:
@@ -39,35 +40,32 @@ def _fit_matcher(args: argparse.Namespace) -> None:
 
 
 def _analyse(args: argparse.Namespace) -> None:
-    from egg_icc.reporting.analysis import analyse
+    from egg_icc.reporting.analysis import print_analysis
 
-    analyse(args.file, load_run, **_language(args))
+    measuring = {"by": args.by, "message_distance": args.message_distance, "constant_step": args.constant_step}
+    print_analysis(args.file, load_run, args.format, args.figure, args.measure, **measuring, **_language(args))
 
 
 def _lexicon(args: argparse.Namespace) -> None:
     from egg_icc.reporting.word_list import print_lexicon
 
-    print_lexicon(args.source, load_run, args.speaker, args.format, **_language(args))
+    with cpu_threads(1):
+        print_lexicon(args.source, load_run, args.speaker, args.format, **_language(args))
 
 
 def _language(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in ("messages", "attributes", "symbols", "eos")} | _reading(args)
+    names = ("messages", "attributes", "symbols", "eos", "missing", "widths")
+    rows = "all" if args.meaning_rows == ["all"] else args.meaning_rows
+    return {name: getattr(args, name) for name in names} | {"meaning_rows": rows} | _reading(args)
 
 
 def _report(args: argparse.Namespace) -> None:
     from egg_icc.reporting.report import write_report
 
-    print(
-        write_report(
-            args.folder,
-            known_games(args.game),
-            args.out,
-            args.figures,
-            args.format,
-            **_reading(args),
-            images=args.images,
-        )
-    )
+    games = known_games(args.game)
+    options = _reading(args) | {"images": args.images}
+    with cpu_threads(1):  # on a busy machine, more threads mostly wait for each other
+        print(write_report(args.folder, games, args.out, args.figures, args.format, **options))
 
 
 def _export(args: argparse.Namespace) -> None:
@@ -128,6 +126,12 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _row(text: str) -> int | str:
+    if text != "all" and not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"must be a row's number, counted from 0, or all, not {text!r}")
+    return text if text == "all" else int(text)
+
+
 def _size(text: str) -> str:
     if not (size := re.fullmatch(r"([1-9][0-9]*) ?(?:([MGT])I?B?)?", text.strip().upper())):
         raise argparse.ArgumentTypeError(f"must be a size such as 4G or 500M, not {text!r}")
@@ -163,6 +167,10 @@ def _add_language_flags(command: argparse.ArgumentParser) -> None:
         command.add_argument(f"--{name}", nargs="+", default=(), metavar="COLUMN", help=f"default: {default}")
     command.add_argument("--symbols", choices=["words", "characters"], help="what one symbol of a message is")
     command.add_argument("--eos", metavar="SYMBOL", help="the symbol that ends a message (default: none)")
+    add = command.add_argument
+    add("--missing", metavar="SPELLING", nargs="*", help="what means no value, in place of NA, null and so on")
+    add("--widths", metavar="N", nargs="+", type=_positive, default=(), help="the blocks of an Interaction's input")
+    add("--meaning_rows", metavar="N", nargs="+", type=_row, help="of an input [B, K, F]: the targets' rows, or all")
 
 
 def _parser() -> Parser:
@@ -212,6 +220,17 @@ def _parser() -> Parser:
         "file", metavar="FILE", help="a CSV or TSV table with one row per item, or a run's messages.csv"
     )
     _add_language_flags(analyse)
+    add = analyse.add_argument
+    add("--by", metavar="COLUMN", nargs="+", default=(), help="measure one language for each group of rows")
+    add("--format", choices=["json", "csv"], default="json", help="csv has a row for each language (default: json)")
+    add("--figure", metavar="FILE", help="also plot a measure against the last of --by, to a .pdf, .svg or .png file")
+    add("--measure", metavar="KEY", help="the one that --figure plots (default: topsim)")
+    add(
+        "--message_distance",
+        choices=["edit", "edit_over_longer", "hamming", "euclidean", "cosine"],
+        help="that of topsim (default: edit, over the mean length; euclidean for continuous messages)",
+    )
+    add("--constant_step", action="store_true", help="in place of tre, give the authors' fit as tre_constant_step")
     analyse.set_defaults(command=_analyse)
 
     lexicon = commands.add_parser("lexicon", help="print what each word of a language means")
@@ -222,7 +241,7 @@ def _parser() -> Parser:
     lexicon.set_defaults(command=_lexicon)
 
     report = commands.add_parser("report", help="write one self-contained HTML page for a folder of results")
-    report.add_argument("folder", metavar="DIR", help="the folder that --out named")
+    report.add_argument("folder", metavar="DIR", help="the folder that --out named, or a table of recorded games")
     report.add_argument("--out", metavar="FILE", help="where to write the page (default: DIR/report.html)")
     report.add_argument("--images", metavar="DIR", help="a repeated game's pictures, if they are not where it had them")
     report.add_argument("--figures", metavar="DIR", help="also save each plot there, at the width of a paper's column")

@@ -182,9 +182,10 @@ class _LanguageCallback(Callback):
     def _values(self, sample: _Reservoir) -> list[float]:
         try:
             attributes = self._attributes_of(torch.stack(sample.inputs))
-        except UnknownLayout as question:  # it must not cost the user their training
-            option = "attributes" if question.option == "widths" else question.option
-            self._explain(f"warning: {question} Nothing is measured until you say, as in {option}={question.answer}")
+        except UnknownLayout as unknown:  # it must not cost the user their training
+            option = "attributes" if unknown.option == "widths" else unknown.option
+            advice = f"Nothing is measured until you say, as in {option}={unknown.answer}"
+            self._explain(f"warning: {unknown.question} {advice}")
             return [math.nan] * len(self.names)
         if self._is_continuous:
             return self._measure_continuous(attributes, np.stack(sample.messages))

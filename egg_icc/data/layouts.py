@@ -1,4 +1,4 @@
-"""The attributes in an EGG game's `sender_input`, which comes with no names and no layout."""
+"""The attributes and messages in the tensors that an EGG game logs, which come with no names and no layout."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -19,7 +19,8 @@ class UnknownLayout(InputError):
     """The input can be read in several ways. The `answer` settles it, if the user gives it as `option`."""
 
     def __init__(self, question: str, option: str, answer: list[int]) -> None:
-        super().__init__(question)
+        super().__init__(f"{question} Say it to analyse, as in --{option} {' '.join(map(str, answer))}")
+        self.question = question
         self.option = option
         self.answer = answer
 
@@ -65,6 +66,24 @@ def read_layout(inputs: Tensor, widths: Sequence[int] | None, rows: MeaningRows 
     if widths:
         return [_given_values(block) for block in blocks], note + _describe(blocks)
     return [block[:, 0] if block.shape[1] == 1 else _given_values(block) for block in blocks], note + _describe(blocks)
+
+
+def logged_messages(message: Tensor, lengths: object) -> tuple[list[list[float]], bool]:
+    """Each round's symbols up to its logged length, or its vector if continuous. And whether 0 ends a message."""
+    if message.is_floating_point() and message.dim() > 1 and message.shape[-1] > 1 and message.min() > -1e-4:
+        totals = message.float().sum(dim=-1)
+        is_masked = (totals == 0) & (message.dim() > 2)
+        if (((totals - 1).abs() < 0.01) | is_masked).all():
+            message = message.argmax(dim=-1)
+    message = message.reshape(len(message), -1)
+    if (message.double() % 1).any():
+        return message.tolist(), False
+    said = message.long().tolist()
+    # A relaxed speaker has only expected lengths, which are not whole.
+    if not isinstance(lengths, Tensor) or lengths.shape != (len(said),) or (lengths % 1).any():
+        return said, lengths is not None
+    said = [symbols[: int(length)] for symbols, length in zip(said, lengths.tolist(), strict=True)]
+    return said, not any(0 in symbols[:-1] for symbols in said) and max(map(len, said)) > 1
 
 
 def _given_values(block: Tensor) -> Tensor:

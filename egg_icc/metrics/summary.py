@@ -6,13 +6,15 @@ from functools import partial
 from itertools import combinations
 from typing import Any
 
+import numpy as np
+
 from egg_icc.errors import InputError
 from egg_icc.metrics.agreement import agreement
 from egg_icc.metrics.best_match import best_match
 from egg_icc.metrics.bosdis import bosdis
 from egg_icc.metrics.context_independence import context_independence
 from egg_icc.metrics.entropy import entropy
-from egg_icc.metrics.inputs import flat_attributes, undefined_reasons
+from egg_icc.metrics.inputs import flat_attributes, sample, undefined_reasons
 from egg_icc.metrics.messages import Messages, as_messages, continuous_vectors
 from egg_icc.metrics.posdis import posdis
 from egg_icc.metrics.readability import readability
@@ -21,6 +23,8 @@ from egg_icc.metrics.tre import CONSTANT_STEP_ITEMS, MAX_ITEMS, tre, tre_name
 from egg_icc.metrics.tre_score import tre_score
 
 TRE_ITEMS = MAX_ITEMS
+MOST_PAIRS = 200
+"""Of speakers, for their agreement."""
 CONTINUOUS = "the messages are continuous, so measures of symbols are undefined"
 
 
@@ -103,6 +107,9 @@ def _agreement(languages: list[Messages], notes: list[str]) -> dict[str, float |
     pairs = [*combinations(languages, 2)]
     if not pairs:
         return None
+    if len(pairs) > MOST_PAIRS:
+        notes.append(f"speakers: agreement is over a sample of {MOST_PAIRS} of the {len(pairs):,} pairs")
+        pairs = [pairs[place] for place in np.asarray(sample(len(pairs), MOST_PAIRS, seed=0))]
 
     def over_pairs(shuffled: bool) -> float:
         return sum(agreement(*pair, shuffled=shuffled) for pair in pairs) / len(pairs)

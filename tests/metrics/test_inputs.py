@@ -162,3 +162,9 @@ def test_continuous_messages_have_a_topsim_of_vectors_and_no_other_measure():
     summary = language_summary(ATTRIBUTES, [vectors])
     assert {name: x for name, x in summary["speakers"]["0"].items() if x is not None} == {"topsim": pytest.approx(1)}
     assert "continuous" in summary["notes"][0]
+
+
+def test_the_agreement_of_a_large_population_is_over_a_sample_of_its_pairs():
+    summary = language_summary(None, [MESSAGES] * 15 + [MESSAGES + 5] * 15)
+    assert summary["agreement"]["mean"] == pytest.approx(14 / 29, abs=0.08)
+    assert "a sample of 200 of the 435 pairs" in summary["notes"][-1]

@@ -2,26 +2,40 @@
 
 import io
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import torch
 
-from egg_icc.data.items import attribute_columns
+from egg_icc.data.layouts import MeaningRows, logged_messages, read_layout
+from egg_icc.data.readers.delimited import is_named_as_table
 from egg_icc.data.readers.tables import Column, Table, check_cells
 from egg_icc.data.readers.typed import table_of_columns, typed_column
 from egg_icc.errors import InputError
 
+OLDER_TORCH_FILE = b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46"
+
 _ROUND = re.compile(r"([-\d.,e]+) -> [-\d.,e; ]+ -> ([\d,]+) -> .*")
-_INTERACTIONS = ("egg.core.interaction.Interaction", "egg_icc.engine.builtin.Interaction")
+_CLASSES = ["egg.core.interaction.Interaction", "egg_icc.engine.builtin.Interaction", "numpy.ndarray", "numpy.dtype"]
+_CLASSES += [f"numpy.{core}.multiarray.{name}" for core in ("core", "_core") for name in ("_reconstruct", "scalar")]
 
 
-class _Stored:
-    """Takes the fields of an `Interaction`, whose own class is never imported."""
+class _Inert:
+    """Stands in for each of those, so that none is imported or called."""
+
+    def __init__(self, *_: Any) -> None: ...
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
 
 
-def parse_objects_dump(text: str, path: str) -> Table | None:
-    """The `.msg` files of objects_game. None if the text is not of that kind."""
+def parse_dump(text: str, path: str) -> Table | None:
+    """Lines of symbols, or a `.msg` file of objects_game. None if the text is neither."""
+    has_header = bool(re.match(r"message\s*\n", text)) and not is_named_as_table(path)
+    if has_header or re.fullmatch(r"[0-9 \r\n]+", text):
+        lines = [line.strip() for line in text.rstrip().splitlines()][has_header:]
+        return Table(path, [Column("message", lines)], range(1 + has_header, len(lines) + 1 + has_header))
     if not any(_ROUND.fullmatch(line.strip()) for line in text[: 2**16].split("\n")[:3]):
         return None
     check_cells(path, text.count(","))
@@ -33,27 +47,23 @@ def parse_objects_dump(text: str, path: str) -> Table | None:
     return Table(path, [inputs, messages], [*rounds], eos="0")
 
 
-def read_interaction(path: str, content: bytes) -> Table:
+def read_interaction(path: str, content: bytes, widths: Sequence[int] = (), rows: MeaningRows = None) -> Table:
     """What `InteractionSaver` stored. Only tensors and plain values are loaded, so no code in the file is run."""
     try:
-        with torch.serialization.safe_globals([(_Stored, name) for name in _INTERACTIONS]):
-            fields: Any = vars(torch.load(io.BytesIO(content), map_location="cpu", weights_only=True))
+        with torch.serialization.safe_globals([(_Inert, name) for name in _CLASSES]):
+            fields = {**torch.load(io.BytesIO(content), map_location="cpu", weights_only=True).state}
     except Exception as error:  # torch raises many kinds, depending on what it finds
-        raise InputError(f"{path} is damaged, or holds more than an Interaction of tensors") from error
+        found = re.search(r"GLOBAL (\S+)", str(error))
+        cause = f"holds more than an Interaction of tensors: {found[1]}" if found else "is damaged, or no Interaction"
+        raise InputError(f"{path} {cause}") from error
     inputs, message, lengths = (fields.get(name) for name in ("sender_input", "message", "message_length"))
     if not all(isinstance(x, torch.Tensor) and x.dim() and x.numel() for x in (inputs, message)):
-        raise InputError(f"{path} has no sender_input or no message; the game's LoggingStrategy must store both")
+        raise InputError(f"{path} has no tensor as its sender_input or message; the LoggingStrategy must store both")
     check_cells(path, inputs.numel() + message.numel() // 10)
-    are_one_hot = message.is_floating_point() and message.dim() > 1 and ((message.sum(-1) - 1).abs() < 0.01).all()
-    symbols = message.argmax(-1) if are_one_hot or (message % 1).any() else message.long()
-    if len(symbols) != len(inputs):
-        raise InputError(f"{path} has {len(inputs)} inputs, but {len(symbols)} messages")
-    said, has_end = symbols.reshape(len(symbols), -1).tolist(), lengths is not None
-    # A relaxed speaker has only expected lengths, which are not whole.
-    if isinstance(lengths, torch.Tensor) and lengths.shape == (len(said),) and not (lengths % 1).any():
-        said = [one[: int(length)] for one, length in zip(said, lengths.tolist(), strict=True)]
-        has_end = not any(0 in one[:-1] for one in said) and max(map(len, said)) > 1
-    attributes = enumerate(attribute_columns(inputs.reshape(len(inputs), -1)))
-    columns = [typed_column(f"input_{place}", values.tolist()) for place, values in attributes]
+    if len(message) != len(inputs):
+        raise InputError(f"{path} has {len(inputs)} inputs, but {len(message)} messages")
+    attributes, layout = read_layout(inputs, widths, rows)
+    said, has_end = logged_messages(message, lengths)
+    columns = [typed_column(f"input_{place}", values.tolist()) for place, values in enumerate(attributes)]
     table = table_of_columns(path, [*columns, typed_column("message", said)])
-    return replace(table, unit="round", eos="0" if has_end else None)
+    return replace(table, unit="round", eos="0" if has_end else None, notes=[f"sender_input is read as {layout}"])

@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import torch
-from torch import Tensor
-
-from egg_icc.data.items import Items, value_codes
-from egg_icc.data.readers.cells import is_blank
-from egg_icc.data.readers.dumps import parse_objects_dump
-from egg_icc.data.readers.json_tables import is_json, parse_json
+from egg_icc.data.items import Items
+from egg_icc.data.languages import NAMES_A_LANGUAGE, NUMBERED, Language, attribute_codes
+from egg_icc.data.layouts import MeaningRows
+from egg_icc.data.readers.dumps import parse_dump, read_interaction
 from egg_icc.data.readers.options import KINDS, Columns, chosen, parse_choices
 from egg_icc.data.readers.reshaping import spread_lists
 from egg_icc.data.readers.sources import Source, read_table
@@ -19,7 +17,7 @@ from egg_icc.data.readers.symbols import read_symbols
 from egg_icc.data.readers.tables import Column, Table, column_name
 from egg_icc.data.readers.text import listed
 from egg_icc.data.readers.typed import typed_column
-from egg_icc.data.readers.vectors import Typed, type_columns
+from egg_icc.data.readers.vectors import type_columns
 from egg_icc.errors import InputError
 
 _MAX_LEVELS = 1000
@@ -27,23 +25,9 @@ _MESSAGE_COLUMN = re.compile(r"(?:(.+)_)?(?:message|msg|utterance)s?(?:_?(.+))?"
 _AGENT = re.compile(r"alice|bob|agent_\d+")
 _ABOUT_A_MESSAGE = re.compile(r"length|len|id|log_?p(rob)?s?|probs?|entropy|acc|count|time")
 _RECORD_OF_PLAY = re.compile(
-    r"(game|epoch|trial|seed|rep|repetition|generation|participant|subject|batch)_?(id|nr|no|num|number)?"
+    rf"{NAMES_A_LANGUAGE}|(game|trial|rep|repetition|batch){NUMBERED}"
     r"|(round|run|step)_?(id|nr|no|num|number)|correct|acc|accuracy|loss|reward|log_?prob|entropy|timestamp"
 )
-
-
-@dataclass(frozen=True, eq=False)
-class Language:
-    """What the metrics take: long `[n, A]` attributes, and each speaker's messages as lists of symbols."""
-
-    attributes: Tensor | None
-    """None for a corpus, which has only messages."""
-    messages: dict[str, list[list[int]]]
-    vocabulary: list[str]
-    """Each symbol as the table has it."""
-    notes: list[str]
-    columns: Typed | None = None
-    """The attributes with their names and features, if the table has them."""
 
 
 def read_language(
@@ -51,50 +35,54 @@ def read_language(
     *,
     messages: Sequence[str] = (),
     attributes: Sequence[str] = (),
+    by: Sequence[str] = (),
     symbols: str | None = None,
     eos: str | None = None,
+    missing: Sequence[str] | None = None,
+    widths: Sequence[int] = (),
+    meaning_rows: MeaningRows = None,
     items: Items | None = None,
     columns: Columns = None,
     encoding: str | None = None,
 ) -> Language:
-    """Read a table in which each row has an item's attributes and one message for each speaker.
-
-    `messages` and `attributes` choose columns. `symbols` is `words` or `characters`. Messages are cut at `eos`.
-    `items` gives the attributes for a table that only names its items, as a run's `messages.csv` does.
-    """
-    messages, attributes = [*map(column_name, messages)], [*map(column_name, attributes)]
+    """The options are the flags of `analyse`. `items` has the attributes for a run's `messages.csv`."""
+    named = [*map(column_name, [*messages, *attributes, *by])]
     choices = parse_choices(columns, ("message", "name", *KINDS))
-    table = read_table(path, choices, encoding, messages + attributes, _parse_own)
-    if missing := [name for name in messages + attributes if name not in table.header]:
-        raise InputError(f"{table.path}: the header lacks {listed(missing)}; it has {listed(table.header, 20)}")
+    read_stored = partial(read_interaction, widths=widths, rows=meaning_rows)
+    table = read_table(path, choices, encoding, named, parse_dump, _as_records, missing, read_stored)
+    if lacking := [name for name in named if name not in table.header]:
+        raise InputError(f"{table.path}: the header lacks {listed(lacking)}; it has {listed(table.header, 20)}")
+    if (widths or meaning_rows) and table.unit != "round":
+        raise InputError("--widths and --meaning_rows are only for a stored Interaction")
     if given := table.given("message"):
-        table, messages = _with_one_message(table, given, chosen(choices, "message")), ["message"]
-    speakers = messages or _speakers(table)
+        table = _with_one_message(table, given, chosen(choices, "message"))
+    speakers = ["message"] if given else [*map(column_name, messages)] or _speakers(table)
     table = _with_messages(table, speakers)
-    speaking = [table.columns[table.header.index(name)] for name in speakers]
-    said, vocabulary, reading = read_symbols(table, speaking, symbols, eos or table.eos)
-    note, rest = f"{listed(speakers)}: messages, {reading}", table.without(speaking)
+    speaking = _named(table, speakers)
+    labels = _named(table, by)
+    rest = table.without([*speaking, *labels])
+    language = replace(
+        read_symbols(table, speaking, symbols, eos or table.eos),
+        labels={column.heading: column.cells for column in labels},
+        others={one.heading: one.cells for one in rest.without(_named(table, attributes)).given("")},
+    )
     if items is not None:
-        if not (names := table.find("item")) or names.cells != [name.strip() for name in items.names]:
-            raise InputError(f"{table.path} no longer lists the run's items in order; add attribute columns to a copy")
-        return Language(items.attribute_values(), said, vocabulary, [*table.notes, "item: the run's items", note])
-    if attributes:
-        rest = replace(table, columns=[table.columns[table.header.index(name)] for name in attributes])
-    elif records := [column for column in rest.columns if _is_record(rest, column)]:
-        left_out = f"{listed([one.name for one in records])}: a record of the play, left out (--attributes keeps it)"
-        rest = replace(rest.without(records), notes=[*rest.notes, left_out])
-    if not rest.columns:
-        return Language(None, said, vocabulary, [*rest.notes, "no attributes", note])
+        return language.about(items, table.path)
+    rest = _keeping(rest, _named(table, attributes) or [one for one in rest.columns if not _is_record(table, one)])
     typed = type_columns(spread_lists(rest, None), None, _MAX_LEVELS, keep_all=bool(attributes) or rest.unit == "round")
     if not typed.attributes:
-        raise InputError(f"{table.path} has no attribute columns ({'; '.join(typed.notes)})")
-    values = [torch.from_numpy(x.values if x.numbers is None else x.values - x.values.min()) for x in typed.attributes]
-    codes = [x if x.dtype == torch.long else value_codes(x.float()[:, None]) for x in values]
-    return Language(torch.stack(codes, dim=1), said, vocabulary, [*typed.notes, note], typed)
+        return replace(language, notes=[*typed.notes, "no attributes", *language.notes])
+    return replace(language, attributes=attribute_codes(typed), notes=typed.notes + language.notes, columns=typed)
 
 
-def _parse_own(text: str, path: str) -> Table | None:
-    return parse_json(text, path, _as_records) if is_json(text, path) else parse_objects_dump(text, path)
+def _named(table: Table, names: Sequence[str]) -> list[Column]:
+    return [table.columns[table.header.index(column_name(name))] for name in names]
+
+
+def _keeping(table: Table, kept: list[Column]) -> Table:
+    unread = ", ".join(column.heading or "the index" for column in table.without(kept).columns)
+    notes = [f"{unread}: left out (--attributes keeps a column)"] if unread else []
+    return replace(table, columns=kept, notes=table.notes + notes)
 
 
 def _as_records(rows: list[Any]) -> list[Any]:
@@ -115,10 +103,11 @@ def _as_records(rows: list[Any]) -> list[Any]:
 
 def _with_one_message(table: Table, given: list[Column], order: list[str]) -> Table:
     """Several columns are the places of one message. Blank places pad a short message. If all are, it is missing."""
-    message = replace(given[0], name="message")
+    message = replace(given[0], heading="message")
     if len(given) > 1:
         places = zip(*(column.cells for column in sorted(given, key=lambda one: order.index(one.name))), strict=True)
-        message = typed_column("message", [[cell for cell in row if not is_blank(cell)] or None for row in places])
+        said = [[cell for cell in row if not table.is_blank(cell)] or None for row in places]
+        message = typed_column("message", said)
     others = [column for column in table.without(given).columns if column.name != "message"]
     return replace(table, columns=[*others, message])
 
@@ -127,8 +116,8 @@ def _speakers(table: Table) -> list[str]:
     named = [one for one in table.given("") if _AGENT.fullmatch(one.name) or _MESSAGE_COLUMN.fullmatch(one.name)]
     found = [column for column in named if not _is_record(table, column)]
     if not (names := [column.name for column in found]):
-        has = listed(table.header)
-        raise InputError(f"{table.path} has no column called message (it has {has}); name one with --messages")
+        advice = "name one with --messages, or if each line is a message, add the first line: message"
+        raise InputError(f"{table.path} has no column called message (it has {listed(table.header)}); {advice}")
     numbered = len(names) > 1 and all(name[-1].isdigit() and not _AGENT.fullmatch(name) for name in names)
     if numbered and all(re.fullmatch(r"[^\s,;|]{0,3}", cell) for column in found for cell in column.distinct):
         raise InputError(
@@ -153,7 +142,8 @@ def _is_record(table: Table, column: Column) -> bool:
 def _with_messages(table: Table, speakers: list[str]) -> Table:
     """A message that is missing is not an empty one, which is written `[]`."""
     said = zip(*(column.cells for column in table.columns if column.name in speakers), strict=True)
-    if not (kept := [row for row, cells in enumerate(said) if not any(map(is_blank, cells))]):
+    if not (kept := [row for row, cells in enumerate(said) if not any(map(table.is_blank, cells))]):
         raise InputError(f"{table.path} has no row with a message in {listed(speakers)}")
-    missing = f", of which {len(table) - len(kept):,} lack a message and are left out" if len(kept) < len(table) else ""
-    return replace(table.rows(kept), notes=[f"{len(table):,} rows{missing}", *table.notes])
+    lost = f", of which {len(table) - len(kept):,} lack a message and are left out (if NA is one, give --missing)"
+    note = f"{len(table):,} rows{lost if len(kept) < len(table) else ''}"
+    return replace(table.rows(kept), notes=[note, *table.notes])

@@ -5,6 +5,7 @@ import re
 import regex
 from icu4py.breakers import WordBreaker
 
+from egg_icc.data.languages import Language, are_real_numbers
 from egg_icc.data.readers.tables import Column, Table
 
 MAX_SYMBOLS = 1000
@@ -14,10 +15,8 @@ _GAPS = {"", "n/a", "NA", "inf"}
 _UNSPACED = regex.compile(r"[\p{Line_Break=Ideographic}\p{Line_Break=Complex_Context}]")  # such as Chinese and Thai
 
 
-def read_symbols(
-    table: Table, columns: list[Column], symbols: str | None, eos: str | None
-) -> tuple[dict[str, list[list[int]]], list[str], str]:
-    """Each column's messages, cut at `eos` and numbered in one vocabulary; that vocabulary; and a note."""
+def read_symbols(table: Table, columns: list[Column], symbols: str | None, eos: str | None) -> Language:
+    """Each column's messages, cut at `eos` and numbered in one vocabulary."""
     said, note = _split(table, columns, symbols)
     for place, message in enumerate(said):
         if len(message) > MAX_SYMBOLS:
@@ -38,11 +37,10 @@ def read_symbols(
         note += f"; none holds the end symbol {eos!r}"
     number = {symbol: place for place, symbol in enumerate(sorted(vocabulary, key=lambda word: (len(word), word)))}
     cut = [[number[symbol] for symbol in (one[: one.index(eos)] if eos and eos in one else one)] for one in said]
-    return (
-        {column.name: cut[n * len(table) : (n + 1) * len(table)] for n, column in enumerate(columns)},
-        [*number],
-        note,
-    )
+    spoken = {column.name: cut[n * len(table) : (n + 1) * len(table)] for n, column in enumerate(columns)}
+    is_continuous = symbols is None and are_real_numbers(vocabulary)
+    note = "continuous (if not, give --symbols words)" if is_continuous else note
+    return Language(None, spoken, [*number], [f"{', '.join(spoken)}: messages, {note}"], is_continuous=is_continuous)
 
 
 def _split(table: Table, columns: list[Column], symbols: str | None) -> tuple[list[list[str]], str]:
