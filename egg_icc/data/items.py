@@ -102,18 +102,6 @@ def _as_typed(attribute: Attribute, block: Tensor) -> np.ndarray:
     return features.astype(np.int64) if attribute.kind == "flag" else attribute.decode(features)
 
 
-def attribute_columns(vectors: Tensor) -> list[Tensor]:
-    """If `vectors` `[n, F]` are one-hot blocks, each block's value. Otherwise their columns."""
-    if not ((vectors == 0) | (vectors == 1)).all():
-        return [*vectors.T]
-    counts = vectors.long().cumsum(1)
-    ends = ((counts == counts[0]).all(0) & (counts[0] > 0)).nonzero().flatten().tolist()
-    last = {int(counts[0, end]): end for end in ends}
-    if list(last) != [*range(1, len(last) + 1)] or vectors.shape[1] - 1 not in last.values():
-        return [*vectors.T]
-    return [block.float().argmax(1) for block in vectors.tensor_split([end + 1 for end in last.values()][:-1], dim=1)]
-
-
 def value_codes(block: Tensor) -> Tensor:
     """`attribute_values` for the features `[n, width]` of one attribute."""
     if block.shape[1] > 1:

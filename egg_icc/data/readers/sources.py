@@ -14,7 +14,7 @@ import torch
 
 from egg_icc.data.readers.arrays import read_arrays
 from egg_icc.data.readers.delimited import parse_delimited
-from egg_icc.data.readers.dumps import read_interaction
+from egg_icc.data.readers.dumps import OLDER_TORCH_FILE, read_interaction
 from egg_icc.data.readers.frames import FRAME, read_stored_frame, table_in_memory
 from egg_icc.data.readers.json_tables import AsRecord, is_json, parse_json
 from egg_icc.data.readers.options import NO_COLUMNS, Choices, chosen, with_roles
@@ -40,10 +40,12 @@ def read_table(
     parse_own: Callable[[str, str], Table | None] = lambda text, path: None,
     as_record: AsRecord = list,
     missing: Collection[str] | None = None,
+    read_stored: Callable[[str, bytes], Table] = read_interaction,
 ) -> Table:
     """`known` names help to find the header. `missing` are the spellings of no value, if not the usual ones.
 
     For a reader's own formats, `parse_own` gets the first look at text, and `as_record` names the values of JSON rows.
+    `read_stored` reads what torch saved.
     """
     named = [theirs for role, theirs in choices if role not in NO_COLUMNS]
     known = [*known, *(column_name(name) for theirs in named for name in (theirs, *theirs.split(",")))]
@@ -54,7 +56,7 @@ def read_table(
     elif path.endswith(FRAME):
         table = read_stored_frame(path)
     elif _is_binary(content := read_bytes(path, MAX_TEXT_BYTES)):
-        table = _read_binary(path, content, chosen(choices, "sheet"), known)
+        table = _read_binary(path, content, chosen(choices, "sheet"), known, read_stored)
     elif is_json(text := _unfenced(as_text(path, content, encoding)), path):
         table = parse_json(text, path, as_record, chosen(choices, "key"))
     else:
@@ -63,21 +65,25 @@ def read_table(
 
 
 def _is_binary(content: bytes) -> bool:
-    return content.startswith(b"PK\x03\x04") or (content.startswith(b"PAR1") and b"\x00" in content)
+    return content.startswith((b"PK\x03\x04", OLDER_TORCH_FILE)) or (content.startswith(b"PAR1") and b"\x00" in content)
 
 
 def _unfenced(text: str) -> str:
     return fenced[1] if (fenced := _CODE_FENCE.fullmatch(text)) else text
 
 
-def _read_binary(path: str, content: bytes, sheets: list[str], known: Collection[str]) -> Table:
+def _read_binary(
+    path: str, content: bytes, sheets: list[str], known: Collection[str], read_stored: Callable[[str, bytes], Table]
+) -> Table:
+    if content.startswith(OLDER_TORCH_FILE):
+        return read_stored(path, content)
     try:
         if content.startswith(b"PAR1"):
             return read_parquet(path, content)
         members = zipfile.ZipFile(io.BytesIO(content)).infolist()
         check_unpacked(path, sum(member.file_size for member in members))  # zipfile unpacks no more than they declare
         if any(member.filename.endswith("/data.pkl") for member in members):
-            return read_interaction(path, content)
+            return read_stored(path, content)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles, which we do not read
             return read_workbook(path, content, sheets, known)
