@@ -22,7 +22,7 @@ class Diverged(RunError):
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C or SIGTERM stopped the work after it was saved. The message says how to go on."""
+    """Ctrl-C, SIGTERM or SIGHUP stopped the work after it was saved. The message says how to go on."""
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

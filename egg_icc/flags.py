@@ -12,9 +12,9 @@ import os
 import sys
 import types
 import typing
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, Literal, NoReturn, TypeVar
+from typing import Any, Literal, NamedTuple, NoReturn, TypeVar
 
 from egg_icc.errors import InputError
 
@@ -29,6 +29,15 @@ _KINDS = {int: "a whole number", float: "a finite number", bool: "true or false"
 _LAST_GROUPS = ("items", "agents", "channel", "training", "running")
 
 
+class Need(NamedTuple):
+    """What a flag needs in order to have an effect."""
+
+    what: str
+    """As an error names it: `--lazy needs --eos`."""
+    is_met: Callable[[Any], Any]
+    """Given the resolved config."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Flag:
     """What `flag` was told of a field, and what the field's type and default add."""
@@ -40,6 +49,7 @@ class Flag:
     choices: tuple[str, ...] = ()
     pairs: bool = False
     bounds: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    needs: Need | None = None
     kind: type = str
     default: Any = None
     nullable: bool = False
@@ -54,6 +64,7 @@ def flag(
     source: Literal["data", "reading", "start"] | None = None,
     choices: Collection[str] = (),
     pairs: bool = False,
+    needs: Need | None = None,
     **bounds: float,
 ) -> Any:
     """A dataclass field that is also a flag. A subclass that only gives the field another default keeps the rest.
@@ -64,10 +75,11 @@ def flag(
     - `source` marks a path to the run's `data` or to the weights at its `start`, or a way of `reading` the data.
       These may differ on resume, as long as they lead to the same.
     - `pairs` marks text that is words such as `a=b`. They may be given one by one, or as a dict.
+    - A flag that has an effect only in some runs says what it `needs`. Any other run refuses it.
     """
     if unknown := bounds.keys() - _BOUNDS.keys():
         raise TypeError(f"flag() takes no {min(unknown)}; its bounds are {', '.join(_BOUNDS)}")
-    told = Flag(help, group, changes, source, tuple(choices), pairs, bounds)
+    told = Flag(help, group, changes, source, tuple(choices), pairs, bounds, needs)
     return dataclasses.field(default=default, metadata={"flag": told})
 
 
@@ -209,17 +221,33 @@ class Parser(argparse.ArgumentParser):
 def parse_settings(settings: type[_Settings], params: Sequence[str], prog: str | None, about: str | None) -> _Settings:
     """Read a settings dataclass from a command line."""
     parser = Parser(prog=prog, description=about, usage="%(prog)s [flags]")
-    group, rank = functools.cache(parser.add_argument_group), {name: at for at, name in enumerate(_LAST_GROUPS)}
+    group = functools.cache(parser.add_argument_group)
+    rank = {name: place for place, name in enumerate(_LAST_GROUPS)}
     for name, one in sorted(flags_of(settings).items(), key=lambda pair: rank.get(pair[1].group, -1)):
-        default = "a preset" if one.default is None else one.default
-        shown = "" if one.default is None and one.nullable else f" (default: {default})"
-        options: dict[str, Any] = {"type": one.kind, "metavar": {int: "N", float: "X"}.get(one.kind, "TEXT")}
-        if one.kind is bool and one.default:
-            options = {"type": functools.partial(from_text, settings, name), "metavar": "{true,false}"}
-        elif one.kind is bool:
-            options, shown = {"action": "store_true"}, ""
-        elif one.choices:
-            options = {"type": functools.partial(_as_choice, choices=one.choices), "choices": one.choices}
-        help, options = (one.help + shown).replace("%", "%%"), options | (PAIRS if one.pairs else {})
-        group(one.group).add_argument(f"--{name}", default=one.default, help=help, **options)
+        options = _parsing_options(settings, name, one)
+        group(one.group).add_argument(f"--{name}", default=one.default, help=_help(one), **options)
     return settings(**vars(parser.parse(params)))
+
+
+def _parsing_options(settings: Any, name: str, one: Flag) -> dict[str, Any]:
+    if one.kind is bool and one.default:
+        as_bool = functools.partial(from_text, settings, name)
+        return {"type": as_bool, "nargs": "?", "const": True, "metavar": "true|false"}
+    if one.kind is bool:
+        return {"action": "store_true"}
+    if one.choices:
+        return {"type": functools.partial(_as_choice, choices=one.choices), "choices": one.choices}
+    options = {"type": one.kind, "metavar": {int: "N", float: "X"}.get(one.kind, "TEXT")}
+    return options | (PAIRS if one.pairs else {})
+
+
+def _help(one: Flag) -> str:
+    remarks = []
+    if one.default is None and not one.nullable:
+        remarks.append("default: a preset")
+    elif one.default is not None and one.default is not False:
+        remarks.append(f"default: {one.default}")
+    if one.needs:
+        remarks.append(f"needs {one.needs.what}")
+    text = f"{one.help} ({'; '.join(remarks)})" if remarks else one.help
+    return text.replace("%", "%%")

@@ -1,14 +1,24 @@
 """Agents, items and runs that take a moment, for every test that needs them."""
 
+from pathlib import Path
+
 import torch
 
-from egg_icc import DualRoleAgent
+from egg_icc import DualRoleAgent, Run
 from egg_icc.data import Rounds, shapes
 
-TINY = {
-    **{"n_train": 50, "n_attributes": 3, "n_values": 10, "hidden": 8, "vocab_size": 10, "max_len": 3},
-    **{"batch_size": 32, "n_epochs": 4, "quiet": True, "no_cuda": True},
+TINY_AGENTS = {
+    "hidden": 8,
+    "vocab_size": 10,
+    "max_len": 3,
+    "batch_size": 32,
+    "n_epochs": 4,
+    "quiet": True,
+    "no_cuda": True,
 }
+"""For a run on any `dataset`."""
+TINY = {"n_train": 50, "n_attributes": 3, "n_values": 10, **TINY_AGENTS}
+"""For a run on SHAPES."""
 TINY_FLAGS = [f"--{name}" if value is True else f"--{name}={value}" for name, value in TINY.items()]
 ITEMS = shapes(60, 3, 5).vectors
 
@@ -19,6 +29,13 @@ def agents(n=2, n_features=15, **options):
 
 def batch():
     return next(iter(Rounds(ITEMS, batch_size=16)))
+
+
+def run_with(definition, config, game, items, folder=Path()):
+    """A run that has this EGG game and these items, as if it had read them from its folder."""
+    run = Run(definition, config.resolved(), folder)
+    vars(run).update(game=game, items=items)
+    return run
 
 
 def same_weights(first, second):

@@ -30,9 +30,13 @@ class Checkpoints(Callback):
         write: Callable[[dict[str, Any]], None],
         frequency: int,
     ) -> None:
-        self.parts, self.write, self.frequency = parts, write, frequency
+        self.parts = parts
+        self.write = write
+        self.frequency = frequency
         self.epoch = self.saved_epoch = 0
-        self.earlier_seconds, self.done, self.stop_requested = 0.0, False, False
+        self.earlier_seconds = 0.0
+        self.done = False
+        self.stop_requested = False
         self.started = self.saved_at = time.monotonic()
 
     @property
@@ -44,7 +48,8 @@ class Checkpoints(Callback):
         for name, part in self.parts.items():
             part.load_state_dict(stored[name])
         self.epoch = self.saved_epoch = stored["epoch"]
-        self.earlier_seconds, self.done = stored["seconds"], stored["done"]
+        self.earlier_seconds = stored["seconds"]
+        self.done = stored["done"]
 
     def request_stop(self, number: int, _frame: Any) -> None:
         """A signal handler: finish the epoch and save. A second Ctrl-C stops at once.
@@ -79,4 +84,5 @@ class Checkpoints(Callback):
     def save(self, done: bool = False) -> None:
         states = {name: part.state_dict() for name, part in self.parts.items()}
         self.write({"epoch": self.epoch, "done": done, "seconds": self.seconds, **states})
-        self.saved_epoch, self.saved_at = self.epoch, time.monotonic()
+        self.saved_epoch = self.epoch
+        self.saved_at = time.monotonic()

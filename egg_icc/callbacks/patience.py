@@ -24,14 +24,18 @@ class Patience(Callback):
     def __init__(self, patience: int = 100, field: str | None = "acc", restore: bool = True) -> None:
         if patience < 1:
             raise InputError(f"patience must be at least 1, not {patience}")
-        self.patience, self.field, self.restore = patience, field, restore
-        self.best, self.best_epoch = -math.inf, 0
+        self.patience = patience
+        self.field = field
+        self.restore = restore
+        self.best = -math.inf
+        self.best_epoch = 0
         self.best_weights: dict[str, Any] | None = None
 
     def on_validation_end(self, loss: float, logs: Interaction, epoch: int) -> None:
         value = watched_value(self.field, loss, logs)
         if value > self.best:
-            self.best, self.best_epoch = value, epoch
+            self.best = value
+            self.best_epoch = epoch
             if self.restore:
                 self.best_weights = copy.deepcopy(self.trainer.game.state_dict())  # this keeps tied weights tied
         elif epoch - self.best_epoch >= self.patience:
@@ -45,4 +49,6 @@ class Patience(Callback):
         return {"best": self.best, "best_epoch": self.best_epoch, "best_weights": self.best_weights}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.best, self.best_epoch, self.best_weights = state["best"], state["best_epoch"], state["best_weights"]
+        self.best = state["best"]
+        self.best_epoch = state["best_epoch"]
+        self.best_weights = state["best_weights"]

@@ -6,15 +6,13 @@ import sys
 from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from egg_icc.errors import InputError
 from egg_icc.runs.config import GameConfig
 from egg_icc.runs.folders import read_config
 from egg_icc.runs.game import Game, Games
-
-if TYPE_CHECKING:
-    from egg_icc.runs.agent_run import Run
+from egg_icc.runs.run import Run
 
 GameName: TypeAlias = "Game[Any] | type[Game[Any]] | str | os.PathLike[str] | None"
 
@@ -41,7 +39,7 @@ def known_games(named: GameName = None) -> Games:
     return {first: games[first], **games}
 
 
-def load_run(folder: str | os.PathLike[str]) -> "Run":
+def load_run(folder: str | os.PathLike[str]) -> Run:
     """Open a run folder. The agents have the run's best weights, or its latest if it kept no best."""
     name = read_config(Path(folder).expanduser()).game
     if (game := known_games().get(name)) is None:

@@ -18,6 +18,7 @@ def choose_device(config: TrainingConfig) -> torch.device:
     if (device.index or 0) >= n_gpus:
         way_out = f"the last is cuda:{n_gpus - 1}" if n_gpus else "use --device cpu"
         raise InputError(f"there is no --device {device}, as torch finds {n_gpus} CUDA GPUs; {way_out}")
-    if device.index is not None or (worker := worker_number()) is None:
-        return device
-    return torch.device("cuda", worker % n_gpus)
+    worker = worker_number()
+    if device.index is None and worker is not None:
+        return torch.device("cuda", worker % n_gpus)
+    return device

@@ -13,18 +13,23 @@ from egg_icc.errors import InputError
 from egg_icc.metrics.abbreviation import abbreviation, shortest_lengths
 from egg_icc.metrics.inputs import undefined_reasons
 from egg_icc.metrics.messages import as_messages
-from egg_icc.runs.agent_run import Run
+from egg_icc.runs.run import Run
 
 
 def by_frequency(run: Run, part: str, play: Callable[[Tensor], Mapping[str, Tensor]]) -> dict[str, Any]:
     """For `val` or `test` in a result. Given items, `play` says for each direction which rounds `[..., n]` are won."""
-    if (weights := run.items.frequencies_in(part)) is None:
+    frequencies = run.items.frequencies_in(part)
+    if frequencies is None:
         return {}
-    if not weights.any():
+    if not frequencies.any():
         return {"by_frequency": None}
-    shares, won = as_shares(weights, len(weights)), play(getattr(run.items, part))
-    each = {name: wins.double().reshape(-1, len(shares)).mean(0).numpy() for name, wins in won.items()}
-    return {"by_frequency": {name: {"mean": min(float(one @ shares), 1.0)} for name, one in each.items()}}
+    shares = as_shares(frequencies, len(frequencies))
+    items = run.items.all.vectors[run.items.rows_of(part)]
+    figures = {}
+    for direction, won in play(items).items():
+        accuracy_by_item = won.double().reshape(-1, len(items)).mean(0).numpy()
+        figures[direction] = {"mean": min(float(accuracy_by_item @ shares), 1.0)}
+    return {"by_frequency": figures}
 
 
 def message_lengths(run: Run) -> dict[str, np.ndarray]:
@@ -41,10 +46,12 @@ def message_lengths(run: Run) -> dict[str, np.ndarray]:
 
 def length_figures(run: Run) -> dict[str, Any]:
     """Under `lengths`, over all the items: the mean `by_frequency` and with all `alike`, and `abbreviation`."""
-    figures, frequencies = {}, run.items.all.frequencies
+    frequencies = run.items.all.frequencies
+    figures = {}
     for name, lengths in message_lengths(run).items():
+        messages_of_these_lengths = (np.arange(lengths.max() + 1) < lengths[:, None]).astype(int)
         with undefined_reasons():
-            rho = abbreviation(frequencies, (np.arange(lengths.max() + 1) < lengths[:, None]).astype(int))
+            rho = abbreviation(frequencies, messages_of_these_lengths)
         figures[name] = {
             "by_frequency": float(lengths @ as_shares(frequencies, len(lengths))),
             "alike": float(lengths.mean()),

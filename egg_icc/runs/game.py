@@ -11,14 +11,18 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 
 from egg_icc.errors import plain_errors
 from egg_icc.flags import parse_settings
-from egg_icc.runs.closing import plain_summary
 from egg_icc.runs.config import AnyConfig, TrainingConfig
-from egg_icc.runs.folders import StoredRun, read_run
+from egg_icc.runs.folders import read_run
 from egg_icc.runs.measures import Group, Measure
 from egg_icc.runs.presets import packaged_json
-from egg_icc.store.process import loading_for_good
+from egg_icc.runs.run import Run
+from egg_icc.runs.summary import default_summary
+from egg_icc.store.process import import_with_gc_frozen, surviving_closed_output
 
 if TYPE_CHECKING:
+    import pandas as pd
+    from torch import nn
+
     from egg_icc.engine import Callback
     from egg_icc.runs.setup import Setup
 
@@ -88,43 +92,68 @@ class Game(Generic[AnyConfig]):
         """The game's command. A mistake ends it with one message."""
         module = sys.modules.get(type(self).__module__)
         prog = f"python -m {module.__name__}" if module and hasattr(module, "__path__") else None
-        with plain_errors():
-            about = type(self).__doc__ or getattr(module, "__doc__", "")
+        about = type(self).__doc__ or (module.__doc__ if module else None)
+        with surviving_closed_output(), plain_errors():
             config = parse_settings(self.config, sys.argv[1:] if params is None else params, prog, about)
             if params is None and isinstance(config, TrainingConfig):  # the process is the command's own
-                with loading_for_good():
+                with import_with_gc_frozen():
                     import_module("egg_icc.runs.training")
             self.command(config)
 
     def command(self, config: AnyConfig) -> None:
         run = self.run(config)
         print(self.summary(run))
-        for warning in filter(None, map(run.result.get, ("warning", "data_warning"))):
-            print(warning, file=sys.stderr)
+        for key in ("warning", "data_warning"):
+            if run.result.get(key):
+                print(run.result[key], file=sys.stderr)
 
-    def run(self, config: AnyConfig, callbacks: Sequence["Callback"] = ()) -> StoredRun[AnyConfig]:
-        """Do the run, or what is left of it. What comes back has its `config`, `result` and `folder`."""
+    def run(self, config: AnyConfig, callbacks: Sequence["Callback"] = ()) -> Run:
+        """Do the run, or what is left of it."""
         from egg_icc.runs.training import train_run
 
-        return read_run(
-            train_run(config, self.set_up, self.curves, self.watched, callbacks), self.config, self.measures
-        )
+        return self.read(train_run(self, config, callbacks))
 
     def check(self, config: AnyConfig) -> tuple[str | None, Sequence[str]]:
         """The data's digest and notes, or the `InputError` that an unattended `run` would raise. Nothing is written."""
         from egg_icc.runs.training import check_run
 
-        return check_run(config, self.set_up)
+        return check_run(self, config)
 
-    def open(self, folder: str | os.PathLike[str]) -> Any:
+    def read(self, folder: str | os.PathLike[str]) -> Run:
+        """A stored run, whose weights are not loaded until they are needed."""
+        stored = read_run(Path(folder).expanduser(), self.config)
+        return Run(self, stored.config, stored.folder, stored.result)
+
+    def open(self, folder: str | os.PathLike[str]) -> Run:
         """A stored run. Its `game` is built anew, and has the run's final weights."""
-        from egg_icc.runs.trained_run import open_run
+        run = self.read(folder)
+        _ = run.game  # now, so that a damaged checkpoint is an error here and a later one changes nothing
+        return run
 
-        return open_run(read_run(Path(folder).expanduser(), self.config, self.measures), self.set_up)
+    def rebuild(self, run: Run) -> "nn.Module":
+        """An untrained game to load a run's weights into. Override it to open runs without the files of their data."""
+        from egg_icc.runs.training import set_up_on_cpu
 
-    def summary(self, run: StoredRun[AnyConfig]) -> str:
+        return set_up_on_cpu(self, run.config).game
+
+    def message_table(self, run: Run) -> "pd.DataFrame":
+        """A row for each speaker and item, or if the run has no such messages, for each round that the game logs."""
+        from egg_icc.runs.tables import item_message_table, logged_message_table
+        from egg_icc.runs.training import set_up_on_cpu
+
+        if run.has_messages:
+            return item_message_table(run)
+        return logged_message_table(run, set_up_on_cpu(self, run.config))
+
+    def cross_play_table(self, run: Run) -> "pd.DataFrame":
+        """A row for each speaker and listener. By default, these are the figures of a `SelfPlayGame` in the result."""
+        from egg_icc.runs.tables import logged_cross_play_table
+
+        return logged_cross_play_table(run)
+
+    def summary(self, run: Run) -> str:
         """What the command prints at its end."""
-        return plain_summary(run, self.measures)
+        return default_summary(run)
 
     def page(self, folder: Path, **reading: str | None) -> str | None:
         """The HTML report of one run, if the game has a better one than the plain page."""

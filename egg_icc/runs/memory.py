@@ -9,8 +9,8 @@ import torch
 from egg_icc.agents.kernels.choice import MAX_HIDDEN
 from egg_icc.errors import InputError, RunError
 from egg_icc.play.evaluation import ITEMS_AT_ONCE
+from egg_icc.runs.agent_config import AgentConfig
 from egg_icc.runs.devices import choose_device
-from egg_icc.runs.settings import AgentSettings
 from egg_icc.store.process import available_bytes
 
 VALIDATION_ROUNDS = 2000
@@ -28,48 +28,60 @@ class Workload(NamedTuple):
     in_batch: bool = False
 
 
-def check_memory(config: AgentSettings, workload: Workload, sizes: tuple[int, int, int], n_features: int) -> None:
+def check_memory(config: AgentConfig, workload: Workload, sizes: tuple[int, int, int], n_features: int) -> None:
     """Refuse resolved settings that cannot fit. The estimate aims low, so as not to refuse what would."""
-    floats = _floats(config, workload, sizes, n_features)
-    needed, memory = 4 * sum(floats.values()), available_bytes()
-    if (device := choose_device(config)).type == "cuda":
-        memory += torch.cuda.get_device_properties(device).total_memory
-    if needed > memory:
+    floats = _peak_floats(config, workload, sizes, n_features)
+    needed = 4 * sum(floats.values())
+    available = available_bytes()
+    device = choose_device(config)
+    if device.type == "cuda":
+        available += torch.cuda.get_device_properties(device).total_memory
+    if needed > available:
         raise InputError(
             f"these settings need over {needed / 2**30:,.1f} GB of memory, but this machine or job has "
-            f"{memory / 2**30:,.1f} GB; lower {max(floats, key=floats.__getitem__)}"
+            f"{available / 2**30:,.1f} GB; lower {max(floats, key=floats.__getitem__)}"
         )
 
 
-def _floats(
-    config: AgentSettings, workload: Workload, sizes: tuple[int, int, int], n_features: int
+def _peak_floats(
+    config: AgentConfig, workload: Workload, sizes: tuple[int, int, int], n_features: int
 ) -> dict[str, float]:
     """How many numbers a run holds at its peak, by the settings that they grow with."""
-    hidden, (vocabulary, length, context_size, n_agents, n_pairs, in_batch) = config.hidden, workload
-    batch, evaluated = min(config.batch_size, sizes[0]), min(ITEMS_AT_ONCE, sum(sizes))
-    speakers = n_agents if config.self_play else 1
-    heard = n_pairs + (n_agents if config.self_play else 0)
+    n_train, n_val, _ = sizes
+    batch = min(config.batch_size, n_train)
+    n_speakers = workload.n_agents if config.self_play else 1
+    n_hearings = workload.n_pairs + (workload.n_agents if config.self_play else 0)
 
-    # For one round: what a speaker keeps for the backward pass, and what it needs only while it speaks.
-    kept, passing = length * (2.0 * vocabulary + 6 * hidden), 2.0 * length * vocabulary
-    on_kernels = config.kernels == "auto" and hidden <= MAX_HIDDEN and choose_device(config).type == "cpu"
-    if config.arch == "transformer" and not on_kernels:  # each step keeps its whole prefix, in every layer
-        kept += length**2 * hidden * (5 * config.n_layers - 4)
-    training = batch * (speakers * kept + passing + heard * length * 2 * hidden)
+    while_speaking = 2.0 * workload.max_len * workload.vocab_size
+    for_hearing = workload.max_len * 2 * config.hidden
+    training = batch * (n_speakers * _kept_for_backward(config, workload) + while_speaking + n_hearings * for_hearing)
+    evaluation = min(ITEMS_AT_ONCE, sum(sizes)) * while_speaking
 
-    weights = n_agents * fewest_weights(config, n_features, vocabulary)
-    contexts = context_size * (n_features + 2 * hidden * heard) + batch * heard * in_batch
+    context = workload.context_size * (n_features + 2 * config.hidden * n_hearings)
+    if workload.in_batch:
+        context += batch * n_hearings
     copies = 2 if config.validation_freq else 1  # the rounds are kept, and joined again for each epoch's log
-    validation = copies * min(sizes[1], VALIDATION_ROUNDS) * context_size * n_features
+    validation = copies * min(n_val, VALIDATION_ROUNDS) * workload.context_size * n_features
+
+    weights = workload.n_agents * fewest_weights(config, n_features, workload.vocab_size)
     return {
         "--hidden, --vocab_size, --n_layers or --n_agents": 5 * weights,  # with gradients, optimiser and a saved copy
         "the number of items or features": 2 * sum(sizes) * n_features,
-        "--context_size or --batch_size": batch * contexts + validation,
-        "--max_len, --vocab_size or --batch_size": max(training, evaluated * passing),
+        "--context_size or --batch_size": batch * context + validation,
+        "--max_len, --vocab_size or --batch_size": max(training, evaluation),
     }
 
 
-def fewest_weights(config: AgentSettings, n_features: int, vocab_size: int) -> int:
+def _kept_for_backward(config: AgentConfig, workload: Workload) -> float:
+    """By one speaker, for one round."""
+    kept = workload.max_len * (2.0 * workload.vocab_size + 6 * config.hidden)
+    on_kernels = config.kernels == "auto" and config.hidden <= MAX_HIDDEN and choose_device(config).type == "cpu"
+    if config.arch == "transformer" and not on_kernels:  # each step keeps its whole prefix, in every layer
+        kept += workload.max_len**2 * config.hidden * (5 * config.n_layers - 4)
+    return kept
+
+
+def fewest_weights(config: AgentConfig, n_features: int, vocab_size: int) -> int:
     """An agent has at least this many, whatever its sharing."""
     network = 0 if config.arch == "slots" else 6 * config.hidden * config.n_layers
     return config.hidden * (n_features + vocab_size + network)

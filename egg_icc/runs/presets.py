@@ -23,7 +23,10 @@ class Defaults:
 
     def complete(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The `given` settings, and a value for each of the others."""
-        values = self.values | {n: value for n, value in given.items() if value is not None or n not in self.values}
+        values = dict(self.values)
+        for name, value in given.items():
+            if value is not None or name not in self.values:
+                values[name] = value
         preset: dict[str, Any] = {}
         for rule in self.rules:
             if all(values[name] == value for name, value in rule["when"].items()):

@@ -1,7 +1,6 @@
 """The generators of a run, and the other state that resuming it exactly needs."""
 
 import enum
-import functools
 import random
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -34,27 +33,43 @@ class Stream(enum.IntEnum):
 
 
 _GENERATORS = (torch.Generator, np.random.Generator, np.random.RandomState, random.Random)
-_DEEPEST, _LONGEST = 16, 1000
+_MAX_DEPTH = 16
+_MAX_PARTS = 1000
 _Held = tuple[tuple[Any, ...], bool, Any]
-"""The way to a value, whether it is a generator, and its state."""
+"""The keys that lead to a value, whether it is a generator, and its state."""
 
 
-def _state_of(generator: Any) -> Any:
+class _MpsGenerator:
+    """The global generator of Apple's GPU, which torch offers only through functions."""
+
+    def manual_seed(self, seed: int) -> None:
+        torch.mps.manual_seed(seed)
+
+    def get_state(self) -> torch.Tensor:
+        return torch.mps.get_rng_state()
+
+    def set_state(self, state: torch.Tensor) -> None:
+        torch.mps.set_rng_state(state)
+
+
+def _get_state(generator: Any) -> Any:
     """In tensors and plain values, as a checkpoint needs it."""
-    if isinstance(generator, torch.Generator):
+    if isinstance(generator, torch.Generator | _MpsGenerator):
         return generator.get_state()
     if isinstance(generator, np.random.Generator):
         return generator.bit_generator.state
-    if hasattr(generator, "getstate"):
+    if hasattr(generator, "getstate"):  # Python's
         return generator.getstate()
     return [np.asarray(part).tolist() for part in generator.get_state()]
 
 
-def _restore(generator: Any, state: Any) -> None:
+def _set_state(generator: Any, state: Any) -> None:
     if isinstance(generator, np.random.Generator):
         generator.bit_generator.state = state
+    elif hasattr(generator, "setstate"):  # Python's
+        generator.setstate(state)
     else:
-        getattr(generator, "setstate" if hasattr(generator, "setstate") else "set_state")(state)
+        generator.set_state(state)
 
 
 class RandomState:
@@ -64,33 +79,39 @@ class RandomState:
         self.generators = generators
 
     def state_dict(self) -> dict[str, Any]:
-        return {name: _state_of(generator) for name, generator in self.generators.items()}
+        return {name: _get_state(generator) for name, generator in self.generators.items()}
 
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        for name, generator in self.generators.items():
-            _restore(generator, state[name])
+    def load_state_dict(self, states: dict[str, Any]) -> None:
+        for name, state in states.items():
+            _set_state(self.generators[name], state)
 
 
 def global_generators(device: torch.device) -> RandomState:
     """Those that a user's code draws from if it names none."""
-    found = {"torch": torch.default_generator, "numpy": np.random, "python": random}
+    generators = {"torch": torch.default_generator, "numpy": np.random, "python": random}
     if device.type == "cuda":
         torch.cuda.init()
-        found["cuda"] = torch.cuda.default_generators[device.index or 0]
-    return RandomState(**found)
+        generators["cuda"] = torch.cuda.default_generators[device.index or 0]
+    if device.type == "mps":
+        generators["mps"] = _MpsGenerator()
+    return RandomState(**generators)
 
 
 @contextmanager
 def seeded_globals(seed: int, device: torch.device) -> Iterator[None]:
     """Seed the global generators, and afterwards put them back as they were."""
-    found, seed = global_generators(device), Stream.GLOBAL.seed(seed) % 2**32
-    earlier = found.state_dict()
-    for generator in found.generators.values():
-        (generator.manual_seed if isinstance(generator, torch.Generator) else generator.seed)(seed)
+    random_state = global_generators(device)
+    earlier = random_state.state_dict()
+    global_seed = Stream.GLOBAL.seed(seed) % 2**32
+    for generator in random_state.generators.values():
+        if isinstance(generator, torch.Generator | _MpsGenerator):
+            generator.manual_seed(global_seed)
+        else:
+            generator.seed(global_seed)
     try:
         yield
     finally:
-        found.load_state_dict(earlier)
+        random_state.load_state_dict(earlier)
 
 
 class HeldState:
@@ -106,36 +127,44 @@ class HeldState:
         return list(_held(self.holders, (), set()))
 
     def load_state_dict(self, state: list[_Held]) -> None:
-        for (*way, key), is_generator, value in state:
+        for (*path, key), is_generator, value in state:
             with suppress(LookupError):  # its holder is made only as the game plays, and so will be made again
-                parts: Any = functools.reduce(lambda outer, step: _parts(outer[step]), way, self.holders)
+                parts: Any = self.holders
+                for step in path:
+                    parts = _parts(parts[step])
                 if not is_generator:
                     parts[key] = value
                 elif isinstance(parts[key], _GENERATORS):
-                    _restore(parts[key], value)
+                    _set_state(parts[key], value)
 
 
 def _parts(holder: Any) -> Any:
+    """The elements of a container, or the attributes of an object that may change."""
     if isinstance(holder, dict | list | tuple):
         return holder
     is_fixed = isinstance(holder, type | FunctionType | ModuleType | torch.Tensor | GameConfig)
     return {} if is_fixed else getattr(holder, "__dict__", {})
 
 
-def _held(holder: Any, way: tuple[Any, ...], seen: set[int]) -> Iterator[_Held]:
+def _held(holder: Any, path: tuple[Any, ...], seen: set[int]) -> Iterator[_Held]:
     parts = _parts(holder)
-    if id(holder) in seen or len(way) > _DEEPEST or not 0 < len(parts) <= _LONGEST:
+    if id(holder) in seen or len(path) > _MAX_DEPTH or not 0 < len(parts) <= _MAX_PARTS:
         return
     seen.add(id(holder))
     for key, value in parts.items() if isinstance(parts, Mapping) else enumerate(parts):
-        is_plain = all(type(part) in (str, int) for part in (key if type(key) is tuple else [key]))
-        if not is_plain or key in ("trainer", "_parameters", "_buffers"):
+        if not _is_storable_key(key) or key in ("trainer", "_parameters", "_buffers"):
             continue
-        value = value.item() if isinstance(value, np.number) else value
+        if isinstance(value, np.number):
+            value = value.item()
         is_number = type(value) in (int, float, bool) or (type(value) is torch.Tensor and value.numel() == 1)
         if isinstance(value, _GENERATORS):
-            yield (*way, key), True, _state_of(value)
+            yield (*path, key), True, _get_state(value)
         elif is_number and isinstance(parts, dict):  # one in a list is data
-            yield (*way, key), False, value.detach() if isinstance(value, torch.Tensor) else value
+            yield (*path, key), False, value.detach() if isinstance(value, torch.Tensor) else value
         else:
-            yield from _held(value, (*way, key), seen)
+            yield from _held(value, (*path, key), seen)
+
+
+def _is_storable_key(key: Any) -> bool:
+    parts = key if type(key) is tuple else [key]
+    return all(type(part) in (str, int) for part in parts)

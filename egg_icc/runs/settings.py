@@ -1,4 +1,7 @@
-"""The groups of settings from which a game between dual-role agents makes its config."""
+"""Small groups of settings. A game's config inherits each group that it uses, and no group inherits from another.
+
+A flag whose default is `PRESET` gets its value from the game's rules.
+"""
 
 from dataclasses import dataclass
 from functools import partial
@@ -6,9 +9,8 @@ from typing import Any, Literal
 
 from egg_icc.architectures import ARCHITECTURES
 from egg_icc.errors import InputError
-from egg_icc.flags import PRESET, flag
-from egg_icc.runs.config import CHECKPOINT, LOG, MESSAGES, Optimiser, Schedule, TrainingConfig, running
-from egg_icc.runs.presets import Rule
+from egg_icc.flags import PRESET, Need, flag
+from egg_icc.runs.config import running
 
 METRICS_EVERY = 10
 RESNET = "microsoft/resnet-50"
@@ -21,149 +23,171 @@ CONSTRAINTS: dict[str, dict[str, Any]] = {
     "symmetric": {"self_play": 1.0, "sharing": "all"},
 }
 
-experiment = partial(flag, group="experiment")
-_items = partial(flag, group="items")
-_agents = partial(flag, group="agents")
-_channel = partial(flag, group="channel")
+experiment_flag = partial(flag, group="experiment")
+items_flag = partial(flag, group="items")
+_agents_flag = partial(flag, group="agents")
+_channel_flag = partial(flag, group="channel")
+
+
+def _items_from(what: str, *kinds: str) -> Need:
+    return Need(what, lambda config: config.source_kind in kinds)
+
+
+def _sets_a_flag(config: "AgentSettings") -> bool:
+    preset = CONSTRAINTS[config.constraint]
+    return config.self_play == preset["self_play"] or config.sharing == preset["sharing"]
+
+
+SHAPES = _items_from("generated items (--dataset shapes)", "shapes")
+EOS = Need("--eos", lambda config: config.eos)
+_CONCEPTS = _items_from("--dataset concepts", "concepts")
+_TABLE = _items_from("a file of your own items", "table")
+_PICTURES = _items_from("a folder of pictures as --dataset", "pictures")
+_OWN_ITEMS = _items_from("a file or pictures of your own", "table", "pictures")
+_UNSPLIT_ITEMS = _items_from("items that no earlier run has split", *BUILT_IN_ITEMS, "table", "pictures")
+_SOMETHING_TO_DRAW = Need(_UNSPLIT_ITEMS.what, lambda config: config.source_kind != "run")
+_RANDOM_SPLIT = Need(
+    "--split random, and items other than SHAPES",
+    lambda config: config.split == "random" and config.source_kind in ("concepts", "table", "pictures"),
+)
+_A_FLAG_TO_SET = Need("one of --self_play and --sharing left to it", _sets_a_flag)
+# An architecture that is added later gets these settings too, and may use them.
+_ATTENTION = Need("--arch transformer", lambda config: config.arch not in ("rnn", "gru", "slots"))
+_GUMBEL = Need("--channel gumbel", lambda config: config.channel == "gumbel")
+_REINFORCE = Need("--channel reinforce", lambda config: config.channel == "reinforce")
+_DECAY = Need("a --temperature_decay below 1", lambda config: config.temperature_decay < 1)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ItemSettings(TrainingConfig):
-    """What the agents talk about."""
+class TableSettings:
+    """How a file of the user's is read. The config has a `source_kind`, which is `table` for such a file."""
 
-    dataset: str = _items("shapes", "shapes, concepts, a file of your items, or a folder of pictures", source="data")
-    encoder: str = _items(RESNET, "the ResNet that makes items of pictures: a hub id or a folder", source="data")
-    data_path: str | None = _items(None, "the folder of VisA files (default: the downloaded copy)", changes="nothing")
-    reading: Literal["paper", "full"] = _items("paper", "CONCEPTS with the paper's 597 features, or all 694")
-    columns: str | None = _items(
-        None, "which columns of your file have which role, as in name=word ignore=notes", pairs=True, source="reading"
+    columns: str | None = items_flag(
+        None, "which columns have which role, as in name=word ignore=notes", pairs=True, source="reading", needs=_TABLE
     )
-    encoding: str | None = _items(
-        None, "that file's encoding, if it is not UTF-8, UTF-16, UTF-32 or Windows-1252", changes="nothing"
+    encoding: str | None = items_flag(
+        None, "the file's encoding, if not UTF-8, UTF-16, UTF-32 or Windows-1252", changes="nothing", needs=_TABLE
     )
-    standardise: Literal["auto", "off"] = _items(PRESET, "whether to rescale numbers that hardly vary, and dense ones")
-    data_seed: int = _items(0, "seeds the items and their split", at_least=0, below=2**63)
-    split: Literal["random", "combinations", "none"] = _items(
-        "random", "combinations: each held-out item has a pair of values that training lacks. none: no item is held out"
-    )
-    equal_items: Literal["together", "anywhere"] = _items(PRESET, "whether a split keeps equal items in one part")
-    n_train: int = _items(1000, "SHAPES training items; validation adds 20% and test 10%", at_least=1, at_most=10**6)
-    n_attributes: int = _items(10, "attributes of a SHAPES item", at_least=1, at_most=1000)
-    n_values: int = _items(50, "values of a SHAPES attribute", at_least=2, at_most=10**4)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.dataset.lower() in BUILT_IN_ITEMS:
-            object.__setattr__(self, "dataset", self.dataset.lower())
-        if self.data_path is not None and self.source not in BUILT_IN_ITEMS:
-            raise InputError("--data_path is the folder for --dataset concepts; give your own file's path as --dataset")
-        if self.columns is not None and self.source in BUILT_IN_ITEMS:
-            raise InputError("--columns is for a file of your own; give its path as --dataset")
-        if self.encoder != RESNET and self.dataset in BUILT_IN_ITEMS:
-            raise InputError("--encoder is for a folder of pictures; give its path as --dataset")
-
-    @property
-    def source(self) -> str:
-        """Where the items come from."""
-        return self.dataset
 
 
 @dataclass(frozen=True, kw_only=True)
-class AgentSettings(ItemSettings):
-    """The agents, and how they learn. What is a `PRESET` comes from the game's `rules`."""
+class ItemSettings:
+    """What the agents talk about, and how it is split."""
 
-    FILES = (LOG, CHECKPOINT, MESSAGES)
-    VALUE_NAMES = {
-        "constraint": {},
-        "arch": {"transformer": "Transformer", "rnn": "LSTM", "gru": "GRU"},
-        "dataset": {name: name.upper() for name in BUILT_IN_ITEMS},
-        "channel": {"gumbel": "Gumbel", "reinforce": "REINFORCE"},
-    }
-
-    constraint: Literal["baseline", "self-play", "shared", "symmetric"] = experiment(
-        "symmetric", "the paper's condition: a preset over --self_play and --sharing"
+    dataset: str = items_flag(
+        "shapes", "shapes, concepts, a file of your items, or a folder of pictures", source="data"
     )
-    arch: str = experiment("transformer", "the network that speaks and listens", choices=ARCHITECTURES)
-    self_play: float = experiment(PRESET, "weight of each agent's game with itself", at_least=0)
-    sharing: Literal["none", "embeddings", "all"] = experiment(PRESET, "what an agent's two roles share")
-    imitation: float = experiment(PRESET, "weight of a listener's learning to say what it heard", at_least=0)
-    metrics: bool = experiment(False, "measure the language during training, and in the result", changes="measures")
-    metrics_every: int | None = experiment(
-        None, f"epochs between measures (default: {METRICS_EVERY}); turns --metrics on", at_least=1, changes="measures"
+    n_attributes: int = items_flag(10, "attributes of an item", at_least=1, at_most=1000, needs=SHAPES)
+    n_values: int = items_flag(50, "values of an attribute", at_least=2, at_most=10**4, needs=SHAPES)
+    data_path: str | None = items_flag(
+        None, "the folder of VisA files, in place of the downloaded copy", changes="nothing", needs=_CONCEPTS
     )
-
-    hidden: int = _agents(PRESET, "size of embeddings and states", at_least=2)
-    n_heads: int = _agents(PRESET, "the Transformer's attention heads", at_least=1)
-    n_layers: int = _agents(1, "the Transformer's layers", at_least=1, at_most=64)
-    attention_init: Literal["random", "identity"] = _agents(PRESET, "torch's weights, or a start that copies")
-    dropout: float = _agents(PRESET, "on the speaker's item and the listener's encoding", at_least=0, below=1)
-    item_scale: float = _agents(PRESET, "factor on the speaker's embedded item", above=0)
-    logit_scale: float = _agents(PRESET, "factor on the speaker's logits", above=0)
-    score_scale: float = _agents(PRESET, "factor on the listener's scores", above=0)
-    position_scale: float = _agents(0.1, "initial size of the Transformer's positions and markers", above=0)
-    kernels: Literal["auto", "off"] = running("auto", "compiled kernels where they apply, or the plain equations")
-
-    temperature: float = _channel(PRESET, "Gumbel temperature in the first epoch", above=0)
-    temperature_decay: float = _channel(1.0, "factor on the temperature after each epoch", above=0, at_most=1)
-    min_temperature: float = _channel(0.1, "where the decay ends", above=0)
-    entropy_bonus: float = _channel(0.01, "reward for the speaker's entropy under REINFORCE", at_least=0)
-    exploration: float = _channel(PRESET, "a further entropy bonus, which fades to 0 over --n_epochs", at_least=0)
-    channel: Literal["gumbel", "reinforce"] = _channel("gumbel", "how the speaker's gradient is estimated")
-
-    optimizer: Optimiser = PRESET
-    lr: float = PRESET
-    weight_decay: float = PRESET
-    scheduler: Schedule = PRESET
-    batch_size: int = PRESET
-    n_epochs: int = PRESET
-    patience: int = PRESET
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.arch == "slots" and self.n_layers != 1:
-            raise InputError("a slot agent has no layers; --n_layers is for --arch transformer")
-        if self.metrics_every is not None:
-            object.__setattr__(self, "metrics", True)
-        if self.arch == "rnn" and self.n_layers != 1:
-            raise InputError("the LSTM has one layer; --n_layers is for --arch transformer")
-        if self.arch == "transformer" and self.hidden and self.n_heads and self.hidden % self.n_heads:
-            raise InputError(f"--hidden {self.hidden} must be a multiple of --n_heads {self.n_heads}")
-
-    @classmethod
-    def rules(cls) -> list[Rule]:
-        return [{"when": {"constraint": name}, "set": values} for name, values in CONSTRAINTS.items()]
+    reading: Literal["paper", "full"] = items_flag("paper", "the paper's 597 features, or all 694", needs=_CONCEPTS)
+    encoder: str = items_flag(
+        RESNET, "the ResNet that makes items of pictures: a hub id or a folder", source="data", needs=_PICTURES
+    )
+    standardise: Literal["auto", "off"] = items_flag(
+        PRESET, "whether to rescale numbers that hardly vary, and dense ones", needs=_OWN_ITEMS
+    )
+    data_seed: int = items_flag(0, "seeds the items and their split", at_least=0, below=2**63, needs=_SOMETHING_TO_DRAW)
+    split: Literal["random", "combinations", "none"] = items_flag(
+        "random",
+        "combinations: each held-out item has a pair of values that training lacks. none: no item is held out",
+        needs=_UNSPLIT_ITEMS,
+    )
+    equal_items: Literal["together", "anywhere"] = items_flag(
+        PRESET, "whether a split keeps equal items in one part", needs=_RANDOM_SPLIT
+    )
+    n_train: int | None = items_flag(
+        PRESET,
+        "training items: by default all, or 1,000 of SHAPES, where validation adds 20% and test 10%",
+        at_least=1,
+        at_most=10**6,
+        needs=_UNSPLIT_ITEMS,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
-class ContextSettings(AgentSettings):
-    """For a listener that points at one of several items."""
+class TargetSettings:
+    """How the targets of training rounds are drawn."""
 
-    context_size: int = _items(5, "items that the listener chooses among", at_least=2)
+    recombine: float = items_flag(PRESET, "share of training items mixed anew each epoch", at_least=0, at_most=1)
+    frequencies: str | None = items_flag(None, "draw targets by a power law (zipf), or by this column of your file")
 
-
-@dataclass(frozen=True, kw_only=True)
-class MessageSettings(AgentSettings):
-    """For agents that make up their own messages."""
-
-    vocab_size: int = _channel(100, "symbols, counting the end symbol if there is one", at_least=2)
-    max_len: int = _channel(10, "symbols in a message", at_least=1, at_most=1000)
-    eos: bool = _channel(False, "let symbol 0 end a message")
-    noise: float = _channel(0.0, "the chance that a symbol is heard as another", at_least=0, at_most=1)
-    length_cost: float = _channel(0.0, "loss for each symbol; needs --eos", at_least=0)
-    recombine: float = _items(PRESET, "share of training items mixed anew each epoch", at_least=0, at_most=1)
-    frequencies: str | None = _items(None, "draw targets by a power law (zipf), or by this column of your file")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.frequencies is not None:
-            self._check_frequencies(self.frequencies.strip())
-        if self.length_cost and not self.eos:
-            raise InputError("--length_cost needs --eos, since without an end symbol every message has the same length")
-
-    def _check_frequencies(self, named: str) -> None:
-        if not named or (named.lower() != ZIPF and self.dataset in BUILT_IN_ITEMS):
-            raise InputError(f"--frequencies takes {ZIPF}, or a column of your --dataset, not {named!r}")
+    def check_frequencies(self, dataset: str) -> None:
+        """The config calls this while it is built."""
+        if self.frequencies is None:
+            return
+        column = self.frequencies.strip()
+        is_zipf = column.lower() == ZIPF
+        if not column or (not is_zipf and dataset in BUILT_IN_ITEMS):
+            raise InputError(f"--frequencies takes {ZIPF}, or a column of your --dataset, not {column!r}")
         if self.recombine:
             raise InputError("a recombined item has no frequency; give --frequencies or --recombine, not both")
-        object.__setattr__(self, "frequencies", ZIPF if named.lower() == ZIPF else named)
+        object.__setattr__(self, "frequencies", ZIPF if is_zipf else column)
         object.__setattr__(self, "recombine", 0.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentSettings:
+    """A dual-role agent's networks, and what its two roles share."""
+
+    constraint: Literal["baseline", "self-play", "shared", "symmetric"] = experiment_flag(
+        "symmetric", "the paper's condition: a preset over --self_play and --sharing", needs=_A_FLAG_TO_SET
+    )
+    arch: str = experiment_flag("transformer", "the network that speaks and listens", choices=ARCHITECTURES)
+    self_play: float = experiment_flag(PRESET, "weight of each agent's game with itself", at_least=0)
+    sharing: Literal["none", "embeddings", "all"] = experiment_flag(PRESET, "what an agent's two roles share")
+
+    hidden: int = _agents_flag(PRESET, "size of embeddings and states", at_least=2)
+    n_heads: int = _agents_flag(PRESET, "attention heads", at_least=1, needs=_ATTENTION)
+    n_layers: int = _agents_flag(1, "layers", at_least=1, at_most=64, needs=_ATTENTION)
+    attention_init: Literal["random", "identity"] = _agents_flag(
+        PRESET, "torch's weights, or a start that copies", needs=_ATTENTION
+    )
+    position_scale: float = _agents_flag(0.1, "initial size of positions and markers", above=0, needs=_ATTENTION)
+    dropout: float = _agents_flag(PRESET, "on the speaker's item and the listener's encoding", at_least=0, below=1)
+    item_scale: float = _agents_flag(PRESET, "factor on the speaker's embedded item", above=0)
+    logit_scale: float = _agents_flag(PRESET, "factor on the speaker's logits", above=0)
+    score_scale: float = _agents_flag(PRESET, "factor on the listener's scores", above=0)
+    kernels: Literal["auto", "off"] = running("auto", "compiled kernels where they apply, or the plain equations")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChannelSettings:
+    """How a speaker learns through discrete symbols."""
+
+    channel: Literal["gumbel", "reinforce"] = _channel_flag("gumbel", "how the speaker's gradient is estimated")
+    temperature: float = _channel_flag(PRESET, "the temperature in the first epoch", above=0, needs=_GUMBEL)
+    temperature_decay: float = _channel_flag(
+        1.0, "factor on the temperature after each epoch", above=0, at_most=1, needs=_GUMBEL
+    )
+    min_temperature: float = _channel_flag(0.1, "where the decay ends", above=0, needs=_DECAY)
+    entropy_bonus: float = _channel_flag(0.01, "reward for the speaker's entropy", at_least=0, needs=_REINFORCE)
+    exploration: float = _channel_flag(
+        PRESET, "a further entropy bonus, which fades to 0 over --n_epochs", at_least=0, needs=_REINFORCE
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MessageSettings:
+    """For agents that make up their own messages."""
+
+    vocab_size: int = _channel_flag(100, "symbols, counting the end symbol if there is one", at_least=2)
+    max_len: int = _channel_flag(10, "symbols in a message", at_least=1, at_most=1000)
+    eos: bool = _channel_flag(False, "let symbol 0 end a message")
+    noise: float = _channel_flag(0.0, "the chance that a symbol is heard as another", at_least=0, at_most=1)
+    length_cost: float = _channel_flag(0.0, "loss for each symbol", at_least=0, needs=EOS)
+    imitation: float = experiment_flag(PRESET, "weight of a listener's learning to say what it heard", at_least=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetricSettings:
+    """Whether the language is measured."""
+
+    metrics: bool = experiment_flag(
+        False, "measure the language during training, and in the result", changes="measures"
+    )
+    metrics_every: int | None = experiment_flag(
+        None, f"epochs between measures (default: {METRICS_EVERY}); turns --metrics on", at_least=1, changes="measures"
+    )

@@ -1,17 +1,18 @@
 """Task and Talk (Kottur et al., 2017): Alice asks Bob about an object, and must then name two of its attributes."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from egg_icc.games.dialogue.config import DialogueConfig
-from egg_icc.runs.closing import aligned, last_words, with_interval
-from egg_icc.runs.folders import StoredRun, read_run
 from egg_icc.runs.game import Game
 from egg_icc.runs.measures import Measure
+from egg_icc.runs.run import Run
+from egg_icc.runs.summary import footer, percent, text_table, with_interval
 
 if TYPE_CHECKING:
-    from egg_icc.games.dialogue.training import DialogueRun
+    import pandas as pd
+
+    from egg_icc.games.dialogue.game import TaskAndTalk
     from egg_icc.runs.setup import Setup
 
 _ROWS = {"trained": "trained (Alice asks Bob)", "swapped": "swapped (Bob asks Alice)"}
@@ -30,24 +31,37 @@ class Dialogue(Game[DialogueConfig]):
     watched = "acc"
 
     def set_up(self, config: DialogueConfig) -> "Setup":
-        from egg_icc.games.dialogue.objects import load_objects
         from egg_icc.games.dialogue.training import set_up
 
-        return set_up(config, load_objects(config))
+        return set_up(config)
 
-    def open(self, folder: str | os.PathLike[str]) -> "DialogueRun":
-        from egg_icc.games.dialogue.training import open_dialogue_run
+    def rebuild(self, run: Run) -> "TaskAndTalk":
+        from egg_icc.games.dialogue.training import rebuild
 
-        return open_dialogue_run(read_run(Path(folder).expanduser(), self.config, self.measures))
+        return rebuild(run)
 
-    def summary(self, run: StoredRun[DialogueConfig]) -> str:
+    def message_table(self, run: Run) -> "pd.DataFrame":
+        import pandas as pd
+
+        from egg_icc.games.dialogue.scoring import dialogue_rows
+
+        return pd.DataFrame(dialogue_rows(run))
+
+    def cross_play_table(self, run: Run) -> "pd.DataFrame":
+        import pandas as pd
+
+        from egg_icc.games.dialogue.scoring import pairings
+
+        return pd.DataFrame(pairings(run)).rename(columns={"speaker": "asker", "listener": "answerer"})
+
+    def summary(self, run: Run) -> str:
         result = run.result
         rows = [
-            [name, *(with_interval(result[part][way]) for part in ("train", "test")), f"{100 * result['chance']:.1f}"]
-            for way, name in _ROWS.items()
+            [label, with_interval(result["train"][way]), with_interval(result["test"][way]), percent(result["chance"])]
+            for way, label in _ROWS.items()
         ]
-        table = aligned(rows, ["both values named, %", "seen objects", "unseen objects", "chance"])
-        return f"{table}\n\n95% intervals over objects. {last_words(run)}"
+        table = text_table(rows, ["both values named, %", "seen objects", "unseen objects", "chance"])
+        return f"{table}\n\n95% intervals over objects. {footer(run)}"
 
     def page(self, folder: Path, **_: str | None) -> str:
         from egg_icc.games.dialogue.page import page

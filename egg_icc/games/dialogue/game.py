@@ -43,56 +43,76 @@ class TaskAndTalk(SharesTemperature):
     """
 
     slots: Tensor
+    """Long `[A, most values]`: the features of each attribute's values, padded with -1."""
 
     def __init__(
-        self, agents: Sequence[DualRoleAgent], widths: list[int], config: DialogueConfig, generator: torch.Generator
+        self,
+        agents: Sequence[DualRoleAgent],
+        widths: list[int],
+        config: DialogueConfig,
+        generator: torch.Generator | None,
     ) -> None:
         super().__init__()
         self.agents: Sequence[DualRoleAgent] = torch.nn.ModuleList(agents)  # type: ignore[assignment]
-        self.widths, self.config, self.generator, self.entropy_bonus = widths, config, generator, config.entropy_bonus
-        sizes, places = torch.tensor(widths), torch.arange(max(widths))
-        slots = torch.where(places < sizes[:, None], (sizes.cumsum(0) - sizes)[:, None] + places, -1)
-        self.register_buffer("slots", slots, persistent=False)
+        self.widths = widths
+        self.config = config
+        self.generator = generator
+        self.entropy_bonus = config.entropy_bonus
+        sizes = torch.tensor(widths).unsqueeze(1)
+        starts = sizes.cumsum(0) - sizes
+        places = torch.arange(max(widths))
+        self.register_buffer("slots", torch.where(places < sizes, starts + places, -1), persistent=False)
 
     def speakers(self) -> Sequence[DualRoleAgent]:
         return self.agents
 
     def talk(self, asks: int, answers: int, values: Tensor, tasks: Tensor) -> Talk:
-        config, n_values, n_attributes = self.config, sum(self.widths), len(self.widths)
-        n_features, bound = n_values + 2 * n_attributes, config.replies == "bound"
-        nothing = torch.zeros(len(values), n_features, device=values.device)
-        objects = nothing.scatter(1, self.slots[:, 0] + values, 1.0)
-        wanted = nothing.scatter(1, tasks + tasks.new_tensor([n_values, n_values + n_attributes]), 1.0)
+        """The agent `asks` has the tasks `[B, 2]`, and the agent `answers` the objects' values `[B, A]`."""
+        config = self.config
+        objects, wanted = self._inputs(values, tasks)
         questions = range(config.question_symbols)
         replies = range(len(questions), len(questions) + config.answer_symbols)
+        is_bound = config.replies == "bound"
 
-        asker, turns = self.agents[asks].converse(wanted, generator=self.generator), list[Message]()
+        asker = self.agents[asks].converse(wanted, generator=self.generator)
+        turns: list[Message] = []
         for _ in range(config.n_rounds):
             if config.memoryless or not turns:
                 answerer = self.agents[answers].converse(objects, generator=self.generator)
-            answerer.listen(question := asker.speak(among=questions))
-            asker.listen(answer := answerer.speak(among=replies, reply=bound), reply=bound)
-            turns += question, answer
-        scores = self.agents[asks].score_all(
-            asker.encode(), torch.eye(n_values, n_features, device=values.device), None
-        )
-        return Talk(
-            turns, F.pad(scores, (0, 1), value=-torch.inf)[torch.arange(len(tasks))[:, None, None], self.slots[tasks]]
-        )
+            question = asker.speak(among=questions)
+            answerer.listen(question)
+            answer = answerer.speak(among=replies, reply=is_bound)
+            asker.listen(answer, reply=is_bound)
+            turns += [question, answer]
+
+        single_values = torch.eye(sum(self.widths), objects.shape[1], device=values.device)
+        scores = self.agents[asks].score_all(asker.encode(), single_values, None)
+        padded = F.pad(scores, (0, 1), value=-torch.inf)
+        return Talk(turns, padded[torch.arange(len(tasks))[:, None, None], self.slots[tasks]])
+
+    def _inputs(self, values: Tensor, tasks: Tensor) -> tuple[Tensor, Tensor]:
+        """The answerer's `[B, F]`, which has only the object, and the asker's, which has only the task."""
+        n_values = sum(self.widths)
+        n_attributes = len(self.widths)
+        nothing = torch.zeros(len(values), n_values + 2 * n_attributes, device=values.device)
+        object_features = self.slots[:, 0] + values
+        task_features = tasks + tasks.new_tensor([n_values, n_values + n_attributes])
+        return nothing.scatter(1, object_features, 1.0), nothing.scatter(1, task_features, 1.0)
 
     def forward(
         self, values: Tensor, truth: Tensor, tasks: Tensor, aux_input: None = None
     ) -> tuple[Tensor, Interaction]:
-        others = ([(0, 0), (1, 1)] if self.config.self_play else []) if self.training else [(1, 0)]
-        first, *rest = (self.talk(*pair, values, tasks) for pair in [(0, 1), *others])
-        loss, aux = self._loss(first, truth), {"acc": won(first, truth).float()}
-        if self.training and rest:
-            loss = loss + self.config.self_play * sum(self._loss(talk, truth) for talk in rest)
-        if rest:
-            wins = torch.stack([won(talk, truth) for talk in rest])
-            aux["acc_self" if self.training else "acc_swapped"] = wins.float().mean(0)
-        said = first.symbols[..., 0]
-        return loss, Interaction(values, tasks, truth, {}, said, first.scores.detach().argmax(2), None, aux)
+        talk = self.talk(0, 1, values, tasks)
+        loss = self._loss(talk, truth)
+        aux = {"acc": won(talk, truth).float()}
+        if not self.training:
+            aux["acc_swapped"] = won(self.talk(1, 0, values, tasks), truth).float()
+        elif self.config.self_play:
+            alone = [self.talk(agent, agent, values, tasks) for agent in (0, 1)]
+            loss = loss + self.config.self_play * sum(self._loss(one, truth) for one in alone)
+            aux["acc_self"] = torch.stack([won(one, truth) for one in alone]).float().mean(0)
+        guesses = talk.scores.detach().argmax(2)
+        return loss, Interaction(values, tasks, truth, {}, talk.symbols[..., 0], guesses, None, aux)
 
     def _loss(self, talk: Talk, truth: Tensor) -> Tensor:
         loss = cost = F.cross_entropy(talk.scores.mT, truth, reduction="none").sum(1)
@@ -114,7 +134,8 @@ def all_tasks(n_attributes: int) -> Tensor:
 def as_batch(values: Tensor, numbers: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Dialogues are numbered through each object `[n, A]` and, within it, each task."""
     every = all_tasks(values.shape[1])
-    chosen, tasks = values[numbers // len(every)], every[numbers % len(every)]
+    chosen = values[numbers // len(every)]
+    tasks = every[numbers % len(every)]
     return chosen, chosen.gather(1, tasks), tasks
 
 
@@ -122,12 +143,15 @@ class Tasks:
     """An epoch's batches. No object gets a task twice before all have had each."""
 
     def __init__(self, values: Tensor, batch_size: int, rng: np.random.Generator) -> None:
-        self.values, self.batch_size, self.rng = values, batch_size, rng
+        self.values = values
+        self.batch_size = batch_size
+        self.rng = rng
 
     def __len__(self) -> int:
         return BATCHES_IN_AN_EPOCH
 
     def __iter__(self) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-        n, wanted = len(self.values) * len(all_tasks(self.values.shape[1])), len(self) * self.batch_size
+        n = len(self.values) * len(all_tasks(self.values.shape[1]))
+        wanted = len(self) * self.batch_size
         passes = [self.rng.choice(n, min(n, wanted - start), replace=False) for start in range(0, wanted, n)]
         return (as_batch(self.values, some) for some in torch.from_numpy(np.concatenate(passes)).split(self.batch_size))

@@ -29,6 +29,8 @@ def load_objects(config: DialogueConfig) -> Splits:
     else:
         found = _original(config) or _table(config)
     parts = np.array(found.split or ["train"] * len(found), dtype="U5")
+    if "test" in parts and "test_share" in config.given():
+        raise InputError(f"--test_share has no effect, as {config.dataset} has its own test objects; leave it out")
     if "test" not in parts:  # equal objects go together
         twins = DistinctItems(found.vectors).first_twin
         kinds = np.random.default_rng(config.data_seed).permutation(np.unique(twins[parts == "train"]))

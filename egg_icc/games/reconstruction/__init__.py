@@ -4,19 +4,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from egg_icc.games.reconstruction.config import ReconstructionConfig
-from egg_icc.runs.agent_game import AgentGame
-from egg_icc.runs.closing import aligned, frequency_lines, last_words, with_interval
-from egg_icc.runs.folders import StoredRun
+from egg_icc.runs.game import Game
 from egg_icc.runs.measures import LENGTHS, READABILITY, Measure
+from egg_icc.runs.run import Run
+from egg_icc.runs.summary import footer, frequency_lines, text_table, with_interval
 
 if TYPE_CHECKING:
-    from egg_icc.runs.agent_run import Pairing, Run
+    import pandas as pd
+
+    from egg_icc.games.reconstruction.game import ReconstructionGame
     from egg_icc.runs.setup import Setup
 
 _ROWS = {"trained": "trained (Alice to Bob)", "swapped": "swapped (Bob to Alice)", "guessing": "the commonest values"}
 
 
-class Reconstruction(AgentGame):
+class Reconstruction(Game[ReconstructionConfig]):
     config = ReconstructionConfig
     measures = {
         "trained": Measure("test_trained"),
@@ -29,6 +31,7 @@ class Reconstruction(AgentGame):
         **LENGTHS,
     }
     curves = {"trained": Measure("acc"), "swapped": Measure("acc_swapped")}
+    quantity = "accuracy"
     watched = "acc"
 
     def set_up(self, config: ReconstructionConfig) -> "Setup":
@@ -36,22 +39,30 @@ class Reconstruction(AgentGame):
 
         return set_up(config)
 
-    def cross_play(self, run: "Run") -> list["Pairing"]:
-        from egg_icc.games.reconstruction.training import pairings
+    def rebuild(self, run: Run) -> "ReconstructionGame":
+        from egg_icc.games.reconstruction.training import rebuild
 
-        return pairings(run)
+        return rebuild(run)
 
-    def summary(self, run: StoredRun[ReconstructionConfig]) -> str:
+    def cross_play_table(self, run: Run) -> "pd.DataFrame":
+        import pandas as pd
+
+        from egg_icc.games.reconstruction.scoring import pairings
+
+        return pd.DataFrame(pairings(run))
+
+    def summary(self, run: Run) -> str:
         test = run.result["test"]
         rows = [[name, with_interval(test[key]), with_interval(test[key]["attributes"])] for key, name in _ROWS.items()]
-        table = aligned(rows, ["named correctly, %", "test items", "their attributes"])
-        return f"{table}{frequency_lines(run.result)}\n\n95% intervals over items. {last_words(run)}"
+        table = text_table(rows, ["named correctly, %", "test items", "their attributes"])
+        return f"{table}{frequency_lines(run.result)}\n\n95% intervals over items. {footer(run)}"
 
     def page(self, folder: Path, **_: str | None) -> str:
-        from egg_icc.games.reconstruction.training import in_naming
+        from egg_icc.games.reconstruction.scoring import in_naming
         from egg_icc.reporting.run_page import run_page
 
-        run, template = self.open(folder), Path(__file__).parent / "templates" / "reconstruction.html"
+        run = self.open(folder)
+        template = Path(__file__).parent / "templates" / "reconstruction.html"
         return run_page(template, run, run.messages(), self.curves, run.result.get("chance"), in_naming)
 
 

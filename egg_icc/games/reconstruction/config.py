@@ -4,17 +4,19 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from egg_icc.errors import InputError
-from egg_icc.flags import flag
+from egg_icc.flags import Need, flag
+from egg_icc.runs.agent_config import ItemConfig
 from egg_icc.runs.presets import Rule, packaged_json
-from egg_icc.runs.settings import MessageSettings
+from egg_icc.runs.settings import EOS, MessageSettings, TargetSettings
 
-_brevity = partial(flag, group="short messages")
-_LAZY_COST = 0.3
+_brevity_flag = partial(flag, group="short messages")
+
+_LAZY = Need("--lazy", lambda config: config.lazy)
+_FREQUENCIES = Need("--frequencies", lambda config: config.frequencies)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReconstructionConfig(MessageSettings):
+class ReconstructionConfig(MessageSettings, TargetSettings, ItemConfig):
     """A field left as None takes its preset."""
 
     GAME = "reconstruction"
@@ -24,19 +26,14 @@ class ReconstructionConfig(MessageSettings):
     n_values: int = 10
     max_len: int = 6
 
-    impatient: bool = _brevity(False, "the listener guesses after every symbol, and each guess counts in the loss")
-    lazy: bool = _brevity(False, "each symbol costs something in the rounds that are nearly won; needs --eos")
-    lazy_cost: float = _brevity(_LAZY_COST, "that cost, in a round that is won for certain", above=0)
-    balanced: bool = _brevity(False, "the listener's loss allows for how frequent a value is; needs --frequencies")
+    impatient: bool = _brevity_flag(False, "the listener guesses after every symbol, and each guess counts in the loss")
+    lazy: bool = _brevity_flag(False, "each symbol costs something in the rounds that are nearly won", needs=EOS)
+    lazy_cost: float = _brevity_flag(0.3, "that cost, in a round that is won for certain", above=0, needs=_LAZY)
+    balanced: bool = _brevity_flag(False, "the listener's loss allows for how frequent a value is", needs=_FREQUENCIES)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.lazy and not self.eos:
-            raise InputError("--lazy needs --eos, since without an end symbol every message has the same length")
-        if self.lazy_cost != _LAZY_COST and not self.lazy:
-            raise InputError("--lazy_cost needs --lazy")
-        if self.balanced and not self.frequencies:
-            raise InputError("--balanced needs --frequencies, since without them all items are equally frequent")
+        self.check_frequencies(self.dataset)
 
     @classmethod
     def rules(cls) -> list[Rule]:

@@ -1,138 +1,98 @@
-"""A run of the reconstruction game."""
-
-from typing import Any
+"""The items, agents, game and rounds of a run of the reconstruction game."""
 
 import torch
 from torch import Tensor
 
-from egg_icc.agents import DualRoleAgent
 from egg_icc.data.frequencies import as_shares
 from egg_icc.data.items import Items
 from egg_icc.data.splits import Splits
+from egg_icc.engine import LoggingStrategy
 from egg_icc.errors import InputError
-from egg_icc.games.reconstruction.brevity import BrevityGame
 from egg_icc.games.reconstruction.config import ReconstructionConfig
 from egg_icc.games.reconstruction.game import ReconstructionGame
-from egg_icc.play.evaluation import N_DRAWS, as_heard, evaluating, name_items, understand
-from egg_icc.runs import assembly
-from egg_icc.runs.agent_run import Pairing, Run, agent_names
-from egg_icc.runs.agent_setup import agent_setup
-from egg_icc.runs.dictionary import DictionaryTest
-from egg_icc.runs.frequencies import by_frequency
+from egg_icc.games.reconstruction.scoring import in_naming, score
+from egg_icc.runs.agents import (
+    build_agents,
+    channel_schedules,
+    check_stored_size,
+    language_logs,
+    noise_generator,
+    trained_parameters,
+)
+from egg_icc.runs.item_figures import item_figures
 from egg_icc.runs.items import load_items
 from egg_icc.runs.memory import Workload
-from egg_icc.runs.randomness import Stream
-from egg_icc.runs.scores import MOST_ITEMS, at_chance, mean_and_interval
+from egg_icc.runs.randomness import RandomState, Stream
+from egg_icc.runs.rounds import training_rounds, validation_rounds
+from egg_icc.runs.run import Run
 from egg_icc.runs.setup import Setup
 
 MAX_VALUES = 5000
-DIRECTIONS = {"trained": (0, 1), "swapped": (1, 0)}
+_CONTEXT_SIZE = 2
+"""The listener sees no context, so rounds have the smallest."""
 
 
 def set_up(config: ReconstructionConfig) -> Setup:
-    # The listener sees no context, so rounds have the smallest, of any items.
-    workload = Workload(config.vocab_size, config.max_len, context_size=2)
-    items = load_items(config, workload)
-    agents = assembly.build_agents(config, len(items.all.features), attributes=items.all.attributes)
+    workload = Workload(config.vocab_size, config.max_len, _CONTEXT_SIZE)
+    items = load_items(config, workload, frequencies=config.frequencies)
+    _check_nameable(items.all)
+    game = _new_game(config, items, noise_generator(config))
     rng = Stream.ROUNDS.numpy(config.random_seed)
-    game = _game(config, agents, items)
-    rounds = assembly.training_rounds(config, workload, items, items.train, rng, recombine=config.recombine)
-    return agent_setup(
-        config,
-        items,
+    return Setup(
         game,
-        rng,
-        score,
-        train_data=rounds,
-        validation_data=assembly.validation_rounds(config, workload, items.val),
-        dictionary_play=in_naming,
-        parameters=assembly.trained_parameters(game),
+        training_rounds(config, items, items.train, rng, context_size=_CONTEXT_SIZE, recombine=config.recombine),
+        validation_rounds(items.val, _CONTEXT_SIZE, config.random_seed),
+        items=items,
+        callbacks=[*channel_schedules(config), *language_logs(config, game.agents, items)],
+        score_run=lambda run: score(run) | item_figures(run, items, in_naming),
+        parameters=trained_parameters(game),
+        state={"random": RandomState(rounds=rng, noise=game.generator)},
     )
 
 
-def _game(config: ReconstructionConfig, agents: list[DualRoleAgent], items: Splits) -> ReconstructionGame:
-    widths, options = _widths(items.all), assembly.game_options(config)
-    brevity: dict[str, Any] = {"impatient": config.impatient, "lazy_cost": config.lazy_cost * config.lazy}
-    if not (config.balanced or any(brevity.values())):
-        return ReconstructionGame(agents, widths, **options)
-    if config.balanced:
-        shares = as_shares(items.frequencies_in("train"), len(items.train))
-        brevity["usual"] = torch.from_numpy(shares).float() @ items.train
-    return BrevityGame(agents, widths, **brevity, **options)
+def rebuild(run: Run) -> ReconstructionGame:
+    check_stored_size(run, n_agents=2, vocab_size=run.config.vocab_size)
+    return _new_game(run.config, run.items, generator=None)
 
 
-def _widths(items: Items) -> list[int]:
+def _new_game(config: ReconstructionConfig, items: Splits, generator: torch.Generator | None) -> ReconstructionGame:
+    agents = build_agents(
+        config,
+        n_agents=2,
+        n_features=len(items.all.features),
+        attributes=items.all.widths,
+        vocab_size=config.vocab_size,
+        max_len=config.max_len,
+        eos=config.eos,
+    )
+    return ReconstructionGame(
+        agents,
+        items.all.widths,
+        impatient=config.impatient,
+        lazy_cost=config.lazy_cost if config.lazy else 0.0,
+        mean_target=_mean_target(items) if config.balanced else None,
+        self_play=config.self_play,
+        imitation=config.imitation,
+        noise=config.noise,
+        length_cost=config.length_cost,
+        entropy_bonus=config.entropy_bonus,
+        generator=generator,
+        train_logging_strategy=LoggingStrategy.minimal(),
+    )
+
+
+def _mean_target(items: Splits) -> Tensor:
+    shares = as_shares(items.frequencies_in("train"), len(items.train))
+    return torch.from_numpy(shares).float() @ items.train
+
+
+def _check_nameable(items: Items) -> None:
     if len(items.features) > MAX_VALUES:
         raise InputError(
             f"a listener can name at most {MAX_VALUES:,} values, and these items have {len(items.features):,}"
         )
-    if quantities := items.quantities():
+    if items.quantities():
         raise InputError(
-            f"a listener names categories and 0/1 features, but {quantities[0]} is a quantity; "
+            f"a listener names categories and 0/1 features, but {items.quantities()[0]} is a quantity; "
             "put it into classes, or leave it out with --columns"
         )
-    return [*items.attributes.values()]
-
-
-def score(run: Run) -> dict[str, Any]:
-    """For each direction, the share of items whose attributes are all named, and the share of `attributes`.
-
-    `guessing` has the same for a listener that always names each attribute's commonest training value.
-    """
-    game = ReconstructionGame(run.agents, [*run.items.all.attributes.values()])
-    usual = torch.nn.functional.pad(run.items.train.mean(0), (0, 1), value=0.5)
-
-    def both_ways(items: Tensor) -> dict[str, Tensor]:
-        said = [name_items(agent, items) for agent in run.agents]
-        return {name: _right(run, game, items, said[by], to) for name, (by, to) in DIRECTIONS.items()}
-
-    result: dict[str, Any] = {}
-    for part in ("val", "test"):
-        items = getattr(run.items, part)[:MOST_ITEMS]
-        result[part] = {name: _shares(right) for name, right in both_ways(items).items()}
-        result[part] |= by_frequency(run, part, lambda some: {way: x.all(2) for way, x in both_ways(some).items()})
-        result[part]["guessing"] = _shares(game.right(usual.expand(len(items), -1), items)[None])
-    learnt, guessed = (result["val"][name]["attributes"]["mean"] for name in ("trained", "guessing"))
-    warning = (
-        f"This run is stuck: it names {learnt:.0%} of the attributes of validation items, where guessing gets "
-        f"{guessed:.0%}. Try more --n_epochs, another --lr, or a larger --max_len."
-    )
-    return result | {
-        "chance": result["test"]["guessing"]["mean"],
-        "warning": warning if at_chance(learnt, guessed) else None,
-    }
-
-
-def pairings(run: Run) -> list[Pairing]:
-    """The accuracy is the share of test items whose attributes are all named."""
-    game, items = ReconstructionGame(run.agents, [*run.items.all.attributes.values()]), run.items.test[:MOST_ITEMS]
-    names, found = agent_names(len(run.agents)), []
-    for by, said in enumerate(name_items(agent, items) for agent in run.agents):
-        for to, listener in enumerate(names):
-            share = _right(run, game, items, said, to).all(2).double().mean().item()
-            found.append(Pairing(names[by], listener, share, (by, to) == DIRECTIONS["trained"]))
-    return found
-
-
-def in_naming(test: DictionaryTest) -> dict[str, Any]:
-    """What the listener names from the dictionary's messages, and the dictionary from the speaker's."""
-    run, values = test.run, test.items.attribute_values()
-    game = ReconstructionGame(run.agents, [*test.items.attributes.values()])
-    read = [test.words.read(test.heard(test.said, draw)) for draw in range(N_DRAWS if run.config.noise else 1)]
-    return {
-        "written": _shares(_right(run, game, test.items.vectors, test.written, 1)),
-        "read": _shares(torch.stack([torch.from_numpy(one) == values for one in read])),
-    }
-
-
-def _right(run: Run, game: ReconstructionGame, items: Tensor, said: Tensor, to: int) -> Tensor:
-    """Bool `[draws of noise, n, A]`."""
-    listener, noise = run.agents[to], run.config.noise
-    heard = [as_heard(listener, said, noise, draw) for draw in range(N_DRAWS if noise else 1)]
-    with evaluating([listener]):
-        scores = [listener.score_all(understand(listener, one), game.values, None) for one in heard]
-    return torch.stack([game.right(one, items) for one in scores])
-
-
-def _shares(right: Tensor) -> dict[str, Any]:
-    return mean_and_interval(right.all(2)) | {"attributes": mean_and_interval(right.mT)}

@@ -2,23 +2,25 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from egg_icc.games.reference.config import Config
 from egg_icc.games.reference.paper import cell_of, paper_accuracy
 from egg_icc.games.reference.search import SEARCH
 from egg_icc.games.reference.summary import summary
-from egg_icc.runs.agent_game import AgentGame
-from egg_icc.runs.folders import StoredRun
-from egg_icc.runs.game import ResultTable
+from egg_icc.runs.game import Game, ResultTable
 from egg_icc.runs.measures import LENGTHS, READABILITY, Group, Measure
+from egg_icc.runs.run import Run
 
 if TYPE_CHECKING:
-    from egg_icc.runs.agent_run import Pairing, Run
+    import pandas as pd
+
+    from egg_icc.agents import DualRoleAgent
+    from egg_icc.games.reference.game import ReferenceGame
     from egg_icc.runs.setup import Setup
 
 
-class Reference(AgentGame):
+class Reference(Game[Config]):
     config = Config
     measures = {
         "trained": Measure("test_trained"),
@@ -35,20 +37,34 @@ class Reference(AgentGame):
         "ease of teaching": Measure("ease_of_teaching"),
     }
     curves = {"trained": Measure("acc"), "swapped": Measure("acc_swapped")}
+    quantity = "accuracy"
     watched = "acc"
     search = SEARCH
+
+    def build_game(self, config: Config, agents: Sequence["DualRoleAgent"], **arguments: Any) -> "ReferenceGame":
+        """The EGG module. Override this to train a subclass of `ReferenceGame`, which takes the same `arguments`."""
+        from egg_icc.games.reference.game import ReferenceGame
+
+        return ReferenceGame(agents, **arguments)
 
     def set_up(self, config: Config) -> "Setup":
         from egg_icc.games.reference.training import set_up
 
-        return set_up(config)
+        return set_up(config, self.build_game)
 
-    def cross_play(self, run: "Run") -> list["Pairing"]:
+    def rebuild(self, run: Run) -> "ReferenceGame":
+        from egg_icc.games.reference.training import rebuild
+
+        return rebuild(run, self.build_game)
+
+    def cross_play_table(self, run: Run) -> "pd.DataFrame":
+        import pandas as pd
+
         from egg_icc.games.reference.scoring import pairings
 
-        return pairings(run)
+        return pd.DataFrame(pairings(run))
 
-    def summary(self, run: StoredRun[Config]) -> str:
+    def summary(self, run: Run) -> str:
         return summary(run)
 
     def page(self, folder: Path, **_: str | None) -> str:

@@ -7,22 +7,27 @@ from pathlib import Path
 from typing import Any, Literal
 
 from egg_icc.errors import InputError
-from egg_icc.flags import PRESET, flag, result_settings
+from egg_icc.flags import PRESET, Need, flag, result_settings
 from egg_icc.games.reference.paper import FIXED, OPEN
+from egg_icc.runs.agent_config import ItemConfig
 from egg_icc.runs.config import training
 from egg_icc.runs.folders import read_config
 from egg_icc.runs.presets import Defaults, Rule, packaged_json
-from egg_icc.runs.settings import ContextSettings, MessageSettings, experiment
+from egg_icc.runs.settings import MessageSettings, TargetSettings, experiment_flag, items_flag
 
-_plus = partial(flag, group="beyond the paper (off under --recipe paper)")
-_generations = partial(flag, group="generations")
-_LIFE, _LESSON = 10, 100
 GRAPHS = ("ring", "full")
 _COME_WITH_THE_WEIGHTS = ("hidden", "n_heads", "item_scale", "logit_scale", "score_scale")
 
+_plus_flag = partial(flag, group="beyond the paper (off under --recipe paper)")
+_generations_flag = partial(flag, group="generations")
+
+_RESET = Need("--reset", lambda config: config.reset)
+_NEW_SPEAKER = Need("--reset speaker or --reset both", lambda config: config.reset in ("speaker", "both"))
+_BOTTLENECK = Need("--bottleneck", lambda config: config.bottleneck)
+
 
 @dataclass(frozen=True, kw_only=True)
-class Config(ContextSettings, MessageSettings):
+class Config(MessageSettings, TargetSettings, ItemConfig):
     """Every setting of a reference game: one field for each flag of `python -m egg_icc.games.reference`.
 
     A field left as None takes the value that the recipe has for this cell of the paper's tables.
@@ -34,33 +39,39 @@ class Config(ContextSettings, MessageSettings):
 
     GAME = "reference"
     COORDINATES = ("recipe", "arch", "dataset", "constraint", "roles")
-    VALUE_NAMES = ContextSettings.VALUE_NAMES | {
+    VALUE_NAMES = ItemConfig.VALUE_NAMES | {
         "recipe": {"paper": "paper recipe", "plus": "plus recipe"},
         "roles": {"one": "one role", "both": "both roles"},
     }
 
-    roles: Literal["one", "both"] = experiment(
+    roles: Literal["one", "both"] = experiment_flag(
         "one", "one: only Alice speaks to Bob. both: each speaks about its own half of the attribute values"
     )
-    recipe: Literal["paper", "plus"] = experiment("paper", "paper: the published method. plus: our additions")
-    n_agents: int = experiment(2, "size of the population", at_least=2, at_most=256)
-    graph: str = experiment("ring", "ring: each agent speaks to the next. full: to all others. Or a file of edges")
-    pairs: int | None = experiment(None, "links of the graph that play in a step (default: all)", at_least=1)
-    diagnose: bool = experiment(
+    recipe: Literal["paper", "plus"] = experiment_flag("paper", "paper: the published method. plus: our additions")
+    n_agents: int = experiment_flag(2, "size of the population", at_least=2, at_most=256)
+    graph: str = experiment_flag("ring", "ring: each agent speaks to the next. full: to all others. Or a file of edges")
+    pairs: int | None = experiment_flag(None, "links of the graph that play in a step (default: all)", at_least=1)
+    diagnose: bool = experiment_flag(
         False, "log the speaker's gradient, saturation, information and vocabulary", changes="measures"
     )
 
-    in_batch: Literal["off", "on"] = _plus(PRESET, "the batch's other targets are distractors too")
-    input_dropout: float = _plus(PRESET, "share of item features hidden from a speaker", at_least=0, below=1)
-    near_distractors: int = _plus(PRESET, "distractors of a training round that are near the target", at_least=0)
+    context_size: int = items_flag(5, "items that the listener chooses among", at_least=2)
 
-    reset: Literal["listener", "speaker", "both"] | None = _generations(None, "who is replaced by a newcomer")
-    reset_every: int = _generations(_LIFE, "epochs in a generation", at_least=1)
-    bottleneck: float = _generations(
-        0.0, "share of the training items on which a new speaker first imitates the last", at_least=0, at_most=1
+    in_batch: Literal["off", "on"] = _plus_flag(PRESET, "the batch's other targets are distractors too")
+    input_dropout: float = _plus_flag(PRESET, "share of item features hidden from a speaker", at_least=0, below=1)
+    near_distractors: int = _plus_flag(PRESET, "distractors of a training round that are near the target", at_least=0)
+
+    reset: Literal["listener", "speaker", "both"] | None = _generations_flag(None, "who is replaced by a newcomer")
+    reset_every: int = _generations_flag(10, "epochs in a generation", at_least=1, needs=_RESET)
+    bottleneck: float = _generations_flag(
+        0.0,
+        "share of the training items on which a new speaker first imitates the last",
+        at_least=0,
+        at_most=1,
+        needs=_NEW_SPEAKER,
     )
-    lesson_steps: int = _generations(_LESSON, "steps that a newcomer learns for, under --bottleneck", at_least=1)
-    new_listeners: int = _generations(
+    lesson_steps: int = _generations_flag(100, "steps that a newcomer learns for", at_least=1, needs=_BOTTLENECK)
+    new_listeners: int = _generations_flag(
         0, "measure ease of teaching with this many new listeners", at_least=0, at_most=1000, changes="measures"
     )
 
@@ -73,49 +84,49 @@ class Config(ContextSettings, MessageSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.check_frequencies(self.dataset)
         self._fit_the_graph()
-        if self.roles == "both" and self.dataset != "shapes":
-            raise InputError(
-                "--roles both needs SHAPES: it halves each attribute's values and generates 1,000 items a half, "
-                "and CONCEPTS or a file has no such halves; use --roles one"
-            )
-        if self.roles == "both" and (self.n_agents, self.graph, self.pairs) != (2, "ring", None):
-            raise InputError(
-                "--roles both is a game of two agents, a half each; leave out --n_agents and --graph, and any --pairs"
-            )
-        if self.roles == "both" and self.split != "random":
-            raise InputError("--roles both has its own split, by halves of the values; leave out --split")
-        if self.roles == "both" and self.frequencies:
-            raise InputError("--roles both gives each agent its own items, all alike; leave out --frequencies")
+        if self.roles == "both":
+            self._check_both_roles()
+        if self.reset:
+            self._check_generations()
         if self.near_distractors and self.near_distractors >= self.context_size:
             raise InputError(f"--near_distractors can be at most {self.context_size - 1}, one less than --context_size")
-        self._check_generations()
 
     def _fit_the_graph(self) -> None:
         if self.graph.strip().lower() in GRAPHS:
-            object.__setattr__(self, "graph", self.graph.strip().lower())
+            self._normalise("graph", self.graph.strip().lower())
         elif self.n_agents == 2:
             from egg_icc.data.readers.graphs import read_graph
 
             with suppress(InputError):  # a stored run opens without its file, and training reports a bad one
-                object.__setattr__(self, "n_agents", len(read_graph(self.graph).names))
+                self._normalise("n_agents", len(read_graph(self.graph).names))
+
+    def _check_both_roles(self) -> None:
+        if self.dataset != "shapes":
+            raise InputError(
+                "--roles both needs SHAPES: it halves each attribute's values and generates 1,000 items a half, "
+                "and CONCEPTS or a file has no such halves; use --roles one"
+            )
+        if (self.n_agents, self.graph, self.pairs) != (2, "ring", None):
+            raise InputError(
+                "--roles both is a game of two agents, a half each; leave out --n_agents and --graph, and any --pairs"
+            )
+        if self.split != "random":
+            raise InputError("--roles both has its own split, by halves of the values; leave out --split")
+        if self.frequencies:
+            raise InputError("--roles both gives each agent its own items, all alike; leave out --frequencies")
 
     def _check_generations(self) -> None:
-        if self.reset is None and self.reset_every != _LIFE:
-            raise InputError("--reset_every needs --reset, which says who is replaced")
-        if self.bottleneck and self.reset not in ("speaker", "both"):
-            raise InputError("--bottleneck is what a new speaker imitates, so it needs --reset speaker or --reset both")
-        if not self.bottleneck and self.lesson_steps != _LESSON:
-            raise InputError("--lesson_steps needs --bottleneck, since without it a newcomer has no lessons")
-        if self.reset and (self.n_agents, self.graph, self.roles) != (2, "ring", "one"):
+        if (self.n_agents, self.graph, self.roles) != (2, "ring", "one"):
             raise InputError(
                 "--reset needs one speaker and one listener; for other games, use the ResetAgents callback"
             )
-        if self.reset and (self.patience or self.scheduler == "plateau"):
+        if self.patience or self.scheduler == "plateau":
             raise InputError(
                 "--reset cannot go with --patience or --scheduler plateau, which would take a newcomer for a decline"
             )
-        if self.reset and self.n_epochs is not None and self.n_epochs < 2 * self.reset_every:
+        if self.n_epochs is not None and self.n_epochs < 2 * self.reset_every:
             raise InputError(
                 f"{self.n_epochs} epochs are too few for two generations of {self.reset_every}; "
                 "raise --n_epochs or lower --reset_every"
@@ -133,16 +144,21 @@ class Config(ContextSettings, MessageSettings):
     def resolved(self, defaults: Defaults | None = None) -> "Config":
         """Without `defaults`, a run that starts from another's weights takes that run's sizes and scales as presets."""
         if defaults is None and self.load_from_checkpoint is not None:
-            source, today = Path(self.load_from_checkpoint).expanduser(), self.defaults()
+            source = Path(self.load_from_checkpoint).expanduser()
+            today = self.defaults()
             with suppress(InputError):  # a checkpoint may have been copied without its folder
-                theirs = read_config(source if source.is_dir() else source.parent).parse(Config)
+                theirs = read_config(source if source.is_dir() else source.parent).parse(type(self))
                 taken = {name: getattr(theirs, name) for name in _COME_WITH_THE_WEIGHTS}
                 defaults = Defaults(today.values, [*today.rules, {"when": {"arch": theirs.arch}, "set": taken}])
         return super().resolved(defaults)
 
     def departures(self) -> dict[str, Any]:
-        first, settings = self.first_defaults(), result_settings(self)
-        return {n: value for n, value in settings.items() if n not in OPEN and value not in FIXED.get(n, [first[n]])}
+        defaults = result_settings(type(self))
+        return {
+            name: value
+            for name, value in result_settings(self).items()
+            if name not in OPEN and value not in FIXED.get(name, [defaults[name]])
+        }
 
     def name_words(self) -> tuple[str, ...]:
         return self.recipe, self.arch, Path(self.dataset).stem, self.constraint, self.roles

@@ -1,7 +1,7 @@
 """Which agents of a run speak to which, and how well those do that never met."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,11 @@ from egg_icc.data.readers.text import listed
 from egg_icc.errors import InputError
 from egg_icc.games.reference.config import GRAPHS, Config
 from egg_icc.play.pairs import Pair, full, ring
-from egg_icc.runs.agent_run import Run, agent_names
+from egg_icc.runs.checkpoint import read_checkpoint
 from egg_icc.runs.config import CHECKPOINT
 from egg_icc.runs.randomness import Stream
+from egg_icc.runs.run import Run, agent_names
 from egg_icc.runs.scores import mean_and_interval
-from egg_icc.runs.training import read_checkpoint
 
 MOST_STRANGERS = 256
 """Pairs that never met grow with the square of the agents, so a result has a random sample of this many."""
@@ -29,16 +29,24 @@ def graph_of(config: Config) -> Graph:
     if config.graph in GRAPHS:
         links = full if config.roles == "both" or config.graph == "full" else ring
         graph = Graph(links(config.n_agents), agent_names(config.n_agents))
-    elif not Path(config.graph).expanduser().is_file():
+    else:
+        graph = _read_graph(config)
+    if (config.pairs or 0) > len(graph.links):
+        raise InputError(f"--pairs can be at most {len(graph.links)}, the links of this graph, not {config.pairs}")
+    return graph
+
+
+def _read_graph(config: Config) -> Graph:
+    if not Path(config.graph).expanduser().is_file():
         raise InputError(f"--graph must be ring, full or a file of edges, and there is no file {config.graph}")
-    elif len((graph := read_graph(config.graph)).names) != config.n_agents:
+    graph = read_graph(config.graph)
+    if len(graph.names) != config.n_agents:
         raise InputError(f"{config.graph} links {len(graph.names)} agents, not --n_agents {config.n_agents}")
-    elif (config.folder() / CHECKPOINT).exists() and _stored_links(config.folder()) not in ([], graph.links):
+    checkpoint = config.folder() / CHECKPOINT
+    if checkpoint.exists() and stored_links(read_checkpoint(checkpoint)) not in ([], graph.links):
         raise InputError(
             f"{config.graph} has changed since {config.folder()} began. Restore it, or choose another --out"
         )
-    if (config.pairs or 0) > len(graph.links):
-        raise InputError(f"--pairs can be at most {len(graph.links)}, the links of this graph, not {config.pairs}")
     return graph
 
 
@@ -49,20 +57,18 @@ def graph_notes(config: Config, graph: Graph) -> list[str]:
     return [] if is_plain else [f"of the agents in {config.graph}, {listed(renamed, len(renamed))}"]
 
 
-def with_links(digest: str, graph: Graph) -> str:
+def digest_with_links(digest: str, graph: Graph) -> str:
     """A digest that also tells graphs apart, so that runs on a file that has changed are never pooled."""
     return hashlib.sha256(f"{digest}{graph.links}".encode()).hexdigest()
 
 
-def _stored_links(folder: Path) -> list[Pair]:
-    return [(speaker, listener) for speaker, listener in read_checkpoint(folder / CHECKPOINT).get("links", ())]
+def stored_links(checkpoint: Mapping[str, Any]) -> list[Pair]:
+    return [(speaker, listener) for speaker, listener in checkpoint.get("links", ())]
 
 
 def tested_pairs(run: Run) -> list[Pair]:
     """The pairs that trained on items like the validation and test items."""
-    if run.config.roles == "both":
-        return [(0, 1)]
-    return graph_of(run.config).links if run.config.graph in GRAPHS else _stored_links(run.folder)
+    return [(0, 1)] if run.config.roles == "both" else list(run.game.pairs)
 
 
 def one_way(links: Sequence[Pair]) -> list[Pair]:
@@ -87,7 +93,8 @@ def never_met(run: Run) -> list[Pair]:
 
 def by_distance(run: Run, pairs: Sequence[Pair], won: Tensor) -> dict[str, Any]:
     """Of bool `[draws, pairs, items]`: the accuracy of the pairs at each distance, and their number."""
-    apart, figures = distances(run)[tuple(np.transpose(pairs))], {}
+    apart = distances(run)[tuple(np.transpose(pairs))]
+    figures = {}
     for distance in np.unique(apart[apart > 0]):
         columns = np.flatnonzero(apart == distance)
         name = f"{distance:.0f}" if np.isfinite(distance) else "unconnected"

@@ -1,9 +1,9 @@
 """The figures in `result.json`."""
 
-from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
+import numpy as np
 from torch import Tensor
 
 from egg_icc.data.rounds import DistinctItems
@@ -13,60 +13,71 @@ from egg_icc.metrics.intervals import estimate
 from egg_icc.play.evaluation import N_DRAWS, RoundBatches, near_rounds_won, random_rounds, rounds_won
 from egg_icc.play.lessons import ease_of_teaching
 from egg_icc.play.pairs import Pair
-from egg_icc.runs.agent_run import Pairing, Run, agent_names
 from egg_icc.runs.frequencies import by_frequency
 from egg_icc.runs.randomness import Stream
+from egg_icc.runs.run import Pairing, Run, agent_names
 from egg_icc.runs.scores import MOST_ITEMS, at_chance, mean_and_interval
 
 CONTEXT_SIZES = (5, 20, 100)
-_MOST_FOR_EVERY_ROUND, _FEWER_ITEMS = 16, 200  # the pairs grow with the square of the agents
+# The pairs grow with the square of the agents, so a larger population plays fewer rounds.
+_MOST_AGENTS_FOR_ALL_ROUNDS = 16
+_FEWER_ROUNDS = 200
 
 
 def score(run: Run) -> dict[str, Any]:
     """`val` and `test`, each with `trained`, `swapped` and `own` and the same in harder contexts, and `train`."""
     result: dict[str, Any] = {"chance": 1 / run.config.context_size}
-    result |= {part: _score_part(run, getattr(run.items, part)[:MOST_ITEMS]) for part in ("val", "test")}
-    for part in ("val", "test"):
+    for part, items in {"val": run.items.val, "test": run.items.test}.items():
+        result[part] = _score_held_out(run, items[:MOST_ITEMS])
         result[part] |= by_frequency(run, part, partial(_won_both_ways, run))
     result["train"] = _score_training(run)
     if run.config.new_listeners:
-        result["ease_of_teaching"] = _ease(run)
-    return result | {"warning": _warning(run, result)}
+        result["ease_of_teaching"] = _ease_of_teaching(run)
+    result["warning"] = _warning(result["val"]["trained"]["mean"], result["chance"])
+    return result
 
 
 def sampled_rounds(run: Run) -> int | None:
     """How many rounds each pair plays in `pairings`, if the agents are too many for all of the result's."""
-    fewer = min(max(_FEWER_ITEMS, run.config.context_size), len(run.items.test))
-    return fewer if len(run.agents) > _MOST_FOR_EVERY_ROUND else None
+    if len(run.agents) <= _MOST_AGENTS_FOR_ALL_ROUNDS:
+        return None
+    return min(max(_FEWER_ROUNDS, run.config.context_size), len(run.items.test))
 
 
 def pairings(run: Run) -> list[Pairing]:
     """The draws are those that gave the result, so that the accuracies agree with its figures."""
-    config, names, trained, found = run.config, agent_names(len(run.agents)), {*tested_pairs(run)}, []
-    items, n_draws = run.items.test[: sampled_rounds(run) or MOST_ITEMS], 1 if sampled_rounds(run) else N_DRAWS
-    for by in range(len(names)):
-        rng, pairs = Stream.RESULT.numpy(config.random_seed), [(by, to) for to in range(len(names))]
-        draws = [random_rounds(items, config.context_size, rng) for _ in range(n_draws)]
-        shares = rounds_won(run.agents, pairs, items, draws, config.noise).double().mean((0, 2)).tolist()
-        found += [Pairing(names[by], names[to], share, (by, to) in trained) for to, share in enumerate(shares)]
+    names = agent_names(len(run.agents))
+    trained = set(tested_pairs(run))
+    items = run.items.test[: sampled_rounds(run) or MOST_ITEMS]
+    n_draws = 1 if sampled_rounds(run) else N_DRAWS
+    found = []
+    for speaker, name in enumerate(names):
+        pairs = [(speaker, listener) for listener in range(len(names))]
+        won = _play(run, pairs, items, run.config.noise, n_draws)
+        for listener, accuracy in enumerate(won.double().mean((0, 2)).tolist()):
+            found.append(Pairing(name, names[listener], accuracy, (speaker, listener) in trained))
     return found
+
+
+def _result_rng(run: Run) -> np.random.Generator:
+    return Stream.RESULT.numpy(run.config.random_seed)
+
+
+def _play(run: Run, pairs: list[Pair], items: Tensor, noise: float, n_draws: int = N_DRAWS) -> Tensor:
+    """Bool `[draws, pairs, items]`: the rounds won among random distractors, which are the same at each call."""
+    rng = _result_rng(run)
+    draws = [random_rounds(items, run.config.context_size, rng) for _ in range(n_draws)]
+    return rounds_won(run.agents, pairs, items, draws, noise)
 
 
 def _score_training(run: Run) -> dict[str, Any]:
     """How well the agents know their training items. With both roles, those are Alice's."""
-    config, rng = run.config, Stream.RESULT.numpy(run.config.random_seed)
-    items = run.items.train.chunk(2 if config.roles == "both" else 1)[0][:MOST_ITEMS]
-    draws = [random_rounds(items, config.context_size, rng) for _ in range(N_DRAWS)]
-    table = rounds_won(run.agents, tested_pairs(run), items, draws, config.noise)
-    return {"trained": mean_and_interval(table)}
+    items = run.items.train.chunk(2)[0] if run.config.roles == "both" else run.items.train
+    return {"trained": mean_and_interval(_play(run, tested_pairs(run), items[:MOST_ITEMS], run.config.noise))}
 
 
 def _won_both_ways(run: Run, items: Tensor) -> dict[str, Tensor]:
-    config, rng, won = run.config, Stream.RESULT.numpy(run.config.random_seed), {}
-    for name, pairs in _both_ways(run).items():
-        draws = [random_rounds(items, config.context_size, rng) for _ in range(N_DRAWS)]
-        won[name] = rounds_won(run.agents, pairs, items, draws, config.noise)
-    return won
+    return {direction: _play(run, pairs, items, run.config.noise) for direction, pairs in _both_ways(run).items()}
 
 
 def _both_ways(run: Run) -> dict[str, list[Pair]]:
@@ -74,70 +85,69 @@ def _both_ways(run: Run) -> dict[str, list[Pair]]:
     return {"trained": trained, "swapped": [(listener, speaker) for speaker, listener in one_way(trained) or trained]}
 
 
-def _ease(run: Run) -> dict[str, Any]:
+def _ease_of_teaching(run: Run) -> dict[str, Any]:
     """New listeners of the first agent: their mean accuracy while they learn, with an interval over them."""
-    config, seed = run.config, Stream.LESSONS.seed(run.config.random_seed)
     curves = ease_of_teaching(
         run.agents[0],
         run.items.train,
-        config.new_listeners,
-        context_size=config.context_size,
-        seed=seed,
+        run.config.new_listeners,
+        context_size=run.config.context_size,
+        seed=Stream.LESSONS.seed(run.config.random_seed),
     )
-    mean, ci95, _ = estimate(curves.mean(1))
-    return {"mean": mean, "ci95": ci95, "curve": [round(share, 4) for share in curves.mean(0).tolist()]}
+    mean_curve = [round(accuracy, 4) for accuracy in curves.mean(0).tolist()]
+    return {**estimate(curves.mean(1)).as_accuracy(), "curve": mean_curve}
 
 
-def _score_part(run: Run, items: Tensor) -> dict[str, Any]:
+def _score_held_out(run: Run, items: Tensor) -> dict[str, Any]:
     size = run.config.context_size
-    directions = _both_ways(run) | {"own": [(agent, agent) for agent in range(len(run.agents))]}
-    if strangers := never_met(run):
+    directions = _both_ways(run)
+    directions["own"] = [(agent, agent) for agent in range(len(run.agents))]
+    strangers = never_met(run)
+    if strangers:
         directions["never_met"] = strangers
     pairs = list(dict.fromkeys(pair for some in directions.values() for pair in some))
-    rng = Stream.RESULT.numpy(run.config.random_seed)
-    tests: dict[str, list[RoundBatches]] = {
-        str(k): [random_rounds(items, k, rng) for _ in range(N_DRAWS)]
-        for k in dict.fromkeys((size, *CONTEXT_SIZES))
-        if k <= len(DistinctItems(items))
-    }
-    table = rounds_won(run.agents, pairs, items, _all(tests.values()), run.config.noise).split(N_DRAWS)
 
-    def by_direction(draws: Tensor) -> dict[str, Any]:
+    def by_direction(won: Tensor) -> dict[str, Any]:
         columns = {name: [pairs.index(pair) for pair in some] for name, some in directions.items()}
-        return {name: mean_and_interval(draws[:, some]) for name, some in columns.items()}
+        return {name: mean_and_interval(won[:, some]) for name, some in columns.items()}
 
-    figures = {test: by_direction(draws) for test, draws in zip(tests, table, strict=True)}
+    won_by_size = _won_by_context_size(run, pairs, items)
+    contexts = {str(context_size): by_direction(won) for context_size, won in won_by_size.items()}
     near = {"context_size": size, **by_direction(_won_among_near_items(run, pairs, items))}
-    scores = {**figures[str(size)], "contexts": figures, "near": near}
+    scores = {**contexts[str(size)], "contexts": contexts, "near": near}
     if len(run.agents) > 2:
-        scores |= {"never_met": scores.get("never_met"), "by_distance": by_distance(run, pairs, table[0])}
+        scores.setdefault("never_met", None)
+        scores["by_distance"] = by_distance(run, pairs, won_by_size[size])
     if run.config.noise:
-        rng = Stream.RESULT.numpy(run.config.random_seed)
-        clear = rounds_won(run.agents, pairs, items, [random_rounds(items, size, rng) for _ in range(N_DRAWS)])
-        scores["without_noise"] = by_direction(clear)
+        scores["without_noise"] = by_direction(_play(run, pairs, items, noise=0.0))
     return scores
+
+
+def _won_by_context_size(run: Run, pairs: list[Pair], items: Tensor) -> dict[int, Tensor]:
+    """Among random distractors, for each size that the items allow. One call plays all, so items are named once."""
+    rng = _result_rng(run)
+    n_distinct = len(DistinctItems(items))
+    sizes = [size for size in dict.fromkeys((run.config.context_size, *CONTEXT_SIZES)) if size <= n_distinct]
+    draws = [random_rounds(items, size, rng) for size in sizes for _ in range(N_DRAWS)]
+    won = rounds_won(run.agents, pairs, items, draws, run.config.noise)
+    return dict(zip(sizes, won.split(N_DRAWS), strict=True))
 
 
 def _won_among_near_items(run: Run, pairs: list[Pair], items: Tensor) -> Tensor:
     """No item of another part of the split enters a context, where it could become the target."""
-    variants = Variants(items, list(run.items.all.attributes.values()), held_out=run.items.all.vectors)
+    variants = Variants(items, run.items.all.widths, held_out=run.items.all.vectors)
 
     def play(targets: Tensor, rounds: RoundBatches, draw: int) -> Tensor:
         return rounds_won(run.agents, pairs, targets, [rounds], run.config.noise, first_draw=draw)
 
-    return near_rounds_won(play, variants, run.config.context_size, Stream.RESULT.numpy(run.config.random_seed))
+    return near_rounds_won(play, variants, run.config.context_size, _result_rng(run))
 
 
-def _all(tests: Iterable[list[RoundBatches]]) -> list[RoundBatches]:
-    return [draw for draws in tests for draw in draws]
-
-
-def _warning(run: Run, result: dict[str, Any]) -> str | None:
-    accuracy = result["val"]["trained"]["mean"]
-    if not at_chance(accuracy, result["chance"]):
+def _warning(accuracy: float, chance: float) -> str | None:
+    if not at_chance(accuracy, chance):
         return None
     return (
-        f"This run is stuck at chance: {accuracy:.0%} on validation items, where guessing gets {result['chance']:.0%}. "
+        f"This run is stuck at chance: {accuracy:.0%} on validation items, where guessing gets {chance:.0%}. "
         "Noise may be drowning the messages: try a larger --logit_scale or --item_scale, more --n_epochs, "
         "another --lr, or --recipe plus. "
         "--diagnose logs whether the gradient reaches the speaker and whether the messages carry information."

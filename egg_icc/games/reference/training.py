@@ -1,112 +1,187 @@
 """The items, agents, game and rounds of a run of the reference game."""
 
-from dataclasses import replace
+import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from egg_icc.callbacks.generations import IteratedLearning, ResetAgents
 from egg_icc.data.loaders import TakingTurns
-from egg_icc.data.readers.graphs import Graph
+from egg_icc.data.rounds import Batch
 from egg_icc.data.splits import Splits
-from egg_icc.engine import Callback
+from egg_icc.engine import Callback, LoggingStrategy
 from egg_icc.games.reference.config import GRAPHS, Config
 from egg_icc.games.reference.diagnosis import Diagnosis, diagnose
 from egg_icc.games.reference.game import ReferenceGame
-from egg_icc.games.reference.population import graph_notes, graph_of, one_way, with_links
+from egg_icc.games.reference.population import digest_with_links, graph_notes, graph_of, one_way, stored_links
 from egg_icc.games.reference.scoring import score
 from egg_icc.games.reference.warm_start import on_the_sources_scale, start_from
-from egg_icc.runs import assembly
-from egg_icc.runs.agent_run import Run
-from egg_icc.runs.agent_setup import agent_setup
+from egg_icc.play.pairs import Pair
+from egg_icc.runs.agents import (
+    build_agents,
+    channel_schedules,
+    check_stored_size,
+    language_logs,
+    noise_generator,
+    trained_parameters,
+)
 from egg_icc.runs.config import CHECKPOINT
 from egg_icc.runs.devices import choose_device
+from egg_icc.runs.dictionary import in_pointing
+from egg_icc.runs.item_figures import item_figures
 from egg_icc.runs.items import load_items
 from egg_icc.runs.memory import Workload
-from egg_icc.runs.randomness import Stream
+from egg_icc.runs.randomness import RandomState, Stream
+from egg_icc.runs.rounds import training_rounds, validation_rounds
+from egg_icc.runs.run import Run
 from egg_icc.runs.setup import Setup
 
+BuildGame = Callable[..., ReferenceGame]
+"""As `Reference.build_game`."""
 
-def workload_of(config: Config) -> Workload:
-    n_pairs = config.pairs or len(graph_of(config).links)
-    sizes = config.vocab_size, config.max_len, config.context_size, config.n_agents, n_pairs
-    return Workload(*sizes, config.in_batch == "on")
+
+def set_up(config: Config, build_game: BuildGame) -> Setup:
+    graph = graph_of(config)
+    items = items_of(config)
+    game = _new_game(config, items, graph.links, noise_generator(config), build_game).to(choose_device(config))
+    rng = Stream.ROUNDS.numpy(config.random_seed)
+    speaker = 0 if config.roles == "both" else None  # the held-out items are from Alice's half
+    validation = validation_rounds(items.val, config.context_size, config.random_seed, speaker)
+
+    # A run with a checkpoint of its own does without its source, which may have moved or changed.
+    if config.load_from_checkpoint is not None and not _has_begun(config):
+        start_from(Path(config.load_from_checkpoint).expanduser(), game, config, items.all)
+
+    callbacks = [*channel_schedules(config), *language_logs(config, game.agents, items)]
+    state: dict[str, Any] = {"random": RandomState(rounds=rng, noise=game.generator)}
+    if config.reset:
+        callbacks.append(_generations(config, game, items.train))
+    if config.diagnose:
+        state["diagnosis"] = _diagnosis(config, game, validation[0])
+        callbacks.append(state["diagnosis"])
+    has_own_graph = config.graph not in GRAPHS
+
+    def score_run(run: Run) -> dict[str, Any]:
+        figures = score(run) | item_figures(run, items, in_pointing)
+        if config.diagnose:
+            figures["diagnosis"] = state["diagnosis"].figures(run.folder)
+        if has_own_graph:
+            figures["graph"] = {"links": len(graph.links), "one_way": len(one_way(graph.links))}
+            figures["items_digest"] = digest_with_links(figures.get("items_digest", ""), graph)
+        return figures
+
+    return Setup(
+        game,
+        rounds_of(config, items, rng),
+        validation,
+        items=items,
+        callbacks=callbacks,
+        score_run=score_run,
+        parameters=trained_parameters(game),
+        apart=game.agents if config.reset or config.pairs else (),
+        state=state,
+        notes=graph_notes(config, graph),
+        digest=digest_with_links(items.digest(), graph) if has_own_graph else None,
+        stored={"links": graph.links} if has_own_graph else {},  # so that the run opens without their file
+    )
+
+
+def rebuild(run: Run, build_game: BuildGame) -> ReferenceGame:
+    config = run.config
+    check_stored_size(run, config.n_agents, config.vocab_size)
+    links = graph_of(config).links if config.graph in GRAPHS else stored_links(run.checkpoint)
+    return _new_game(config, run.items, links, None, build_game)
 
 
 def items_of(config: Config) -> Splits:
-    return on_the_sources_scale(load_items(config, workload_of(config), halves=config.roles == "both"), config)
-
-
-def set_up(config: Config) -> Setup:
-    graph, workload = graph_of(config), workload_of(config)
-    items, rng = items_of(config), Stream.ROUNDS.numpy(config.random_seed)
-    agents = assembly.build_agents(config, len(items.all.features), config.n_agents, attributes=items.all.attributes)
-    own: dict[str, Any] = {"pairs": graph.links, "pairs_per_step": config.pairs, "in_batch": workload.in_batch}
-    game = ReferenceGame(agents, **assembly.game_options(config) | own).to(choose_device(config))
-    validation = assembly.validation_rounds(config, workload, items.val, 0 if config.roles == "both" else None)
-
-    # A run with a checkpoint of its own does without its source, which may have moved or changed.
-    source, has_begun = config.load_from_checkpoint, (config.folder() / CHECKPOINT).exists()
-    if source is not None and not has_begun:
-        start_from(Path(source).expanduser(), game, config, items.all)
-    at_start = diagnose(game, validation[0]) if config.diagnose and not (source and has_begun) else None
-    watching = {"diagnosis": Diagnosis(validation[0], at_start)} if config.diagnose else {}
-
-    def figures(run: Run) -> dict[str, Any]:
-        return {name: watcher.figures(run.folder) for name, watcher in watching.items()} | score(run)
-
-    setup = agent_setup(
-        config,
-        items,
-        game,
-        rng,
-        figures,
-        train_data=training_rounds(config, workload, items, rng),
-        validation_data=validation,
-        parameters=assembly.trained_parameters(game),
-        callbacks=[*([_generations(config, game, items.train)] if config.reset else []), *watching.values()],
-        apart=agents if config.reset or config.pairs else (),
-        state=watching,
+    workload = Workload(
+        vocab_size=config.vocab_size,
+        max_len=config.max_len,
+        context_size=config.context_size,
+        n_agents=config.n_agents,
+        n_pairs=config.pairs or len(graph_of(config).links),
+        in_batch=config.in_batch == "on",
     )
-    return setup if config.graph in GRAPHS else _on_a_users_graph(setup, config, graph)
+    items = load_items(config, workload, halves=config.roles == "both", frequencies=config.frequencies)
+    return on_the_sources_scale(items, config)
 
 
-def _on_a_users_graph(setup: Setup, config: Config, graph: Graph) -> Setup:
-    """The checkpoint keeps the links, so that the run opens without their file."""
-
-    def figures() -> dict[str, Any]:
-        result = dict(setup.score() if setup.score else {})
-        result["graph"] = {"links": len(graph.links), "one_way": len(one_way(graph.links))}
-        return result | {"items_digest": with_links(result.get("items_digest", ""), graph)}
-
-    return replace(
-        setup,
-        score=figures,
-        digest=with_links(str(setup.digest), graph),
-        notes=[*setup.notes, *graph_notes(config, graph)],
-        stored={**setup.stored, "links": graph.links},
-    )
-
-
-def training_rounds(config: Config, workload: Workload, items: Splits, rng: np.random.Generator) -> TakingTurns:
+def rounds_of(config: Config, items: Splits, rng: np.random.Generator) -> TakingTurns:
     """With both roles, Alice's batches from the first half alternate with Bob's from the second."""
-    halves = dict(enumerate(items.train.chunk(2))) if config.roles == "both" else {None: items.train}
-    variety = {"recombine": config.recombine, "near": config.near_distractors}
+    targets_by_speaker = dict(enumerate(items.train.chunk(2))) if config.roles == "both" else {None: items.train}
     loaders = [
-        assembly.training_rounds(config, workload, items, half, rng, speaker=speaker, **variety)
-        for speaker, half in halves.items()
+        training_rounds(
+            config,
+            items,
+            targets,
+            rng,
+            context_size=config.context_size,
+            recombine=config.recombine,
+            near=config.near_distractors,
+            speaker=speaker,
+        )
+        for speaker, targets in targets_by_speaker.items()
     ]
-    return TakingTurns(loaders * -(-config.min_batches // len(loaders[0])))
+    n_repeats = math.ceil(config.min_batches / len(loaders[0]))
+    return TakingTurns(loaders * n_repeats)
+
+
+def _new_game(
+    config: Config, items: Splits, links: list[Pair], generator: torch.Generator | None, build_game: BuildGame
+) -> ReferenceGame:
+    agents = build_agents(
+        config,
+        config.n_agents,
+        len(items.all.features),
+        attributes=items.all.widths,
+        vocab_size=config.vocab_size,
+        max_len=config.max_len,
+        eos=config.eos,
+        input_dropout=config.input_dropout,
+    )
+    return build_game(
+        config,
+        agents,
+        pairs=links,
+        pairs_per_step=config.pairs,
+        self_play=config.self_play,
+        imitation=config.imitation,
+        in_batch=config.in_batch == "on",
+        noise=config.noise,
+        length_cost=config.length_cost,
+        entropy_bonus=config.entropy_bonus,
+        generator=generator,
+        train_logging_strategy=LoggingStrategy.minimal(),
+    )
+
+
+def _has_begun(config: Config) -> bool:
+    return (config.folder() / CHECKPOINT).exists()
+
+
+def _diagnosis(config: Config, game: ReferenceGame, batch: Batch) -> Diagnosis:
+    lacks_starting_weights = config.load_from_checkpoint and _has_begun(config)
+    return Diagnosis(batch, at_start=None if lacks_starting_weights else diagnose(game, batch))
 
 
 def _generations(config: Config, game: ReferenceGame, items: Tensor) -> Callback:
-    """The last generation lives at least as long as the others."""
     speaker, listener = game.agents
     newcomers = {"speaker": [speaker], "listener": [listener], "both": [speaker, listener]}[str(config.reset)]
-    until, seed = config.n_epochs - config.reset_every, Stream.GENERATIONS.seed(config.random_seed)
+    until = config.n_epochs - config.reset_every  # the last generation lives at least as long as the others
+    seed = Stream.GENERATIONS.seed(config.random_seed)
     if not config.bottleneck:
         return ResetAgents(newcomers, config.reset_every, until=until, seed=seed)
-    lessons = config.bottleneck, config.lesson_steps, config.context_size
-    return IteratedLearning(newcomers, config.reset_every, items, *lessons, until=until, seed=seed)
+    return IteratedLearning(
+        newcomers,
+        config.reset_every,
+        items,
+        config.bottleneck,
+        config.lesson_steps,
+        config.context_size,
+        until=until,
+        seed=seed,
+    )

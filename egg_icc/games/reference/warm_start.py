@@ -13,11 +13,11 @@ from egg_icc.errors import InputError
 from egg_icc.flags import as_flags, result_settings
 from egg_icc.games.reference.config import Config
 from egg_icc.games.reference.game import ReferenceGame
+from egg_icc.runs.checkpoint import final_weights, read_checkpoint, reading_checkpoint
 from egg_icc.runs.config import CHECKPOINT
-from egg_icc.runs.training import final_weights, read_checkpoint, reading_checkpoint
 
 _SHAPE_THE_WEIGHTS = ("arch", "n_agents", "hidden", "n_layers", "vocab_size")
-_SHAPE_A_TRANSFORMER = ("n_heads", "max_len")
+_SHAPE_ONE_ARCHITECTURE = {"transformer": ("n_heads", "max_len"), "slots": ("max_len",)}
 _CHANGE_THEIR_MEANING = ("item_scale", "logit_scale", "score_scale", "eos", "max_len")
 _TIES = ("none", "embeddings", "all")
 
@@ -26,8 +26,9 @@ def on_the_sources_scale(items: Splits, config: Config) -> Splits:
     """Numbers as the starting weights know them, whichever items their scale was fitted to."""
     if config.load_from_checkpoint is None or not items.all.quantities():
         return items
-    own, source = config.folder() / CHECKPOINT, Path(config.load_from_checkpoint).expanduser()
-    path = own if own.exists() else source / CHECKPOINT if source.is_dir() else source
+    path = config.folder() / CHECKPOINT
+    if not path.exists():  # once it does, the source may be gone
+        path = _checkpoint_of(Path(config.load_from_checkpoint).expanduser())
     with reading_checkpoint(path):
         scaled = on_scale_of(items.all, Items.from_stored(read_checkpoint(path)["items"]))
     if scaled is items.all:
@@ -36,19 +37,24 @@ def on_the_sources_scale(items: Splits, config: Config) -> Splits:
 
 
 def start_from(source: Path, game: ReferenceGame, config: Config, items: Items) -> None:
-    source = source / CHECKPOINT if source.is_dir() else source
+    source = _checkpoint_of(source)
     stored = read_checkpoint(source)
     with reading_checkpoint(source):
-        if theirs := stored["settings"]:
-            _compare(source, theirs, result_settings(config))
+        if stored["settings"]:
+            _check_settings(source, stored["settings"], result_settings(config))
         _check_features(source, Items.from_stored(stored["items"]), items)
         game.load_state_dict(final_weights(stored))
 
 
-def _compare(source: Path, theirs: dict[str, Any], ours: dict[str, Any]) -> None:
-    is_transformer = ours["arch"] == theirs["arch"] == "transformer"
-    unlike = [n for n in (*_SHAPE_THE_WEIGHTS, *_SHAPE_A_TRANSFORMER * is_transformer) if theirs[n] != ours[n]]
-    unlike += ["max_len"] if ours["arch"] == theirs["arch"] == "slots" and theirs["max_len"] != ours["max_len"] else []
+def _checkpoint_of(source: Path) -> Path:
+    return source / CHECKPOINT if source.is_dir() else source
+
+
+def _check_settings(source: Path, theirs: dict[str, Any], ours: dict[str, Any]) -> None:
+    same_arch = ours["arch"] == theirs["arch"]
+    is_transformer = same_arch and ours["arch"] == "transformer"
+    must_match = [*_SHAPE_THE_WEIGHTS, *(_SHAPE_ONE_ARCHITECTURE.get(ours["arch"], ()) if same_arch else ())]
+    unlike = [name for name in must_match if theirs[name] != ours[name]]
     # Weights can be untied, but a Transformer that does not share all speaks with another kind of layer.
     tighter = _TIES.index(ours["sharing"]) > _TIES.index(theirs["sharing"])
     if tighter or (is_transformer and theirs["sharing"] == "all" != ours["sharing"]):
@@ -56,7 +62,8 @@ def _compare(source: Path, theirs: dict[str, Any], ours: dict[str, Any]) -> None
     if unlike:
         listed = "; ".join(f"--{name} is {ours[name]} here, but was {theirs[name]}" for name in unlike)
         raise InputError(f"{source} does not fit these settings: {listed}")
-    if other := {name: theirs[name] for name in _CHANGE_THEIR_MEANING if theirs[name] != ours[name]}:
+    other = {name: theirs[name] for name in _CHANGE_THEIR_MEANING if theirs[name] != ours[name]}
+    if other:
         print(f"note: unlike this run, {source} was trained with {as_flags(other)}", file=sys.stderr)
 
 

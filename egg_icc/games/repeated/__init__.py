@@ -1,6 +1,5 @@
 """The repeated reference game: a captioner adapts to one partner over six repetitions of four items."""
 
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,9 +8,9 @@ from typing import Any, NoReturn
 from egg_icc.errors import InputError
 from egg_icc.flags import as_flags
 from egg_icc.games.repeated.config import RepeatedConfig
-from egg_icc.runs.folders import StoredRun, read_run
 from egg_icc.runs.game import Game
 from egg_icc.runs.measures import Measure
+from egg_icc.runs.run import Run
 from egg_icc.store.files import to_json
 
 
@@ -28,11 +27,11 @@ class Repeated(Game[RepeatedConfig]):
 
         return check(config)
 
-    def run(self, config: RepeatedConfig, callbacks: Sequence[Any] = ()) -> StoredRun[RepeatedConfig]:
+    def run(self, config: RepeatedConfig, callbacks: Sequence[Any] = ()) -> Run:
         from egg_icc.games.repeated.runs import play_repeated
 
         play_repeated(config)
-        return read_run(config.folder(), RepeatedConfig, self.measures)
+        return self.read(config.folder())
 
     def command(self, config: RepeatedConfig) -> None:
         if config.partner == "human":
@@ -46,8 +45,8 @@ class Repeated(Game[RepeatedConfig]):
             print(f"It departs from the paper in {as_flags(found)}.", file=sys.stderr)
         print(f"The trials are in {run.folder}", file=sys.stderr)
 
-    def open(self, folder: str | os.PathLike[str]) -> NoReturn:
-        raise InputError(f"{folder} holds a run of the repeated game, which stores no agents; `report` opens it")
+    def rebuild(self, run: Run) -> NoReturn:
+        raise InputError(f"{run.folder} holds a run of the repeated game, which stores no agents; `report` opens it")
 
     def page(self, folder: Path, **reading: str | None) -> str:
         from egg_icc.games.repeated.page import repeated_page

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from egg_icc.adaptation.settings import AdapterSettings
 from egg_icc.errors import InputError
-from egg_icc.flags import check_fields, flag
+from egg_icc.flags import flag
 from egg_icc.runs.config import GameConfig, running
 
 _game = partial(flag, group="the game")
@@ -83,8 +83,7 @@ class RepeatedConfig(AdapterSettings, GameConfig):
     max_open_games: int = running(32, "people who may play at once", at_least=1, at_most=1000)
 
     def __post_init__(self) -> None:
-        self.store_frames()
-        check_fields(self)
+        GameConfig.__post_init__(self)
         if (self.agent is None) != (self.stranger is None):
             raise InputError("--agent and --stranger go together: the first run's agent listens to the second's")
         if self.images is not None and self.captions is None and self.model is None:

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 from egg_icc.flags import as_flags
 from egg_icc.games.teaching.config import TeachingConfig
-from egg_icc.runs.agent_game import AgentGame
-from egg_icc.runs.closing import aligned, last_words, with_interval
-from egg_icc.runs.folders import StoredRun
-from egg_icc.runs.game import ResultPlot
+from egg_icc.runs.game import Game, ResultPlot
 from egg_icc.runs.measures import READABILITY, Group, Measure
-from egg_icc.store.migrations import intervals_over
+from egg_icc.runs.run import Run
+from egg_icc.runs.summary import footer, percent, text_table, with_interval
 
 if TYPE_CHECKING:
-    from egg_icc.runs.agent_run import Pairing, Run
+    import pandas as pd
+    from torch import nn
+
     from egg_icc.runs.setup import Setup
 
 _ROWS = {
@@ -24,10 +24,11 @@ _ROWS = {
 }
 
 
-class Teaching(AgentGame):
+class Teaching(Game[TeachingConfig]):
     config = TeachingConfig
     measures = {name: Measure(f"test_{name}") for name in _ROWS} | {"readability": READABILITY}
     curves = {"in its role": Measure("acc"), "in the other": Measure("acc_swapped")}
+    quantity = "accuracy"
     watched = "acc"
 
     def set_up(self, config: TeachingConfig) -> "Setup":
@@ -35,18 +36,32 @@ class Teaching(AgentGame):
 
         return set_up(config)
 
-    def cross_play(self, run: "Run") -> list["Pairing"]:
-        from egg_icc.games.teaching.training import pairings
+    def rebuild(self, run: Run) -> "nn.Module":
+        from egg_icc.games.teaching.training import rebuild
 
-        return pairings(run)
+        return rebuild(run)
 
-    def summary(self, run: StoredRun[TeachingConfig]) -> str:
-        config, chance = run.config, f"{100 * run.result['chance']:.1f}"
-        rows = [[name, with_interval(run.result["test"][key]), chance] for key, name in _ROWS.items()]
-        table = aligned(rows, ["test accuracy, %", f"among {config.context_size}", "chance"])
-        how = as_flags({name: getattr(config, name) for name in ("budget", "role", "constraint", "imitation")})
-        ending = last_words(run, f"It learnt with {how}. ")
-        return f"{table}\n\n95% intervals over {intervals_over(run.result)}. {ending}"
+    def cross_play_table(self, run: Run) -> "pd.DataFrame":
+        import pandas as pd
+
+        from egg_icc.games.teaching.scoring import pairings
+
+        return pd.DataFrame(pairings(run))
+
+    def summary(self, run: Run) -> str:
+        config = run.config
+        result = run.result
+        rows = [[label, with_interval(result["test"][key]), percent(result["chance"])] for key, label in _ROWS.items()]
+        table = text_table(rows, ["test accuracy, %", f"among {config.context_size}", "chance"])
+        how = as_flags(
+            {
+                "budget": config.budget,
+                "role": config.role,
+                "constraint": config.constraint,
+                "imitation": config.imitation,
+            }
+        )
+        return f"{table}\n\n95% intervals over {result['intervals_over']}. {footer(run, f'It learnt with {how}. ')}"
 
     def page(self, folder: Path, **_: str | None) -> str:
         from egg_icc.games.teaching.page import page

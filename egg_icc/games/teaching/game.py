@@ -1,7 +1,7 @@
 """A learner and a frozen teacher, as an EGG game."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -12,14 +12,14 @@ from egg_icc.agents import DualRoleAgent
 from egg_icc.agents.channel import until_end
 from egg_icc.agents.temperature import SharesTemperature
 from egg_icc.data.loaders import Rounds
-from egg_icc.data.rounds import Batch
+from egg_icc.data.rounds import Batch, DistinctItems, fingerprints
+from egg_icc.data.splits import Splits
 from egg_icc.data.variants import Variants
 from egg_icc.engine import Interaction, LoggingStrategy
-from egg_icc.games.reference.game import ReferenceGame
 from egg_icc.play.evaluation import evaluating
 from egg_icc.play.lessons import mixture_loss, saying_loss, understanding_loss
 from egg_icc.play.logs import LoggedSymbols, logged
-from egg_icc.play.losses import pointing_loss
+from egg_icc.play.losses import pointing_loss, reinforce_loss
 
 N_PARENTS = 3
 
@@ -39,7 +39,8 @@ class Teacher:
 
     def listen(self, said: Tensor, contexts: Tensor) -> Tensor:
         """Scores `[B, K]` for messages `[B, L]`, where `contexts` `[B, K]` has the items' row numbers."""
-        said, contexts = said.cpu(), contexts.cpu()
+        said = said.cpu()
+        contexts = contexts.cpu()
         if self.listener is not None:
             with evaluating([self.listener]):
                 return self.listener.listen(said, self.items[contexts])
@@ -48,6 +49,12 @@ class Teacher:
             for heard, candidates in zip(said.tolist(), self.messages[contexts].tolist(), strict=True)
         ]
         return -torch.tensor(distances).float()
+
+
+def row_numbers(items: Splits) -> Splits:
+    """The same parts, with each item's row number `[n, 1]` for its features. Equal items have one number."""
+    rows = torch.from_numpy(DistinctItems(items.all.vectors).first_twin)
+    return Splits(replace(items.all, vectors=rows.unsqueeze(1)), items.sizes)
 
 
 class Lessons:
@@ -59,7 +66,10 @@ class Lessons:
     def __init__(
         self, practice: Rounds, taught: Tensor, rng: np.random.Generator, variants: Variants | None = None
     ) -> None:
-        self.practice, self.taught, self.rng, self.variants = practice, taught, rng, variants
+        self.practice = practice
+        self.taught = taught
+        self.rng = rng
+        self.variants = variants
 
     def __len__(self) -> int:
         return len(self.practice)
@@ -89,28 +99,35 @@ class TeachingGame(SharesTemperature):
         learner: DualRoleAgent,
         teacher: Teacher,
         role: str,
-        imitation: float,
-        self_play: float,
-        generator: torch.Generator,
+        *,
+        imitation: float = 0.0,
+        self_play: float = 0.0,
+        generator: torch.Generator | None = None,
     ) -> None:
         super().__init__()
-        self.agents, self.teacher, self.role, self.generator = nn.ModuleList([learner]), teacher, role, generator
-        self.weights = {"listener": imitation, "speaker": imitation} | {role: 1.0}
-        self.self_play, self.entropy_bonus = self_play, 0.0
+        self.agents: Sequence[DualRoleAgent] = nn.ModuleList([learner])  # type: ignore[assignment]
+        self.teacher = teacher
+        self.role = role
+        self.listening_weight = 1.0 if role == "listener" else imitation
+        self.speaking_weight = 1.0 if role == "speaker" else imitation
+        self.self_play = self_play
+        self.entropy_bonus = 0.0
+        self.generator = generator
         self.train_logging_strategy = LoggingStrategy.minimal()
-        options = {"in_batch": True, "generator": generator, "train_logging_strategy": LoggingStrategy.minimal()}
-        # In a tuple, so that the learner's weights are stored once.
-        self._alone = (ReferenceGame([learner], [(0, 0)], 0.0, **options),)  # type: ignore[arg-type]
 
-    def speakers(self) -> list[nn.Module]:
-        return [*self.agents]
+    @property
+    def learner(self) -> DualRoleAgent:
+        return self.agents[0]
+
+    def speakers(self) -> Sequence[DualRoleAgent]:
+        return self.agents
 
     def forward(
         self, targets: Tensor, places: Tensor, contexts: Tensor, aux_input: dict[str, Tensor]
     ) -> tuple[Tensor, Interaction]:
         if self.training:
             return self._learn(targets[:, 0], places, contexts[..., 0], aux_input)
-        return self._play(targets[:, 0], places, contexts[..., 0])
+        return self._play_with_teacher(targets[:, 0], places, contexts[..., 0])
 
     def _items(self, rows: Tensor) -> Tensor:
         return self.teacher.items[rows.cpu()].to(rows.device)
@@ -119,36 +136,67 @@ class TeachingGame(SharesTemperature):
         return self.teacher.messages[rows.cpu()].to(rows.device)
 
     def _learn(
-        self, targets: Tensor, places: Tensor, contexts: Tensor, drawn: dict[str, Tensor]
+        self, target_rows: Tensor, places: Tensor, context_rows: Tensor, lesson: dict[str, Tensor]
     ) -> tuple[Tensor, Interaction]:
-        (alone,), practised = self._alone, self._items(targets)
-        lesson = alone.agents[0], self._items(drawn["taught"]), self._messages(drawn["taught"])
-        loss, aux = practised.new_zeros(()), {}
-        if weight := self.weights["listener"]:
-            loss = loss + weight * understanding_loss(*lesson, practised, self.generator).mean()
-        if (weight := self.weights["speaker"]) and "mixtures" in drawn:
-            mixed = drawn["mixtures"], self._messages(drawn["parents"])
-            loss = loss + weight * mixture_loss(lesson[0], *mixed, lesson[2], self.generator).mean()
-        elif weight:
-            loss = loss + weight * saying_loss(*lesson, self.generator).mean()
+        targets = self._items(target_rows)
+        loss = targets.new_zeros(())
+        aux = {}
+        if self.listening_weight:
+            loss = loss + self.listening_weight * self._listening_loss(lesson, distractors=targets).mean()
+        if self.speaking_weight:
+            loss = loss + self.speaking_weight * self._speaking_loss(lesson).mean()
         if self.self_play:
-            alone.entropy_bonus = self.entropy_bonus
-            practice, played = alone(practised, places, self._items(contexts))
-            loss, aux = loss + self.self_play * practice, {"acc_self": played.aux["acc"]}
-        fields = dict.fromkeys(("receiver_input", "message", "receiver_output", "message_length"))
-        return loss, logged(self.train_logging_strategy, aux, None, sender_input=practised, labels=places, **fields)
+            self_play_loss, aux["acc_self"] = self._play_alone(targets, places, self._items(context_rows))
+            loss = loss + self.self_play * self_play_loss.mean()
+        unlogged = dict.fromkeys(("receiver_input", "message", "receiver_output", "message_length"))
+        return loss, logged(self.train_logging_strategy, aux, None, sender_input=targets, labels=places, **unlogged)
 
-    def _play(self, targets: Tensor, places: Tensor, contexts: Tensor) -> tuple[Tensor, Interaction]:
-        (learner,), items, candidates = self._alone[0].agents, self._items(targets), self._items(contexts)
-        said, scores = learner.speak(items), learner.listen(self._messages(targets), candidates)
-        chosen = self.teacher.listen(said.symbols, contexts).argmax(1).to(places.device)
-        listening, speaking = (scores.argmax(1) == places).float(), (chosen == places).float()
-        won = (listening, speaking) if self.role == "listener" else (speaking, listening)
+    def _listening_loss(self, lesson: dict[str, Tensor], distractors: Tensor) -> Tensor:
+        taught = lesson["taught"]
+        return understanding_loss(
+            self.learner, self._items(taught), self._messages(taught), distractors, self.generator
+        )
+
+    def _speaking_loss(self, lesson: dict[str, Tensor]) -> Tensor:
+        messages = self._messages(lesson["taught"])
+        if "mixtures" in lesson:
+            inherited = self._messages(lesson["parents"])
+            return mixture_loss(self.learner, lesson["mixtures"], inherited, messages, self.generator)
+        return saying_loss(self.learner, self._items(lesson["taught"]), messages, self.generator)
+
+    def _play_alone(self, targets: Tensor, places: Tensor, contexts: Tensor) -> tuple[Tensor, Tensor]:
+        """Each round's loss, and whether it was won. For the loss, the batch's other targets are distractors too."""
+        said = self.learner.speak(targets, generator=self.generator)
+        encoded = self.learner.encode(said, self.generator).unsqueeze(1)
+        scores = self.learner.respond(encoded, contexts, None).squeeze(1)
+        prints = fingerprints(targets).to(targets.device)
+        in_batch = self.learner.score_all(encoded, targets, None).squeeze(1)
+        in_batch = in_batch.masked_fill(prints.unsqueeze(1) == prints, -torch.inf)
+        loss = pointing_loss(torch.cat([scores, in_batch], 1), places)
+        if said.log_probs is not None:
+            loss = loss + reinforce_loss(loss, said, self.entropy_bonus)
+        return loss, (scores.argmax(1) == places).float()
+
+    def _play_with_teacher(
+        self, target_rows: Tensor, places: Tensor, context_rows: Tensor
+    ) -> tuple[Tensor, Interaction]:
+        targets = self._items(target_rows)
+        said = self.learner.speak(targets)
+        teachers_choices = self.teacher.listen(said.symbols, context_rows).argmax(1).to(places.device)
+        speaking = (teachers_choices == places).float()
+
+        scores = self.learner.listen(self._messages(target_rows), self._items(context_rows))
+        listening = (scores.argmax(1) == places).float()
+
+        if self.role == "listener":
+            aux = {"acc": listening, "acc_swapped": speaking}
+        else:
+            aux = {"acc": speaking, "acc_swapped": listening}
         return pointing_loss(scores, places).mean(), logged(
             None,
-            dict(zip(("acc", "acc_swapped"), won, strict=True)),
+            aux,
             None,
-            sender_input=items,
+            sender_input=targets,
             receiver_input=None,
             labels=places,
             message=said.symbols.as_subclass(LoggedSymbols),

@@ -1,0 +1,80 @@
+"""The configs from which the games between dual-role agents start."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from egg_icc.errors import InputError
+from egg_icc.flags import PRESET
+from egg_icc.runs.config import CHECKPOINT, LOG, MESSAGES, Optimiser, Schedule, TrainingConfig
+from egg_icc.runs.presets import Rule
+from egg_icc.runs.settings import (
+    BUILT_IN_ITEMS,
+    CONSTRAINTS,
+    AgentSettings,
+    ChannelSettings,
+    ItemSettings,
+    MetricSettings,
+    TableSettings,
+)
+
+SourceKind = Literal["shapes", "concepts", "table", "pictures", "run", "sweep"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentConfig(AgentSettings, ChannelSettings, TrainingConfig):
+    """For any game between dual-role agents. Its presets choose how they train."""
+
+    VALUE_NAMES = {
+        "constraint": {},
+        "arch": {"transformer": "Transformer", "rnn": "LSTM", "gru": "GRU"},
+        "dataset": {name: name.upper() for name in BUILT_IN_ITEMS},
+        "channel": {"gumbel": "Gumbel", "reinforce": "REINFORCE"},
+    }
+
+    optimizer: Optimiser = PRESET
+    lr: float = PRESET
+    weight_decay: float = PRESET
+    scheduler: Schedule = PRESET
+    batch_size: int = PRESET
+    n_epochs: int = PRESET
+    patience: int = PRESET
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.arch == "transformer" and self.hidden and self.n_heads and self.hidden % self.n_heads:
+            raise InputError(f"--hidden {self.hidden} must be a multiple of --n_heads {self.n_heads}")
+
+    @classmethod
+    def rules(cls) -> list[Rule]:
+        return [{"when": {"constraint": name}, "set": values} for name, values in CONSTRAINTS.items()]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ItemConfig(ItemSettings, TableSettings, MetricSettings, AgentConfig):
+    """For a game in which each agent has one message for each item."""
+
+    FILES = (LOG, CHECKPOINT, MESSAGES)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.dataset.lower() in BUILT_IN_ITEMS:
+            self._normalise("dataset", self.dataset.lower())
+        if self.metrics_every is not None:
+            self._normalise("metrics", True)
+
+    @property
+    def source(self) -> str:
+        """Where the items come from."""
+        return self.dataset
+
+    @property
+    def source_kind(self) -> SourceKind:
+        if self.dataset == "shapes":
+            return "shapes"
+        if self.dataset == "concepts":
+            return "concepts"
+        return "pictures" if Path(self.dataset).expanduser().is_dir() else "table"
+
+    def data_name(self) -> str:
+        return self.source
