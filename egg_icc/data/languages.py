@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import torch
@@ -60,7 +61,7 @@ class Language:
     def groups(self) -> Iterator[tuple[dict[str, Any], "Language"]]:
         """Each combination of labels that occurs, in the table's order, with the language of its rows."""
         values = {heading: _as_numbers(cells) for heading, cells in self.labels.items()}
-        for rows in _rows_by([*zip(*self.labels.values(), strict=True)] or [()] * len(self)):
+        for rows in _rows_by([*zip(*values.values(), strict=True)] or [()] * len(self)):
             language = replace(
                 self,
                 attributes=None if self.attributes is None else self.attributes[rows],
@@ -130,12 +131,13 @@ def _rows_by(keys: Sequence[Hashable]) -> list[list[int]]:
 
 def _as_numbers(cells: list[str]) -> list[Any]:
     """Numbers, if that loses nothing: `007` stays text, and so do `1.1` and `1.10` together."""
-    distinct = {*cells}
+    plain = [normalize("NFKC", cell) for cell in cells]
+    distinct = {*plain}
     if not all(PLAIN_NUMBER.fullmatch(cell) and not re.match(r"0\d", cell) for cell in distinct):
         return cells
     if len({*map(float, distinct)}) < len(distinct):
         return cells
-    return [*map(int if all(cell.lstrip("+-").isdecimal() for cell in distinct) else float, cells)]
+    return [*map(int if all(cell.lstrip("+-").isdecimal() for cell in distinct) else float, plain)]
 
 
 def _as_argument(heading: str) -> str:

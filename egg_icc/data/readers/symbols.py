@@ -45,15 +45,17 @@ def read_symbols(table: Table, columns: list[Column], symbols: str | None, eos: 
 
 def _split(table: Table, columns: list[Column], symbols: str | None) -> tuple[list[list[str]], str]:
     """All messages, column after column."""
-    said, hint = [column.parts(row) for column in columns for row in range(len(table))], ""
+    said = [column.parts(row) for column in columns for row in range(len(table))]
+    hint = "" if symbols else " (if not, give --symbols characters)"
     cells = [cell.replace("[]", "") for column in columns if column.type != "list" for cell in column.cells]
     if len(cells) == len(said) and symbols != "characters" and (mark := _joining_mark(cells)):
         return [re.findall("[0-9]+", cell) for cell in cells], f"numbers that are joined by {mark!r}"
     if symbols is None and max(map(len, said)) == 1 and cells:
         # Nothing separates symbols. `37` is then one symbol, while `abca` and `0312` are four.
         small = all(re.fullmatch(r"0|[1-9][0-9]{0,2}", message[0]) for message in said if message)
-        symbols, other = ("words", "characters") if small else ("characters", "words")
-        hint = f" (if not, give --symbols {other})"
+        if not small:
+            symbols = "characters"
+            hint = " (if not, give --symbols words)"
     if symbols == "characters":
         return [[*"".join(message)] for message in said], f"a symbol for each character{hint}"
     if cells and sum(len(one) == 1 and bool(_UNSPACED.search(one[0])) for one in said) > len(said) / 2:
