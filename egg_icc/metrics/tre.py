@@ -48,7 +48,7 @@ def tre(
     The vocabulary is `vocab_size`, or the width of one-hots, or else the numbers from 0 to the largest symbol.
 
     >>> items = [[colour, shape] for colour in range(6) for shape in range(6)]
-    >>> round(tre(items, [[shape, colour + 6] for colour, shape in items]), 3)
+    >>> tre(items, [[shape, colour + 6] for colour, shape in items])
     0.0
     """
     name = tre_name(constant_step)
@@ -78,8 +78,8 @@ def tre(
         # A feature's place depends on which others its item has, so the maps matter, and the fit is not convex.
         trees = np.split(design.indices, design.indptr[1:-1])
         targets = one_hot(said, len(np.unique(said.symbols[said.spoken])))
-        return float(np.fmin(error, descend(trees, targets, steps, seed, constant_step=False)))
-    return error
+        error = float(np.fmin(error, descend(trees, targets, steps, seed, constant_step=False)))
+    return round(error, 4)  # further digits are those of the solver
 
 
 def tre_name(constant_step: bool) -> str:

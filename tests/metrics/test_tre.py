@@ -96,7 +96,7 @@ def test_sparse_features_that_are_named_in_turn_are_a_composition(seed):
 def test_the_summary_reports_the_constant_step_under_its_own_name():
     attributes = np.array([[colour, shape] for colour in range(3) for shape in range(3)])
     (values,) = language_summary(attributes, [attributes], constant_step=True)["speakers"].values()
-    assert "tre" not in values and values["tre_constant_step"] > 10 * tre(attributes, attributes)
+    assert "tre" not in values and values["tre_constant_step"] > 0.01 > tre(attributes, attributes)
 
 
 @pytest.mark.parametrize("repeats", [1, 3])

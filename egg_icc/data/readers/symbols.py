@@ -46,8 +46,8 @@ def read_symbols(table: Table, columns: list[Column], symbols: str | None, eos: 
 def _split(table: Table, columns: list[Column], symbols: str | None) -> tuple[list[list[str]], str]:
     """All messages, column after column."""
     said = [column.parts(row) for column in columns for row in range(len(table))]
-    hint = "" if symbols else " (if not, give --symbols characters)"
     cells = [cell.replace("[]", "") for column in columns if column.type != "list" for cell in column.cells]
+    hint = " (if not, give --symbols characters)" if cells and not symbols else ""
     if len(cells) == len(said) and symbols != "characters" and (mark := _joining_mark(cells)):
         return [re.findall("[0-9]+", cell) for cell in cells], f"numbers that are joined by {mark!r}"
     if symbols is None and max(map(len, said)) == 1 and cells:
