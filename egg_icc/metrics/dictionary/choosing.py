@@ -33,15 +33,28 @@ def choose_meanings(corpus: Corpus) -> np.ndarray:
 
 def _candidates(corpus: Corpus, count: np.ndarray, support: np.ndarray) -> sparse.coo_array:
     """How often each word meets each meaning, but for the pairs that never meet or are plainly no surprise."""
-    pairs = corpus.said.T.tocsr() @ corpus.meant
-    rate, share = count / len(corpus), support / len(corpus)
-    margins = np.sqrt(count * (1 - rate)), np.sqrt(share * (1 - share))
-    by_word, by_meaning = np.diff(pairs.indptr), pairs.indices
-    pairs.data *= pairs.data > (
-        count.repeat(by_word) * share[by_meaning] + _DEVIATIONS * margins[0].repeat(by_word) * margins[1][by_meaning]
-    )
-    pairs.eliminate_zeros()
-    return pairs.sorted_indices().tocoo()
+    n = len(corpus)
+    meetings = corpus.said.T.tocsr() @ corpus.meant
+    # Most pairs meet once or twice, so they are dropped first. A word that always has a meaning may need no test.
+    enough = np.minimum(count, _fewest_meetings(support, n))
+    kept = np.flatnonzero(meetings.data >= enough.repeat(np.diff(meetings.indptr)))
+    together = meetings.data[kept]
+    word = meetings.indptr.searchsorted(kept, side="right") - 1
+    meaning = meetings.indices[kept]
+
+    share = support[meaning] / n
+    deviation = np.sqrt(count[word] * (1 - count[word] / n) * share * (1 - share))
+    is_odd = together > count[word] * share + _DEVIATIONS * deviation
+    return sparse.csr_array((together[is_odd], (word[is_odd], meaning[is_odd])), meetings.shape).tocoo()
+
+
+def _fewest_meetings(support: np.ndarray, n: int) -> int:
+    """Below this, not even a word that is said only for the rarest meaning passes the test."""
+    rarest = support[support > 0].min(initial=n)
+    together = np.arange(1, n + 1)
+    best = surprise(together, together, np.maximum(together, rarest), n)
+    passes = np.exp(-best) * np.count_nonzero(support) <= FALSE_DISCOVERY_RATE
+    return int(together[passes].min(initial=n))
 
 
 def surprise(together: np.ndarray, count: np.ndarray, support: np.ndarray, n: int) -> np.ndarray:
