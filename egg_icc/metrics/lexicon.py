@@ -88,6 +88,11 @@ class Lexicon:
         """The rows of `table`, counted on other items `[n, A]` and their messages `[n, L]`."""
         return self._table(self._other(attributes, messages))
 
+    def n_said(self, attributes: Any, messages: Any) -> int:
+        """How many words occur in the messages about other items."""
+        _, count, _ = self._reader.counts(self._other(attributes, messages))
+        return int(np.count_nonzero(count))
+
     def n_precise(self, attributes: Any, messages: Any, precision: float) -> int:
         """How many words have at least this precision on other items."""
         together, count, _ = self._reader.counts(self._other(attributes, messages))

@@ -3,19 +3,21 @@
 import dataclasses
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from egg_icc.metrics.lexicon import Lexicon
 from egg_icc.play.evaluation import name_items
-from egg_icc.reporting.maps import MOST_ATTRIBUTES, draw_map
+from egg_icc.reporting.maps import draw_map
 from egg_icc.reporting.page import COLOURS, embed, figure, legend_above
 from egg_icc.runs.agent_run import Run
 from egg_icc.runs.dictionary import PRECISE, DictionaryPlay, dictionary_figures
 from egg_icc.runs.scores import MOST_ITEMS
 
-_SHOWN_WORDS, _FOLDED_WORDS, _GLOSSED = 12, 2000, 5
+_MOST_WORDS = 5000
+_DRAWN_WORDS = 16
+_GLOSSED_ITEMS = 5
+_LEAST_GAIN = 0.1  # of the way from guessing to a perfect reading
 
 
 def with_held_out(run: Run, words: Lexicon, speaker: str | None = None) -> pd.DataFrame:
@@ -28,52 +30,103 @@ def with_held_out(run: Run, words: Lexicon, speaker: str | None = None) -> pd.Da
 def dictionary_section(run: Run, play: DictionaryPlay) -> dict[str, Any]:
     """What `dictionary.html` shows, of the first agent."""
     figures = run.result.get("dictionary") or dictionary_figures(run, play)
-    if not figures.get("words"):
-        return {"figures": figures}
+    section = {"figures": figures, "is_unreadable": False}
+    if not figures.get("test"):
+        return section
     words = run.lexicon()
     table = with_held_out(run, words)
-    best = table.iloc[np.argsort(-(table["precision"] * table["recall"]).to_numpy(), kind="stable")]
-    rows = best.astype(object).where(best.notna(), None).to_dict("records")
-    with figure() as told, figure() as quality:
-        draw_words(told.add_subplot(), table)
-        draw_quality(quality.add_subplot(), table)
-        pictures = [embed(told, "dictionary"), embed(quality, "dictionary quality")]
-    return {
-        "figures": figures,
+    section["guessing"] = words.guessing
+    section["is_unreadable"] = _is_unreadable(figures["test"]["readability"], words.guessing, table)
+    if section["is_unreadable"] or table.empty:
+        return section
+    n_tested = int((table["test_count"] > 0).sum())
+    listed = table.nlargest(_MOST_WORDS, "count").sort_index()
+    return section | {
         "precise": PRECISE,
-        "pictures": pictures,
-        "first_words": rows[:_SHOWN_WORDS],
-        "other_words": rows[_SHOWN_WORDS:_FOLDED_WORDS],
-        "n_left_out": len(rows[_FOLDED_WORDS:]),
+        "n_tested": n_tested,
+        "n_untested": len(table) - n_tested,
+        "n_precise": int((table["test_precision"] >= PRECISE).sum()),
+        "n_left_out": len(table) - len(listed),
         "glossed": _glossed(run, words),
+        "words": _rows(listed.sort_values(["place", "symbol"])),
+        "topics": _topics(listed),
+        "by_symbol": {symbol: {row["place"]: row for row in _rows(some)} for symbol, some in listed.groupby("symbol")},
+        "by_meaning": _by_meaning(listed),
+        "pictures": _pictures(table),
     }
+
+
+def _is_unreadable(readability: float | None, guessing: float, table: pd.DataFrame) -> bool:
+    """A dictionary that tells little is still worth showing if most of what it tells is true."""
+    if readability is None:
+        return False
+    n_true = (table["test_count"] * table["test_precision"]).sum()
+    is_mostly_wrong = 2 * n_true <= table["test_count"].sum()
+    return bool(is_mostly_wrong and readability - guessing < _LEAST_GAIN * (1 - guessing))
+
+
+def _rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
+def _is_feature(table: pd.DataFrame) -> "pd.Series[bool]":
+    return table["meaning"] == table["attribute"]
+
+
+def _topics(table: pd.DataFrame) -> dict[Any, str | None]:
+    """For each place: the attribute whose values are all that it tells, if there is one."""
+    return {
+        place: some["attribute"].iloc[0] if some["attribute"].nunique() == 1 and not _is_feature(some).any() else None
+        for place, some in table.groupby("place")
+    }
+
+
+def _by_meaning(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """For each attribute: the words for each of its values, and their `place` if they share one."""
+    is_feature = _is_feature(table)
+    groups = [(name, some, "value") for name, some in table[~is_feature].groupby("attribute", sort=False)]
+    if is_feature.any():  # there may be hundreds, each with one meaning
+        groups.append(("Features", table[is_feature].sort_values("meaning"), "meaning"))
+    found = []
+    for name, some, label in groups:
+        meanings: dict[Any, list[dict[Any, Any]]] = {one: [] for one in some[label]}
+        for word in _rows(some.sort_values("count", ascending=False, kind="stable")):
+            meanings[word[label]].append(word)
+        place = some["place"].iloc[0] if some["place"].nunique() == 1 else None
+        found.append({"name": name, "meanings": meanings, "place": place})
+    return found
+
+
+def _pictures(table: pd.DataFrame) -> list[str]:
+    with figure() as commonest, figure() as quality:
+        draw_words(commonest.add_subplot(), table)
+        draw_quality(quality.add_subplot(), table)
+        return [embed(commonest, "dictionary"), embed(quality, "dictionary quality")]
 
 
 def _glossed(run: Run, words: Lexicon) -> list[dict[str, Any]]:
     """The first test items. Each symbol has its meaning, and whether that is true of the item."""
     rows = run.items.with_held_out().rows_of("test")
-    vectors, names = run.items.all.vectors[rows][:_GLOSSED], run.items.all.names[rows]
+    vectors = run.items.all.vectors[rows][:_GLOSSED_ITEMS]
     glossed = []
-    for name, vector, said in zip(names, vectors, name_items(run.agents[0], vectors), strict=False):
+    for name, vector, said in zip(run.items.all.names[rows], vectors, name_items(run.agents[0], vectors), strict=False):
         table = words.table_on(dataclasses.replace(run.items.all, vectors=vector[None]), said[None])
         true = set(table["meaning"][table["precision"] == 1])
-        glossed.append({"name": name, "words": [(*word, word[1] in true) for word in words.gloss(said[None])[0]]})
+        (gloss,) = words.gloss(said[None])
+        glossed.append({"name": name, "words": [(symbol, meaning, meaning in true) for symbol, meaning in gloss]})
     return glossed
 
 
 def draw_words(axes: Axes, table: pd.DataFrame) -> Axes:
-    """Which attribute each symbol tells, and how well. If there is room, each place has a row of its own."""
-    table = table.sort_values("place", kind="stable")
-    rows = table["attribute"].astype(str)
-    placed = rows + ", place " + table["place"].astype(str)
-    rows = placed if table["place"].notna().all() and placed.nunique() <= MOST_ATTRIBUTES else rows
-    said = table["count"].groupby(rows, sort=False).sum()
-    shown = sorted(said.nlargest(MOST_ATTRIBUTES).index)
-    best = table["precision"].groupby([rows, table["symbol"]]).max().unstack()
-    best = best.loc[shown].dropna(axis="columns", how="all")
-    draw_map(axes, best.to_numpy(float), shown, "precision (%)").set_xlabel("symbol")
-    ticks = range(0, best.shape[1], -(-best.shape[1] // 7))
-    axes.set_xticks(ticks, [str(best.columns[tick]) for tick in ticks])
+    """A row for each of the commonest words."""
+    shown = table.nlargest(_DRAWN_WORDS, "count").sort_values(["place", "symbol"])
+    places = ["" if pd.isna(place) else f" in place {place}" for place in shown["place"]]
+    labels = shown["symbol"].astype(str) + places + ": " + shown["meaning"]
+    columns = {"precision": "precision", "recall": "recall", "test_precision": "test precision"}
+    draw_map(axes, shown[list(columns)].to_numpy(float), list(labels), "%", label_width=30)
+    axes.set_xticks(range(len(columns)), list(columns.values()), rotation=30, ha="right", rotation_mode="anchor")
+    if len(shown) < len(table):
+        axes.set_xlabel(f"the {len(shown)} commonest\nof {len(table):,} words")
     return axes
 
 

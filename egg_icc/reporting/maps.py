@@ -17,7 +17,9 @@ MOST_ATTRIBUTES = 20
 _MOST_NAMED = 8  # agents
 
 
-def draw_map(axes: Axes, shares: np.ndarray, rows: Sequence[str] | None, words: str, darkest: float = 1.0) -> Axes:
+def draw_map(
+    axes: Axes, shares: np.ndarray, rows: Sequence[str] | None, words: str, darkest: float = 1.0, label_width: int = 22
+) -> Axes:
     """`shares` `[rows, columns]` in one hue, so that grey print loses nothing. Rows without names are numbered."""
     edges = (np.arange(size + 1) - 0.5 for size in shares.shape[::-1])
     cells = axes.pcolormesh(
@@ -27,7 +29,7 @@ def draw_map(axes: Axes, shares: np.ndarray, rows: Sequence[str] | None, words: 
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     if rows is not None:
-        labels, n_lines = wrapped(rows, 22)
+        labels, n_lines = wrapped(rows, label_width)
         axes.set_yticks(range(len(rows)), labels)
         set_height(axes, max(0.6 + (0.03 + 0.125 * n_lines) * len(rows), 1.7))
     axes.figure.colorbar(cells, ax=axes, label=words, pad=0.03).outline.set_visible(False)
@@ -36,7 +38,8 @@ def draw_map(axes: Axes, shares: np.ndarray, rows: Sequence[str] | None, words: 
 
 def position_shares(items: Items, messages: Mapping[str, Tensor], eos: int | None) -> tuple[list[str], np.ndarray]:
     """The attributes that are told most, and how much of each a position tells: `[speakers, attributes, positions]`."""
-    attributes, names = items.attribute_values(), [*items.attributes]
+    attributes = items.attribute_values()
+    names = list(items.attributes)
     maps = np.zeros((len(messages), len(names), max(said.shape[1] for said in messages.values())))
     for shares, said in zip(maps, messages.values(), strict=True):
         told = position_map(attributes, said, eos).T  # narrower if every message ends early
@@ -51,10 +54,11 @@ def draw_positions(axes: Axes, speaker: str, names: Sequence[str], shares: np.nd
     return axes
 
 
-def draw_cross_play(axes: Axes, pairings: Sequence[Pairing]) -> Axes:
+def draw_cross_play(axes: Axes, pairings: Sequence[Pairing], words: str = "test accuracy (%)") -> Axes:
     """The pairs that trained together have a frame, or among many agents a dot."""
     places = {name: place for place, name in enumerate(dict.fromkeys(one.speaker for one in pairings))}
-    shares, is_small = np.full((len(places), len(places)), np.nan), len(places) <= _MOST_NAMED
+    shares = np.full((len(places), len(places)), np.nan)
+    is_small = len(places) <= _MOST_NAMED
     for speaker, listener, accuracy, trained in pairings:
         row, column = places[speaker], places[listener]
         shares[row, column] = accuracy
@@ -64,7 +68,7 @@ def draw_cross_play(axes: Axes, pairings: Sequence[Pairing]) -> Axes:
             text = f"{100 * accuracy:.{int(len(places) < 5)}f}"
             axes.text(column, row, text, color=ink, ha="center", va="center", bbox=frame if trained else None)
     names = [who(name).removeprefix("Agent ") for name in places]
-    draw_map(axes, shares, names if is_small else None, "test accuracy (%)").set(xlabel="listener", ylabel="speaker")
+    draw_map(axes, shares, names if is_small else None, words).set(xlabel="listener", ylabel="speaker")
     if is_small:
         axes.set_xticks(range(len(names)), names)
     else:

@@ -1,11 +1,12 @@
 """The shell of every report: one HTML file that needs no network and runs no script.
 
-A page is a template in `templates/` that extends `base.html`. Every value is escaped. The filters `percent` and
-`number` format figures, and the macros in `parts.html` lay out plots and tiles.
+A page is a template in `templates/` that extends `base.html`. Every value is escaped. The filters `percent`,
+`number` and `interval` format figures, and the macros in `parts.html` lay out plots and tiles.
 """
 
 import base64
 import io
+import itertools
 import math
 import re
 import textwrap
@@ -24,6 +25,7 @@ from matplotlib.text import Text
 
 from egg_icc import __version__
 from egg_icc.errors import InputError
+from egg_icc.metrics.intervals import format_interval
 from egg_icc.store.files import write_bytes
 
 COLOURS = ("#0072b2", "#e69f00", "#222222", "#009e73", "#cc79a7", "#56b4e9")
@@ -34,6 +36,8 @@ COLUMN_WIDTH = 3.25
 FIGURE_FORMATS = ("pdf", "svg", "png")
 
 _HEIGHT = 2.1
+_LONG_WORD = 20
+_JOINT = "\t"  # textwrap breaks lines at it
 _DASHES, _MARKERS = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1))), "os^DvPX"
 _STYLE: Any = {
     "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
@@ -123,9 +127,8 @@ def embed(drawn: Figure, name: str = "plot") -> str:
     """A figure as the `src` of an image. `name` is that of its file, if the plots of the page are saved."""
     if (plots := _plots.get()) is not None:
         stem = re.sub(r"\W+", "_", name.lower()).strip("_")[:60] or "plot"
-        plots[next(one for n in range(1, len(plots) + 2) if (one := f"{stem}-{n}" if n > 1 else stem) not in plots)] = (
-            drawn
-        )
+        names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+        plots[next(name for name in names if name not in plots)] = drawn
     svg = io.BytesIO()
     with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, so any script shows
@@ -152,15 +155,24 @@ def save_figure(drawn: Figure, path: Path) -> None:
     write_bytes(path, content.getbuffer())
 
 
+def _with_joints(text: str, least: int) -> str:
+    """Marks the places after an underscore or an equals sign, in words of at least so many letters."""
+    return re.sub(rf"\S{{{least},}}", lambda word: re.sub("(?<=[_=])", _JOINT, word[0]), text)
+
+
 def wrapped(labels: Iterable[str], width: int) -> tuple[list[str], int]:
     """Labels broken into lines, and the most lines that one has. A label that was cut could equal another."""
+    no_break = "\0"
 
-    def rather_at_commas(label: str) -> str:
-        parts = label.replace(" (%)", "\0(%)").split(", ")
-        return ", ".join(part.replace(" ", "\0") if len(part) < width else part for part in parts)
+    def with_breaks(label: str) -> str:
+        """A line ends at a comma if it can, or else at a space, or else at a joint of a word."""
+        parts = _with_joints(" ".join(label.split()), width + 1).replace(" (%)", f"{no_break}(%)").split(", ")
+        return ", ".join(part.replace(" ", no_break) if len(part) < width else part for part in parts)
 
-    lines = [textwrap.wrap(rather_at_commas(label), width, break_on_hyphens=False) for label in labels]
-    return ["\n".join(label).replace("\0", " ") for label in lines], max(map(len, lines))
+    wrapper = textwrap.TextWrapper(width, expand_tabs=False, replace_whitespace=False, break_on_hyphens=False)
+    lines = [wrapper.wrap(with_breaks(label)) for label in labels]
+    texts = ["\n".join(label).replace(no_break, " ").replace(_JOINT, "") for label in lines]
+    return texts, max(map(len, lines))
 
 
 def render(template: str | Path, **values: Any) -> str:
@@ -174,8 +186,18 @@ def render(template: str | Path, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": _number, "percent": _percent}
+    environment.filters |= {
+        "number": _number,
+        "percent": _percent,
+        "interval": format_interval,
+        "breakable": _breakable,
+    }
     return environment.get_template(path.name).render(version=__version__, **values)
+
+
+def _breakable(text: object) -> str:
+    """The text for a page, where a long word may break at its joints and so not elsewhere."""
+    return jinja2.filters.do_mark_safe("<wbr>").join(_with_joints(str(text), _LONG_WORD).split(_JOINT))
 
 
 def _number(value: float | None, digits: int = 2) -> str:

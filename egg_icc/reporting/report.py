@@ -13,6 +13,8 @@ from egg_icc.runs.folders import read_config
 from egg_icc.runs.game import Games
 from egg_icc.store.files import write_bytes
 
+_READS_TABLES = "repeated"
+
 
 def write_report(
     folder: str | os.PathLike[str],
@@ -24,29 +26,39 @@ def write_report(
 ) -> Path:
     """Write one self-contained HTML page, by default `report.html` in the folder, and return its path.
 
+    A packed file of results, or a table of recorded games, gets its page beside it.
     With `figures`, each of its plots is also saved in that folder, in the `format`.
     """
     folder = Path(folder).expanduser()
-    is_packed = folder.name.endswith(PACKED) and folder.is_file()
-    if not (folder.is_dir() or is_packed):
-        raise InputError(f"{folder} is not a folder; give the one that --out named")
+    if not folder.exists():
+        raise InputError(
+            f"{folder} is not a folder or a file; give the folder that --out named, or a table of recorded games"
+        )
     saved = None if figures is None else Path(figures).expanduser()
     if saved and saved.is_file():
         raise InputError(f"--figures names a folder for the plots, and {figures} is a file")
-    usual = folder.with_suffix(".html") if is_packed else folder / "report.html"
+    usual = folder.with_suffix(".html") if folder.is_file() else folder / "report.html"
     path = usual if out is None else Path(out).expanduser()
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"cannot write the page to {path}; give a file name in a folder that exists")
     if path.exists() and path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path} is not a page, and would be overwritten; give a name that ends in .html")
     with embedded_plots() as plots:
-        page = sweep_page(folder, games) if is_packed else _page(folder, games, reading)
+        page = _page_of_a_file(folder, games, reading) if folder.is_file() else _page(folder, games, reading)
     write_bytes(path, page.encode(errors="replace"))
     if saved:
         saved.mkdir(parents=True, exist_ok=True)
         for name, drawn in plots.items():
             save_figure(drawn, saved / f"{name}.{format}")
     return path
+
+
+def _page_of_a_file(path: Path, games: Games, reading: dict[str, str | None]) -> str:
+    if path.name.endswith(PACKED):
+        return sweep_page(path, games)
+    if _game_in(path.parent, games) and path.with_name(CONFIG).is_file():
+        raise InputError(f"{path} is not a folder; give the folder of its run, {path.parent}")
+    return games[_READS_TABLES].page(path, **reading) or ""
 
 
 def _page(folder: Path, games: Games, reading: dict[str, str | None]) -> str:

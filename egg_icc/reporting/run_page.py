@@ -27,7 +27,9 @@ from egg_icc.runs.folders import read_log
 from egg_icc.runs.measures import Measure
 from egg_icc.store.migrations import has_first_measures, intervals_over
 
-_SAMPLES, _SHOWN_FEATURES = 12, 10
+_SAMPLES = 12
+_SAMPLES_OF_A_POPULATION = 4
+_SHOWN_FEATURES = 10
 _SIDE_BY_SIDE = 4  # speakers; a larger population gets a table for each four
 
 
@@ -41,7 +43,8 @@ def run_page(
     **more: Any,
 ) -> str:
     """Fill a template that extends `run.html`. A run that is still training gets the page of its last checkpoint."""
-    attributes, log, eos = run.items.all.attribute_values(), read_log(run.folder), end_symbol(run.agents)
+    log = read_log(run.folder)
+    eos = end_symbol(run.agents)
     measured = run.result.get("language") or {"speakers": {}}
     if not isinstance(measured, dict) or not isinstance(measured.get("speakers"), dict):
         raise InputError(f"{run.folder / RESULT} is not the result of this run (its language has no speakers)")
@@ -51,6 +54,7 @@ def run_page(
         "config": dataclasses.asdict(run.config),
         "result": run.result,
         "intervals_over": intervals_over(run.result),
+        "test_items": "test items" if run.items.holds_out else "training items",
         "sizes": run.items.sizes,
         "notes": run.items.all.notes,
         "curves": learning_curves(log, curves, chance, run.result.get("best_epoch")),
@@ -60,11 +64,12 @@ def run_page(
         "language": measured if is_current else language_of(run, messages),
         "measured_anew": has_first_measures(run.result),
         "agents_named": [*messages][-len(run.agents) :],
-        "most_bits": np.log2(len(attributes)),
+        "most_bits": np.log2(len(run.items.all)),
         "tre_items": TRE_ITEMS,
         "lengths": length_plot(run),
         "positions": _positions(run.items.all, messages, eos),
-        "all_attributes_shown": attributes.shape[1] <= MOST_ATTRIBUTES,
+        "n_attributes": len(run.items.all.schema),
+        "most_attributes": MOST_ATTRIBUTES,
         "samples": _samples(run, messages, eos),
     }
     try:
@@ -74,7 +79,8 @@ def run_page(
 
 
 def _positions(items: Items, messages: dict[str, Tensor], eos: int | None) -> list[str]:
-    (names, maps), plots = position_shares(items, messages, eos), []
+    names, maps = position_shares(items, messages, eos)
+    plots = []
     for speaker, shares in zip(messages, maps, strict=True):
         with figure() as drawn:
             draw_positions(drawn.add_subplot(), speaker, names, shares, maps.max())
@@ -84,20 +90,18 @@ def _positions(items: Items, messages: dict[str, Tensor], eos: int | None) -> li
 
 def _samples(run: Run, messages: dict[str, Tensor], eos: int | None) -> list[dict[str, Any]]:
     """The first test items. Each symbol is paired with whether all the speakers have it at that position."""
-    items, start, samples = run.items.all, run.items.rows_of("test").start, []
+    items = run.items.all
+    n_samples = _SAMPLES if len(messages) <= _SIDE_BY_SIDE else _SAMPLES_OF_A_POPULATION
+    rows = range(len(items))[run.items.rows_of("test")][:n_samples]
     folder = Path(run.config.dataset).expanduser()
-    pictures = from_folder(folder, items.names[start : start + _SAMPLES]) if folder.is_dir() else {}
-    for row in range(start, min(start + _SAMPLES, len(items))):
+    pictures = from_folder(folder, [items.names[row] for row in rows]) if folder.is_dir() else {}
+    samples = []
+    for row in rows:
         said = as_messages([symbols[row] for symbols in messages.values()], eos).lists()
         common = {place for place, column in enumerate(zip(*said, strict=False)) if len(set(column)) == 1}
         marked = [[(symbol, place in common) for place, symbol in enumerate(message)] for message in said]
         by_speaker = dict(zip(messages, marked, strict=True))
         picture = pictures.get(items.names[row])
-        features = "" if picture or run.config.source == "shapes" else _describe(items, row)
+        features = "" if picture or run.config.source == "shapes" else listed(items.describe(row), _SHOWN_FEATURES)
         samples.append({"name": items.names[row], "features": features, "picture": picture, "messages": by_speaker})
     return samples
-
-
-def _describe(items: Items, row: int) -> str:
-    held = [(name, value) for name, value in zip(items.features, items.vectors[row].tolist(), strict=True) if value]
-    return listed([name if value == 1 else f"{name}={value:.3g}" for name, value in held], _SHOWN_FEATURES)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from tabulate import tabulate
 
 from egg_icc.data.readers.messages import Language, read_language
@@ -61,18 +60,6 @@ def _of_a_table(language: Language, speaker: str | None) -> tuple[str, Lexicon]:
         raise InputError("a lexicon needs the attributes of the items, and this file has only messages")
     if (name := speaker.lower() if speaker else next(iter(language.messages))) not in language.messages:
         raise InputError(f"--speaker must be one of {', '.join(language.messages)}, not {speaker!r}")
-    columns: dict[str, Any] = {}
-    for codes, one in zip(
-        language.attributes.T.numpy(), language.columns.attributes if language.columns else (), strict=True
-    ):
-        if len(one.features) > 1:
-            labels = [feature.removeprefix(f"{one.name}=") for feature in one.features]
-            columns[one.name] = pd.Categorical.from_codes(codes, labels)
-        elif one.numbers is not None:
-            bins = pd.Series(one.numbers).groupby(codes).agg(["min", "max"])
-            labels = [f"{low:.10g}" if low == high else f"{low:.10g} to {high:.10g}" for low, high in bins.to_numpy()]
-            columns[one.name] = pd.Categorical.from_codes(bins.index.get_indexer(codes), pd.unique(pd.Series(labels)))
-        else:
-            columns[one.name] = codes
+    items = language.columns.encode().items if language.columns else language.attributes
     said = [[language.vocabulary[symbol] for symbol in message] for message in language.messages[name]]
-    return name, Lexicon(pd.DataFrame(columns), said, None, None, 0)
+    return name, Lexicon(items, said, None, None, 0)

@@ -15,7 +15,15 @@ from egg_icc.data.variants import Variants
 from egg_icc.errors import InputError
 from egg_icc.metrics.inputs import undefined_reasons
 from egg_icc.metrics.lexicon import Lexicon
-from egg_icc.play.evaluation import N_DRAWS, RoundBatches, as_heard, name_items, near_rounds, random_rounds, rounds_won
+from egg_icc.play.evaluation import (
+    N_DRAWS,
+    RoundBatches,
+    as_heard,
+    name_items,
+    near_rounds_won,
+    random_rounds,
+    rounds_won,
+)
 from egg_icc.runs.agent_run import Run
 from egg_icc.runs.randomness import Stream
 from egg_icc.runs.scores import MOST_ITEMS, mean_and_interval
@@ -50,36 +58,33 @@ DictionaryPlay = Callable[[DictionaryTest], dict[str, Any]]
 
 def in_pointing(test: DictionaryTest) -> dict[str, Any]:
     """Among random and near distractors. The dictionary points at the item with the most meanings that it has read."""
-    config, items = test.run.config, test.items.vectors
+    config = test.run.config
+    items = test.items.vectors
     if not hasattr(config, "context_size") or len(DistinctItems(items)) < config.context_size:
         return {}
-    variants = Variants(items, [*test.items.attributes.values()])
-    near_size = min(config.context_size, variants.most_near + 1)
+    variants = Variants(items, test.items.widths, held_out=test.run.items.all.vectors)
 
-    def draws(near: bool) -> list[RoundBatches]:
-        rng = Stream.RESULT.numpy(config.random_seed)
-        if near:
-            return [near_rounds(items, variants, near_size, rng) for _ in range(N_DRAWS)]
-        return [random_rounds(items, config.context_size, rng) for _ in range(N_DRAWS)]
-
-    def written(near: bool) -> Tensor:
+    def written(targets: Tensor, rounds: RoundBatches, draw: int) -> Tensor:
+        messages = torch.from_numpy(test.words.say(replace(test.items, vectors=targets)))
         noise = getattr(config, "noise", 0.0)
-        return rounds_won([test.listener], [(0, 0)], items, draws(near), noise, said={0: test.written})
+        return rounds_won([test.listener], [(0, 0)], targets, [rounds], noise, said={0: messages}, first_draw=draw)
 
-    def read(near: bool) -> Tensor:
-        won = torch.zeros(N_DRAWS, len(items), dtype=torch.bool)
-        for draw, rounds in enumerate(draws(near)):
-            heard = test.heard(test.said, draw)
-            for targets, contexts, places in rounds:
-                candidates = replace(test.items, vectors=contexts.flatten(0, 1))
-                fits = test.words.matches(candidates, heard[targets].repeat_interleave(contexts.shape[1], 0))
-                won[draw, targets] = torch.from_numpy(fits).view(len(targets), -1).argmax(1) == places
+    def read(targets: Tensor, rounds: RoundBatches, draw: int) -> Tensor:
+        heard = test.heard(name_items(test.run.agents[0], targets), draw)
+        won = torch.zeros(1, 1, len(targets), dtype=torch.bool)
+        for rows, contexts, places in rounds:
+            candidates = replace(test.items, vectors=contexts.flatten(0, 1))
+            fits = test.words.matches(candidates, heard[rows].repeat_interleave(contexts.shape[1], 0))
+            won[0, 0, rows] = torch.from_numpy(fits).view(len(rows), -1).argmax(1) == places
         return won
 
-    return {
-        way.__name__: mean_and_interval(way(False)) | {"near": mean_and_interval(way(True)) if near_size > 1 else None}
-        for way in (written, read)
-    }
+    def accuracy(play: Callable[[Tensor, RoundBatches, int], Tensor]) -> dict[str, Any]:
+        rng = Stream.RESULT.numpy(config.random_seed)
+        won = torch.cat([play(items, random_rounds(items, config.context_size, rng), draw) for draw in range(N_DRAWS)])
+        won_near = near_rounds_won(play, variants, config.context_size, Stream.RESULT.numpy(config.random_seed))
+        return mean_and_interval(won) | {"near": mean_and_interval(won_near)}
+
+    return {"written": accuracy(written), "read": accuracy(read)}
 
 
 def dictionary_figures(run: Run, play: DictionaryPlay) -> dict[str, Any]:
@@ -96,6 +101,7 @@ def dictionary_figures(run: Run, play: DictionaryPlay) -> dict[str, Any]:
             share = math.nan if words.why_too_few else words.readability_on(items, said)
         figures[part] = {
             "readability": None if math.isnan(share) else share,
+            "tested_words": words.n_said(items, said),
             "precise_words": words.n_precise(items, said, PRECISE),
             **play(DictionaryTest(run, words, items, said, torch.from_numpy(words.say(items)))),
         }

@@ -11,7 +11,7 @@ import torch
 from scipy.stats import hypergeom
 
 from egg_icc import InputError
-from egg_icc.data import Items, shapes
+from egg_icc.data import Attribute, Items, shapes
 from egg_icc.metrics import UndefinedMetricWarning, lexicon, readability
 from egg_icc.metrics.dictionary.choosing import surprise
 from tests.metrics.meaningless import RANDOM, has_words
@@ -180,8 +180,9 @@ def test_peoples_words_and_named_values():
 
 def test_items_give_their_names_and_keep_their_bins():
     def items(colours, sizes):
-        vectors = torch.cat([torch.eye(2)[colours], sizes[:, None]], dim=1)
-        return Items(vectors, [], ["colour=red", "colour=blue", "size"], {"colour": 2, "size": 1})
+        size = Attribute("size", "number", offset=sizes.mean().item(), divisor=100)
+        vectors = torch.cat([torch.eye(2)[colours], torch.from_numpy(size.encode(sizes))[:, None]], dim=1)
+        return Items(vectors, [], (Attribute("colour", "category", ("red", "blue")), size))
 
     known = items(torch.arange(200) % 2, torch.arange(200.0))
     words = lexicon(known, known.attribute_values())

@@ -1,8 +1,11 @@
 """The dictionary in a run's result, on its page, and from the command."""
 
+import base64
 import csv
+import html
 import io
 import json
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +17,7 @@ import torch.nn.functional as F
 from egg_icc import Config, DualRoleAgent, load_results, load_run, train
 from egg_icc.__main__ import main
 from egg_icc.agents import Message
-from egg_icc.data import shapes
+from egg_icc.data import Attribute, shapes
 from egg_icc.data.splits import Splits
 from egg_icc.games.reconstruction.training import in_naming
 from egg_icc.games.reference import Reference
@@ -45,11 +48,11 @@ class Coder(DualRoleAgent):
         return encoded @ items.T
 
 
-def run_of(*agents, folder=Path(), **settings):
+def run_of(*agents, folder=Path(), sizes=(120, 40, 40), **settings):
     items = shapes(200, 3, 6)
-    items = replace(items, attributes={"<hue>": 6, "a1": 6, "a2": 6})
-    items.features[:6] = [f"<hue>={name}" for name in ("red", "blue", "tan", "pink", "grey", "gold")]
-    return Run(Config(**settings).resolved(), {}, folder, [*agents], Splits(items, (120, 40, 40)))
+    hue = Attribute("<hue>", "category", ("red", "blue", "tan", "pink", "grey", "gold"))
+    items = replace(items, schema=(hue, *items.schema[1:]))
+    return Run(Config(**settings).resolved(), {}, folder, [*agents], Splits(items, sizes))
 
 
 def test_a_perfect_code_is_proved_in_play_under_its_names():
@@ -58,7 +61,7 @@ def test_a_perfect_code_is_proved_in_play_under_its_names():
     figures = dictionary_figures(run, in_pointing)
     assert (figures["words"], figures["placed"], figures["note"]) == (18, True, None)
     for part in (figures["val"], figures["test"]):
-        assert part["readability"] == 1 and part["precise_words"] == 18
+        assert part["readability"] == 1 and part["precise_words"] == part["tested_words"] == 18
         assert [one["mean"] for way in ("written", "read") for one in (part[way], part[way]["near"])] == [1] * 4
 
 
@@ -75,14 +78,69 @@ def test_both_hear_through_the_runs_noise():
     assert figures["readability"] == 1 and 0.3 < figures["read"]["mean"] < 0.9 > figures["written"]["mean"] > 0.3
 
 
-def test_the_page_shows_the_words_and_glosses_messages(tmp_path, monkeypatch):
-    run = run_of(Coder(), Coder(hears=(0, 0, 0)), folder=tmp_path)
+def section_of(run, monkeypatch):
     monkeypatch.setattr(Reference, "open", lambda *_: run)
-    monkeypatch.setattr("egg_icc.metrics.summary.tre", lambda *_, **__: 0.0)  # the slowest part of a page
-    page = Reference().page(tmp_path).partition("Alice's dictionary")[2].partition("<h2>")[0]
-    assert "<hue>" not in page and page.count("&lt;hue&gt;=") == 6 + 5 and "<s>" not in page
+    return " ".join(Reference().page(run.folder).partition("Alice's dictionary</h2>")[2].partition("<h2>")[0].split())
+
+
+def test_the_page_glosses_messages_and_leads_from_words_to_meanings_and_back(tmp_path, monkeypatch):
+    page = section_of(run_of(Coder(), Coder(hears=(0, 0, 0)), folder=tmp_path), monkeypatch)
+    assert "<hue>" not in page and page.partition("From a word")[0].count("&lt;hue&gt;=") == 5 and "<s>" not in page
     assert "Words<b>18</b>" in page and "It listens to Alice<b>100.0%</b>" in page and "<img" in page
     assert "speaks to Bob<b>" in page and "speaks to Bob<b>100" not in page
+
+    by_word = page.partition('id="by-word"')[2].partition("</table>")[0]
+    rows = [re.findall(r"<t[hd].*?>(.*?)</t[hd]>", row) for row in by_word.split("<tr>")[1:]]
+    assert rows[0][1] == "Place&nbsp;0<br>&lt;hue&gt;" and rows[2] == ["1", "blue", "1", "1"] and len(rows) == 7
+    by_meaning = " ".join(re.sub("<.*?>", " ", page.partition('id="by-meaning">')[2]).split())
+    assert by_meaning.startswith("&lt;hue&gt; in place 0 red: 0 blue: 1 tan: 2")
+
+
+def test_words_that_the_test_never_had_are_counted_apart(tmp_path, monkeypatch):
+    run = run_of(Coder(), Coder(), folder=tmp_path, sizes=(155, 40, 5))
+    n_said = int(run.items.test.any(dim=0).sum())
+    page = section_of(run, monkeypatch)
+    assert f"Of the {n_said} words that were said in the test, {n_said} have a precision" in page
+    assert f"The other {18 - n_said} were never said" in page
+
+
+class Mumbler(Coder):
+    """Its one word that goes with a value is said for others too, and is mostly wrong."""
+
+    def speak(self, items):
+        values = items.view(-1, 3, 6).argmax(2)
+        names = (values[:, :1] + torch.tensor([1, 2, 5]) * values[:, 1:2] + values[:, 2:]) % 5
+        is_said = (values[:, 0] == 0) | (values[:, 1:].sum(1) % 3 == 0)
+        names[is_said, 0] = 5
+        return Message(names, torch.full((len(items),), 3))
+
+
+def test_a_language_that_cannot_be_read_gets_one_sentence(tmp_path, monkeypatch):
+    run = run_of(Mumbler(), Mumbler(), folder=tmp_path)
+    assert len(run.lexicon())
+    sentence = r"<p>This language cannot be read word by word: [^<]* guessing gets 16.7%.</p>"
+    assert re.fullmatch(sentence, section_of(run, monkeypatch))
+
+
+def test_a_researchers_own_table_is_shown_as_it_was_typed(tmp_path, capsys):
+    source = Path(__file__).parents[1] / "data" / "inputs" / "as_typed.csv"
+    run = train(Config(dataset=str(source), arch="slots", recipe="plus", n_epochs=20, out=str(tmp_path), quiet=True))
+    main(["report", str(tmp_path)])
+    page = (tmp_path / "report.html").read_text("utf-8").replace("<wbr>", "")
+    plots = "".join(base64.b64decode(one).decode() for one in re.findall(r"svg\+xml;base64,([^\"]+)", page))
+    text = html.unescape(page)
+    with source.open(encoding="utf-8") as file:
+        typed = {row.pop("Name"): row for row in csv.DictReader(file)}
+    for name in run.items.all.names[run.items.rows_of("test")][:5]:
+        assert ", ".join(f"{heading}={cell}" for heading, cell in typed[name].items()) in text
+    assert all(f">{heading}<" in plots for heading in ("Maker", "Country of Origin", "Price (EUR)", "Year"))
+
+    words = run.lexicon().table
+    assert "Maker=Weiß GmbH" in set(words["meaning"]) and "Weiß GmbH" in text.partition('id="by-word"')[2]
+    for heading, value in zip(words["attribute"], words["value"], strict=True):
+        assert set(value.split(" to ")) <= {row[heading] for row in typed.values()}
+    main(["lexicon", str(tmp_path)])
+    assert "Maker=Weiß GmbH" in capsys.readouterr().out
 
 
 @pytest.fixture(scope="module")
@@ -126,13 +184,6 @@ def test_the_command_reads_a_table_of_peoples_words(tmp_path, capsys):
     assert listed["red"] == ["hue=red", "24", "1.00", "1.00", "0.33", "0.33"] and listed["007"][0] == "size=0.5"
     main(["lexicon", str(path), "--format", "csv"])
     assert "'007,size=0.5" in capsys.readouterr().out
-
-
-def test_analyse_counts_a_tables_whole_number_symbols_from_zero(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("egg_icc.metrics.summary.tre", lambda *_, vocab_size, **__: vocab_size)
-    (path := tmp_path / "said.csv").write_text("hue,message\nred,3 14\nblue,7 14\nred,3 14\nblue,7 2\n")
-    main(["analyse", str(path)])
-    assert json.loads(capsys.readouterr().out)["speakers"]["message"]["tre"] == 15
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 import base64
 import json
 import shutil
-from functools import partial
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -10,7 +9,7 @@ import pytest
 
 from egg_icc import Config, train
 from egg_icc.__main__ import main
-from egg_icc.metrics import summary
+from egg_icc.metrics.intervals import format_interval
 
 SCRIPT = "<script>alert(1)</script>"
 COLUMN = "<b>$\\frac$色"
@@ -37,13 +36,6 @@ def report(folder):
     return Page(folder / "report.html")
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _short_tre():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(summary, "tre", partial(summary.tre, steps=5))
-        yield
-
-
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
@@ -64,7 +56,7 @@ def copy(run, tmp_path):
 
 def test_the_page_shows_the_runs_figures(run, page):
     test, language = run.result["test"], run.result["language"]
-    assert f"Trained direction{test['trained']['mean']:.1%}" in page.text
+    assert f"Trained direction{test['trained']['mean']:.1%}{format_interval(test['trained'])} on test" in page.text
     assert f"Swapped roles{test['swapped']['mean']:.1%}" in page.text
     assert f"near items {test['near']['trained']['mean']:.1%}" in page.text
     assert f"{test['trained']['mean']:.1%} Bob speaks {test['swapped']['mean']:.1%}" in page.text
@@ -80,10 +72,21 @@ def test_the_page_is_self_contained_and_users_text_stays_text(page):
     assert COLUMN in positions.itertext()
 
 
+def test_the_page_says_what_was_held_out_and_how_training_differs(page, run, tmp_path):
+    assert "These items were held out from training" in page.text and "training curve is no test" in page.text
+    settings = {"split": "none", "n_agents": 3, "graph": "full", "near_distractors": 2}
+    text = report(train(Config(dataset=run.config.dataset, out=str(tmp_path), **settings, **TINY)).folder).text
+    assert "No item was held out" in text and "on training items" in text and "on test items" not in text
+    assert "were held out" not in text and "2 of their distractors are near" in text
+    assert "the full graph" in text and "no pairs that never met" in text
+
+
 def test_a_warning_is_shown(copy):
     result = json.loads((copy / "result.json").read_text())
-    (copy / "result.json").write_text(json.dumps(result | {"warning": "This run is stuck at chance."}))
-    assert "This run is stuck at chance." in report(copy).text
+    (copy / "result.json").write_text(
+        json.dumps(result | {"warning": "It is stuck.", "data_warning": "warning: 3 leak"})
+    )
+    assert "It is stuck. 3 leak." in report(copy).text
 
 
 def test_an_unfinished_population_gets_a_page(tmp_path):
@@ -94,7 +97,7 @@ def test_an_unfinished_population_gets_a_page(tmp_path):
     assert all(words in text for words in ("unfinished", "told most", "tre_score"))
 
 
-@pytest.mark.parametrize(("n_agents", "cross_play"), [(6, "Agent 5 speaks"), (17, "rounds a pair. Dotted pairs")])
+@pytest.mark.parametrize(("n_agents", "cross_play"), [(5, "Of their 10 pairs, 5 never met"), (17, "A dot marks")])
 def test_every_agent_of_a_population_is_shown_and_long_names_stay_whole(tmp_path, n_agents, cross_play):
     long = "a_name_that_fills_more_than_one_line_"
     rows = "".join(f"u{a},v{b}\n" for a in range(8) for b in range(8))
@@ -113,7 +116,7 @@ def test_every_agent_of_a_population_is_shown_and_long_names_stay_whole(tmp_path
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("log.jsonl", '{"epoch": 1}\n{"epo', "log.jsonl, line 2"),
+        ("log.jsonl", '{"epoch": 1}\n{"epo\n{"epoch": 3}\n', "log.jsonl, line 2"),
         ("result.json", '{"format": 1, "epochs": 2, "language": {"a": 1}}', "not the result of this run"),
         ("checkpoint.pt", "", "cut short"),
     ],

@@ -1,4 +1,6 @@
 import dataclasses
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -144,3 +146,10 @@ def test_tables_in_sub_folders_are_conditions_and_their_game_numbers_do_not_coll
 )
 def test_length_is_in_words_in_scripts_without_spaces_too(message, words):
     assert Trial("1", 1, 1, "", "a", message).words == words
+
+
+def test_one_table_of_recorded_games_gets_a_page_beside_it(tmp_path, capsys):
+    table = shutil.copy(Path(__file__).parents[1] / "data" / "inputs" / "one_table_of_games.csv", tmp_path)
+    path = write_report(table, GAMES)
+    assert path == tmp_path / "one_table_of_games.html" and "5 games." in path.read_text("utf-8")
+    assert "30 trials" in capsys.readouterr().err

@@ -1,9 +1,13 @@
 """The page of one run of the reference game."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from egg_icc.games.reference.population import tested_pairs
+import numpy as np
+
+from egg_icc.games.reference.population import distances, tested_pairs
 from egg_icc.games.reference.scoring import pairings, sampled_rounds
 from egg_icc.reporting.maps import draw_cross_play
 from egg_icc.reporting.page import embed, figure
@@ -16,7 +20,9 @@ _MOST_TICKS = 12
 
 
 def page(run: Run, curves: Mapping[str, Measure]) -> str:
-    played, n_agents, ease = pairings(run), len(run.agents), run.result.get("ease_of_teaching")
+    played = pairings(run)
+    n_agents = len(run.agents)
+    ease = run.result.get("ease_of_teaching")
     with figure() as drawn:  # also where the page has a table, for --figures
         draw_cross_play(drawn.add_subplot(), played)
         cross_play_map = embed(drawn, "cross play")
@@ -31,17 +37,25 @@ def page(run: Run, curves: Mapping[str, Measure]) -> str:
         cross_play_map=cross_play_map if n_agents > _LARGEST_TABLE else None,
         sampled_rounds=sampled_rounds(run),
         trained=tested_pairs(run),
-        distances=_distances(run) if run.result.get("test", {}).get("never_met") else None,
+        graph=_graph(run),
+        distances=_distance_plot(run) if run.result.get("test", {}).get("never_met") else None,
         ease=ease and _ease(ease["curve"]),
     )
 
 
-def _distances(run: Run) -> str:
+def _graph(run: Run) -> dict[str, Any]:
+    """Which agents never met. The counts are of unordered pairs."""
+    unmet = distances(run) > 1
+    return {"unmet": unmet, "n_unmet": unmet.sum() // 2, "n_pairs": math.comb(len(unmet), 2)}
+
+
+def _distance_plot(run: Run) -> str:
     figures = run.result["test"]["by_distance"]
-    means, spreads = ([100 * one[key] for one in figures.values()] for key in ("mean", "ci95"))
+    mean, low, high = 100 * np.array([[one["mean"], one["low"], one["high"]] for one in figures.values()]).T
+    every = math.ceil(len(figures) / _MOST_TICKS)
     with figure() as drawn:
-        axes, every = drawn.add_subplot(), -(-len(figures) // _MOST_TICKS)
-        axes.errorbar(range(len(figures)), means, spreads, fmt="o", capsize=2)
+        axes = drawn.add_subplot()
+        axes.errorbar(range(len(figures)), mean, (mean - low, high - mean), fmt="o", capsize=2)
         axes.axhline(100 * run.result["chance"], color="grey", linestyle=":", linewidth=1)
         axes.set_xticks(range(0, len(figures), every), [*figures][::every])
         axes.set(xlabel="links between two agents", ylabel="test accuracy (%)", ylim=(0, 104))

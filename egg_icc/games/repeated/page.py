@@ -141,8 +141,8 @@ def _holds_games(folder: Path) -> bool:
 def repeated_page(
     folder: Path, columns: str | None = None, encoding: str | None = None, images: str | None = None
 ) -> str:
-    """For a folder of games, or one whose sub-folders are."""
-    folders = [folder] if _holds_games(folder) else filter(_holds_games, sorted(folder.iterdir()))
+    """For a table of games, a folder of games, or a folder whose sub-folders are."""
+    folders = [folder] if folder.is_file() or _holds_games(folder) else filter(_holds_games, sorted(folder.iterdir()))
     runs = [StoredGames.read(one, columns, encoding) for one in folders]
     n_lookers = 0
     for run in runs:

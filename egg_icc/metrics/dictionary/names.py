@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import regex
 
-from egg_icc.data.items import Items
+from egg_icc.data.attribute import Attribute
+from egg_icc.data.items import Items, value_codes
 from egg_icc.errors import InputError
 from egg_icc.metrics.arrays import as_array
 from egg_icc.metrics.inputs import categories
@@ -44,7 +45,7 @@ class AttributeNames:
         self._labels: dict[int, Sequence[Any]] = {}
         self._tops: dict[int, np.ndarray] = {}
         self._columns: pd.Index | None = None
-        self._features: list[str] | None = None
+        self._items: Items | None = None
         if isinstance(attributes, Items):
             self._name_items(attributes)
         elif _is_pandas(attributes, "DataFrame"):
@@ -53,28 +54,37 @@ class AttributeNames:
             self.names = [f"a{index}" for index in range(_numbers(attributes).shape[1])]
 
     def _name_items(self, items: Items) -> None:
-        self.names, self._features, start = [*items.attributes], items.features, 0
-        self.categories, quantities = np.array([*items.attributes.values()]) > 1, items.quantities()
-        check_width(len(quantities))
-        values = items.attribute_values().numpy() if quantities else np.empty(0)
-        for index, (name, width) in enumerate(items.attributes.items()):
-            if width > 1:
-                self._labels[index] = [one.removeprefix(f"{name}=") for one in items.features[start : start + width]]
-            elif name in quantities:
-                import pandas as pd
+        check_width(len(items.quantities()))
+        self._items = items
+        self.names = [attribute.name for attribute in items.schema]
+        self.categories = np.array([attribute.kind != "flag" for attribute in items.schema])
+        for index, (attribute, block) in enumerate(items.blocks()):
+            if attribute.kind == "category":
+                self._labels[index] = attribute.values
+            elif attribute.kind == "number":
+                numbers = attribute.decode(block[:, 0].numpy())
+                _, bins = np.unique(value_codes(block).numpy(), return_inverse=True)
+                ranges = [numbers[bins == one] for one in range(bins.max() + 1)]
+                self._labels[index] = [_range_label(attribute, one.min(), one.max()) for one in ranges]
+                self._tops[index] = np.array([one.max() for one in ranges[:-1]])
 
-                bins = pd.Series(items.vectors[:, start].numpy()).groupby(values[:, index]).agg(["min", "max"])
-                bins = bins.reindex(range(bins.index.max() + 1)).ffill()
-                self._labels[index] = [f"{a:.4g}" if a == b else f"{a:.4g} to {b:.4g}" for a, b in bins.to_numpy()]
-                self._tops[index], self.categories[index] = bins["max"].to_numpy()[:-1], True
-            start += width
+    def _values_of_items(self, items: Items) -> np.ndarray:
+        if self._items is not None and not items.has_attributes_of(self._items):
+            raise InputError("these items have other features than those that the dictionary was made from")
+        values = items.attribute_values().numpy()
+        blocks = items.blocks()
+        for index, tops in self._tops.items():  # other items' own deciles would differ
+            attribute, block = blocks[index]
+            values[:, index] = tops.searchsorted(attribute.decode(block[:, 0].numpy()))
+        return values
 
     def _name_columns(self, table: "pd.DataFrame") -> None:
         import pandas as pd
 
         if not table.columns.is_unique:
             raise InputError(f"two attributes are called {table.columns[table.columns.duplicated()][0]}")
-        self._columns, self.names = table.columns, [*map(str, table.columns)]
+        self._columns = table.columns
+        self.names = [str(name) for name in table.columns]
         self.categories = np.array([not pd.api.types.is_numeric_dtype(kind) for kind in table.dtypes], dtype=bool)
         for index in np.flatnonzero(self.categories).tolist():
             self._labels[index] = [*pd.Categorical(table.iloc[:, index]).categories]
@@ -82,12 +92,7 @@ class AttributeNames:
     def values(self, attributes: Any) -> np.ndarray:
         """A name that the first items did not have gets a number that none of their values has."""
         if isinstance(attributes, Items):
-            if self._features not in (None, attributes.features):
-                raise InputError("these items have other features than those that the dictionary was made from")
-            values, starts = attributes.attribute_values().numpy(), np.cumsum([0, *attributes.attributes.values()])
-            for index, tops in self._tops.items():  # other items' own deciles would differ
-                values[:, index] = tops.searchsorted(attributes.vectors[:, starts[index]].numpy())
-            return values
+            return self._values_of_items(attributes)
         if not _is_pandas(attributes, "DataFrame") or self._columns is None:
             return _numbers(attributes)
         import pandas as pd
@@ -116,6 +121,10 @@ class AttributeNames:
         for index, labels in self._labels.items():
             table[index] = table[index].map(dict(enumerate(labels)))
         return table.set_axis(self._columns, axis=1)
+
+
+def _range_label(attribute: Attribute, lowest: float, highest: float) -> str:
+    return attribute.show(lowest) if lowest == highest else f"{attribute.show(lowest)} to {attribute.show(highest)}"
 
 
 def _numbers(attributes: Any) -> np.ndarray:
