@@ -30,6 +30,9 @@ def print_lexicon(source: str, load_run: Callable[[Path], Run], speaker: str | N
         name, table = speaker or agent_names(len(run.agents))[0], with_held_out(run, words, speaker)
     else:
         language = read_language(path, **options)
+        language.refuse_mixture(path)
+        if language.is_continuous:
+            raise InputError(f"the messages of {path} are continuous, so they have no words; analyse gives topsim")
         print(f"{path}: {'; '.join(language.notes)}", file=sys.stderr)
         name, words = _of_a_table(language, speaker)
         table = words.table
