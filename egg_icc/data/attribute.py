@@ -1,13 +1,17 @@
 """An attribute of items: what its user called it, and how its values become features."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
+from torch import Tensor
 
+_SHOWN_VALUES = 6
 _SHIFTED_SIZE = 8
 """A feature that was shifted is only as exact as a float32 of this size, however near to 0 it ended up."""
 
@@ -47,6 +51,16 @@ class Attribute:
             label = f"({label} {sign} {abs(self.offset):.15g})"
         return [label if self.divisor == 1 else f"{label}/{self.divisor:g}"]
 
+    @property
+    def summary(self) -> str:
+        """What it is, for the notes on how a source was read."""
+        if self.kind == "category":
+            more = f" and {self.width - _SHOWN_VALUES} more" if self.width > _SHOWN_VALUES else ""
+            return f"{self.width} categories ({', '.join(self.values[:_SHOWN_VALUES])}{more})"
+        if self.kind == "flag":
+            return "0/1, one feature"
+        return "a number" if self.divisor == 1 else f"a number, divided by {self.divisor:g}"
+
     def encode(self, numbers: ArrayLike) -> np.ndarray:
         """The float32 features of these numbers. One that is too large becomes infinite."""
         with np.errstate(over="ignore"):
@@ -70,6 +84,26 @@ class Attribute:
     def is_like(self, other: "Attribute") -> bool:
         """Whether they have the same name and values, whatever their letter case and their scales."""
         return _spelling(self) == _spelling(other)
+
+
+class Encoded(NamedTuple):
+    """One attribute of n items."""
+
+    attribute: Attribute
+    values: np.ndarray
+    """For each item: the index of its category, 0 or 1, or its number as typed."""
+
+
+def as_vectors(columns: Sequence[Encoded]) -> Tensor:
+    """Float `[n, F]`: the features of these attributes, side by side."""
+    widths = [attribute.width for attribute, _ in columns]
+    vectors = torch.zeros(len(columns[0].values), sum(widths))
+    for block, (attribute, values) in zip(vectors.split(widths, dim=1), columns, strict=True):
+        if attribute.kind == "category":
+            block.scatter_(1, torch.from_numpy(values)[:, None], 1.0)
+        else:
+            block[:, 0] = torch.from_numpy(attribute.encode(values))
+    return vectors
 
 
 def _spelling(attribute: Attribute) -> list[str]:

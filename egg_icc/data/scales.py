@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import torch
 
-from egg_icc.data.attribute import Attribute
+from egg_icc.data.attribute import Attribute, Encoded
 from egg_icc.data.items import Items
 from egg_icc.data.splits import Splits, split_items
 from egg_icc.errors import InputError
@@ -83,6 +83,13 @@ class RawItems:
         fitted = [new.name for old, new in zip(self.items.schema, items.schema, strict=True) if new != old]
         which = ", ".join(fitted) if len(fitted) < 7 else f"{len(fitted):,} dense features"
         return [f"{which}: centred and scaled by the {n_training:,} training items"] if fitted else []
+
+
+def in_units(columns: Sequence[Encoded]) -> list[Encoded]:
+    """With a divisor for each number. That takes no fitting, so all the items decide it."""
+    numbers = {attribute: values for attribute, values in columns if attribute.kind == "number"}
+    divisors = dict(zip(numbers, units([*numbers.values()]), strict=True))
+    return [Encoded(replace(one, divisor=divisors.get(one, 1.0)), values) for one, values in columns]
 
 
 def units(columns: Sequence[np.ndarray]) -> list[float]:

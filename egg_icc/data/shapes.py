@@ -1,9 +1,8 @@
 """SHAPES: generated items whose attributes are independent (section 4)."""
 
 import numpy as np
-import torch
 
-from egg_icc.data.attribute import Attribute
+from egg_icc.data.attribute import Attribute, Encoded, as_vectors
 from egg_icc.data.items import Items
 from egg_icc.errors import InputError
 
@@ -38,9 +37,6 @@ def distinct_values(n_items: int, n_attributes: int, n_values: int, rng: np.rand
 
 def as_items(values: np.ndarray, n_values: int) -> Items:
     value_names = tuple(map(str, range(n_values)))
-    vectors = torch.zeros(*values.shape, n_values).scatter_(2, torch.from_numpy(values).unsqueeze(2), 1.0)
-    return Items(
-        vectors=vectors.flatten(1),
-        names=[" ".join(map(str, row)) for row in values.tolist()],
-        schema=tuple(Attribute(f"a{index}", "category", value_names) for index in range(values.shape[1])),
-    )
+    schema = tuple(Attribute(f"a{index}", "category", value_names) for index in range(values.shape[1]))
+    names = [" ".join(map(str, row)) for row in values.tolist()]
+    return Items(as_vectors([*map(Encoded, schema, values.T)]), names, schema)

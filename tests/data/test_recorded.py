@@ -172,3 +172,33 @@ def test_a_download_is_whole_or_unreadable_and_mends_itself(mirror, cache, serve
 def test_each_file_of_three_data_sets_has_a_checksum():
     suffixes = [Path(name).suffix for name in checksums("refbank.sha256")]
     assert (suffixes.count(".svg"), suffixes.count(".csv")) == (712, 3 * 4 + 1)
+
+
+def test_linked_tables_without_a_role_name_what_they_leave_unread():
+    note = read_recorded(INPUTS / "linked_without_role").note
+    assert "not read: pictures_shown" in note and "not read: from_director, small_talk" in note
+    assert "every line counts as the describer's" in note and "--columns role=THEIRS" in note
+    columns = "role=from_director message_irrelevant=small_talk option_set=pictures_shown"
+    with pytest.raises(InputError, match="which of false, true describes. Give --columns describer=ROLE"):
+        read_recorded(INPUTS / "linked_without_role", columns)
+    recording = read_recorded(INPUTS / "linked_without_role", f"{columns} describer=TRUE")
+    first = recording.pairs[0].trials[0]
+    assert (first.message, first.options) == ("kite", ("P", "Q")) and "not read" not in recording.note
+
+
+@pytest.mark.parametrize("layout", ["flat", "flat with correct", "linked"])
+@pytest.mark.parametrize("n_late", [1, 4])
+def test_time_outs_are_counted_and_alone_give_no_figure_for_people(tmp_path, layout, n_late):
+    games = pd.DataFrame({"trial_id": range(4), "game": 1, "trial": range(4), "target": [*"PQPQ"], "message": "kite"})
+    games["choice"] = ["timed_out"] * n_late + [*"PQPQ"][n_late:]
+    if layout == "flat with correct":
+        games["correct"] = games.choice == games.target
+    if layout == "linked":
+        for name in ("message", "choice"):
+            games[["trial_id", name]].to_csv(tmp_path / f"{name}s.csv", index=False)
+            del games[name]
+    games.to_csv(tmp_path / "trials.csv", index=False)
+    recording = read_recorded(tmp_path)
+    correct = [trial.correct for trial in recording.pairs[0].trials]
+    assert correct == ([None] * 4 if n_late == 4 else [False, True, True, True])
+    assert f"{n_late} of 4 choices timed out" in recording.note

@@ -3,6 +3,7 @@
 import hashlib
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from tqdm import tqdm
 
 from egg_icc.data.encoders.hub import stamp
 from egg_icc.data.readers.picture_files import open_picture
-from egg_icc.errors import InputError
+from egg_icc.errors import InputError, RunError
 from egg_icc.store.cache import cache_folder
 from egg_icc.store.files import read_tensors, write_tensors
 from egg_icc.store.locks import taking_turns
@@ -41,12 +42,10 @@ class PictureEncoder:
                 stamps[path] = stamp(path)
             except (OSError, ValueError) as error:
                 print(f"skipped {path}: {getattr(error, 'strerror', error)}", file=sys.stderr)
-        if self.version is None:
+        if (folder := self._cache()) is None:
             with _bar(len(stamps), quiet) as bar:
                 return self._extract([*stamps], bar)
-        key = hashlib.sha256(repr((self.version, self.side)).encode()).hexdigest()[:16]
-        folder, shard_size = cache_folder() / "features" / key, _BATCHES_PER_SHARD * self.batch_size
-        folder.mkdir(parents=True, exist_ok=True)
+        shard_size = _BATCHES_PER_SHARD * self.batch_size
         with taking_turns(folder / ".lock"):
             known = _cached(folder, set(stamps.values()))
             left = [path for path in stamps if stamps[path] not in known]
@@ -56,9 +55,23 @@ class PictureEncoder:
                     if shard := {stamps[path]: features for path, features in extracted.items()}:
                         name = hashlib.sha256(repr(list(shard)).encode(errors="replace")).hexdigest()[:16]
                         content = {"stamps": list(shard), "features": torch.stack([*shard.values()])}
-                        write_tensors(folder / f"{name}.pt", content)
+                        with suppress(RunError):  # a cache that is full or read-only costs only time
+                            write_tensors(folder / f"{name}.pt", content)
                         known |= shard
         return {path: known[stamps[path]] for path in stamps if stamps[path] in known}
+
+    def _cache(self) -> Path | None:
+        if self.version is None:
+            return None
+        key = hashlib.sha256(repr((self.version, self.side)).encode()).hexdigest()[:16]
+        folder = cache_folder() / "features" / key
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError:
+            advice = "Set EGG_ICC_CACHE to a folder that you can write to."
+            print(f"Features cannot be kept in {folder}, so each run encodes the pictures. {advice}", file=sys.stderr)
+            return None
+        return folder
 
     @torch.no_grad()
     def _extract(self, paths: Sequence[Path], bar: tqdm) -> dict[Path, Tensor]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from egg_icc.data.readers.roles import SPLITS
-from egg_icc.data.readers.tables import Column, Table
+from egg_icc.data.readers.tables import Table
 from egg_icc.data.readers.text import listed
 from egg_icc.data.readers.typed import table_of_columns, typed_column
 from egg_icc.errors import InputError
@@ -24,12 +24,8 @@ def array_table(path: str, array: np.ndarray, **labels: list[Any]) -> Table:
     rows = _rows(path, array)
     columns = [replace(typed_column(role, values), role=role) for role, values in labels.items()]
     if rows.dtype.kind not in "biuf":
-        return table_of_columns(path, columns + array_columns(rows))
+        return table_of_columns(path, columns + [typed_column(f"a{n}", one.tolist()) for n, one in enumerate(rows.T)])
     return Table(path, columns, range(1, len(rows) + 1), "row", array=rows)
-
-
-def array_columns(rows: np.ndarray) -> list[Column]:
-    return [typed_column(f"a{place}", values.tolist()) for place, values in enumerate(rows.T)]
 
 
 def read_arrays(path: str) -> Table:

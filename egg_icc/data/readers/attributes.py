@@ -4,22 +4,15 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 
-from egg_icc.data.attribute import Attribute
+from egg_icc.data.attribute import Attribute, Encoded
 from egg_icc.data.readers.cells import MISSING, WITH_A_UNIT, truth, whole_number
 from egg_icc.data.readers.roles import CODES
 from egg_icc.data.readers.tables import Column, Table
 from egg_icc.data.readers.text import folded, listed, usual_spellings
-
-
-class Encoded(NamedTuple):
-    attribute: Attribute
-    values: np.ndarray
-    """For each item: the index of its category, 0 or 1, or its number as typed."""
 
 
 def read_attribute(table: Table, column: Column, max_levels: int) -> Encoded | None:

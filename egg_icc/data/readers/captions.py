@@ -53,6 +53,8 @@ def read_captions(path: Source, columns: Columns = None, encoding: str | None = 
     if len(texts) > MAX_PICTURES:
         raise InputError(f"{table.path} names {len(texts):,} pictures, but the limit is {MAX_PICTURES:,}")
     used = f"{files.name} names the pictures, and {listed([column.name for column in described])} describes them"
+    unread = ", ".join(column.heading for column in table.columns if column not in (files, category, *described))
+    used += f"; not read: {unread}" if unread else ""
     return Captions(dict(texts), categories, [f"{len(table):,} rows; {used}", *table.notes])
 
 
@@ -66,9 +68,7 @@ def _parse(path: Path, text: str) -> dict[str, Any]:
         content = json.loads(text, object_hook=_needed)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from error
-    if not isinstance(content, dict) or not all(
-        isinstance(content.get(key), list) for key in ("images", "annotations")
-    ):
+    if not (isinstance(content, dict) and all(type(content.get(key)) is list for key in ("images", "annotations"))):
         raise InputError(f'{path} is not in COCO\'s format: it needs the lists "images" and "annotations"')
     return content
 
@@ -108,8 +108,6 @@ def _parse_coco(text: str, source: str) -> Table | None:
         Column("caption", [caption for _, caption in captions.values()]),
         Column("category", [categories.get(image, "") for image, _ in captions.values()]),
     ]
-    if not captions:
-        raise InputError(f"{path} holds no captions")
     return Table(source, columns, [*captions], "annotation")
 
 

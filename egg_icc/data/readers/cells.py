@@ -27,10 +27,6 @@ def is_number(cell: str) -> bool:
     return bool(NUMBERS["."].fullmatch(cell) or NUMBERS[","].fullmatch(cell))
 
 
-def is_blank(cell: str) -> bool:
-    return not cell or cell in NOT_AVAILABLE
-
-
 def whole_number(cell: str) -> int | None:
     """The value of `3` or `3.0`. None for anything else, and for `3.000`, which may be three thousand."""
     found = _WHOLE.fullmatch(cell)

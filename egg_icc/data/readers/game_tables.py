@@ -9,7 +9,6 @@ from functools import cache
 from pathlib import Path
 from unicodedata import normalize
 
-from egg_icc.data.readers.cells import is_blank
 from egg_icc.data.readers.options import Choices, chosen, with_roles
 from egg_icc.data.readers.sources import Source, read_table
 from egg_icc.data.readers.tables import Column, Table
@@ -85,17 +84,17 @@ def linked_tables(folder: Path, said: Choices, encoding: str | None) -> GameTabl
     if unused:
         raise InputError(f"no table of {folder} has the column {listed(sorted(unused))}")
     trials, rows = tables.pop("trials"), dict[str, int]()
-    trials.refuse(column := _column(trials, "trial_id"), is_blank, "holds {}", "give each trial an id")
+    trials.refuse(column := trials.column("trial_id"), trials.is_blank, "holds {}", "give each trial an id")
     for row, trial_id in enumerate(map(whole, column.cells)):
         if (earlier := rows.setdefault(trial_id, row)) != row:
             raise trials.error(row, f"trial_id {trial_id} is on {trials.unit} {trials.lines[earlier]} already")
     linked = {}
     for name, table in tables.items():
-        column, groups = _column(table, "trial_id"), defaultdict(list)
+        column, groups = table.column("trial_id"), defaultdict(list)
         table.refuse(column, lambda cell: whole(cell) not in rows, "holds {}, which no row of trials.csv has")
         links = {cell: rows[whole(cell)] for cell in column.distinct}
-        for row, (link, cell) in enumerate(zip(column.cells, _column(table, _LINKED[name][0][1]).cells, strict=True)):
-            if not is_blank(cell):
+        for row, (link, cell) in enumerate(zip(column.cells, table.column(_LINKED[name][0][1]).cells, strict=True)):
+            if not table.is_blank(cell):
                 groups[links[link]].append(row)
         linked[name] = Linked(table, groups)
     notes = [f"{Path(one.path).name} has {'; '.join(one.notes)}" for one in (trials, *tables.values())]
@@ -108,25 +107,24 @@ def flat_table(source: Source, said: Choices, encoding: str | None) -> GameTable
     """A row is a trial. If a column says who wrote it, a row may be one of a trial's chat lines."""
     needed = ("game", "trial", "target", "message")
     table = read_table(source, said, encoding, _headers(needed))
-    if "trial_id" in table.header and Path(table.path).name == "trials.csv" and is_linked(Path(table.path).parent):
-        advice = f". If it is linked to the messages.csv beside it, give their folder, {Path(table.path).parent}"
-    else:
-        advice = ""
-    table = _in_our_words(table, needed, _ALL, advice)
+    path = Path(table.path)
+    advice = f". If it is linked to the messages.csv beside it, give their folder, {path.parent}"
+    may_be_linked = "trial_id" in table.header and path.name == "trials.csv" and is_linked(path.parent)
+    table = _in_our_words(table, needed, _ALL, advice if may_be_linked else "")
     cells, groups = {column.name: column.cells for column in table.columns}, defaultdict(list)
     same = str if is_ours(table) else cache(name_key)
     places = [map(same, cells[name]) for name in ("game", "room", "stage", "trial") if name in cells]
     for row, place in enumerate(zip(*places, strict=True)):
         groups[place].append(row)
     if "role" not in cells or len(groups) == len(table):
-        each = Linked(table.without([one for one in table.columns if one.name == "role"]), _each(len(table)))
+        each = Linked(table.without(filter(None, [table.find("role")])), {row: [row] for row in range(len(table))})
         return GameTables(table, each, each if "choice" in cells else None)
 
     trials = table.rows([rows[0] for rows in groups.values()])
     agreed = {name: [_agreed(table, name, rows) for rows in groups.values()] for name in _OF_A_TRIAL if name in cells}
     columns = [replace(column, cells=agreed.get(column.name, column.cells)) for column in trials.columns]
     notes = [*table.notes, f"a chat log of {len(trials):,} trials, in each of which the describer's lines are joined"]
-    lines = [[row for row in rows if not is_blank(cells["message"][row])] for rows in groups.values()]
+    lines = [[row for row in rows if not table.is_blank(cells["message"][row])] for rows in groups.values()]
     if "choice" in cells:
         written = [*zip(*(cells[n] for n in ("message", "role", "message_number") if n in cells), strict=True)]
         if (once := [_once(rows, written) for rows in lines]) != lines:
@@ -134,10 +132,6 @@ def flat_table(source: Source, said: Choices, encoding: str | None) -> GameTable
         lines = once
     choices = Linked(table, dict(enumerate(groups.values()))) if "choice" in cells else None
     return GameTables(replace(trials, columns=columns, notes=notes), Linked(table, dict(enumerate(lines))), choices)
-
-
-def _each(n_rows: int) -> dict[int, list[int]]:
-    return {row: [row] for row in range(n_rows)}
 
 
 def _once(rows: list[int], written: Sequence[tuple[str, ...]]) -> list[int]:
@@ -153,10 +147,6 @@ def _once(rows: list[int], written: Sequence[tuple[str, ...]]) -> list[int]:
 
 def _headers(roles: Collection[str]) -> list[str]:
     return [*roles, *(name for names in ROLES.values() for name in names), "game_id", "trial_num"]
-
-
-def _column(table: Table, name: str) -> Column:
-    return table.columns[table.header.index(name)]
 
 
 def _in_our_words(table: Table, needed: Sequence[str], read: Sequence[str], advice: str = "") -> Table:
@@ -183,8 +173,8 @@ def _in_our_words(table: Table, needed: Sequence[str], read: Sequence[str], advi
 
 def _agreed(table: Table, name: str, rows: list[int]) -> str:
     """What the rows of one trial say. Some may be blank."""
-    cells = _column(table, name).cells
-    given = [row for row in rows if not is_blank(cells[row])]
+    cells = table.column(name).cells
+    given = [row for row in rows if not table.is_blank(cells[row])]
     first = cells[given[0]] if given else ""
     if other := [row for row in given if cells[row] != first and name_key(cells[row]) != name_key(first)]:
         raise table.error(other[0], f"this trial has another {name} on {table.unit} {table.lines[given[0]]}")

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from egg_icc.data.readers.cells import PLAIN_NUMBER, is_blank, words
+from egg_icc.data.readers.cells import PLAIN_NUMBER, words
 from egg_icc.data.readers.json_tables import is_json
 from egg_icc.data.readers.sources import read_table
 from egg_icc.data.readers.tables import Column, Table
@@ -27,7 +27,7 @@ def read_graph(path: str) -> Graph:
         table = Table(path, columns, table.lines, table.unit)
     ends = _ends(table)
     for column in ends:
-        table.refuse(column, is_blank, "holds {}, not an agent")
+        table.refuse(column, table.is_blank, "holds {}, not an agent")
     names, places = _agents(table, ends)
     rows: dict[tuple[int, int], int] = {}
     for row, (by, to) in enumerate(zip(*(column.cells for column in ends), strict=True)):

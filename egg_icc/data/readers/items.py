@@ -9,6 +9,7 @@ from egg_icc.data.items import Items
 from egg_icc.data.readers import vectors
 from egg_icc.data.readers.delimited import QUOTED
 from egg_icc.data.readers.headers import ROWS_TO_LOOK_AT
+from egg_icc.data.readers.json_tables import is_json
 from egg_icc.data.readers.lists import parse_lists
 from egg_icc.data.readers.options import KINDS, Columns, parse_choices
 from egg_icc.data.readers.reshaping import spread_lists, widened
@@ -45,15 +46,13 @@ def read_items(
 
 
 def read_raw_items(
-    source: Source,
-    like: Items | None = None,
-    *,
-    columns: Columns = None,
-    encoding: str | None = None,
+    source: Source, like: Items | None = None, *, columns: Columns = None, encoding: str | None = None
 ) -> RawItems:
     choices = parse_choices(columns, ("name", "split", "frequency", "feature", "value", *KINDS))
 
     def parse_own(text: str, path: str) -> Table | None:
+        if is_json(text, path):
+            return None
         _check_outline(text, path)
         return None if choices else parse_lists(text, path)
 
@@ -65,8 +64,7 @@ def read_raw_items(
         vectors.check_size(table.path, len(table), len(table.columns) - _OTHER_COLUMNS)
         column = None if like else frequency_column(table)
         raw = _with_frequencies(table, column) if column else vectors.type_columns(table, like).encode()
-    if like:
-        raw = RawItems(raw.items)  # they have their scale already
+    raw = RawItems(raw.items) if like else raw  # the known items' scale is not fitted again
     items = raw.standardised()  # in their units alone, numbers that differ might round to the same
     if repeats := len(items) - len(DistinctItems(items.vectors)):
         raw.items.notes.append(f"{repeats:,} of {len(items):,} items have the same features as an earlier one")

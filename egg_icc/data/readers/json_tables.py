@@ -101,7 +101,7 @@ def _contents(document: Any, path: str) -> tuple[list[Any], Any, dict[str, list[
             split = [key for key, rows in parts.items() for _ in rows]
             return [row for rows in parts.values() for row in rows], header, {"split": split}
     values = [*document.values()]
-    if len(tables := [one for one in values if _holds_rows(one)]) == 1 and (header or _holds_records(tables[0])):
+    if len(tables := [one for one in values if _holds_rows(one)]) == 1 and (header or isinstance(tables[0][0], dict)):
         index = document.get("index")  # pandas's
         return tables[0], header, {"": index} if isinstance(index, list) and len(index) == len(tables[0]) else {}
     if all(isinstance(one, list) and len(one) == len(values[0]) for one in values):
@@ -126,10 +126,6 @@ def _holds_rows(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(row, list | dict) for row in value)
 
 
-def _holds_records(value: Any) -> bool:
-    return _holds_rows(value) and isinstance(value[0], dict)
-
-
 def _are_columns(lists: list[list[Any]]) -> bool:
     """No column mixes text with other values."""
     return all(len({isinstance(value, str) for value in values}) == 1 for values in lists)
@@ -143,15 +139,11 @@ def _from_lists(table: Table, rows: list[list[Any]], header: list[Any] | None) -
         top = [[*map(str, values)] for values in rows[:100]]
         if stands_out(top[0], top[1:]) or not _are_columns([[*pair] for pair in zip(*rows[:2], strict=True)]):
             raise table.error(0, 'is this a header? Put it under "columns" and the rows under "data", or save objects')
-    if not header and all(isinstance(value, int | float) for values in rows for value in values):
-        array = np.array(rows)
-        return replace(table, array=array) if array.dtype.kind in "biuf" else _from_lists(table, rows, _places(width))
-    columns = map(_column, map(str, header or _places(width)), zip(*rows, strict=True))
+    are_numbers = not header and all(isinstance(value, int | float) for values in rows for value in values)
+    if are_numbers and (array := np.array(rows)).dtype.kind in "biuf":
+        return replace(table, array=array)
+    columns = map(_column, map(str, header or [f"a{place}" for place in range(width)]), zip(*rows, strict=True))
     return replace(table, columns=[*columns, *table.columns])
-
-
-def _places(width: int) -> list[str]:
-    return [f"a{place}" for place in range(width)]
 
 
 def _flattened(record: dict[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,6 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 from PIL import Image, ImageOps
 
-from egg_icc.data.readers.cells import is_blank
 from egg_icc.data.readers.game_tables import name_key
 from egg_icc.data.readers.sources import read_table
 from egg_icc.data.readers.svg import render_svg
@@ -97,7 +96,7 @@ def _files_of_ids(folder: Path) -> dict[str, str]:
     if not ((ids := table.find("image_id")) and (paths := table.find("image_path"))):
         raise InputError(f"{path} needs the columns image_id and image_path")
     for row, (name, file) in enumerate(zip(ids.cells, paths.cells, strict=True)):
-        if not is_blank(file) and files.setdefault(name_key(name), file) != file:
+        if not table.is_blank(file) and files.setdefault(name_key(name), file) != file:
             raise table.error(row, f"{name} has another picture already, {files[name_key(name)]}")
     return files
 

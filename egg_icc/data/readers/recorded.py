@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from egg_icc.data.readers.cells import BRACKETED, MISSING, is_blank, words
+from egg_icc.data.readers.cells import BRACKETED, MISSING, NOT_AVAILABLE, words
 from egg_icc.data.readers.game_tables import (
     MEASURED,
     PLAYERS,
@@ -97,7 +97,7 @@ def _tables(source: Source, said: Choices, encoding: str | None) -> GameTables:
 
 def _played(table: Table) -> tuple[list[int], Counter[str], list[str]]:
     """The rows that have a target and that the study did not exclude."""
-    is_target = bool if is_ours(table) else lambda cell: not is_blank(cell)
+    is_target = bool if is_ours(table) else lambda cell: not table.is_blank(cell)
     has_target, games = [*map(is_target, _cells(table, "target"))], _cells(table, "game")
     if not any(has_target):
         raise table.error(0, "column 'target' is empty")
@@ -143,7 +143,7 @@ def _items(table: Table) -> tuple[list[str], list[tuple[str, ...]]]:
 
 
 def _parts(cell: str, mark: str, column: Column) -> list[str]:
-    if is_blank(cell):
+    if not cell or cell in NOT_AVAILABLE:
         return []
     if column.type == "list":
         return [*map(str, json.loads(cell))]
@@ -173,9 +173,9 @@ def _lines(linked: Linked, trials: list[int], describers: list[str]) -> list[tup
 def _all_timed_out(linked: Linked, trials: list[int], notes: list[str]) -> bool:
     """Then no choice was recorded, which says nothing of how well people understood."""
     cells = _cells(linked.table, "choice")
-    made = Counter(cells[row] for trial in trials for row in linked.rows.get(trial, ()) if not is_blank(cells[row]))
-    n_late = sum(count for cell, count in made.items() if _TIMED_OUT.fullmatch(name_key(cell)))
-    if n_late:
+    rows = (row for trial in trials for row in linked.rows.get(trial, ()))
+    made = Counter(cells[row] for row in rows if not linked.table.is_blank(cells[row]))
+    if n_late := sum(count for cell, count in made.items() if _TIMED_OUT.fullmatch(name_key(cell))):
         what_follows = "so there is no figure for people" if n_late == made.total() else "which counts as wrong"
         notes.append(f"{n_late:,} of {counted(made.total(), 'choice(s)')} timed out, {what_follows}")
     return 0 < n_late == made.total()
@@ -185,7 +185,7 @@ def _choices(
     linked: Linked, trials: list[int], targets: list[str], options: list[tuple[str, ...]], notes: list[str]
 ) -> list[tuple[str | None, ...]]:
     cells, names = _cells(linked.table, "choice"), {name_key(name): name for name in {*targets, *chain(*{*options})}}
-    keys = {cell: name_key(cell) for cell in {*cells} if not is_blank(cell)}
+    keys = {cell: name_key(cell) for cell in {*cells} if not linked.table.is_blank(cell)}
     if names.keys().isdisjoint(keys.values()) and "target" in linked.table.header:  # a flat table may mean a place
         notes.append("its choices name no item, so they are not read")
         return [()] * len(trials)
@@ -202,10 +202,10 @@ def _choices(
 
 def _pairs(table: Table, targets: list[str], trial: Callable[[int, int, int], RecordedTrial]) -> Iterator[RecordedPair]:
     """`trial` makes a row's trial, given its number and its repetition."""
-    column = table.columns[table.header.index("game")]
+    column = table.column("game")
     table.refuse(column, lambda game: not game or game.casefold() in MISSING, "holds {}", "say which game it is")
     spelt = usual_spellings(column.cells, str if is_ours(table) else name_key)
-    numbers, stages = table.integers(table.columns[table.header.index("trial")]), _cells(table, "stage")
+    numbers, stages = table.integers(table.column("trial")), _cells(table, "stage")
     given = table.integers(found) if (found := table.find("repetition")) else None
     rooms: dict[tuple[str, str], dict[str, dict[int, int]]] = defaultdict(lambda: defaultdict(dict))
     for row, (game, room) in enumerate(zip(column.cells, _cells(table, "room"), strict=True)):
@@ -232,7 +232,7 @@ def _pairs(table: Table, targets: list[str], trial: Callable[[int, int, int], Re
                 trials.append(trial(row, numbers[row], repetition))
             later = [f"stage {stage}"] * has_stages
             name = ", ".join([game, *[f"room {room}"] * has_rooms, *later])
-            condition = sorted({folded(conditions[row]) for row in rows if not is_blank(conditions[row])})
+            condition = sorted({folded(conditions[row]) for row in rows if not table.is_blank(conditions[row])})
             yield RecordedPair(name, game, ", ".join(condition + later), trials)
 
 
@@ -242,7 +242,7 @@ def _partnerships(stages: dict[str, dict[int, int]], players: list[str]) -> dict
     before, last, rows = set[str](), 0, list[int]()
     for stage in sorted(stages, key=lambda stage: (min(stages[stage]), len(stage), stage)):
         cells = {players[row] for row in stages[stage].values()}
-        people = {name_key(one) for cell in cells for one in words(cell) if not is_blank(one)}
+        people = {name_key(one) for cell in cells for one in words(cell) if one not in NOT_AVAILABLE}
         if not (people and people <= before and min(stages[stage]) > last):
             before, rows = people, found.setdefault(stage, [])
         rows += [row for _, row in sorted(stages[stage].items())]
@@ -270,7 +270,7 @@ def _shares(table: Table, column: Column) -> Sequence[float]:
 def _optional(table: Table, name: str, read: Callable[[Table, Column], Sequence[Any]]) -> list[Any]:
     if not (column := table.find(name)):
         return [None] * len(table)
-    gaps = {cell for cell in column.distinct if is_blank(cell) or cell.casefold() in MISSING}
+    gaps = {cell for cell in column.distinct if table.is_blank(cell) or cell.casefold() in MISSING}
     rows = [row for row, cell in enumerate(column.cells) if cell not in gaps]
     filled = replace(table, columns=[column]).rows(rows)
     values = dict(zip(rows, read(filled, filled.columns[0]), strict=True))

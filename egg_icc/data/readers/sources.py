@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | np.ndarray | torch.Tensor"
 
-_CODE_FENCE = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
+_CODE_FENCE = re.compile(r"\A```\w*(\n.*\n)```\s*\Z", re.DOTALL)
 
 
 def read_table(
@@ -56,11 +56,15 @@ def read_table(
     elif path.endswith(FRAME):
         table = read_stored_frame(path)
     elif _is_binary(content := read_bytes(path, MAX_TEXT_BYTES)):
-        table = _read_binary(path, content, chosen(choices, "sheet"), known, read_stored)
-    elif is_json(text := _unfenced(as_text(path, content, encoding)), path):
-        table = parse_json(text, path, as_record, chosen(choices, "key"))
+        table = _read_binary(path, content, chosen(choices, "sheet"), known) or read_stored(path, content)
     else:
-        table = parse_own(text, path) or parse_delimited(text, path, known)
+        text = _CODE_FENCE.sub(r"\1", as_text(path, content, encoding))
+        if own := parse_own(text, path):
+            table = own
+        elif is_json(text, path):
+            table = parse_json(text, path, as_record, chosen(choices, "key"))
+        else:
+            table = parse_delimited(text, path, known)
     return with_roles(table if missing is None else replace(table, missing=missing), choices)
 
 
@@ -68,22 +72,17 @@ def _is_binary(content: bytes) -> bool:
     return content.startswith((b"PK\x03\x04", OLDER_TORCH_FILE)) or (content.startswith(b"PAR1") and b"\x00" in content)
 
 
-def _unfenced(text: str) -> str:
-    return fenced[1] if (fenced := _CODE_FENCE.fullmatch(text)) else text
-
-
-def _read_binary(
-    path: str, content: bytes, sheets: list[str], known: Collection[str], read_stored: Callable[[str, bytes], Table]
-) -> Table:
+def _read_binary(path: str, content: bytes, sheets: list[str], known: Collection[str]) -> Table | None:
+    """None for a file that torch saved."""
     if content.startswith(OLDER_TORCH_FILE):
-        return read_stored(path, content)
+        return None
     try:
         if content.startswith(b"PAR1"):
             return read_parquet(path, content)
         members = zipfile.ZipFile(io.BytesIO(content)).infolist()
         check_unpacked(path, sum(member.file_size for member in members))  # zipfile unpacks no more than they declare
         if any(member.filename.endswith("/data.pkl") for member in members):
-            return read_stored(path, content)
+            return None
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles, which we do not read
             return read_workbook(path, content, sheets, known)

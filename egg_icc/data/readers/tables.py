@@ -117,6 +117,9 @@ class Table:
     def is_blank(self, cell: str) -> bool:
         return not cell or cell in self.missing
 
+    def column(self, name: str) -> Column:
+        return self.columns[self.header.index(name)]
+
     def given(self, role: str) -> list[Column]:
         return [column for column in self.columns if column.role == role]
 

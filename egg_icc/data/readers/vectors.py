@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from egg_icc.data.attribute import Attribute
+from egg_icc.data.attribute import Attribute, Encoded, as_vectors
 from egg_icc.data.items import Items
-from egg_icc.data.readers.attributes import Encoded, read_attribute, read_known_attribute
+from egg_icc.data.readers.attributes import read_attribute, read_known_attribute
 from egg_icc.data.readers.roles import counts_up, is_id, might_be_id, name_column, read_split, refuse_summaries
 from egg_icc.data.readers.tables import Column, Table, column_name
 from egg_icc.data.readers.text import listed
-from egg_icc.data.scales import RawItems, units
+from egg_icc.data.scales import RawItems, in_units
 from egg_icc.errors import InputError
 
 MAX_ITEMS = 1_000_000
@@ -42,18 +42,11 @@ class Typed:
         schema = tuple(attribute for attribute, _ in self.attributes)
         if len({column_name(attribute.name) for attribute in schema}) < len(schema):
             raise InputError(f"{self.table.path}: a column has the name that a place of a list would get; rename it")
-        widths = [attribute.width for attribute in schema]
-        widest = schema[widths.index(max(widths))]
+        widest = max(schema, key=lambda attribute: attribute.width)
         cause = f" ({widest.name} alone has {widest.width:,} categories)" if widest.width > 1 else ""
-        check_size(self.table.path, len(self.table), sum(widths), cause)
-        vectors = torch.zeros(len(self.table), sum(widths))
-        for block, (attribute, values) in zip(vectors.split(widths, dim=1), self.attributes, strict=True):
-            if attribute.kind == "category":
-                block.scatter_(1, torch.from_numpy(values)[:, None], 1.0)
-            else:
-                block[:, 0] = torch.from_numpy(attribute.encode(values))
+        check_size(self.table.path, len(self.table), sum(attribute.width for attribute in schema), cause)
         numbers = {attribute.name: values for attribute, values in self.attributes if attribute.kind == "number"}
-        return RawItems(self.with_vectors(vectors.numpy(), schema), numbers)
+        return RawItems(self.with_vectors(as_vectors(self.attributes).numpy(), schema), numbers)
 
     def with_vectors(self, values: np.ndarray, schema: tuple[Attribute, ...]) -> Items:
         with np.errstate(over="ignore"):
@@ -83,35 +76,17 @@ def type_columns(
         unused = [column.heading for column in table.without(uses).columns if column.name not in known]
         notes = [f"{', '.join(unused)}: left out, as the known items have no such attribute"] if unused else []
         return Typed(table, _known_attributes(table, like), names, split, table.notes + notes)
-    read = {column: read_attribute(table, column, max_levels) for column in table.without(uses).columns}
-    found = _in_their_units({column: one for column, one in read.items() if one})
+    read = {column: one for column in table.without(uses).columns if (one := read_attribute(table, column, max_levels))}
+    found = dict(zip(read, in_units([*read.values()]), strict=True))
     readings = defaultdict(list)
     for column in table.columns:
-        reading = uses.get(column) or _reading(column, found.get(column))
+        constant = "the same for every item, left out" if column.cells[0] else "empty, left out"
+        reading = found[column].attribute.summary if column in found else uses.get(column, constant)
         if column in found and not keep_all and might_be_id(column):
             reading += " (if it is an id, give --columns ignore=COLUMN)"
         readings[reading].append(column.heading or "the unnamed first column")
     notes = [f"{listed(some, len(some) if 'left out' in how else 12)}: {how}" for how, some in readings.items()]
     return Typed(table, [*found.values()], names, split, table.notes + notes)
-
-
-def _in_their_units(found: dict[Column, Encoded]) -> dict[Column, Encoded]:
-    numbers = {column: one for column, one in found.items() if one.attribute.kind == "number"}
-    divisors = units([one.values for one in numbers.values()])
-    for (column, (attribute, values)), divisor in zip(numbers.items(), divisors, strict=True):
-        found[column] = Encoded(replace(attribute, divisor=divisor), values)
-    return found
-
-
-def _reading(column: Column, found: Encoded | None) -> str:
-    if found is None:
-        return "the same for every item, left out" if any(column.distinct) else "empty, left out"
-    attribute = found.attribute
-    if attribute.kind == "category":
-        return f"{attribute.width} categories ({listed(attribute.values)})"
-    if attribute.kind == "flag":
-        return "0/1, one feature"
-    return "a number" if attribute.divisor == 1 else f"a number, divided by {attribute.divisor:g}"
 
 
 def _known_attributes(table: Table, like: Items) -> list[Encoded]:
