@@ -20,15 +20,16 @@ from egg_icc.data.splits import (
     unsplit,
 )
 from egg_icc.errors import InputError
+from egg_icc.runs.agent_config import ItemConfig
 from egg_icc.runs.devices import choose_device
 from egg_icc.runs.memory import Workload, check_memory
-from egg_icc.runs.settings import RESNET, ZIPF, AgentSettings
+from egg_icc.runs.settings import RESNET, ZIPF
 
 MAX_CONTEXT = 1000
 
 
 def load_items(
-    config: AgentSettings, workload: Workload, *, halves: bool = False, frequencies: str | None = None
+    config: ItemConfig, workload: Workload, *, halves: bool = False, frequencies: str | None = None
 ) -> Splits:
     """Too few or too many for the `workload` are refused. With `halves`, SHAPES has two training sets.
 
@@ -51,7 +52,7 @@ def load_items(
     return items
 
 
-def _shapes(config: AgentSettings, workload: Workload, halves: bool) -> Splits:
+def _shapes(config: ItemConfig, workload: Workload, halves: bool) -> Splits:
     n_train = config.n_train
     sizes = (n_train, 0, 0) if config.split == "none" else shapes_sizes(n_train, halves)
     _check_sizes(config, workload, sizes, config.n_attributes * config.n_values)
@@ -63,7 +64,7 @@ def _shapes(config: AgentSettings, workload: Workload, halves: bool) -> Splits:
     return items
 
 
-def in_parts(config: AgentSettings, workload: Workload, found: Items) -> Splits:
+def in_parts(config: ItemConfig, workload: Workload, found: Items) -> Splits:
     """Split items from a file or a folder."""
     least = 0 if config.source == "concepts" else workload.context_size
     if config.split == "none":
@@ -77,7 +78,7 @@ def in_parts(config: AgentSettings, workload: Workload, found: Items) -> Splits:
     return items
 
 
-def _own_items(config: AgentSettings, workload: Workload, frequency_column: str | None) -> Splits:
+def _own_items(config: ItemConfig, workload: Workload, frequency_column: str | None) -> Splits:
     raw = _read(config, frequency_column)
     raw.items.notes.append(f"in all, {len(raw.items):,} items with {len(raw.items.features):,} features")
     if config.standardise == "off":
@@ -91,7 +92,7 @@ def _own_items(config: AgentSettings, workload: Workload, frequency_column: str 
     return items
 
 
-def _read(config: AgentSettings, frequency_column: str | None) -> RawItems:
+def _read(config: ItemConfig, frequency_column: str | None) -> RawItems:
     path = Path(config.dataset).expanduser()
     if path.is_dir():
         if config.columns:
@@ -105,14 +106,14 @@ def _read(config: AgentSettings, frequency_column: str | None) -> RawItems:
     return read_raw_items(config.dataset, columns=columns, encoding=config.encoding)
 
 
-def check_items(config: AgentSettings, workload: Workload, items: Splits) -> None:
+def check_items(config: ItemConfig, workload: Workload, items: Splits) -> None:
     _check_sizes(config, workload, items.sizes, len(items.all.features))
     for part in PARTS:
         distinct = DistinctItems(getattr(items, part))
         distinct.check_context(workload.context_size, f"the {part} split")
 
 
-def _check_sizes(config: AgentSettings, workload: Workload, sizes: tuple[int, int, int], n_features: int) -> None:
+def _check_sizes(config: ItemConfig, workload: Workload, sizes: tuple[int, int, int], n_features: int) -> None:
     size, part = min(zip(sizes, PARTS, strict=True)) if config.split != "none" else (sizes[0], PARTS[0])
     if workload.context_size > MAX_CONTEXT and size >= MAX_CONTEXT:
         raise InputError(f"--context_size can be at most {MAX_CONTEXT}, not {workload.context_size}")

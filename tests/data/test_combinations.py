@@ -7,7 +7,7 @@ import torch
 from egg_icc import Config, InputError
 from egg_icc.data import concepts, shapes
 from egg_icc.data.splits import split_by_combinations
-from egg_icc.games.reference.training import items_of, training_rounds, workload_of
+from egg_icc.games.reference.training import items_of, rounds_of
 
 
 def pairs(vector):
@@ -19,7 +19,7 @@ def all_pairs(vectors):
 
 
 def shown_in_training(config, items):
-    rounds = training_rounds(config, workload_of(config), items, np.random.default_rng(0))
+    rounds = rounds_of(config, items, np.random.default_rng(0))
     return torch.cat([batch[2].flatten(0, 1) for _ in range(3) for batch in rounds]).unique(dim=0)
 
 
