@@ -6,15 +6,13 @@ from pathlib import Path
 from egg_icc.agents.channel import until_end
 from egg_icc.errors import InputError
 from egg_icc.play.evaluation import name_items
-from egg_icc.runs.agent_run import Run
 from egg_icc.runs.config import LOG
+from egg_icc.runs.run import Run
 from egg_icc.store.files import write_bytes
 
 
 def export(run: Run, out: str | None, speaker: str | None) -> Path:
     """Write one JSON list of symbols for each item, in the order of `messages.csv`, and return the file's path."""
-    if not isinstance(run, Run):
-        raise InputError(f"{run.folder} holds a run of the {run.config.GAME} game, which stores no messages")
     if not run.result:
         raise InputError(f"{run.folder} is unfinished, so its language may still change; finish it with --resume")
     agent = run.agent(speaker)

@@ -16,7 +16,7 @@ from egg_icc.metrics import agreement, bosdis, entropy, posdis, topsim, tre_scor
 from egg_icc.metrics.inputs import undefined_reasons
 from egg_icc.metrics.messages import as_messages
 from egg_icc.play.evaluation import name_items
-from egg_icc.runs.agent_run import end_symbol
+from egg_icc.runs.language import end_symbol
 
 _MOST_ITEMS = 1000
 
