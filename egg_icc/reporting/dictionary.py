@@ -10,8 +10,8 @@ from egg_icc.metrics.lexicon import Lexicon
 from egg_icc.play.evaluation import name_items
 from egg_icc.reporting.maps import draw_map
 from egg_icc.reporting.page import COLOURS, embed, figure, legend_above
-from egg_icc.runs.agent_run import Run
 from egg_icc.runs.dictionary import PRECISE, DictionaryPlay, dictionary_figures
+from egg_icc.runs.run import Run
 from egg_icc.runs.scores import MOST_ITEMS
 
 _MOST_WORDS = 5000

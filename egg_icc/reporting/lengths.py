@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from egg_icc.reporting.page import embed, figure, legend_above
-from egg_icc.runs.agent_run import Run
 from egg_icc.runs.frequencies import message_lengths
+from egg_icc.runs.run import Run
 
 _BINS = 24
 

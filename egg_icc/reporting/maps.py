@@ -11,7 +11,7 @@ from egg_icc.data.items import Items
 from egg_icc.metrics.disentanglement import position_map
 from egg_icc.metrics.information import column_entropies
 from egg_icc.reporting.page import set_height, wrapped
-from egg_icc.runs.agent_run import Pairing
+from egg_icc.runs.run import Pairing
 
 MOST_ATTRIBUTES = 20
 _MOST_NAMED = 8  # agents

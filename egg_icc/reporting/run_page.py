@@ -20,11 +20,12 @@ from egg_icc.reporting.lengths import length_plot
 from egg_icc.reporting.maps import MOST_ATTRIBUTES, draw_positions, position_shares
 from egg_icc.reporting.page import embed, figure, render
 from egg_icc.reporting.thumbnails import from_folder
-from egg_icc.runs.agent_run import Run, end_symbol, language_of
 from egg_icc.runs.config import RESULT
 from egg_icc.runs.dictionary import DictionaryPlay, in_pointing
 from egg_icc.runs.folders import read_log
+from egg_icc.runs.language import end_symbol, language_of
 from egg_icc.runs.measures import Measure
+from egg_icc.runs.run import Run
 from egg_icc.store.migrations import has_first_measures, intervals_over
 
 _SAMPLES = 12

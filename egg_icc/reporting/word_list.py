@@ -11,8 +11,8 @@ from egg_icc.data.readers.messages import Language, read_language
 from egg_icc.errors import InputError
 from egg_icc.metrics.lexicon import Lexicon
 from egg_icc.reporting.dictionary import with_held_out
-from egg_icc.runs.agent_run import Run, agent_names
 from egg_icc.runs.config import CHECKPOINT, MESSAGES
+from egg_icc.runs.run import Run, agent_names
 from egg_icc.store.tables import to_csv
 
 
@@ -24,8 +24,7 @@ def print_lexicon(source: str, load_run: Callable[[Path], Run], speaker: str | N
     if path.is_dir():
         if given := [name for name, value in options.items() if value]:
             raise InputError(f"--{given[0]} is for a table, and a run knows its own items and messages; leave it out")
-        if not isinstance(run := load_run(path), Run):
-            raise InputError(f"{path} holds a run of the {run.config.GAME} game, which stores no messages")
+        run = load_run(path)
         words = run.lexicon(speaker)
         name, table = speaker or agent_names(len(run.agents))[0], with_held_out(run, words, speaker)
     else:

@@ -24,8 +24,8 @@ from egg_icc.play.evaluation import (
     random_rounds,
     rounds_won,
 )
-from egg_icc.runs.agent_run import Run
 from egg_icc.runs.randomness import Stream
+from egg_icc.runs.run import Run
 from egg_icc.runs.scores import MOST_ITEMS, mean_and_interval
 
 PRECISE = 0.9
@@ -48,29 +48,25 @@ class DictionaryTest:
         """The second agent, if there is one."""
         return self.run.agents[:2][-1]
 
-    def heard(self, messages: Tensor, draw: int) -> Tensor:
-        return as_heard(self.listener, messages, getattr(self.run.config, "noise", 0.0), draw)
-
 
 DictionaryPlay = Callable[[DictionaryTest], dict[str, Any]]
 """A game's own accuracies: of the listener on what is `written`, and of the dictionary on what it has to `read`."""
 
 
-def in_pointing(test: DictionaryTest) -> dict[str, Any]:
+def in_pointing(test: DictionaryTest, noise: float = 0.0) -> dict[str, Any]:
     """Among random and near distractors. The dictionary points at the item with the most meanings that it has read."""
     config = test.run.config
     items = test.items.vectors
-    if not hasattr(config, "context_size") or len(DistinctItems(items)) < config.context_size:
+    if len(DistinctItems(items)) < config.context_size:
         return {}
     variants = Variants(items, test.items.widths, held_out=test.run.items.all.vectors)
 
     def written(targets: Tensor, rounds: RoundBatches, draw: int) -> Tensor:
         messages = torch.from_numpy(test.words.say(replace(test.items, vectors=targets)))
-        noise = getattr(config, "noise", 0.0)
         return rounds_won([test.listener], [(0, 0)], targets, [rounds], noise, said={0: messages}, first_draw=draw)
 
     def read(targets: Tensor, rounds: RoundBatches, draw: int) -> Tensor:
-        heard = test.heard(name_items(test.run.agents[0], targets), draw)
+        heard = as_heard(test.listener, name_items(test.run.agents[0], targets), noise, draw)
         won = torch.zeros(1, 1, len(targets), dtype=torch.bool)
         for rows, contexts, places in rounds:
             candidates = replace(test.items, vectors=contexts.flatten(0, 1))

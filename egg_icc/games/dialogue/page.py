@@ -6,18 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from egg_icc.games.dialogue.training import PARTS, WAYS, DialogueRun, language, play
+from egg_icc.games.dialogue.scoring import PARTS, WAYS, language, play
 from egg_icc.metrics.information import column_entropies, mutual_information
 from egg_icc.reporting.curves import learning_curves
 from egg_icc.reporting.maps import draw_map
 from egg_icc.reporting.page import embed, figure, render
 from egg_icc.runs.folders import read_log
 from egg_icc.runs.measures import Measure
+from egg_icc.runs.run import Run
 
 _SHOWN, _MOST_QUESTIONS = 12, 12
 
 
-def page(run: DialogueRun, curves: Mapping[str, Measure]) -> str:
+def page(run: Run, curves: Mapping[str, Measure]) -> str:
     unseen = run.message_table().query("split == 'test'")
     by_asker = [table.to_dict("records") for _, table in unseen.groupby("asker")]
     shown = np.random.default_rng(0).permutation(len(by_asker[0]))[:_SHOWN]
@@ -31,13 +32,13 @@ def page(run: DialogueRun, curves: Mapping[str, Measure]) -> str:
         curves=learning_curves(read_log(run.folder), curves, run.result.get("chance"), run.result.get("best_epoch")),
         dialogues=[[table[row] for table in by_asker] for row in sorted(shown)],
         questions=[_questions(run, way) for way in WAYS],
-        language=run.result.get("language") or language(run.talk, run.items),
+        language=run.result.get("language") or language(run.game, run.items),
     )
 
 
-def told(run: DialogueRun, way: str) -> dict[int, np.ndarray]:
+def told(run: Run, way: str) -> dict[int, np.ndarray]:
     """For each of the commonest questions, the share of each attribute's entropy that the answers to it tell."""
-    played = play(run.talk, run.items, way, *PARTS)
+    played = play(run.game, run.items, way, *PARTS)
     questions, answers = played.symbols.view(-1, 2).T.numpy()
     values = run.items.all.attribute_values()[played.rows].repeat_interleave(run.config.n_rounds, 0).numpy()
     asked, counts = np.unique(questions, return_counts=True)
@@ -52,7 +53,7 @@ def _shares(answers: np.ndarray, values: np.ndarray) -> np.ndarray:
     return mutual_information(answers[:, None], values)[0] / np.where(bits, bits, np.nan)
 
 
-def _questions(run: DialogueRun, way: str) -> str:
+def _questions(run: Run, way: str) -> str:
     shares = told(run, way)
     with figure() as drawn:
         axes = draw_map(drawn.add_subplot(), np.array([*shares.values()]).T, [*run.items.all.attributes], "told (%)")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ from egg_icc.games.reference.scoring import pairings, sampled_rounds
 from egg_icc.reporting.maps import draw_cross_play
 from egg_icc.reporting.page import embed, figure
 from egg_icc.reporting.run_page import run_page
-from egg_icc.runs.agent_run import Run, agent_names
+from egg_icc.runs.dictionary import in_pointing
 from egg_icc.runs.measures import Measure
+from egg_icc.runs.run import Run, agent_names
 
 _LARGEST_TABLE = 8  # agents; a larger population's cross-play is a picture
 _MOST_TICKS = 12
@@ -32,6 +34,7 @@ def page(run: Run, curves: Mapping[str, Measure]) -> str:
         run.messages(),
         curves,
         1 / run.config.context_size,
+        partial(in_pointing, noise=run.config.noise),
         agents=agent_names(n_agents),
         cross_play=[[one.accuracy for one in played[by * n_agents :][:n_agents]] for by in range(n_agents)],
         cross_play_map=cross_play_map if n_agents > _LARGEST_TABLE else None,

@@ -13,19 +13,17 @@ from egg_icc.flags import as_flags
 from egg_icc.metrics.intervals import estimate
 from egg_icc.reporting.page import GREY, embed, figure, legend_above, look
 from egg_icc.reporting.run_page import run_page
-from egg_icc.runs.agent_run import Run
-from egg_icc.runs.config import CHECKPOINT
 from egg_icc.runs.game import ResultPlot
 from egg_icc.runs.measures import Group, Measure
+from egg_icc.runs.run import Run
 from egg_icc.runs.settings import CONSTRAINTS
-from egg_icc.runs.training import read_checkpoint
 
 _WAYS = ("listening", "speaking")
 
 
 def page(run: Run) -> str:
     (learner,) = run.messages().values()
-    messages = {"teacher": read_checkpoint(run.folder / CHECKPOINT)["teacher"], "learner": learner}
+    messages = {"teacher": run.checkpoint["teacher"], "learner": learner}
     own, other = _WAYS if run.config.role == "listener" else _WAYS[::-1]
     template = Path(__file__).parent / "templates" / "teaching.html"
     curves = {own: Measure("acc"), other: Measure("acc_swapped")}
