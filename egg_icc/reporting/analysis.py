@@ -87,9 +87,9 @@ def _measure_groups(
         if isinstance(reading.get(name), str):
             reading[name] = [reading[name]]
     language = read_language(source, **reading)
-    name = source if isinstance(source, str | Path) else "the DataFrame"
-    language.refuse_mixture(name)
-    print(f"{name}: {'; '.join(language.notes)}", file=sys.stderr)
+    origin = source if isinstance(source, str | Path) else "the DataFrame"
+    language.refuse_mixture(origin)
+    print(f"{origin}: {'; '.join(language.notes)}", file=sys.stderr)
     if vocab_size is None and all(re.fullmatch(r"0|[1-9][0-9]{0,8}", symbol) for symbol in language.vocabulary):
         vocab_size = max(map(int, language.vocabulary), default=0) + 1  # as the constant step counts whole numbers
     options: dict[str, Any] = {
@@ -153,7 +153,7 @@ def _draw(axes: "Axes", table: "pd.DataFrame", measure: str, against: str | None
     lines = [*ordered.groupby(others, sort=False)] if others else [((), ordered)]
     for number, (values, rows) in enumerate(lines):
         label = ", ".join(f"{name} {value}" for name, value in zip(others, values, strict=True))
-        style = look(number) | {"label": label}
+        style: dict[str, Any] = look(number) | {"label": label}
         if len(lines) > _MOST_NAMED_LINES:
             style = look(0) | {"color": GREY, "alpha": 0.5}
         axes.plot(rows[against], rows[measure], **(style if is_numeric else style | {"linestyle": ""}))

@@ -11,8 +11,7 @@ MOST_ITEMS = 2000
 def mean_and_interval(won: Tensor) -> dict[str, float]:
     """`mean`, `low` and `high`, from bool `[..., items]`. An item's rounds lie along the other axes."""
     shares = won.double().reshape(-1, won.shape[-1]).mean(0)
-    accuracy = accuracy_over_items(shares.numpy())
-    return accuracy | {"ci95": max(accuracy["high"] - accuracy["mean"], accuracy["mean"] - accuracy["low"])}
+    return accuracy_over_items(shares.numpy())
 
 
 def at_chance(accuracy: float, chance: float) -> bool:

@@ -51,7 +51,7 @@ def read_interaction(path: str, content: bytes, widths: Sequence[int] = (), rows
     """What `InteractionSaver` stored. Only tensors and plain values are loaded, so no code in the file is run."""
     try:
         with torch.serialization.safe_globals([(_Inert, name) for name in _CLASSES]):
-            fields = {**torch.load(io.BytesIO(content), map_location="cpu", weights_only=True).state}
+            fields: Any = {**torch.load(io.BytesIO(content), map_location="cpu", weights_only=True).state}
     except Exception as error:  # torch raises many kinds, depending on what it finds
         found = re.search(r"GLOBAL (\S+)", str(error))
         cause = f"holds more than an Interaction of tensors: {found[1]}" if found else "is damaged, or no Interaction"
