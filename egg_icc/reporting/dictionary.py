@@ -9,13 +9,14 @@ from matplotlib.axes import Axes
 from egg_icc.metrics.lexicon import Lexicon
 from egg_icc.play.evaluation import name_items
 from egg_icc.reporting.maps import draw_map
-from egg_icc.reporting.page import COLOURS, embed, figure, legend_above
+from egg_icc.reporting.page import COLOURS, embed, figure, legend_above, set_height
 from egg_icc.runs.dictionary import PRECISE, DictionaryPlay, dictionary_figures
 from egg_icc.runs.run import Run
 from egg_icc.runs.scores import MOST_ITEMS
 
 _MOST_WORDS = 5000
-_DRAWN_WORDS = 16
+_DRAWN_WORDS = 12
+_TICKS_INCHES = 0.8
 _GLOSSED_ITEMS = 5
 _LEAST_GAIN = 0.1  # of the way from guessing to a perfect reading
 
@@ -124,7 +125,8 @@ def draw_words(axes: Axes, table: pd.DataFrame) -> Axes:
     labels = shown["symbol"].astype(str) + places + ": " + shown["meaning"]
     columns = {"precision": "precision", "recall": "recall", "test_precision": "test precision"}
     draw_map(axes, shown[list(columns)].to_numpy(float), list(labels), "%", label_width=30)
-    axes.set_xticks(range(len(columns)), list(columns.values()), rotation=30, ha="right", rotation_mode="anchor")
+    axes.set_xticks(range(len(columns)), list(columns.values()), rotation=90)
+    set_height(axes, axes.figure.bbox.height / axes.figure.dpi + _TICKS_INCHES)
     if len(shown) < len(table):
         axes.set_xlabel(f"the {len(shown)} commonest\nof {len(table):,} words")
     return axes

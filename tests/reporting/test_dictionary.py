@@ -71,7 +71,9 @@ def test_it_is_the_real_listener_that_hears_what_is_written():
     run = run_of(Coder(), Coder(hears=(1, 0, 0)))
     pointing, naming = (dictionary_figures(run, play)["test"] for play in (in_pointing, in_naming))
     assert pointing["read"]["near"]["mean"] == naming["read"]["mean"] == 1
-    assert pointing["written"]["near"]["mean"] < 0.5 < pointing["written"]["mean"] < 0.9
+    # It wins once for each hue in a context. Five random items have about 3.6 hues, and five near ones about 2.3.
+    assert pointing["written"]["mean"] == pytest.approx(3.6 / 5, abs=0.1)
+    assert pointing["written"]["near"]["mean"] == pytest.approx(2.3 / 5, abs=0.1)
     assert naming["written"]["mean"] < 0.2 and 1 / 3 <= naming["written"]["attributes"]["mean"] < 0.6
 
 
