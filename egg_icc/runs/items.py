@@ -18,12 +18,13 @@ from egg_icc.data.splits import (
     split_shapes,
     unordered_digest,
     unsplit,
+    with_fewer_training_items,
 )
 from egg_icc.errors import InputError
 from egg_icc.runs.agent_config import ItemConfig
 from egg_icc.runs.devices import choose_device
 from egg_icc.runs.memory import Workload, check_memory
-from egg_icc.runs.settings import RESNET, ZIPF
+from egg_icc.runs.settings import ZIPF
 
 MAX_CONTEXT = 1000
 
@@ -35,7 +36,6 @@ def load_items(
 
     `frequencies` is `zipf`, or the name of a table's column.
     """
-    frequencies = frequencies or getattr(config, "frequencies", None)
     column = None if frequencies == ZIPF else frequencies
     if config.dataset == "shapes":
         items = _shapes(config, workload, halves)
@@ -54,6 +54,7 @@ def load_items(
 
 def _shapes(config: ItemConfig, workload: Workload, halves: bool) -> Splits:
     n_train = config.n_train
+    assert n_train is not None  # SHAPES has a preset
     sizes = (n_train, 0, 0) if config.split == "none" else shapes_sizes(n_train, halves)
     _check_sizes(config, workload, sizes, config.n_attributes * config.n_values)
     if config.split == "none":
@@ -74,6 +75,8 @@ def in_parts(config: ItemConfig, workload: Workload, found: Items) -> Splits:
     else:
         together = config.equal_items == "together"
         items = split_items(found, config.data_seed, least, together, distinct=True)
+    if config.n_train is not None:
+        items = with_fewer_training_items(items, config.n_train, config.data_seed)
     check_items(config, workload, items)
     return items
 
@@ -95,11 +98,7 @@ def _own_items(config: ItemConfig, workload: Workload, frequency_column: str | N
 def _read(config: ItemConfig, frequency_column: str | None) -> RawItems:
     path = Path(config.dataset).expanduser()
     if path.is_dir():
-        if config.columns:
-            raise InputError(f"--columns is for a table, and {path} is a folder")
         return picture_items(path, config.encoder, device=str(choose_device(config)), quiet=config.quiet)
-    if config.encoder != RESNET:
-        raise InputError(f"--encoder is for a folder of pictures, and {path} is not a folder")
     columns = (config.columns or "").split()
     if frequency_column:
         columns.append(f"frequency={frequency_column}")

@@ -10,6 +10,7 @@ import torch
 from egg_icc import Config, InputError, train
 from egg_icc.__main__ import main
 from egg_icc.data import read_items
+from egg_icc.data.pictures import picture_items
 from egg_icc.games.reference.training import items_of
 
 SMALL = {"recipe": "plus", "arch": "rnn", "hidden": 32, "max_len": 4, "quiet": True, "no_cuda": True}
@@ -84,3 +85,11 @@ def test_pictures_in_a_test_folder_never_train_though_no_folder_is_called_train(
         shutil.move(tmp_path / "photos" / f"{number}.png", held_out)
     items = items_of(Config(dataset=tmp_path / "photos", encoder=small_resnet, quiet=True).resolved())
     assert [name.startswith("test/") for name in items.all.names] == [part == "test" for part in items.parts]
+
+
+def test_encoding_leaves_the_generator_alone_and_needs_no_cache(photos, small_resnet, tmp_path, monkeypatch, capsys):
+    (tmp_path / "home").write_text("a file, so no folder can be made below it")
+    monkeypatch.setenv("EGG_ICC_CACHE", str(tmp_path / "home" / "cache"))
+    before = torch.get_rng_state()
+    assert len(picture_items(photos, small_resnet, quiet=True).items) == 8
+    assert torch.equal(torch.get_rng_state(), before) and "EGG_ICC_CACHE" in capsys.readouterr().err

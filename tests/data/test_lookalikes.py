@@ -7,7 +7,7 @@ import pytest
 from egg_icc import Config, InputError, train
 from egg_icc.data import read_items
 from egg_icc.data.readers.messages import read_language
-from tests.tiny import TINY
+from tests.tiny import TINY_AGENTS
 
 
 @pytest.fixture
@@ -105,7 +105,7 @@ def test_messages_with_a_subject_padding_or_renamed_columns(table):
 def test_a_run_resumes_on_the_reading_that_it_began_with(table, tmp_path):
     path = table("colour,height", lambda i: f"{'rgb'[i % 3]},{1.7 + i / 1000:.4f}", 60)
     assert read_items(path).features[-1].startswith("(height - ")
-    settings = {**TINY, "dataset": str(path), "out": str(tmp_path / "run"), "n_epochs": 1}
+    settings = {**TINY_AGENTS, "dataset": str(path), "out": str(tmp_path / "run"), "n_epochs": 1}
     assert train(Config(**settings, standardise="off")).items.all.features[-1] == "height"
     assert train(Config(**settings, resume=True, columns="number=height")).config.standardise == "off"
     with pytest.raises(InputError, match="data has changed"):

@@ -22,7 +22,7 @@ from egg_icc.engine import Interaction
 from egg_icc.games import reference, repeated
 from egg_icc.games.repeated.trials import recorded_trials
 from egg_icc.metrics import posdis, topsim
-from tests.tiny import TINY, TINY_FLAGS, agents
+from tests.tiny import TINY_AGENTS, agents
 
 INPUTS = Path(__file__).with_name("inputs")
 
@@ -73,7 +73,7 @@ def test_a_given_split_that_leaks_is_counted_aloud_and_in_the_result(tmp_path, c
     held = [
         tuple(row) in trained for row, part in zip(items.vectors.tolist(), items.split, strict=True) if part != "train"
     ]
-    reference.main([*TINY_FLAGS, f"--dataset={INPUTS / 'dups_split.csv'}", f"--out={tmp_path}"])
+    reference.main([f"--dataset={INPUTS / 'dups_split.csv'}", "--hidden=8", "--n_epochs=1", f"--out={tmp_path}"])
     warning = json.loads((tmp_path / "result.json").read_text())["data_warning"]
     assert f"{sum(held)} of {len(held)} validation and test" in warning and warning in capsys.readouterr().err
 
@@ -319,7 +319,7 @@ def test_captions_take_columns_too(saved):
 
 def test_a_run_says_in_one_line_how_it_read_its_file_and_stores_that(tmp_path, capsys):
     settings = {"dataset": INPUTS / "item_attr.csv", "columns": ["ignore=W", "number=legs"], "quiet": False}
-    run = train(Config(**TINY | settings, out=tmp_path))
+    run = train(Config(**TINY_AGENTS | settings, out=tmp_path))
     notes = json.loads((tmp_path / "config.json").read_text())["data_notes"]
     assert "; ".join(notes) in capsys.readouterr().err and "30 items" in notes[-1]
     assert run.items.all.attributes["legs"] == 1 and "w" not in run.items.all.attributes

@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 import torch
 
-from egg_icc import Config, load_run, train
+from egg_icc import Config, InputError, load_run, train
 from egg_icc.data import read_items
 from egg_icc.games import teaching
 from egg_icc.games.reference.training import items_of
-from tests.tiny import TINY
+from tests.tiny import TINY_AGENTS
 
 rng = np.random.default_rng(0)
 KINDS = {
@@ -68,7 +68,7 @@ def test_a_teachers_table_is_scaled_by_its_training_items(tmp_path):
 def test_a_run_that_the_first_release_began_goes_on_with_its_vectors(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(Path(__file__).parents[1] / "fixtures" / "scaled-0.1", tmp_path / "copy"))
     began = load_run("run").items
-    run = train(Config(**TINY | {"n_epochs": 3}, dataset="items.csv", out="run", resume=True))
+    run = train(Config(**TINY_AGENTS | {"n_epochs": 3}, dataset="items.csv", out="run", resume=True))
     assert run.result["epochs"] == 3 and torch.equal(run.items.all.vectors, began.all.vectors)
     assert run.items.all.features[-1] == "(year - 1983.5)/35.7" != splits_of("items.csv").all.features[-1]
 
@@ -76,7 +76,9 @@ def test_a_run_that_the_first_release_began_goes_on_with_its_vectors(tmp_path, m
 def test_a_run_that_starts_from_anothers_weights_takes_its_scale(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(Path(__file__).parents[1] / "fixtures" / "scaled-0.1", tmp_path / "copy"))
     began = load_run("run").items.all
-    config = Config(**TINY, dataset="items.csv", data_seed=1, load_from_checkpoint="run", out="longer", resume=True)
+    config = Config(
+        **TINY_AGENTS, dataset="items.csv", data_seed=1, load_from_checkpoint="run", out="longer", resume=True
+    )
     items = train(config).items.all
     assert items.features == began.features
     assert torch.allclose(items.vectors[[*map(items.names.index, began.names)]], began.vectors, atol=1e-5)
@@ -84,9 +86,25 @@ def test_a_run_that_starts_from_anothers_weights_takes_its_scale(tmp_path, monke
     assert torch.equal(train(config).items.all.vectors, items.vectors)
 
 
-def test_a_sweep_that_the_first_release_began_scales_all_its_runs_alike(tmp_path):
-    folder = shutil.copytree(Path(__file__).parents[1] / "fixtures" / "scaled-0.1", tmp_path / "copy")
-    began, settings = load_run(folder / "run").items, {"path": folder / "items.csv", "out": folder / "next"}
-    assert splits_of(**settings).digest() != began.digest()
-    (folder / "sweep.json").write_text('{"format": 1, "runs": ["run", "next"]}')
-    assert splits_of(**settings).digest() == began.digest()
+@pytest.mark.parametrize("split", ["random", "none"])
+@pytest.mark.parametrize("name", ["years.csv", "dense.npy"])
+def test_n_train_keeps_that_many_items_of_a_file_and_scales_by_them(tmp_path, name, split):
+    path = saved(tmp_path / name, KINDS[name])
+    whole, few, more = (splits_of(path, n_train=n_train, split=split) for n_train in (None, 10, 30))
+    assert (few.sizes, more.sizes) == ((10, *whole.sizes[1:]), (30, *whole.sizes[1:]))
+    assert {*few.all.names[:10]} < {*more.all.names[:30]} < {*whole.all.names[: whole.sizes[0]]}
+    assert few.all.names[10:] == whole.all.names[whole.sizes[0] :]
+    assert few.train.mean(0).abs().max() < 0.01 and few.unordered_digest() == whole.unordered_digest()
+    assert np.allclose(pd.DataFrame(few.all.columns()), KINDS[name][few.rows], atol=1e-3)
+    with pytest.raises(InputError, match=f"--n_train is 100, but these items have only {whole.sizes[0]}"):
+        splits_of(path, n_train=100, split=split)
+
+
+def test_n_train_is_a_sample_of_a_files_own_training_items_and_not_its_top(tmp_path):
+    parts = ["train"] * 40 + ["val"] * 10 + ["test"] * 10
+    pd.DataFrame({"size": np.arange(60) / 7, "split": parts}).to_csv(tmp_path / "t.csv", index=False)
+    assert 20 < splits_of(tmp_path / "t.csv", n_train=10).rows[:10].max() < 40
+
+
+def test_n_train_keeps_that_many_concepts(shared_data):
+    assert splits_of("concepts", data_path=str(shared_data / "visa"), n_train=100).sizes == (100, 50, 85)

@@ -13,7 +13,7 @@ from egg_icc.data import read_items
 from egg_icc.data.readers.messages import read_language
 from egg_icc.data.readers.recorded import read_recorded
 from egg_icc.store.tables import read_csv, to_csv, write_csv
-from tests.tiny import TINY
+from tests.tiny import TINY_AGENTS
 
 
 @pytest.fixture(params=["parquet", "xlsx", "frame"])
@@ -65,7 +65,7 @@ def test_an_empty_row_is_no_item(typed):
 def test_a_run_names_the_items_of_a_frame(tmp_path):
     frame = pd.DataFrame({"colour": [*"rgb"] * 10, "year": np.arange(30) * 1.5 + 1950})
     frame.to_csv(tmp_path / "t.csv", index=False)
-    run = train(Config(**TINY | {"n_epochs": 1}, dataset=tmp_path / "t.csv", out=tmp_path / "run"))
+    run = train(Config(**TINY_AGENTS | {"n_epochs": 1}, dataset=tmp_path / "t.csv", out=tmp_path / "run"))
     order = [int(name.split()[1]) - 1 for name in run.items.all.names]
     assert torch.equal(run.name(frame)["alice"][order], run.messages()["alice"])
 

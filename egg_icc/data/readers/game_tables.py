@@ -1,6 +1,7 @@
 """Two ways into recorded games, one flat table or a folder of linked ones. Both give trials, lines and choices."""
 
 import math
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
@@ -68,11 +69,23 @@ class GameTables:
     choices: Linked | None
 
 
+def game_tables(source: Source, said: Choices, encoding: str | None) -> GameTables:
+    if not isinstance(source, str | os.PathLike) or not os.path.isdir(folder := Path(source).expanduser()):  # noqa: PTH112
+        return _flat_table(source, said, encoding)
+    if is_linked(folder):
+        return _linked_tables(folder, said, encoding)
+    if (folder / "trials.csv").is_file():
+        return _flat_table(folder / "trials.csv", said, encoding)
+    inner = sorted(str(path.parent) for depth in ("*", "*/*") for path in folder.glob(f"{depth}/trials.csv"))
+    advice = f"give one data set: {listed(inner)}" if inner else "give a table, or a folder with that and messages.csv"
+    raise InputError(f"{folder} has no trials.csv; {advice}")
+
+
 def is_linked(folder: Path) -> bool:
     return (folder / "trials.csv").is_file() and (folder / "messages.csv").is_file()
 
 
-def linked_tables(folder: Path, said: Choices, encoding: str | None) -> GameTables:
+def _linked_tables(folder: Path, said: Choices, encoding: str | None) -> GameTables:
     """`trials.csv`, `messages.csv` and perhaps `choices.csv`, whose rows are linked by `trial_id`."""
     tables, unused = {}, {*chosen(said, *ROLES, "ignore")}
     for name, (needed, read) in _LINKED.items():
@@ -103,7 +116,7 @@ def linked_tables(folder: Path, said: Choices, encoding: str | None) -> GameTabl
     return GameTables(replace(trials, notes=notes), linked["messages"], linked.get("choices"))
 
 
-def flat_table(source: Source, said: Choices, encoding: str | None) -> GameTables:
+def _flat_table(source: Source, said: Choices, encoding: str | None) -> GameTables:
     """A row is a trial. If a column says who wrote it, a row may be one of a trial's chat lines."""
     needed = ("game", "trial", "target", "message")
     table = read_table(source, said, encoding, _headers(needed))

@@ -109,9 +109,8 @@ def _locate(folder: Path, name: str, source: str) -> Path:
     """The live page serves these files, so a captions file may not point out of the folder."""
     parts = PureWindowsPath(name)  # reads both kinds of slash
     if ".." in parts.parts or (parts.anchor and not Path(name).is_relative_to(folder.absolute())):
-        raise InputError(
-            f"{source} names {name}, which is outside {folder}; give --images a folder that holds them all"
-        )
+        advice = "give --images a folder that holds them all"
+        raise InputError(f"{source} names {name}, which is outside {folder}; {advice}")
     return Path(name) if parts.anchor else folder.joinpath(*parts.parts)
 
 

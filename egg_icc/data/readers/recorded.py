@@ -1,30 +1,17 @@
 """Recorded reference games, from their tables."""
 
 import json
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 from egg_icc.data.readers.cells import BRACKETED, MISSING, NOT_AVAILABLE, words
-from egg_icc.data.readers.game_tables import (
-    MEASURED,
-    PLAYERS,
-    ROLES,
-    GameTables,
-    Linked,
-    flat_table,
-    is_linked,
-    is_ours,
-    linked_tables,
-    name_key,
-)
-from egg_icc.data.readers.options import Choices, Columns, chosen, parse_choices
+from egg_icc.data.readers.game_tables import MEASURED, PLAYERS, ROLES, Linked, game_tables, is_ours, name_key
+from egg_icc.data.readers.options import Columns, chosen, parse_choices
 from egg_icc.data.readers.recorded_games import (
     LEFT_OUT,
     MAX_REPETITIONS,
@@ -50,7 +37,7 @@ def read_recorded(source: Source, columns: Columns = None, encoding: str | None 
     times that its target has come up.
     """
     said = parse_choices(columns, (*ROLES, "describer", "ignore"))
-    tables = _tables(source, said, encoding)
+    tables = game_tables(source, said, encoding)
     rows, left_out, notes = _played(tables.trials)
     table = tables.trials.rows(rows)
     targets, options = _items(table)
@@ -83,18 +70,6 @@ def read_recorded(source: Source, columns: Columns = None, encoding: str | None 
     return Recording(pairs, "; ".join(notes), left_out)
 
 
-def _tables(source: Source, said: Choices, encoding: str | None) -> GameTables:
-    if not isinstance(source, str | os.PathLike) or not os.path.isdir(folder := Path(source).expanduser()):  # noqa: PTH112
-        return flat_table(source, said, encoding)
-    if is_linked(folder):
-        return linked_tables(folder, said, encoding)
-    if (folder / "trials.csv").is_file():
-        return flat_table(folder / "trials.csv", said, encoding)
-    inner = sorted(str(path.parent) for depth in ("*", "*/*") for path in folder.glob(f"{depth}/trials.csv"))
-    advice = f"give one data set: {listed(inner)}" if inner else "give a table, or a folder with that and messages.csv"
-    raise InputError(f"{folder} has no trials.csv; {advice}")
-
-
 def _played(table: Table) -> tuple[list[int], Counter[str], list[str]]:
     """The rows that have a target and that the study did not exclude."""
     is_target = bool if is_ours(table) else lambda cell: not table.is_blank(cell)
@@ -124,7 +99,8 @@ def _items(table: Table) -> tuple[list[str], list[tuple[str, ...]]]:
         return targets, [()] * len(table)
     asked = Counter(zip(column.cells, map(key, targets), strict=True))
     marks = [mark for mark in (" | ", *";|, ") if any(mark in cell for cell in column.distinct)]
-    splits = [{cell: _parts(cell, mark, column) for cell in column.distinct} for mark in marks or ";"]
+    blanks: dict[str, list[str]] = {cell: [] for cell in column.distinct if table.is_blank(cell)}
+    splits = [{cell: _parts(cell, mark, column) for cell in column.distinct} | blanks for mark in marks or ";"]
     fits = [
         sum(n for (cell, target), n in asked.items() if len(one[cell]) > 1 and target in map(key, one[cell]))
         for one in splits
@@ -143,10 +119,8 @@ def _items(table: Table) -> tuple[list[str], list[tuple[str, ...]]]:
 
 
 def _parts(cell: str, mark: str, column: Column) -> list[str]:
-    if not cell or cell in NOT_AVAILABLE:
-        return []
     if column.type == "list":
-        return [*map(str, json.loads(cell))]
+        return [*map(str, json.loads(cell or "[]"))]
     if bracketed := BRACKETED.fullmatch(cell):
         return [part.strip(" '\"") for part in bracketed[1].split(mark) if part.strip()]
     return [part.strip() for part in cell.split(mark) if part.strip()]

@@ -55,16 +55,12 @@ def widened(table: Table, like: Items | None) -> Table:
 
 def _is_long(table: Table, names: Column, features: Column, like: Items | None) -> bool:
     if like:
-        return features.name not in {
-            column_name(one.member_of[0] if one.member_of else one.name) for one in like.schema
-        }
+        return all(column_name((one.member_of or [one.name])[0]) != features.name for one in like.schema)
     n_pairs = len({*zip(names.cells, features.cells, strict=True)})
     is_long = bool(features.role) or (len(names.distinct) <= 0.6 * len(table) and n_pairs >= 0.9 * len(table))
     if not is_long and len(names.distinct) < 0.8 * len(table):
-        raise InputError(
-            f"{table.path}: is there a row for each {names.name} and {features.name}, or for each item? "
-            f"Give --columns feature={features.name} or category={features.name}"
-        )
+        question = f"is there a row for each {names.name} and {features.name}, or for each item?"
+        raise InputError(f"{table.path}: {question} Give --columns feature={features.name} or category={features.name}")
     return is_long
 
 
