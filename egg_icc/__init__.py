@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from egg_icc.games.reference.game import ReferenceGame  # noqa: F401
     from egg_icc.play import SelfPlayGame, cross_play, ease_of_teaching  # noqa: F401
     from egg_icc.plots import plot_comparison, plot_cross_play, plot_curves, plot_positions, plot_seeds  # noqa: F401
+    from egg_icc.reporting.analysis import analyse, plot_measure  # noqa: F401
     from egg_icc.runs.agent_run import Run  # noqa: F401
     from egg_icc.runs.config import TrainingConfig  # noqa: F401
     from egg_icc.runs.game import Game  # noqa: F401
@@ -32,6 +33,7 @@ _NAMES = {
     "games.reference.game": ["ReferenceGame"],
     "play": ["SelfPlayGame", "cross_play", "ease_of_teaching"],
     "plots": ["plot_comparison", "plot_cross_play", "plot_curves", "plot_positions", "plot_seeds"],
+    "reporting.analysis": ["analyse", "plot_measure"],
     "runs.agent_run": ["Run"],
     "runs.config": ["TrainingConfig"],
     "runs.game": ["Game"],
