@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +67,7 @@ def set_up(config: Config, build_game: BuildGame) -> Setup:
     has_own_graph = config.graph not in GRAPHS
 
     def score_run(run: Run) -> dict[str, Any]:
-        figures = score(run) | item_figures(run, items, in_pointing)
+        figures = score(run) | item_figures(run, items, partial(in_pointing, noise=config.noise))
         if config.diagnose:
             figures["diagnosis"] = state["diagnosis"].figures(run.folder)
         if has_own_graph:
