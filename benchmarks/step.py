@@ -18,7 +18,7 @@ from tabulate import tabulate
 from egg_icc import DualRoleAgent, ReferenceGame
 from egg_icc.data import Rounds, shapes
 from egg_icc.engine import stock
-from egg_icc.runs.assembly import trained_parameters
+from egg_icc.runs.agents import trained_parameters
 from egg_icc.runs.optimiser import build_optimiser
 from tests import twins
 
