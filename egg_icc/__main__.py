@@ -116,7 +116,8 @@ def _compare(args: argparse.Namespace) -> None:
 
     by = [name.replace("-", "_") for names in args.by for name in names.split(",")]
     where = {name.replace("-", "_"): values for name, values in parse_overrides(args.where, "--where").items()}
-    folder, games = Path(args.folder).expanduser(), known_games(args.game)
+    folder = Path(args.folder).expanduser()
+    games = known_games(args.game)
     print_comparison(folder, games, by, args.measure, where, args.format, args.figure)
 
 

@@ -219,8 +219,10 @@ def _within(symbols: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 def _have_ends(symbols: np.ndarray, spoken: np.ndarray) -> bool:
     """Whether 0 closes messages, as in EGG's variable-length games, and is not a symbol like the others."""
-    is_last, is_end = spoken.cumsum(axis=-1) == spoken.sum(axis=-1, keepdims=True), symbols == END
-    is_closed, is_short = (spoken & is_end).any(axis=-1), ~spoken.all(axis=-1)
+    is_last = spoken.cumsum(axis=-1) == spoken.sum(axis=-1, keepdims=True)
+    is_end = symbols == END
+    is_closed = (spoken & is_end).any(axis=-1)
+    is_short = ~spoken.all(axis=-1)
     if symbols.shape[-1] == 1 or (spoken & is_end & ~is_last).any():
         return False
     return bool(is_closed[is_short].all() if is_short.any() else is_closed.all())

@@ -19,7 +19,8 @@ def abbreviation(frequencies: Any, messages: Any, eos: int | None = 0) -> float:
     >>> abbreviation([50, 30, 20], [[7, 0, 0], [7, 8, 0], [7, 8, 9]])
     -1.0
     """
-    weights, lengths = _checked(frequencies), as_messages(messages, eos).lengths
+    weights = _checked(frequencies)
+    lengths = as_messages(messages, eos).lengths
     if len(weights) != len(lengths):
         raise InputError(f"there are frequencies for {len(weights)} items, but {len(lengths)} messages")
     if weights.min() == weights.max():

@@ -29,11 +29,13 @@ def agreement(
     >>> agreement(alice, bob), agreement(alice, bob, shuffled=True)
     (0.75, 0.25)
     """
-    ones, others = as_messages(first, eos), as_messages(second, eos)
+    ones = as_messages(first, eos)
+    others = as_messages(second, eos)
     if len(ones) != len(others):
         raise InputError(f"one speaker has {len(ones)} messages and the other {len(others)}; give one for each item")
     rows = sample(len(ones), max_items, seed)
-    ones, others = ones[rows], others[rows]
+    ones = ones[rows]
+    others = others[rows]
     if not shuffled:
         counts = edits(ones, others, paired=True)
         return float(1 - np.mean(counts / np.maximum(ones.lengths, others.lengths).clip(min=1)))

@@ -25,14 +25,16 @@ def context_independence(
     concepts, symbols = bags(*as_language(attributes, messages, eos, max_items, seed))
     if not symbols.nnz:
         return undefined("context_independence", "all messages are empty")
-    concept_given_symbol, symbol_given_concept = _translation(symbols, concepts).T, _translation(concepts, symbols)
+    concept_given_symbol = _translation(symbols, concepts).T
+    symbol_given_concept = _translation(concepts, symbols)
     best = np.arange(concepts.shape[1]), concept_given_symbol.argmax(axis=1)
     return float(np.mean(concept_given_symbol[best] * symbol_given_concept[best]))
 
 
 def _translation(sources: sparse.csr_array, targets: sparse.csr_array) -> np.ndarray:
     """p(target | source) `[S, T]`, by expectation maximisation from a uniform start."""
-    chances, rows = np.ones((sources.shape[1], targets.shape[1])), targets.tocoo().row
+    chances = np.ones((sources.shape[1], targets.shape[1]))
+    rows = targets.tocoo().row
     for _ in range(_STEPS):
         explained = (sources @ chances)[rows, targets.indices]
         weights = sparse.csr_array(

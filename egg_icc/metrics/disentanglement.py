@@ -18,7 +18,8 @@ def position_map(attributes: Any, messages: Any, eos: int | None = None) -> np.n
     With many values and symbols, chance alone gives a third or more. So what shuffled messages tell is taken off.
     """
     meanings, said = as_language(attributes, messages, eos, MAX_ITEMS)
-    values, rng = categories(meanings), np.random.default_rng(0)
+    values = categories(meanings)
+    rng = np.random.default_rng(0)
     chance = np.mean([mutual_information(rng.permutation(said.symbols), values) for _ in range(_SHUFFLES)], axis=0)
     room = column_entropies(values) - chance
     return ((mutual_information(said.symbols, values) - chance) / np.where(room > 1e-9, room, np.inf)).clip(0, 1)

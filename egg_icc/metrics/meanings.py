@@ -27,7 +27,8 @@ class Meanings:
         >>> Meanings.of(np.array([[0, 5], [0, 7], [1, 7], [0, 7]])).value.tolist()
         [1, 5, 7]
         """
-        lowest, highest = values.min(axis=0), values.max(axis=0)
+        lowest = values.min(axis=0)
+        highest = values.max(axis=0)
         is_feature = (lowest == 0) & (highest <= 1) & (True if categories is None else ~categories)
         shares = values.mean(axis=0)[is_feature & (highest == 1)]
         is_feature &= shares.size > 0 and shares.mean() < FEATURE_SHARE
@@ -49,7 +50,8 @@ class Meanings:
         if values.shape[1] != len(self.is_feature):
             raise InputError(f"these items have {values.shape[1]} attributes, and the others {len(self.is_feature)}")
         rows, columns = ((values != 0) | ~self.is_feature).nonzero()
-        levels, found = np.unique(self.value), values[rows, columns]
+        levels = np.unique(self.value)
+        found = values[rows, columns]
         keys = self.attribute * len(levels) + levels.searchsorted(self.value)
         at = keys.searchsorted(columns * len(levels) + levels.searchsorted(found)).clip(max=len(self) - 1)
         known = (self.attribute[at] == columns) & (self.value[at] == found)

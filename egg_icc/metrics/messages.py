@@ -35,7 +35,8 @@ class Messages:
         return self.spoken.sum(axis=1)
 
     def lists(self) -> list[list[int]]:
-        said, ends = self.symbols[self.spoken].tolist(), self.lengths.cumsum().tolist()
+        said = self.symbols[self.spoken].tolist()
+        ends = self.lengths.cumsum().tolist()
         return [said[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
@@ -60,10 +61,12 @@ def cut(symbols: np.ndarray, spoken: np.ndarray, eos: int | None, vocab_size: in
     filler = symbols.min(initial=0) - 1 if eos is None else eos
     longest = spoken.sum(axis=-1).max()
     shape = (*symbols.shape[:-1], max(longest, 1))
-    kept, filled = np.zeros(shape, dtype=bool), np.full(shape, filler, dtype=np.int64)
+    kept = np.zeros(shape, dtype=bool)
+    filled = np.full(shape, filler, dtype=np.int64)
     kept[..., :longest] = spoken[..., :longest]
     filled[kept] = symbols[spoken]
-    n, turns = len(symbols), symbols.shape[1] if symbols.ndim == 3 else 1
+    n = len(symbols)
+    turns = symbols.shape[1] if symbols.ndim == 3 else 1
     return Messages(filled.reshape(n, -1), kept.reshape(n, -1), vocab_size, turns, eos, symbols.shape[1:])
 
 
@@ -76,9 +79,11 @@ def read_symbols(messages: Any) -> tuple[np.ndarray, np.ndarray, int | None]:
         padded = np.zeros((*given.shape, *parts.shape[1:]), dtype=parts.dtype)
         padded[given] = parts
         if parts.ndim > 1 and _are_one_hot(parts):
-            symbols, vocab_size = padded.argmax(axis=-1), parts.shape[-1]
+            symbols = padded.argmax(axis=-1)
+            vocab_size = parts.shape[-1]
         else:
-            symbols, vocab_size = _plain(padded), None
+            symbols = _plain(padded)
+            vocab_size = None
         return symbols, np.broadcast_to(given.T, symbols.T.shape).T, vocab_size
 
     array = as_array(messages, "messages")

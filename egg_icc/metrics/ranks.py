@@ -5,7 +5,8 @@ import numpy as np
 
 def spearman(first: np.ndarray, second: np.ndarray) -> float:
     """Spearman's rho of two sequences, neither of which is constant."""
-    x, y = _centred_ranks(first), _centred_ranks(second)
+    x = _centred_ranks(first)
+    y = _centred_ranks(second)
     return float(np.clip(x @ y / np.sqrt((x @ x) * (y @ y)), -1, 1))
 
 

@@ -45,11 +45,13 @@ def tre_score(
     symbols = codes(said.symbols)
     right = shuffled = unexplained = 0.0
     for fold in range(FOLDS):
-        held, kept = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+        held = np.flatnonzero(folds == fold)
+        kept = np.flatnonzero(folds != fold)
         weights, missed = _blend(shared, held, kept)
         unexplained += missed
         for position in symbols.T:
-            truth, vocabulary = position[held], np.arange(position.max() + 1)
+            truth = position[held]
+            vocabulary = np.arange(position.max() + 1)
             guess = (weights @ (position[kept, None] == vocabulary)).argmax(axis=1)
             right += (guess == truth).sum()
             shuffled += np.bincount(truth, minlength=len(vocabulary))[guess].sum() / len(held)
@@ -72,7 +74,8 @@ def _blend(shared: np.ndarray, held: np.ndarray, kept: np.ndarray) -> tuple[np.n
     `shared` counts the values that two items share. Returns each held-out item as a blend of the kept ones,
     `[held, kept]`, and the squared error with which those blends rebuild the held-out items' own values.
     """
-    among_kept, across = shared[np.ix_(kept, kept)], shared[np.ix_(held, kept)]
+    among_kept = shared[np.ix_(kept, kept)]
+    across = shared[np.ix_(held, kept)]
     among_kept[np.diag_indices(len(kept))] += _RIDGE
     weights = cho_solve(cho_factor(among_kept, check_finite=False), across.T, check_finite=False).T
     return weights, shared[held, held].sum() - (weights * across).sum() - _RIDGE * (weights**2).sum()

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from egg_icc import InputError, analyse, plot_measure
 from egg_icc.__main__ import main
 from egg_icc.engine import Interaction
+from egg_icc.metrics import tre
 
 INPUTS = Path(__file__).parents[1] / "data" / "inputs"
 RANDOM = np.random.default_rng(0)
@@ -223,3 +224,9 @@ def test_every_unread_column_is_named(capsys):
     unread = {f"extra {number}": number for number in range(30)}
     analyse(pd.read_csv(INPUTS / "unequal_words.csv").assign(**unread), attributes=["form", "hue"])
     assert f"{', '.join(unread)}: left out" in capsys.readouterr().err
+
+
+def test_the_constant_step_has_its_own_name_and_counts_whole_number_symbols_from_zero(command, stored):
+    found = figures(command(stored(message=CODE + 30), "--constant_step").out)
+    assert "tre" not in found
+    assert found["tre_constant_step"] == pytest.approx(tre(VALUES, CODE + 30, constant_step=True), rel=1e-3)
