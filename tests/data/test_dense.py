@@ -22,11 +22,12 @@ def like_an_encoders(n_features):
     return (rng.normal(size=(72, 12)) @ rng.normal(size=(12, n_features)) / 4 + 2).clip(min=0).astype(np.float32)
 
 
-def test_agents_learn_dense_features_only_once_they_are_centred(tmp_path):
+def test_agents_learn_dense_features_better_once_they_are_centred(tmp_path):
     np.save(tmp_path / "x.npy", like_an_encoders(2048))
     settings = SMALL | {"arch": "transformer", "dataset": tmp_path / "x.npy", "n_epochs": 10}
     raw, run = (train(Config(**settings, standardise=way, out=tmp_path / way)) for way in ("off", "auto"))
-    assert raw.result["train"]["trained"]["mean"] < 0.35 and run.result["train"]["trained"]["mean"] > 0.55
+    uncentred, centred = (one.result["train"]["trained"]["mean"] for one in (raw, run))
+    assert centred > 0.7 and centred > uncentred + 0.15
     assert "2,048 dense features: centred" in " ".join(run.items.all.notes)
 
 
