@@ -54,8 +54,7 @@ class Message:
         """A REINFORCE speaker's message, given the log-probabilities `[B, L, V]` from which it was drawn."""
         said = Message.of_symbols(symbols, eos, log_probs.dtype)
         spoken = torch.arange(symbols.shape[1], device=symbols.device) < said.lengths.unsqueeze(1)
-        entropies = -(log_probs.exp() * log_probs).sum(-1)
-        chosen = log_probs.gather(2, said.symbols.unsqueeze(2)).squeeze(2)
+        chosen, entropies = chosen_and_entropies(log_probs, said.symbols)
         return Message(said.symbols, said.lengths, None, chosen * spoken, entropies * spoken)
 
     @property
@@ -172,6 +171,12 @@ def choose_symbols(
         return one_hot, symbols
     soft = (noisy_logits / temperature).softmax(-1)
     return one_hot + (soft - soft.detach()), symbols
+
+
+def chosen_and_entropies(log_probs: Tensor, symbols: Tensor) -> tuple[Tensor, Tensor]:
+    """What REINFORCE needs of the log-probabilities `[..., V]`: those of the symbols `[...]`, and the entropies."""
+    finite = log_probs.clamp(min=torch.finfo(log_probs.dtype).min)  # a symbol may be ruled out
+    return log_probs.gather(-1, symbols.unsqueeze(-1)).squeeze(-1), -(log_probs.exp() * finite).sum(-1)
 
 
 def still_speaking(is_end: Tensor) -> Tensor:

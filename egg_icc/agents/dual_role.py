@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from egg_icc.agents import checks
 from egg_icc.agents.calling import Aux, call_like_egg
-from egg_icc.agents.channel import END, Heard, Message, gumbel_noise, last_symbol, still_speaking
+from egg_icc.agents.channel import END, Heard, Message, gumbel_noise, still_speaking
 from egg_icc.agents.conversation import Conversation
 from egg_icc.agents.embeddings import RoleEmbeddings, pointing_scores
 from egg_icc.agents.kernels.choice import ItemKernels, NetworkKernels
@@ -144,7 +144,7 @@ class DualRoleAgent(nn.Module):
             one_hot, symbols = decoder.speak(item, table, speech)
             return Message.with_gradient(symbols.T, one_hot.transpose(0, 1), self.eos, self.straight_through)
         with torch.no_grad():
-            _, symbols = decoder.speak(item, table, speech)
+            symbols, _ = decoder.sample(item, table, speech)
         return Message.of_symbols(symbols.T, self.eos, table.inputs.dtype)
 
     def next_symbol_log_probs(
@@ -177,11 +177,8 @@ class DualRoleAgent(nn.Module):
         """`[B, D]`: the listener's picture of the referent, at the end of the message."""
         heard = self._hear(message)
         table = self.listening_embeddings.table()
-        outputs = self._path(self.encoder).listen(table, heard.symbols, heard.one_hot, prefixes=self.eos)
-        if self.eos:
-            at_the_end = last_symbol(heard.is_end).T.unsqueeze(-1)
-            return self.drop((outputs * at_the_end).sum(0), self.dropout, generator)
-        return self.drop(outputs.squeeze(0), self.dropout, generator)
+        encoded = self._path(self.encoder).listen_to_end(table, heard, self.eos)
+        return self.drop(encoded, self.dropout, generator)
 
     def encode_prefixes(self, message: Message | Tensor, generator: torch.Generator | None = None) -> Tensor:
         """`[L, B, D]`: the same, had the message ended at each symbol."""

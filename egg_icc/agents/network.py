@@ -2,13 +2,15 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
-from egg_icc.agents.channel import choose_symbols
+from egg_icc.agents.channel import Heard, choose_symbols, last_symbol
 from egg_icc.agents.embeddings import Embeddings, LinearItems, RoleEmbeddings, SymbolTable
 from egg_icc.errors import InputError
 
@@ -43,23 +45,34 @@ class Speech(NamedTuple):
     straight_through: bool = True
 
 
-class Path(Protocol):
+class Path(ABC):
     """A way to speak and listen with a network: its plain equations, or a quicker equal of them."""
 
+    @abstractmethod
     def speak(self, item: Tensor, table: SymbolTable, speech: Speech) -> tuple[Tensor, Tensor]:
         """A Gumbel message about each item `[B, D]`, as one-hots `[L, B, V]` and as symbols `[L, B]`."""
 
+    @abstractmethod
     def sample(self, item: Tensor, table: SymbolTable, speech: Speech) -> tuple[Tensor, Tensor]:
         """A REINFORCE message: its symbols `[L, B]`, and the logits `[L, B, V]` from which they were drawn."""
 
+    @abstractmethod
     def logits(self, item: Tensor, table: SymbolTable, symbols: Tensor, logit_factor: float) -> Tensor:
         """`[L, B, V]`: the speaker's logits before each symbol of a given message `[L, B]`."""
 
+    @abstractmethod
     def listen(self, table: SymbolTable, symbols: Tensor | None, one_hot: Tensor | None, prefixes: bool) -> Tensor:
         """The listener's output `[1, B, D]`, or `[L, B, D]` for all `prefixes`.
 
         The message is its `symbols`, whose `one_hot` then only takes the gradient, or a `one_hot` that may be soft.
         """
+
+    def listen_to_end(self, table: SymbolTable, heard: Heard, eos: bool) -> Tensor:
+        """The listener's output `[B, D]` at each message's end symbol, or else after its last symbol."""
+        outputs = self.listen(table, heard.symbols, heard.one_hot, prefixes=eos)
+        if not eos:
+            return outputs.squeeze(0)
+        return (outputs * last_symbol(heard.is_end).T.unsqueeze(-1)).sum(0)
 
 
 class Architecture(nn.Module, ABC):
@@ -151,39 +164,45 @@ class RecurrentNetwork(Network):
 
 
 @dataclass(frozen=True)
-class Equations:
+class Equations(Path):
     """The `Path` of any network, in plain autograd."""
 
     network: Network
+    logit_bias: Tensor | None = None
 
     def speak(self, item: Tensor, table: SymbolTable, speech: Speech) -> tuple[Tensor, Tensor]:
         one_hots: list[Tensor] = []
-        output, memory = self.network.begin(item)
+        to_logits = self._to_logits(table, speech.logit_factor)
+        output, memory = self._begin(item)
         for t in range(speech.length):
             if t:
                 output, memory = self.network.advance(memory, one_hots[-1] @ table.inputs)
-            _check_output(output, item.shape)
-            logits = (output @ table.outputs.T * speech.logit_factor).to(table.inputs.dtype)  # Eq. 5 and 11
+            logits = to_logits(output)
             noisy = logits if speech.noise is None else logits + speech.noise[t]
             one_hots.append(choose_symbols(noisy, speech.temperature, speech.straight_through)[0])
         one_hot = torch.stack(one_hots)
         return one_hot, one_hot.argmax(-1)
 
     def sample(self, item: Tensor, table: SymbolTable, speech: Speech) -> tuple[Tensor, Tensor]:
-        # Any dropout of the network must draw the same in both passes.
-        devices = [] if item.is_cpu else [item.device]
-        with torch.random.fork_rng(devices, device_type=item.device.type), torch.no_grad():
-            _, symbols = self.speak(item, table, speech)
-        return symbols, self.logits(item, table, symbols, speech.logit_factor)
+        symbols: list[Tensor] = []
+        logits: list[Tensor] = []
+        to_logits = self._to_logits(table, speech.logit_factor)
+        output, memory = self._begin(item)
+        for t in range(speech.length):
+            if t:
+                output, memory = self.network.advance(memory, torch.embedding(table.inputs, symbols[-1]))
+            logits.append(to_logits(output))
+            noisy = logits[t].detach() if speech.noise is None else logits[t].detach() + speech.noise[t]
+            symbols.append(noisy.max(-1).indices)
+        return torch.stack(symbols), torch.stack(logits)
 
     def logits(self, item: Tensor, table: SymbolTable, symbols: Tensor, logit_factor: float) -> Tensor:
-        output, memory = self.network.begin(item)
-        _check_output(output, item.shape)
+        output, memory = self._begin(item)
         outputs = [output]
         for symbol in torch.embedding(table.inputs, symbols[:-1]):
             output, memory = self.network.advance(memory, symbol)
             outputs.append(output)
-        return torch.stack(outputs) @ (table.outputs * logit_factor).T
+        return self._to_logits(table, logit_factor)(torch.stack(outputs))
 
     def listen(self, table: SymbolTable, symbols: Tensor | None, one_hot: Tensor | None, prefixes: bool) -> Tensor:
         if symbols is None:
@@ -202,6 +221,16 @@ class Equations:
         output = self.network.encode(message)
         _check_output(output, (batch, hidden))
         return output[None]
+
+    def _begin(self, item: Tensor) -> tuple[Tensor, Any]:
+        output, memory = self.network.begin(item)
+        _check_output(output, item.shape)
+        return output, memory
+
+    def _to_logits(self, table: SymbolTable, logit_factor: float) -> Callable[[Tensor], Tensor]:
+        """Eq. 5 and 11."""
+        weight = table.outputs * logit_factor
+        return lambda output: F.linear(output, weight, self.logit_bias).to(table.inputs.dtype)
 
 
 def _check_output(output: Any, shape: tuple[int, ...]) -> None:

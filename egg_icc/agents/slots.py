@@ -51,7 +51,7 @@ class SlotEmbeddings(RoleEmbeddings):
         return torch.layer_norm(encoded @ self.values, self.values.shape[1:])
 
 
-class Slots(Architecture):
+class Slots(Architecture, Path):
     """The gate of a role. It is its own `Path`, with items and encodings as features `[B, F]`."""
 
     item_scale = 1.0

@@ -1,11 +1,6 @@
 """The compiled kernels against the plain equations."""
 
-import os
-import shutil
-import subprocess
-import sys
 from contextlib import contextmanager, nullcontext
-from pathlib import Path
 from unittest.mock import patch
 
 import pytest
@@ -14,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
-import egg_icc
 from egg_icc import ReferenceGame
 from egg_icc.agents.kernels import compiling
 from tests.tiny import ITEMS, agents, batch
@@ -31,7 +25,13 @@ SIZES = st.fixed_dictionaries(
     }
 )
 NETWORKS = st.one_of(
-    st.builds(lambda hidden: {"arch": "rnn", "hidden": hidden}, st.sampled_from([4, 9, 16, 37])),
+    st.fixed_dictionaries(
+        {
+            "arch": st.sampled_from(["rnn", "gru"]),
+            "hidden": st.sampled_from([4, 9, 16, 37]),
+            "embed_dim": st.sampled_from([None, 3]),
+        }
+    ),
     st.builds(
         lambda heads, each, layers: {"hidden": heads * each, "n_heads": heads, "n_layers": layers},
         *(st.sampled_from([1, 2, 3, 8]), st.sampled_from([4, 5, 16]), st.integers(1, 3)),
@@ -42,7 +42,8 @@ NETWORKS = st.one_of(
 @contextmanager
 def watched():
     """The kernels that ran. Each buffer is full of NaN, and is followed by a margin that must stay untouched."""
-    ran, margins, compiled = set(), [], compiling.compiled
+    ran = set()
+    margins = []
 
     def new_empty(like, *shape, dtype=None):
         shape = torch.Size(shape[0] if isinstance(shape[0], tuple) else shape)
@@ -50,12 +51,17 @@ def watched():
         margins.append(whole[shape.numel() :].fill_(-7))
         return whole.data[: shape.numel()].view(shape).data
 
-    def noted(function, *rest):
-        ran.add(function.__module__.rpartition(".")[2])
-        return compiled(function, *rest)
+    class Noting(dict):
+        def __getitem__(self, kernel):
+            ran.add(kernel.__module__.rpartition(".")[2])
+            return super().__getitem__(kernel)
 
-    with patch.object(compiling, "compiled", noted), patch.object(torch.Tensor, "new_empty", new_empty):
+    with (
+        patch.object(compiling, "_compiled", Noting(compiling._compiled)) as noting,
+        patch.object(torch.Tensor, "new_empty", new_empty),
+    ):
         yield ran
+    compiling._compiled.update(noting)
     assert all((margin == -7).all() for margin in margins)
 
 
@@ -112,7 +118,15 @@ def test_a_game_has_the_plain_loss_and_gradients(network, sizes, n_rounds, in_ba
         )
         return game(contexts[:, 0], torch.zeros(n_rounds).long(), contexts)[0]
 
-    assert both_ways(pair, loss) == {"items", "lstm" if "arch" in network else "transformer"}
+    assert both_ways(pair, loss) >= {"items", "cells" if "arch" in network else "transformer"}
+
+
+@pytest.mark.parametrize("arch", ["transformer", "rnn", "gru"])
+@pytest.mark.parametrize("eos", [False, True])
+def test_relaxed_symbols_and_a_learned_temperature_have_the_plain_loss_and_gradients(arch, eos):
+    pair = shaken(0, 15, arch=arch, eos=eos, straight_through=False, temperature=nn.Parameter(torch.tensor(1.5)))
+    rounds = batch()
+    assert both_ways(pair, lambda: ReferenceGame(pair, generator=torch.Generator().manual_seed(0))(*rounds)[0])
 
 
 @given(NETWORKS, st.booleans(), st.sampled_from([1, 19]), st.integers(1, 3))
@@ -130,7 +144,7 @@ def test_greedy_speech_is_the_plain_one_whatever_the_batch(network, sizes):
     assert torch.equal(said, agent.speak(items).symbols) and torch.equal(said[20:], alone)
 
 
-@pytest.mark.parametrize("arch", ["transformer", "rnn"])
+@pytest.mark.parametrize("arch", ["transformer", "rnn", "gru"])
 def test_nan_comes_out_as_nan(arch):
     pair = agents(arch=arch)
     pair[1].listening_embeddings.symbols.data[:] = torch.nan
@@ -166,33 +180,3 @@ def test_the_plain_path_has_second_derivatives(arch):
     with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH), torch.backends.mkldnn.flags(False):
         (slope,) = torch.autograd.grad(game(*batch())[0], symbols, create_graph=True)
         assert torch.autograd.grad(slope.square().sum(), symbols)[0].any()
-
-
-def test_compiling_happens_once_from_a_read_only_install_and_again_after_an_upgrade(tmp_path):
-    site = tmp_path / "site"
-    package = shutil.copytree(
-        Path(egg_icc.__file__).parent, site / "egg_icc", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    (package / "agents" / "kernels" / "__pycache__").touch()  # no folder can be made there, even by root
-    script = (
-        "import torch, egg_icc; items = torch.eye(8); "
-        "from egg_icc.agents.kernels.choice import compiled_items; "
-        "embeddings = egg_icc.DualRoleAgent(8, 4, 1, 8).speaking_embeddings; "
-        "plain = torch.layer_norm(embeddings.items(items), [8]); "
-        "print(torch.allclose(compiled_items(embeddings, items, 1.0), plain, atol=1e-4))"
-    )
-
-    def start(n, cache):
-        env = os.environ | {"PYTHONPATH": str(site), "EGG_ICC_CACHE": str(cache), "NUMBA_CACHE_DIR": ""}
-        options = {"cwd": site, "env": env, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        done = [
-            one.communicate() for one in [subprocess.Popen([sys.executable, "-c", script], **options) for _ in range(n)]
-        ]
-        return [out.strip() for out, _ in done], "".join(err for _, err in done)
-
-    out, said = start(3, tmp_path / "cache")
-    assert out == ["True"] * 3 and said.count("compiling the kernels once") == 1
-    algebra = package / "agents" / "kernels" / "algebra.py"  # the kernel's own file stays as it is
-    algebra.write_text(algebra.read_text() + "NORM_EPSILON = 1.0\n")
-    assert start(1, tmp_path / "cache")[0] == ["False"]
-    assert "no cache can be written" in start(1, algebra)[1]

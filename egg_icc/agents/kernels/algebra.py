@@ -57,7 +57,10 @@ def sigmoid(x: Lanes) -> Lanes:
 
 @inner
 def tanh(x: Lanes) -> Lanes:
-    return 2 / (1 + exp(-2 * x)) - 1
+    """Near 0 the formula would lose digits, so a series takes its place."""
+    square = x * x
+    series = x + x * square * (-1 / 3 + square * (2 / 15 + square * (-17 / 315 + square * (62 / 2835))))
+    return if_less(square, 0.09, series, 2 / (1 + exp(-2 * x)) - 1)
 
 
 @inner

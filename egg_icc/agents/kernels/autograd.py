@@ -1,7 +1,6 @@
 """The kernels as functions of torch's autograd. All their tensors are contiguous."""
 
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,36 +11,23 @@ from torch.autograd.function import once_differentiable
 from egg_icc.agents.channel import as_one_hot
 from egg_icc.agents.embeddings import GAIN
 from egg_icc.agents.kernels import items as item_kernels
+from egg_icc.agents.kernels import transformer
 from egg_icc.agents.kernels.choice import SPARSE_SHARE
-from egg_icc.agents.kernels.compiling import Kernel, run
+from egg_icc.agents.kernels.compiling import run
 from egg_icc.agents.kernels.items import ItemJob
-from egg_icc.agents.kernels.jobs import Job
+from egg_icc.agents.kernels.jobs import Job, transformer_scratch, transformer_tape
 from egg_icc.agents.kernels.lanes import WIDTH
-
-
-class Program(NamedTuple):
-    """A network's kernels, and how many vectors they need for a tile's tape and for scratch."""
-
-    forward: Kernel
-    backward: Kernel
-    tape: Callable[[Job], int]
-    scratch: Callable[[Job], int]
-
-
-class Speech(NamedTuple):
-    noise: Tensor | None
-    scale: float
-    temperature: float
+from egg_icc.agents.network import Speech
 
 
 class Plan(NamedTuple):
     """All of a pass that takes no gradient."""
 
-    program: Program
     job: Job
     tokens: Tensor
     n_parts: int
     speech: Speech | None
+    gives_states: bool
     keeps: bool
 
 
@@ -54,7 +40,7 @@ def whole_tiles(n: int) -> int:
 
 
 class Pass(torch.autograd.Function):
-    """A speaker gives a message's one-hots, and fills in its tokens. Any other pass gives the network's states.
+    """A Transformer's states, or else its message's one-hots. With a `speech`, it fills in its tokens as it goes.
 
     `one_hot` is that of the tokens that a listener hears, and only takes its gradient. `inputs` are the job's parts,
     then its weights. torch aligns a new tensor to 64 bytes, as a tile needs.
@@ -62,11 +48,12 @@ class Pass(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, plan: Plan, one_hot: Tensor | None, context: Tensor | None, *inputs: Any) -> Tensor:
-        (program, job, tokens, n_parts, speech, keeps), table = plan, inputs[0]
+        job, tokens, n_parts, speech, gives_states, keeps = plan
+        table = inputs[0]
         sizes, batch = [part.numel() for part in inputs[:n_parts]], tokens.shape[1]
         numbers, n_rows = np.array([*sizes, *map(address, inputs)], np.int64), whole_tiles(sum(sizes) // job.hidden)
         rows, listed = table.new_empty(n_rows * (job.row_size + job.hidden)), numbers.ctypes.data
-        states = None if speech else table.new_zeros(job.n_states, batch, job.hidden)
+        states = table.new_zeros(job.n_steps, batch, job.hidden) if gives_states else None
         job = job._replace(
             batch=batch,
             vocab_size=table.shape[0],
@@ -83,16 +70,17 @@ class Pass(torch.autograd.Function):
             states=address(states),
             rows=address(rows),
         )
-        tape = table.new_empty(program.tape(job) * (batch if keeps else WIDTH))
-        scratch = table.new_empty(program.scratch(job) * WIDTH)
+        tape = table.new_empty(transformer_tape(job) * (batch if keeps else WIDTH))
+        scratch = table.new_empty(transformer_scratch(job) * WIDTH)
         run(
-            program.forward,
+            transformer.forward,
             job._replace(tape=address(tape), scratch=address(scratch)),
-            speech.scale if speech else 1.0,
+            float(speech.logit_factor) if speech else 1.0,
         )
         ctx.save_for_backward(tokens, rows, tape, context, *inputs)
-        ctx.program, ctx.job, ctx.sizes = program, job, sizes
-        ctx.sharpness = speech.scale / speech.temperature if speech else 1.0
+        ctx.job = job
+        ctx.sizes = sizes
+        ctx.sharpness = float(speech.logit_factor / speech.temperature) if speech else 1.0
         return as_one_hot(tokens[job.first_symbol :], job.vocab_size, table) if states is None else states
 
     @staticmethod
@@ -113,17 +101,17 @@ class Pass(torch.autograd.Function):
             parts=parts,
             weights=parts + 8 * job.n_parts,
             context=address(context),
-            states=address(d_output),
+            states=address(d_output) if job.states else 0,
             rows=address(rows),
             tape=address(tape),
             d_parts=d_parts,
             d_weights=d_parts + 8 * job.n_parts,
             d_context=address(d_context),
             d_rows=address(d_rows),
-            d_one_hot=address(d_output if job.speaks else d_heard),
+            d_one_hot=address(d_heard if job.states else d_output),
         )
-        scratch = rows.new_empty(ctx.program.scratch(job) * WIDTH)
-        run(ctx.program.backward, job._replace(scratch=address(scratch)), ctx.sharpness)
+        scratch = rows.new_empty(transformer_scratch(job) * WIDTH)
+        run(transformer.backward, job._replace(scratch=address(scratch)), ctx.sharpness)
         return None, d_heard, d_context, *gradients
 
 

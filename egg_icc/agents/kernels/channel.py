@@ -1,4 +1,4 @@
-"""Both ends of a step of any network: the tokens that go in, and the state or the symbol that comes out."""
+"""Both ends of a step of the Transformer: the tokens that go in, and the state or the symbol that comes out."""
 
 from egg_icc.agents.kernels.algebra import (
     add,
@@ -34,10 +34,10 @@ def add_to_rounds(address: int, job: Job, step: int, start: int, x: Tile, n: int
 
 @inner
 def emit(job: Job, step: int, start: int, state: Tile, logits: Tile, scale: float) -> None:
-    """A speaker makes its likeliest symbol, after noise, the next token. Any other job gives out its state."""
+    """A speaker makes its likeliest symbol, after noise, the next token. A job with `states` gives out its state."""
+    if job.states:
+        add_to_rounds(job.states, job, step, start, state, job.hidden)
     if not job.speaks:
-        if step >= job.n_steps - job.n_states:
-            add_to_rounds(job.states, job, step - (job.n_steps - job.n_states), start, state, job.hidden)
         return
     n = job.vocab_size
     if job.noise:
@@ -68,9 +68,8 @@ def emit_backward(
     `d_symbol` holds what later steps made of this symbol, and has room for as much again.
     """
     clear(d_state, job.hidden)
-    if not job.speaks:
-        if step >= job.n_steps - job.n_states:
-            read_rounds(d_state, job.states, job, step - (job.n_steps - job.n_states), start, job.hidden)
+    if job.states:
+        read_rounds(d_state, job.states, job, step, start, job.hidden)
         return
     n, spare = job.vocab_size, d_symbol + job.vocab_size
     read_rounds(spare, job.d_one_hot, job, step, start, n)

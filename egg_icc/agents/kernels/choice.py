@@ -9,19 +9,22 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from egg_icc.agents.calling import Aux
+from egg_icc.agents.channel import Heard
 from egg_icc.agents.embeddings import Embeddings, LinearItems, RoleEmbeddings, SymbolTable
+from egg_icc.agents.gru import GRU
+from egg_icc.agents.kernels.suitable import is_plain, suit
 from egg_icc.agents.lstm import LSTM
-from egg_icc.agents.network import Architecture, Speech
+from egg_icc.agents.network import Path, Speech
+from egg_icc.agents.recurrent.choice import compiled_cell
 from egg_icc.agents.stock_modules import is_stock
 from egg_icc.agents.transformer import Transformer, is_stock_layer
 
 MAX_HIDDEN = 256
-"""Beyond this, a step is matrix products, at which torch is as quick and can use several threads."""
+"""Beyond this, a Transformer's step is matrix products, at which torch is as quick and can use several threads."""
 SPARSE_SHARE = 0.25
 """With more features than this share, items are quicker in a matrix product."""
 _MAX_SYMBOLS = 2**24  # a kernel counts symbols in floats
@@ -32,43 +35,39 @@ class _Uncovered(Exception):
 
 
 @dataclass(frozen=True)
-class NetworkKernels:
+class NetworkKernels(Path):
     """The `Path` that runs a network on its kernels where they apply, and else runs its plain equations."""
 
-    network: Architecture
+    network: Any
 
     def speak(self, item: Tensor, table: SymbolTable, speech: Speech) -> tuple[Tensor, Tensor]:
-        compiled = self._speaker(item, table, speech)
-        if compiled is None:
-            return self.network.plain_path().speak(item, table, speech)
-        return compiled.speak(item, table.inputs, speech.logit_factor, speech.length, speech.noise, speech.temperature)
+        return self._path(table, speech.length, item, speech).speak(item, table, speech)
 
     def sample(self, item: Tensor, table: SymbolTable, speech: Speech) -> tuple[Tensor, Tensor]:
-        if self._speaker(item, table, speech) is None:
-            return self.network.plain_path().sample(item, table, speech)
-        with torch.no_grad():
-            _, symbols = self.speak(item, table, speech)
-        return symbols, self.logits(item, table, symbols, speech.logit_factor)
+        return self._path(table, speech.length, item, speech).sample(item, table, speech)
 
     def logits(self, item: Tensor, table: SymbolTable, symbols: Tensor, logit_factor: float) -> Tensor:
-        compiled = compiled_network(self.network, table, len(symbols), item)
-        if compiled is None:
-            return self.network.plain_path().logits(item, table, symbols, logit_factor)
-        return compiled.follow(item, table.inputs, symbols) @ (table.outputs * logit_factor).T
+        return self._path(table, len(symbols), item).logits(item, table, symbols, logit_factor)
 
     def listen(self, table: SymbolTable, symbols: Tensor | None, one_hot: Tensor | None, prefixes: bool) -> Tensor:
         heard = one_hot if symbols is None else symbols
         assert heard is not None
-        compiled = compiled_network(self.network, table, len(heard), one_hot)
-        if compiled is None:
-            return self.network.plain_path().listen(table, symbols, one_hot, prefixes)
-        return compiled.listen(table.inputs, symbols, one_hot, prefixes)
+        return self._path(table, len(heard), one_hot).listen(table, symbols, one_hot, prefixes)
 
-    def _speaker(self, item: Tensor, table: SymbolTable, speech: Speech) -> Any:
-        is_learned = isinstance(speech.temperature, Tensor) or isinstance(speech.logit_factor, Tensor)
-        if is_learned or speech.logit_factor <= 0 or not speech.straight_through:
-            return None
-        return compiled_network(self.network, table, speech.length, item)
+    def listen_to_end(self, table: SymbolTable, heard: Heard, eos: bool) -> Tensor:
+        return self._path(table, heard.is_end.shape[1], heard.one_hot).listen_to_end(table, heard, eos)
+
+    def _path(self, table: SymbolTable, length: int, given: Tensor | None, speech: Speech | None = None) -> Path:
+        """`given` is the speaker's items, or the listener's one-hots."""
+        network = self.network
+        compiled = None
+        if is_stock(network, Transformer):
+            compiled = _compiled_transformer(network, table, length, given, speech)
+        elif is_stock(network, GRU) or (is_stock(network, LSTM) and not getattr(network.lstm, "batch_first", False)):
+            layer = network.cell if type(network) is GRU else network.lstm
+            vectors = {"start": network.start_symbol, "listening_state": network.listening_state}
+            compiled = compiled_cell(layer, table, given, **vectors)
+        return compiled or network.plain_path()
 
 
 @dataclass(frozen=True)
@@ -86,19 +85,18 @@ class ItemKernels:
         return self.embeddings.point(encoded, candidates, aux_input, scale) if scores is None else scores
 
 
-def compiled_network(network: Any, symbols: SymbolTable, length: int, given: Tensor | None) -> Any:
-    """The network on its kernels, or None. `given` is its item or its one-hots."""
-    table = symbols.outputs
-    vocab_size, size = table.shape
-    if symbols.inputs is table and size <= MAX_HIDDEN and vocab_size < _MAX_SYMBOLS and suit(table, given):
-        with suppress(_Uncovered):
-            _need(given is None or given.shape[-1] == (size if given.dim() == 2 else vocab_size))
-            if is_stock(network, LSTM):
-                weights = _lstm_weights(network, size)
-                return _module("networks").CompiledLSTM(network, weights)
-            if is_stock(network, Transformer):
-                weights = _transformer_weights(network, size, length)
-                return _module("networks").CompiledTransformer(network, weights)
+def _compiled_transformer(
+    network: Any, table: SymbolTable, length: int, given: Tensor | None, speech: Speech | None
+) -> Path | None:
+    vocab_size, size = table.outputs.shape
+    with suppress(_Uncovered):
+        _need(table.inputs is table.outputs and size <= MAX_HIDDEN and vocab_size < _MAX_SYMBOLS)
+        _need(suit(table.inputs, given))
+        _need(given is None or given.shape[-1] == (size if given.dim() == 2 else vocab_size))
+        if speech is not None:
+            _need(not isinstance(speech.temperature, Tensor) and not isinstance(speech.logit_factor, Tensor))
+            _need(speech.logit_factor > 0 and speech.straight_through)
+        return _module("networks").CompiledTransformer(network, _transformer_weights(network, size, length))
     return None
 
 
@@ -123,19 +121,6 @@ def _module(name: str) -> Any:
     return import_module(f"egg_icc.agents.kernels.{name}")
 
 
-def suit(*tensors: Tensor | None) -> bool:
-    """Whether these are ordinary floats in main memory, outside autocast, tracing and `torch.func`."""
-    if torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling() or torch.jit.is_tracing():
-        return False
-    if torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0:
-        return False
-    return all(x is None or (_is_plain(x) and x.numel() > 0) for x in tensors)
-
-
-def _is_plain(x: Tensor) -> bool:
-    return type(x) in (Tensor, nn.Parameter) and x.dtype is torch.float32 and x.is_cpu and x.layout is torch.strided
-
-
 def _need(condition: object) -> None:
     if not condition:
         raise _Uncovered
@@ -146,16 +131,9 @@ def _take(module: nn.Module, **shapes: tuple[int, ...]) -> list[Any]:
     taken = []
     for name, shape in shapes.items():
         x = module._parameters.get(name)
-        _need(x is not None and _is_plain(x) and x.shape == shape)
+        _need(x is not None and is_plain(x) and x.shape == shape)
         taken.append(x)
     return taken
-
-
-def _lstm_weights(network: Any, size: int) -> list[Any]:
-    cell, weight, bias = network.lstm, (4 * size, size), (4 * size,)
-    _need(is_stock(cell, nn.LSTM) and (cell.num_layers, cell.bidirectional, cell.batch_first) == (1, False, False))
-    _take(network, start_symbol=(size,), listening_state=(size,))
-    return _take(cell, weight_ih_l0=weight, weight_hh_l0=weight, bias_ih_l0=bias, bias_hh_l0=bias)
 
 
 def _transformer_weights(network: Any, size: int, length: int) -> list[Any]:

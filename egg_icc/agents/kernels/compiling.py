@@ -1,4 +1,4 @@
-"""Compiling the kernels, once for each installation."""
+"""Compiling the kernels, once for each installation and kind of CPU."""
 
 import functools
 import hashlib
@@ -6,32 +6,80 @@ import os
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext, suppress
 from pathlib import Path
+from typing import Any
 
 import numba
-from numba.core import event
+from numba.core import event, registry
 
-from egg_icc.agents.kernels.lanes import WIDTH
 from egg_icc.store.cache import cache_folder
 from egg_icc.store.locks import taking_turns
 
 _HERE = Path(__file__).parent
 _ONE_AT_A_TIME = threading.Lock()
+# Kernels allocate nothing, so they need none of Numba's reference counting.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+
+Kernel = Callable[..., None]
+
+_compiled: dict[Kernel, Kernel] = {}
 
 
-Kernel = Callable[[tuple[int, ...], float], None]
-"""It takes a job's numbers, and one float."""
+def run(kernel: Kernel, *arguments: Any) -> None:
+    """Call a kernel. It is compiled for the types of its first call's arguments, and takes no others."""
+    if kernel not in _compiled:
+        _compiled[kernel] = _compile(kernel, [numba.typeof(argument) for argument in arguments])
+    _compiled[kernel](*arguments)
+
+
+def _compile(kernel: Kernel, types: Sequence[Any]) -> Kernel:
+    """Of several processes that start at once, one compiles and the others load what it stored."""
+    folder = _folder()
+    signature = numba.void(*types)
+    lock = taking_turns(folder / "compiling.lock") if folder else nullcontext()
+    with _ONE_AT_A_TIME, lock, event.install_listener("numba:compile", _Notice()):
+        if folder is None:
+            return numba.njit(signature, **_OPTIONS)(kernel)
+        return _compile_with_cache(kernel, signature, folder)
+
+
+def _compile_with_cache(kernel: Kernel, signature: Any, folder: Path) -> Kernel:
+    """Numba would run damaged machine code, so a kernel's files are kept only if they have the checksum noted."""
+    name = f"{kernel.__module__.rpartition('.')[2]}.{kernel.__name__}"
+    files = f"*/{name}-*"
+    noted = folder / f"{name}.sha256"
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder)
+    compiled = None
+    try:
+        with suppress(OSError, RuntimeError):  # a full disk, say, or no place that Numba can write
+            is_whole = noted.is_file() and noted.read_bytes() == _checksum(folder.glob(files))
+            for path in [] if is_whole else list(folder.glob(files)):
+                path.unlink()
+            compiled = numba.njit(cache=True, **_OPTIONS)(kernel)
+            compiled.compile(signature)
+            if compiled.stats.cache_misses:
+                noted.write_bytes(_checksum(folder.glob(files)))
+    finally:
+        numba.config.CACHE_DIR = users_folder
+    if compiled is None or not compiled.signatures:
+        return numba.njit(signature, **_OPTIONS)(kernel)
+    compiled.disable_compile()
+    return compiled
+
+
+def _checksum(paths: Iterable[Path]) -> bytes:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(paths))).hexdigest().encode()
 
 
 @functools.cache
 def _folder() -> Path | None:
     """The first place that can be written. Numba notices a change only in a kernel's own file, so all name it."""
-    sources = b"".join(path.read_bytes() for path in sorted(_HERE.glob("*.py")))
-    name = (
-        "k" + hashlib.sha256(sources + f"{numba.__version__} {WIDTH}".encode()).hexdigest()[:10]
-    )  # short, for Windows
+    sources = _checksum(_HERE.glob("*.py"))
+    cpu = registry.cpu_target.target_context.codegen().magic_tuple()
+    name = "k" + hashlib.sha256(sources + f"{numba.__version__} {cpu}".encode()).hexdigest()[:10]  # short, for Windows
     for parent in (os.environ.get("NUMBA_CACHE_DIR"), _HERE / "__pycache__", cache_folder()):
         if parent:
             try:
@@ -52,23 +100,8 @@ class _Notice(event.Listener):
         if not _Notice.said:
             _Notice.said = True
             when = "once" if _folder() else "for this process, as no cache can be written (set EGG_ICC_CACHE)"
-            print(f"compiling the kernels {when}; this takes about 20 seconds", file=sys.stderr, flush=True)
+            with suppress(OSError, ValueError, AttributeError):  # stderr may be closed, or absent
+                sys.stderr.write(f"compiling the kernels {when}; this takes up to 20 seconds\n")
+                sys.stderr.flush()
 
     def on_end(self, _: object) -> None: ...
-
-
-@functools.cache
-def compiled(function: Kernel, n_numbers: int) -> Kernel:
-    """Of several processes that start at once, one compiles and the others load what it stored."""
-    folder, signature = _folder(), numba.void(numba.types.UniTuple(numba.int64, n_numbers), numba.float64)
-    lock = taking_turns(folder / "compiling.lock") if folder else nullcontext()
-    with _ONE_AT_A_TIME, lock, event.install_listener("numba:compile", _Notice()):
-        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
-        try:
-            return numba.njit(signature, cache=folder is not None, nogil=True, error_model="numpy")(function)
-        finally:
-            numba.config.CACHE_DIR = users_folder
-
-
-def run(function: Kernel, numbers: tuple[int, ...], factor: float) -> None:
-    compiled(function, len(numbers))(tuple(numbers), factor)

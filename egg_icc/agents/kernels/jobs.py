@@ -1,4 +1,4 @@
-"""What a network's kernel is told, and the memory that it gets."""
+"""What the Transformer's kernel is told, and the memory that it gets."""
 
 from typing import NamedTuple
 
@@ -16,22 +16,20 @@ class Job(NamedTuple):
     row_size: int
     """Of a row, after the network's first linear map."""
     n_steps: int
-    n_states: int
-    """How many of the last steps give out their state."""
     first_symbol: int
     """How many tokens come before the message."""
 
-    n_heads: int = 0
-    n_layers: int = 0
-    wide: int = 0
+    n_heads: int
+    n_layers: int
+    wide: int
     """The size of the feed-forward layer."""
-    n_seen: int = 0
+    n_seen: int
     """How many tokens the first step attends to. Each later step sees one more."""
-    first_position: int = 0
+    first_position: int
     """The row of the first symbol's position, followed by those of the others."""
-    marker: int = 0
+    marker: int
     """The marker's row."""
-    marker_is_placed: int = 0
+    marker_is_placed: int
     """Whether the marker takes a position too."""
 
     # `autograd.Pass` sets the rest.
@@ -51,10 +49,10 @@ class Job(NamedTuple):
     weights: int = 0
     """These two are lists of addresses."""
     context: int = 0
-    """`[B, ...]`: an LSTM's first state, or what a decoder's layers take from the item."""
+    """`[B, ...]`: what a decoder's layers take from the item."""
     noise: int = 0
     states: int = 0
-    """`[n_states, B, D]`; going back, their gradient."""
+    """`[n_steps, B, D]`, unless the job gives out one-hots; going back, their gradient."""
     rows: int = 0
     """`[n_rows, row_size]`, followed by the same rows before the map."""
     tape: int = 0
@@ -81,21 +79,6 @@ def logits_size(job: Job) -> int:
 def symbol_scratch(job: Job) -> int:
     """Two one-hots, if they take a gradient."""
     return 2 * job.vocab_size if job.d_one_hot else 0
-
-
-@register_jitable
-def lstm_record(job: Job) -> int:
-    """One step: the hidden state, the cell, its tanh, four gates and the logits."""
-    return 7 * job.hidden + logits_size(job)
-
-
-@register_jitable
-def lstm_tape(job: Job) -> int:
-    return (job.n_steps + 1) * lstm_record(job)
-
-
-def lstm_scratch(job: Job) -> int:
-    return 7 * job.hidden + symbol_scratch(job)
 
 
 @register_jitable

@@ -25,9 +25,13 @@ Floats = Any
 """A pointer to ordinary floats."""
 Integers = Any
 """A pointer to 64-bit integers."""
+Array = Any
+"""A NumPy array, contiguous unless said otherwise."""
 
 inner: Any = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 """For a function that only kernels call."""
+inlined: Any = numba.njit(inline="always")
+"""The same, compiled into each caller, so that loops over constant arguments are unrolled."""
 
 _INT = ir.IntType(32)
 _VECTOR, _INTS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(_INT, WIDTH)
@@ -196,3 +200,45 @@ def _pointer_to(kind: Any) -> Any:
 
 tile, floats = _pointer_to(_TILE), _pointer_to(_FLOATS)
 integers, tensors = _pointer_to(types.CPointer(types.int64)), _pointer_to(types.CPointer(_FLOATS))
+
+
+def _in_row(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any, Any]:
+    """The address of `row[start]`, whether a whole vector fits from there, and a mask of the lanes that do."""
+    row = context.make_array(signature.args[0])(context, builder, values[0])
+    address = builder.bitcast(builder.gep(row.data, [values[1]]), _VECTOR.as_pointer())
+    left = builder.trunc(builder.sub(builder.extract_value(row.shape, 0), values[1]), _INT)
+    mask = builder.icmp_signed("<", _INTS([*range(WIDTH)]), _repeated(builder, left, _INTS))
+    return address, builder.icmp_signed(">=", left, _INT(WIDTH)), mask
+
+
+@intrinsic
+def load(_: Any, row: Any, start: Any) -> Any:
+    """`row[start : start + WIDTH]` of a contiguous array. Lanes past the row's end are 0."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address, fits, mask = _in_row(context, builder, signature, values)
+        result = cgutils.alloca_once(builder, _VECTOR)
+        with builder.if_else(fits, likely=True) as (whole, part):
+            with whole:
+                builder.store(builder.load(address, align=4), result)
+            with part:
+                masked = _llvm(builder, f"masked.load.v{WIDTH}f32.p0", _VECTOR, address, _INT(4), mask, _VECTOR(None))
+                builder.store(masked, result)
+        return builder.load(result)
+
+    return _LANES(row, types.int64), build
+
+
+@intrinsic
+def store(_: Any, row: Any, start: Any, x: Any) -> Any:
+    """`row[start : start + WIDTH] = x`. Lanes past the row's end are left out."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address, fits, mask = _in_row(context, builder, signature, values)
+        with builder.if_else(fits, likely=True) as (whole, part):
+            with whole:
+                builder.store(values[2], address, align=4)
+            with part:
+                _llvm(builder, f"masked.store.v{WIDTH}f32.p0", ir.VoidType(), values[2], address, _INT(4), mask)
+
+    return types.void(row, types.int64, x), build

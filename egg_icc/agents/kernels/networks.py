@@ -1,4 +1,4 @@
-"""The LSTM and the Transformer on their kernels, with the methods of `network.Equations`."""
+"""The `Path` of a Transformer on its kernels."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -7,10 +7,95 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from egg_icc.agents.kernels import jobs, lstm, transformer
-from egg_icc.agents.kernels.autograd import Pass, Plan, Program, Speech
+from egg_icc.agents.embeddings import SymbolTable
+from egg_icc.agents.kernels.autograd import Pass, Plan
 from egg_icc.agents.kernels.jobs import Job
 from egg_icc.agents.kernels.lanes import WIDTH
+from egg_icc.agents.network import Path, Speech
+
+
+class _Work(NamedTuple):
+    job: Job
+    tokens: Tensor
+    context: Tensor | None
+    parts: list[Tensor]
+
+
+class CompiledTransformer(Path):
+    """Its symbol table's inputs and outputs must be the same tensor."""
+
+    def __init__(self, network: Any, weights: Sequence[Tensor | None]) -> None:
+        self.network = network
+        self.weights = weights
+
+    def speak(self, item: Tensor, table: SymbolTable, speech: Speech) -> tuple[Tensor, Tensor]:
+        return self._say(item, table, speech, gives_states=False)
+
+    def sample(self, item: Tensor, table: SymbolTable, speech: Speech) -> tuple[Tensor, Tensor]:
+        states, symbols = self._say(item, table, speech, gives_states=True)
+        return symbols, states @ (table.outputs * speech.logit_factor).T
+
+    def logits(self, item: Tensor, table: SymbolTable, symbols: Tensor, logit_factor: float) -> Tensor:
+        states = self._run(self._speaking(_padded(item, 0), table.inputs, _own(symbols)))
+        return _unpadded(states, len(item)) @ (table.outputs * logit_factor).T
+
+    def listen(self, table: SymbolTable, symbols: Tensor | None, one_hot: Tensor | None, prefixes: bool) -> Tensor:
+        rows = table.inputs
+        if symbols is None:  # a mixture of symbols is in no table, so each gets a row of its own
+            assert one_hot is not None
+            rows = (one_hot @ rows).flatten(0, 1)
+            symbols = torch.arange(len(rows), device="cpu").view(one_hot.shape[:2])
+            one_hot = None
+        length, batch = symbols.shape
+        n_states = length if prefixes else 1
+        parts = [rows, self.network.positions, self.network.item_marker]
+        job = self._job(parts, n_states, 0, length - n_states + 1, placed=False)
+        states = self._run(_Work(job, _own(symbols), None, parts), None if one_hot is None else _padded(one_hot, 1))
+        return _unpadded(states, batch)
+
+    def _say(self, item: Tensor, table: SymbolTable, speech: Speech, gives_states: bool) -> tuple[Tensor, Tensor]:
+        """The one-hots or the states, and the symbols."""
+        batch = len(item)
+        item = _padded(item, 0)
+        work = self._speaking(item, table.inputs, item.new_zeros(speech.length, len(item), dtype=torch.long))
+        if speech.noise is not None:
+            speech = speech._replace(noise=_padded(speech.noise, 1).contiguous())
+        output = self._run(work, speech=speech, gives_states=gives_states)
+        return _unpadded(output, batch), work.tokens[work.job.first_symbol :, :batch].clone()
+
+    def _speaking(self, item: Tensor, rows: Tensor, symbols: Tensor) -> _Work:
+        length, batch = symbols.shape
+        parts = [rows, self.network.positions, self.network.next_marker]
+        if self.network.decoder:
+            from_item = [_cross_attention(layer.multihead_attn, item) for layer in self.network.layers]
+            return _Work(self._job(parts, length, 0, 0, placed=True), symbols, torch.cat(from_item, 1), parts)
+        job = self._job(parts, length, 1, 1, placed=True)
+        item_rows = torch.arange(job.marker + 1, job.marker + 1 + batch, device="cpu")
+        return _Work(job, torch.cat([item_rows[None], symbols]), None, [*parts, item])
+
+    def _job(self, parts: list[Tensor], n_steps: int, first_symbol: int, n_seen: int, placed: bool) -> Job:
+        layers = list(self.network.layers)
+        vocab_size, size = parts[0].shape
+        return Job(
+            hidden=size,
+            row_size=4 * size,
+            n_steps=n_steps,
+            first_symbol=first_symbol,
+            n_heads=layers[0].self_attn.num_heads,
+            n_layers=len(layers),
+            wide=len(layers[0].linear1.weight),
+            n_seen=n_seen,
+            first_position=vocab_size,
+            marker=vocab_size + len(parts[1]),
+            marker_is_placed=int(placed),
+        )
+
+    def _run(
+        self, work: _Work, one_hot: Tensor | None = None, speech: Speech | None = None, gives_states: bool = True
+    ) -> Tensor:
+        plan = Plan(work.job, work.tokens, len(work.parts), speech, gives_states, torch.is_grad_enabled())
+        inputs = (x if x is None else x.contiguous() for x in (work.context, *work.parts, *self.weights))
+        return Pass.apply(plan, one_hot, *inputs)
 
 
 def _padded(x: Tensor, dim: int) -> Tensor:
@@ -26,90 +111,6 @@ def _unpadded(x: Tensor, batch: int) -> Tensor:
 def _own(symbols: Tensor) -> Tensor:
     """A copy, so that nothing changes it before the backward pass."""
     return _padded(symbols, 1).to("cpu", torch.long, copy=True, memory_format=torch.contiguous_format)
-
-
-class Work(NamedTuple):
-    job: Job
-    tokens: Tensor
-    context: Tensor | None
-    parts: list[Tensor]
-
-
-class _Compiled:
-    """A subclass lays out a speaker's and a listener's work, given the message's symbols `[L, B]`."""
-
-    program: Program
-
-    def __init__(self, network: Any, weights: Sequence[Tensor | None]) -> None:
-        self.network, self.weights = network, weights
-
-    def speaking(self, item: Tensor, table: Tensor, symbols: Tensor) -> Work:
-        raise NotImplementedError
-
-    def listening(self, table: Tensor, symbols: Tensor, n_states: int) -> Work:
-        raise NotImplementedError
-
-    def _run(self, work: Work, one_hot: Tensor | None = None, speech: Speech | None = None) -> Tensor:
-        plan = Plan(self.program, work.job, work.tokens, len(work.parts), speech, torch.is_grad_enabled())
-        inputs = (x if x is None else x.contiguous() for x in (work.context, *work.parts, *self.weights))
-        return Pass.apply(plan, one_hot, *inputs)
-
-    def speak(
-        self, item: Tensor, table: Tensor, scale: float, length: int, noise: Tensor | None, temperature: Any
-    ) -> tuple[Tensor, Tensor]:
-        batch, item = item.shape[0], _padded(item, 0)
-        work = self.speaking(item, table, item.new_zeros(length, item.shape[0], dtype=torch.long))
-        speech = Speech(None if noise is None else _padded(noise, 1).contiguous(), scale, float(temperature))
-        return _unpadded(self._run(work, speech=speech), batch), work.tokens[work.job.first_symbol :, :batch].clone()
-
-    def follow(self, item: Tensor, table: Tensor, symbols: Tensor) -> Tensor:
-        return _unpadded(self._run(self.speaking(_padded(item, 0), table, _own(symbols))), item.shape[0])
-
-    def listen(self, table: Tensor, symbols: Tensor | None, one_hot: Tensor | None, prefixes: bool) -> Tensor:
-        if symbols is None:  # a mixture of symbols is in no table, so each gets a row of its own
-            assert one_hot is not None
-            table, shape = (one_hot @ table).flatten(0, 1), one_hot.shape[:2]
-            symbols, one_hot = torch.arange(len(table), device="cpu").view(shape), None
-        work = self.listening(table, _own(symbols), symbols.shape[0] if prefixes else 1)
-        return _unpadded(self._run(work, None if one_hot is None else _padded(one_hot, 1)), symbols.shape[1])
-
-
-class CompiledLSTM(_Compiled):
-    program = Program(lstm.forward, lstm.backward, jobs.lstm_tape, jobs.lstm_scratch)
-
-    def speaking(self, item: Tensor, table: Tensor, symbols: Tensor) -> Work:
-        length, (vocab_size, size) = symbols.shape[0], table.shape
-        tokens = F.pad(symbols, (0, 0, 1, 0), value=vocab_size)
-        return Work(Job(size, 4 * size, length, length, 1), tokens, item, [table, self.network.start_symbol])
-
-    def listening(self, table: Tensor, symbols: Tensor, n_states: int) -> Work:
-        (length, batch), size = symbols.shape, table.shape[1]
-        first_state = self.network.listening_state.expand(batch, -1)
-        return Work(Job(size, 4 * size, length, n_states, 0), symbols, first_state, [table])
-
-
-class CompiledTransformer(_Compiled):
-    program = Program(transformer.forward, transformer.backward, jobs.transformer_tape, jobs.transformer_scratch)
-
-    def speaking(self, item: Tensor, table: Tensor, symbols: Tensor) -> Work:
-        network, (length, batch) = self.network, symbols.shape
-        parts = [table, network.positions, network.next_marker]
-        if network.decoder:
-            from_item = [_cross_attention(layer.multihead_attn, item) for layer in network.layers]
-            return Work(self._job(parts, length, 0, 0, placed=True), symbols, torch.cat(from_item, 1), parts)
-        job = self._job(parts, length, 1, 1, placed=True)
-        item_rows = torch.arange(job.marker + 1, job.marker + 1 + batch, device="cpu")
-        return Work(job, torch.cat([item_rows[None], symbols]), None, [*parts, item])
-
-    def listening(self, table: Tensor, symbols: Tensor, n_states: int) -> Work:
-        parts = [table, self.network.positions, self.network.item_marker]
-        return Work(self._job(parts, n_states, 0, symbols.shape[0] - n_states + 1, placed=False), symbols, None, parts)
-
-    def _job(self, parts: list[Tensor], n_steps: int, first_symbol: int, n_seen: int, placed: bool) -> Job:
-        layers, (vocab_size, size) = list(self.network.layers), parts[0].shape
-        sizes = layers[0].self_attn.num_heads, len(layers), layers[0].linear1.weight.shape[0]
-        rows = vocab_size, vocab_size + parts[1].shape[0]
-        return Job(size, 4 * size, n_steps, n_steps, first_symbol, *sizes, n_seen, *rows, int(placed))
 
 
 def _cross_attention(attention: Any, item: Tensor) -> Tensor:

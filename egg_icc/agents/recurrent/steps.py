@@ -1,0 +1,167 @@
+"""A cell's steps through a batch of messages, forward and back.
+
+The steps form a tree. Each row of a step continues a row of the step before, which is its parent. Messages that begin
+alike can so share a row, and a message that has ended needs none.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from egg_icc.agents.kernels import cells, matrices
+from egg_icc.agents.kernels.compiling import Kernel, run
+from egg_icc.agents.recurrent.inputs import InputGradients, Inputs
+from egg_icc.agents.recurrent.products import Affine, OuterSum, empty, zeros
+
+ROW_MULTIPLE = 16
+"""A step has a multiple of this many rows, or the whole batch, since oneDNN compiles a product for each size."""
+
+
+class Gates(NamedTuple):
+    """A kind of cell."""
+
+    forward: Kernel
+    backward: Kernel
+    n_gates: int
+    n_records: int
+    carries_state: bool = False
+    """Whether the last state enters the next directly, as a GRU's does, and not only through the gates."""
+
+
+GATES = {
+    "lstm": Gates(cells.lstm_forward, cells.lstm_backward, n_gates=4, n_records=5),
+    "gru": Gates(cells.gru_forward, cells.gru_backward, n_gates=3, n_records=4, carries_state=True),
+    "rnn": Gates(cells.rnn_forward, cells.rnn_backward, n_gates=1, n_records=1),
+}
+
+
+class Step(NamedTuple):
+    """What the rows of one step hear, as `inputs.py` describes it, and which rows they continue."""
+
+    parents: np.ndarray
+    symbols: np.ndarray | None
+    shares: np.ndarray | None = None
+
+
+class Tape:
+    """The `states` and `records` of each step. Before the first step's come the first states, with records of 0."""
+
+    def __init__(self, first_states: np.ndarray, states: np.ndarray, records: np.ndarray, sizes: Sequence[int]) -> None:
+        """`states` and `records` have all steps end to end. If the records are fewer, steps take turns with them."""
+        self.all_states = states
+        self.all_records = records
+        self.states = [first_states]
+        self.records = [zeros(len(first_states), *records.shape[1:])]
+        for step, (size, end) in enumerate(zip(sizes, accumulate(sizes), strict=True)):
+            self.states.append(states[end - size : end])
+            start = end - size if len(records) == len(states) else step % 2 * len(records) // 2
+            self.records.append(records[start : start + size])
+
+    @classmethod
+    def blank(cls, gates: Gates, first_states: np.ndarray, sizes: Sequence[int], for_gradient: bool) -> "Tape":
+        hidden = first_states.shape[1]
+        n_records = sum(sizes) if for_gradient else min(sum(sizes), 2 * max(sizes))
+        return cls(first_states, empty(sum(sizes), hidden), empty(n_records, gates.n_records, hidden), sizes)
+
+
+class Forward:
+    """Fills a tape, one step at a time."""
+
+    def __init__(self, gates: Gates, inputs: Inputs, weight: np.ndarray, bias: np.ndarray, tape: Tape) -> None:
+        self._gates = gates
+        self._inputs = inputs
+        self._recur = Affine(weight.T, bias)
+        self._tape = tape
+        self._by_gate = (-1, gates.n_gates, weight.shape[1])
+
+    def take(self, number: int, step: Step) -> np.ndarray:
+        """Take a step, and return its states."""
+        states = self._tape.states
+        records = self._tape.records
+        inputs, tokens = self._inputs(step.symbols, step.shares)
+        recurrent = self._recur(states[number])
+        run(
+            self._gates.forward,
+            inputs.reshape(self._by_gate),
+            tokens,
+            recurrent.reshape(self._by_gate),
+            step.parents,
+            states[number],
+            records[number],
+            states[number + 1],
+            records[number + 1],
+        )
+        return states[number + 1]
+
+
+class Backward:
+    """Takes the gradient back along a tape, from the last step to the first.
+
+    `rows` has, for each step, those that take part, in ascending order. A row's parent must take part too.
+    """
+
+    def __init__(self, gates: Gates, inputs: Inputs, weight: np.ndarray, tape: Tape, rows: list[np.ndarray]) -> None:
+        self._gates = gates
+        self._tape = tape
+        self._rows = [np.arange(len(tape.states[0])), *rows]
+        self._through_weight = Affine(weight)
+        self._d_inputs = InputGradients(inputs)
+        self._d_weight = OuterSum()
+        self._d_bias = zeros(len(weight))
+        self._d_states = zeros(len(rows[-1]), weight.shape[1])
+        self._d_carry = np.zeros_like(self._d_states)
+
+    def take(self, number: int, step: Step, d_states: np.ndarray) -> np.ndarray | None:
+        """Take a step back, given the gradient that its rows' states get from outside. Return that of its shares."""
+        states = self._tape.states
+        records = self._tape.records
+        rows = self._rows[number + 1]
+        last_rows = self._rows[number]
+        self._d_states += d_states
+        d_inputs = np.empty((len(rows), self._gates.n_gates, d_states.shape[1]), np.float32)
+        d_recurrent = np.empty_like(d_inputs) if self._gates.carries_state else d_inputs
+        run(
+            self._gates.backward,
+            rows,
+            step.parents,
+            states[number],
+            records[number],
+            records[number + 1],
+            self._d_states,
+            self._d_carry,
+            d_inputs,
+            d_recurrent,
+        )
+
+        d_recurrent = d_recurrent.reshape(len(rows), -1)
+        parents = select(step.parents, rows)
+        if len(parents) != len(last_rows) or (parents != last_rows).any():
+            places = last_rows.searchsorted(parents)
+            d_recurrent = _sum_at(places, d_recurrent, len(last_rows))
+            self._d_carry = _sum_at(places, self._d_carry, len(last_rows))
+        self._d_states = self._through_weight(d_recurrent)
+        self._d_weight.add(d_recurrent, select(states[number], last_rows))
+        run(matrices.add_sum, self._d_bias, d_recurrent)
+
+        symbols = None if step.symbols is None else select(step.symbols, rows)
+        shares = None if step.shares is None else select(step.shares, rows)
+        return self._d_inputs.add(symbols, shares, d_inputs.reshape(len(rows), -1))
+
+    def totals(self) -> tuple[np.ndarray | None, ...]:
+        """The gradients of the first states, the embeddings, and the cell's four weights in torch's order."""
+        d_first_states = self._d_states + self._d_carry if self._gates.carries_state else self._d_states
+        d_embeddings, d_input_weight, d_input_bias = self._d_inputs.totals()
+        return d_first_states, d_embeddings, d_input_weight, self._d_weight.total(), d_input_bias, self._d_bias
+
+
+def select(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`x[rows]` for ascending rows, without a copy if that is all of them."""
+    return x if len(rows) == len(x) else x[rows]
+
+
+def _sum_at(places: np.ndarray, x: np.ndarray, n_rows: int) -> np.ndarray:
+    sums = zeros(n_rows, x.shape[1])
+    run(matrices.add_at, sums, places, x)
+    return sums
