@@ -83,7 +83,7 @@ class GameConfig:
         for name, one in flags_of(self).items():
             source = getattr(self, name)
             if one.source == "data" and getattr(source, "ndim", False):
-                from egg_icc.data.readers.frames import store_frame
+                from egg_icc.data.frame_cache import store_frame
 
                 self._normalise(name, store_frame(source))
 
