@@ -11,13 +11,13 @@ if TYPE_CHECKING:
     from egg_icc.games.catalogue import load_run  # noqa: F401
     from egg_icc.games.reference import Config  # noqa: F401
     from egg_icc.games.reference.game import ReferenceGame  # noqa: F401
-    from egg_icc.play import SelfPlayGame, cross_play, ease_of_teaching  # noqa: F401
+    from egg_icc.play import SelfPlayGame, cross_play, ease_of_teaching, fresh_copies, with_dual_roles  # noqa: F401
     from egg_icc.plots import plot_comparison, plot_cross_play, plot_curves, plot_positions, plot_seeds  # noqa: F401
     from egg_icc.reporting.analysis import analyse, plot_measure  # noqa: F401
-    from egg_icc.runs.agent_run import Run  # noqa: F401
     from egg_icc.runs.config import TrainingConfig  # noqa: F401
     from egg_icc.runs.game import Game  # noqa: F401
     from egg_icc.runs.measures import Measure  # noqa: F401
+    from egg_icc.runs.run import Run  # noqa: F401
     from egg_icc.runs.setup import Setup  # noqa: F401
 
 __version__ = "0.2.0"
@@ -31,10 +31,10 @@ _NAMES = {
     "flags": ["flag"],
     "games.reference": ["Config"],
     "games.reference.game": ["ReferenceGame"],
-    "play": ["SelfPlayGame", "cross_play", "ease_of_teaching"],
+    "play": ["SelfPlayGame", "cross_play", "ease_of_teaching", "fresh_copies", "with_dual_roles"],
     "plots": ["plot_comparison", "plot_cross_play", "plot_curves", "plot_positions", "plot_seeds"],
     "reporting.analysis": ["analyse", "plot_measure"],
-    "runs.agent_run": ["Run"],
+    "runs.run": ["Run"],
     "runs.config": ["TrainingConfig"],
     "runs.game": ["Game"],
     "runs.measures": ["Measure"],

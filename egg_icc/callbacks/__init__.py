@@ -1,5 +1,6 @@
 """Callbacks for any EGG game, on either engine."""
 
+from egg_icc.callbacks.cross_play import CrossPlay
 from egg_icc.callbacks.generations import ResetAgents
 from egg_icc.callbacks.language import AMI, TRE, BestMatch, ContextIndependence, Disentanglement, Readability, TopSim
 from egg_icc.callbacks.patience import Patience
@@ -9,6 +10,7 @@ __all__ = [
     "TRE",
     "BestMatch",
     "ContextIndependence",
+    "CrossPlay",
     "Disentanglement",
     "Patience",
     "Readability",

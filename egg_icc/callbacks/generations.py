@@ -9,10 +9,10 @@ from torch.optim import Adagrad
 from egg_icc.agents import DualRoleAgent
 from egg_icc.agents.resetting import reset_weights
 from egg_icc.engine import Callback
+from egg_icc.engine.optimiser_check import storages
 from egg_icc.errors import InputError
 from egg_icc.play.evaluation import name_items
 from egg_icc.play.lessons import learn_to_say, learn_to_understand, seeded
-from egg_icc.play.newcomers import storages
 
 
 class ResetAgents(Callback):

@@ -1,5 +1,6 @@
 """How well agents understand each other, with greedy messages of which only the symbols reach the listener."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
@@ -9,7 +10,7 @@ from torch import Tensor, nn
 
 from egg_icc.agents import DualRoleAgent, Message
 from egg_icc.agents.channel import with_noise
-from egg_icc.data.rounds import DistinctItems, shuffled, with_any_target
+from egg_icc.data.rounds import DistinctItems, with_any_target
 from egg_icc.data.variants import Variants
 from egg_icc.errors import InputError
 from egg_icc.play.pairs import Pair
@@ -60,12 +61,6 @@ def random_rounds(items: Tensor, context_size: int, rng: np.random.Generator) ->
         yield targets, items.index_select(0, contexts.flatten()).unflatten(0, contexts.shape), places
 
 
-def near_rounds(items: Tensor, variants: Variants, context_size: int, rng: np.random.Generator) -> RoundBatches:
-    for targets in _batches(items, context_size):
-        members = torch.cat([items[targets].unsqueeze(1), variants.near(items[targets], context_size - 1, rng)], dim=1)
-        yield targets, *shuffled(members, rng)
-
-
 def understand(listener: DualRoleAgent, symbols: Tensor) -> Tensor:
     """What the listener makes of each message: long `[n, L]` -> `[n, D]`."""
     with evaluating([listener]):
@@ -74,7 +69,8 @@ def understand(listener: DualRoleAgent, symbols: Tensor) -> Tensor:
 
 def as_heard(listener: DualRoleAgent, symbols: Tensor, noise: float, seed: int) -> Tensor:
     """The symbols after a noisy channel."""
-    said, generator = Message(symbols, symbols.new_zeros(len(symbols))), torch.Generator().manual_seed(seed)
+    said = Message(symbols, symbols.new_zeros(len(symbols)))
+    generator = torch.Generator().manual_seed(seed)
     return with_noise(said, noise, listener.vocab_size, listener.eos, generator).symbols
 
 
@@ -92,21 +88,28 @@ def rounds_won(
     `said` has messages `[n, L]` to send in place of each speaker's own. Each draw's number seeds its noise.
     """
     said = said or {speaker: name_items(agents[speaker], items) for speaker in {speaker for speaker, _ in pairs}}
-    heard_by: dict[int, list[int]] = {}
+    pairs_of_listener: dict[int, list[int]] = defaultdict(list)
     for index, (_, listener) in enumerate(pairs):
-        heard_by.setdefault(listener, []).append(index)
-    rows, encoded = [], dict[int, Tensor]()
+        pairs_of_listener[listener].append(index)
+
+    def understand_all(listener: int, draw: int) -> Tensor:
+        """`[n, speakers, D]`."""
+        agent = agents[listener]
+        speakers = [pairs[index][0] for index in pairs_of_listener[listener]]
+        return torch.stack([understand(agent, as_heard(agent, said[one], noise, draw)) for one in speakers], 1)
+
+    rows = []
+    encoded: dict[int, Tensor] = {}
     with evaluating(agents):
         for draw, rounds in enumerate(draws, first_draw):
             if noise or not encoded:  # what a listener makes of a message does not depend on the context
-                for to, indices in heard_by.items():
-                    messages = (as_heard(agents[to], said[pairs[index][0]], noise, draw) for index in indices)
-                    encoded[to] = torch.stack([understand(agents[to], symbols) for symbols in messages], 1)
+                encoded = {listener: understand_all(listener, draw) for listener in pairs_of_listener}
             wins = torch.zeros(len(pairs), len(items), dtype=torch.bool)
             for targets, contexts, places in rounds:
-                for to, indices in heard_by.items():  # a listener embeds a context once for all its speakers
-                    scores = agents[to].respond(encoded[to][targets], contexts.to(encoded[to].device), None)
-                    wins[torch.tensor(indices)[:, None], targets] = scores.argmax(2).T.cpu() == places
+                for listener, indices in pairs_of_listener.items():  # it embeds a context once for all its speakers
+                    messages = encoded[listener][targets]
+                    scores = agents[listener].respond(messages, contexts.to(messages.device), None)
+                    wins[torch.tensor(indices).unsqueeze(1), targets] = scores.argmax(2).T.cpu() == places
             rows.append(wins)
     return torch.stack(rows)
 
@@ -148,7 +151,8 @@ def cross_play(
     if n_draws < 1:
         raise InputError(f"n_draws must be at least 1, not {n_draws}")
     DistinctItems(items).check_context(context_size)
-    rng, everyone = np.random.default_rng(seed), range(len(agents))
+    rng = np.random.default_rng(seed)
+    everyone = range(len(agents))
     draws = (random_rounds(items, context_size, rng) for _ in range(n_draws))
     pairs = [(speaker, listener) for speaker in everyone for listener in everyone]
     return rounds_won(agents, pairs, items, draws).double().mean((0, 2)).view(len(agents), -1).float()

@@ -16,7 +16,8 @@ from egg_icc.play.evaluation import name_items
 from egg_icc.play.losses import pointing_loss
 from egg_icc.play.signalling import check_pointing_agents
 
-_BATCH, _LR = 64, 0.003
+_BATCH_SIZE = 64
+_LR = 0.003
 
 
 def saying_loss(agent: DualRoleAgent, items: Tensor, messages: Tensor, generator: torch.Generator | None) -> Tensor:
@@ -42,7 +43,8 @@ def understanding_loss(
     agent: DualRoleAgent, items: Tensor, messages: Tensor, others: Tensor, generator: torch.Generator | None
 ) -> Tensor:
     """`[B]`: the agent's loss at finding each message's item among all the `items` and the `others` `[m, F]`."""
-    candidates, places = torch.cat([items, others]), torch.arange(len(items), device=items.device)
+    candidates = torch.cat([items, others])
+    places = torch.arange(len(items), device=items.device)
     prints = fingerprints(candidates)
     is_twin = (prints[: len(items), None] == prints).fill_diagonal_(False).to(items.device)
     scores = agent.score_all(agent.encode(messages, generator), candidates, None)
@@ -58,7 +60,7 @@ def seeded(*seed: int) -> Iterator[np.random.Generator]:
         yield rng
 
 
-def _steps(
+def _training_steps(
     agent: DualRoleAgent, n_items: int, n_steps: int, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, torch.Generator]]:
     """Each step's rows, and a generator for dropout. Between two of them, Adam follows the gradient that was found."""
@@ -66,14 +68,14 @@ def _steps(
     generator = torch.Generator(next(agent.parameters()).device).manual_seed(int(rng.integers(2**63)))
     for _ in range(n_steps):
         with torch.enable_grad():
-            yield rng.choice(n_items, min(_BATCH, n_items), replace=False), generator
+            yield rng.choice(n_items, min(_BATCH_SIZE, n_items), replace=False), generator
         optimiser.step()
         optimiser.zero_grad()
 
 
 def learn_to_say(agent: DualRoleAgent, items: Tensor, messages: Tensor, n_steps: int, rng: np.random.Generator) -> None:
     device = next(agent.parameters()).device
-    for rows, generator in _steps(agent, len(items), n_steps, rng):
+    for rows, generator in _training_steps(agent, len(items), n_steps, rng):
         saying_loss(agent, items[rows].to(device), messages[rows].to(device), generator).mean().backward()
 
 
@@ -86,9 +88,11 @@ def learn_to_understand(
     rng: np.random.Generator,
 ) -> Tensor:
     """Play as the listener. Returns `[n_steps]`: the share of each step's rounds that it won, before it learnt."""
-    device, distinct, won = next(agent.parameters()).device, DistinctItems(items), []
+    device = next(agent.parameters()).device
+    distinct = DistinctItems(items)
     distinct.check_context(context_size)
-    for rows, generator in _steps(agent, len(items), n_steps, rng):
+    won = []
+    for rows, generator in _training_steps(agent, len(items), n_steps, rng):
         contexts, places = distinct.draw_contexts(rows, context_size, rng)
         encoded = agent.encode(messages[rows].to(device), generator)
         scores = agent.respond(encoded.unsqueeze(1), items[contexts].to(device), None).squeeze(1)
@@ -116,9 +120,11 @@ def ease_of_teaching(
     check_pointing_agents([speaker])
     if min(n_listeners, n_steps) < 1:
         raise InputError(f"n_listeners and n_steps must be at least 1, not {n_listeners} and {n_steps}")
-    messages, listener, curves = name_items(speaker, items), copy.deepcopy(speaker), []
+    messages = name_items(speaker, items)
+    listener = copy.deepcopy(speaker)
     if not all(weights.requires_grad for weights in listener.encoder.parameters()):
         listener.requires_grad_()  # the copy of a frozen speaker must still forget, and learn
+    curves = []
     for number in range(n_listeners):
         with seeded(seed, number) as rng:
             listener.reset()

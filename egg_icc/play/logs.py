@@ -15,11 +15,21 @@ _FIELDS = ("sender_input", "receiver_input", "labels", "message", "receiver_outp
 
 def logged(strategy: LoggingStrategy | None, aux: dict[str, Any], aux_input: Any, **fields: Any) -> Interaction:
     """What the strategy keeps, by default everything. EGG can join only tensors, so any other value is left out."""
-    kept: dict[str, Any] = {name: fields[name] if _stores(strategy, name) else None for name in _FIELDS}
-    kept = {name: _detached(value) if _joins(value) else None for name, value in kept.items()}
+    kept: dict[str, Any] = dict.fromkeys(_FIELDS)
+    for name in _FIELDS:
+        if _stores(strategy, name) and _can_be_joined(fields[name]):
+            kept[name] = _detached(fields[name])
     # An `aux_input` of None would break `+` and `dump_interactions`.
     given = aux_input if isinstance(aux_input, dict) and _stores(strategy, "aux_input") else {}
-    return Interaction(aux=aux, aux_input={name: _detached(x) for name, x in given.items() if _joins(x)}, **kept)
+    kept["aux_input"] = {name: _detached(value) for name, value in given.items() if _can_be_joined(value)}
+    return Interaction(aux=aux, **kept)
+
+
+def as_logged(value: Any, device: torch.device) -> Tensor:
+    """A value of `aux` as EGG can join and average it: a detached float tensor with at least one dimension."""
+    if not isinstance(value, Tensor):
+        value = torch.as_tensor(value, device=device)
+    return torch.atleast_1d(_detached(value).float())
 
 
 def training_default(sender_input: Any) -> LoggingStrategy | None:
@@ -29,32 +39,35 @@ def training_default(sender_input: Any) -> LoggingStrategy | None:
     return None
 
 
-class Joinable:
-    """Keeps training's logs fit to be joined. What changes its shape between batches is left out of them all."""
+class TrainingLog:
+    """Keeps an epoch's logs fit to be joined. A field that changes its shape between batches is left out of all."""
 
     def __init__(self) -> None:
         self._earlier: WeakValueDictionary[int, Interaction] = WeakValueDictionary()
         self._shapes: dict[str, Any] = {}
         self._left_out: set[str] = set()
 
-    def __call__(self, interaction: Interaction) -> Interaction:
+    def add(self, interaction: Interaction) -> Interaction:
         shapes = {name: _row_shape(value) for name, value in fields_of(interaction).items()}
-        uneven = {name for name in shapes if self._earlier and shapes[name] != self._shapes[name]} - self._left_out
-        if uneven:
+        changed = {name for name in shapes if self._earlier and shapes[name] != self._shapes[name]}
+        newly_uneven = changed - self._left_out
+        self._shapes = shapes
+        self._earlier[id(interaction)] = interaction
+        self._left_out |= newly_uneven
+
+        if newly_uneven:
             warnings.warn(
-                f"batches differ in {', '.join(sorted(uneven))}, so training's logs leave that out; "
+                f"batches differ in {', '.join(sorted(newly_uneven))}, so training's logs leave that out; "
                 "pad the batches alike, or give a train_logging_strategy",
                 stacklevel=2,
             )
-        self._shapes, self._earlier[id(interaction)] = shapes, interaction
-        self._left_out |= uneven
-        for one in self._earlier.values() if uneven else [interaction]:
+        for logs in self._earlier.values() if newly_uneven else [interaction]:
             for name in self._left_out:
-                setattr(one, name, {} if name == "aux_input" else None)
+                setattr(logs, name, {} if name == "aux_input" else None)
         return interaction
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
-        return Joinable, ()
+        return TrainingLog, ()
 
 
 def _row_shape(value: Any) -> Any:
@@ -71,7 +84,7 @@ def _detached(x: Tensor) -> Tensor:
     return x.detach() if x.requires_grad else x
 
 
-def _joins(value: Any) -> bool:
+def _can_be_joined(value: Any) -> bool:
     return isinstance(value, Tensor) and value.dim() > 0
 
 

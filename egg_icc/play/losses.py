@@ -1,13 +1,16 @@
 """The reference game's loss, term by term. Each term has a value for each round: `[B]`."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from egg_icc.agents import DualRoleAgent, Message
-from egg_icc.agents.calling import Aux
+from egg_icc.agents.calling import Aux, map_tensors, tensors_in
+from egg_icc.data.rounds import fingerprints
+from egg_icc.errors import InputError
 from egg_icc.play.pairs import Pair
 
 Costs = Mapping[Pair, Tensor]
@@ -33,7 +36,8 @@ def imitation_loss(
     listener: DualRoleAgent, heard: Message, targets: Tensor, aux_input: Aux, generator: torch.Generator | None
 ) -> Tensor:
     """The listener's loss, per symbol, at saying what it heard for the target. No gradient reaches the speaker."""
-    return -listener.log_prob(heard.symbols, targets, aux_input=aux_input, generator=generator) / heard.lengths.detach()
+    log_prob = listener.log_prob(heard.symbols, targets, aux_input=aux_input, generator=generator)
+    return -log_prob / heard.lengths.detach()
 
 
 def reinforce_loss(cost: Tensor, said: Message, entropy_bonus: float) -> Tensor:
@@ -42,3 +46,27 @@ def reinforce_loss(cost: Tensor, said: Message, entropy_bonus: float) -> Tensor:
     advantage = (cost - cost.mean()).detach()
     surrogate = advantage * said.log_probs.sum(1) - entropy_bonus * said.entropies.sum(1) / said.lengths
     return surrogate - surrogate.detach()  # the logged loss stays the game's own
+
+
+def in_batch_scores(
+    listener: DualRoleAgent, encoded: Tensor, targets: Any, contexts: Any, places: Tensor, aux_input: Aux
+) -> Tensor:
+    """`[B, N, B]`: the scores of every round's target, as further distractors for the messages `encoded` `[B, N, D]`.
+
+    The listener sees each target as its own context shows it, which may differ from the speaker's view. A round's own
+    target, and any that equals it in either view, gets no chance.
+    """
+    rounds = torch.arange(len(places), device=places.device)
+    as_the_listener_sees = map_tensors(lambda part: part[rounds, places], contexts)
+    is_target = _equal_rows(targets) | _equal_rows(as_the_listener_sees)
+    scores = listener.score_all(encoded, as_the_listener_sees, aux_input)
+    return scores.masked_fill(is_target.unsqueeze(1).to(scores.device), -torch.inf)
+
+
+def _equal_rows(items: Any) -> Tensor:
+    """Bool `[B, B]`."""
+    parts = list(tensors_in(items))
+    if not parts or len({part.shape[:1] for part in parts}) > 1:
+        raise InputError("in_batch must compare the targets, so each of their tensors needs a row for each round")
+    prints = torch.stack([fingerprints(part) for part in parts], 1)
+    return (prints.unsqueeze(1) == prints).all(2)

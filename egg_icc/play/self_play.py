@@ -1,37 +1,46 @@
 """Self-play for any EGG game."""
 
-import itertools
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from egg_icc.agents import DualRoleAgent
-from egg_icc.agents.calling import map_tensors
+from egg_icc.agents.calling import Aux, map_tensors
 from egg_icc.engine import Interaction, LoggingStrategy
+from egg_icc.engine.optimiser_check import OptimiserWatch
 from egg_icc.errors import InputError
-from egg_icc.play.logs import Joinable, fields_of, logged, training_default
-from egg_icc.play.newcomers import Newcomers
-from egg_icc.play.pairs import Pair, check_separate, checked_pairs
-from egg_icc.play.seats import (
-    AgentList,
-    GameFactory,
-    Seated,
-    as_pair,
-    assign,
-    check_channels,
-    check_game_suits,
-    games_with_tensors,
-    holder_of,
-    mend_lengths,
-    new_seat,
-)
+from egg_icc.play.evaluation import evaluating
+from egg_icc.play.imitation import Utterance, imitation_loss, recording, symbol_chooser
+from egg_icc.play.logs import TrainingLog, as_logged, fields_of, logged, training_default
+from egg_icc.play.pairings import MakeGame, Pairings
+from egg_icc.play.pairs import Pair, checked_pairs
+from egg_icc.play.role_views import role_view
+from egg_icc.play.seats import AgentList, log_true_lengths
+from egg_icc.play.temperature import CommonTemperature, temperature_holder
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Agent = DualRoleAgent | tuple[nn.Module, nn.Module]
 
-_OWN = {"agents", "extras", "pairs", "weight", "training", "log_training", *dir(nn.Module)}
-_OWN |= {"train_logging_strategy", "test_logging_strategy"}
+
+class Batch(NamedTuple):
+    sender_input: Any
+    labels: Any
+    receiver_input: Any = None
+    aux_input: Aux = None
+
+
+class Outcome(NamedTuple):
+    """What came of one pairing's game."""
+
+    loss: Tensor
+    interaction: Interaction
+    utterance: Utterance | None
 
 
 class SelfPlayGame(nn.Module):
@@ -41,17 +50,21 @@ class SelfPlayGame(nn.Module):
     with its `aux` averaged over the pairs. Evaluation also plays every other pairing, and logs each under names such
     as `acc_1to0`. An agent that is put into `game.agents` plays from the next batch on.
 
+    `imitation` weighs each listener's loss, per symbol, at saying what it heard with its own sender.
+
     It logs what the wrapped game logs, as far as the logging strategies keep it. Without a strategy, training
     leaves out only inputs that are pictures, and with `log_training` not even those.
     """
 
     def __init__(
         self,
-        make_game: Callable[[nn.Module, nn.Module], nn.Module],
+        make_game: MakeGame,
         agents: Sequence[Agent],
         pairs: Iterable[Sequence[int]] = ((0, 1),),
         weight: float = 1.0,
         *,
+        imitation: float = 0.0,
+        kernels: Literal["auto", "off"] = "auto",
         log_training: bool = False,
         train_logging_strategy: LoggingStrategy | None = None,
         test_logging_strategy: LoggingStrategy | None = None,
@@ -59,157 +72,187 @@ class SelfPlayGame(nn.Module):
         super().__init__()
         if isinstance(make_game, nn.Module) or not callable(make_game):
             raise InputError("expected a function make_game(sender, receiver), since each pairing needs its own game")
-        if weight < 0:
-            raise InputError(f"weight cannot be negative, but is {weight}")
-        self._factory, self._assigned = GameFactory(make_game), dict[str, Any]()
-        # The games stay outside the module tree: there, every step over it would visit all N x N of them.
-        self._seats: list[Seated] = []
-        self._games: dict[Pair, nn.Module] = {}
-        self.pairs, self.weight, self.log_training = checked_pairs(pairs, len(agents)), weight, log_training
-        self.train_logging_strategy, self.test_logging_strategy = train_logging_strategy, test_logging_strategy
+        if min(weight, imitation) < 0:
+            raise InputError(f"weight and imitation cannot be negative, but are {weight} and {imitation}")
+        if kernels not in ("auto", "off"):
+            raise InputError(f"kernels must be one of auto, off, not {kernels!r}")
+        self.pairs = checked_pairs(pairs, len(agents))
+        self.weight = weight
+        self.imitation = imitation
+        self.kernels = kernels
+        self.log_training = log_training
+        self.train_logging_strategy = train_logging_strategy
+        self.test_logging_strategy = test_logging_strategy
         self.agents = AgentList(agents)
-        self._watched_senders: list[tuple[Any, Any]] = []
-        self._temperature_for_all: list[Any] = []
-        self._joinable, self._newcomers = Joinable(), Newcomers()
-        self._seat_newcomers()
+        self.extras = nn.ModuleList()
+        self._temperature = CommonTemperature()
+        self._training_log = TrainingLog()
+        self._optimiser_watch = OptimiserWatch()
+        self._pairings = Pairings(make_game)
+        self._seat_agents()
 
-    def _seat_newcomers(self) -> None:
-        """Build the games of each agent that was not there at the last batch. The other games keep their state."""
-        occupants = [(agent,) if isinstance(agent, DualRoleAgent) else as_pair(agent) for agent in self.agents]
-        if occupants == [seat.occupant for seat in self._seats]:
-            return
-        checked_pairs(self.pairs, len(occupants))
-        check_separate(list(self.agents))
-        kept = {i for i, (now, seat) in enumerate(zip(occupants, self._seats, strict=False)) if now == seat.occupant}
-        seats = [self._seats[i] if i in kept else new_seat(occupant) for i, occupant in enumerate(occupants)]
-        check_channels([(seat.sender, seat.receiver) for seat in seats])
-        games: dict[Pair, nn.Module] = {}
-        for pair in itertools.product(range(len(seats)), range(len(seats))):
-            games[pair] = self._games[pair] if kept >= set(pair) else self._new_game(*(seats[i] for i in pair))
-        for newcomer in set(range(len(seats))) - kept if self._seats else ():
-            self.agents[newcomer].train(self.training)
-        self._newcomers.replace(*([part for seat in some for part in seat.occupant] for some in (self._seats, seats)))
-        self._seats, self._games = seats, games
-        self.extras = nn.ModuleList(games_with_tensors(games.values(), self.agents))
-        self._spread_temperature()
+    def forward(
+        self, sender_input: Any, labels: Any, receiver_input: Any = None, aux_input: Aux = None
+    ) -> tuple[Tensor, Interaction]:
+        self._temperature.follow_leader()
+        self._seat_agents()
+        if self.training:
+            self._optimiser_watch.before_training(self)
+        batch = Batch(sender_input, labels, receiver_input, aux_input)
+        imitates = self.training and self.imitation > 0
 
-    def _spread_temperature(self) -> None:
-        """Pass on a temperature that was set for all, and note that of `game.sender`.
+        with self._fast_path():
+            outcomes = self._play(self._pairings_to_play(), batch, record=imitates)
+            terms = [weight * outcomes[pair].loss for pair, weight in self._loss_weights().items()]
+            for speaker, listener in self.pairs if imitates else ():
+                heard = outcomes[speaker, listener].utterance
+                own = outcomes[listener, listener].utterance
+                assert heard is not None and own is not None
+                terms.append(self.imitation * imitation_loss(heard, own))
+        return sum(terms[1:], terms[0]), self._log(outcomes, batch)
 
-        The first of these is still watched after its agent has left, since a `TemperatureUpdater` may hold it.
+    def cross_play(self, batches: Iterable[Any]) -> "pd.DataFrame":
+        """A row for each `speaker` and `listener`, with the mean of each value in `aux` over the batches.
+
+        The agents play in evaluation mode. Their mode and torch's generator stay as they were.
         """
-        for seat in self._seats if self._temperature_for_all else ():
-            seat.sender.temperature = self._temperature_for_all[0]
-        watched = [sender for sender, _ in self._watched_senders[:1]] + [self._seats[self.pairs[0][0]].sender]
-        self._watched_senders = [(sender, getattr(sender, "temperature", None)) for sender in watched]
+        import pandas as pd
 
-    def _new_game(self, speaker: Seated, listener: Seated) -> nn.Module:
-        game = self._factory(speaker.sender, listener.receiver)
-        for name, value in self._assigned.items():
-            assign(game, name, value)
-        check_game_suits(game, speaker.sender)
-        return game
+        self._seat_agents()
+        device = next(self.parameters()).device
+        games = self._pairings.games
+        values: dict[Pair, dict[str, list[Tensor]]] = {pair: defaultdict(list) for pair in games}
+        n_batches = 0
+        with torch.random.fork_rng(devices=[]), evaluating([self, *games.values()]):
+            for given in batches:
+                n_batches += 1
+                batch = Batch(*map_tensors(lambda part: part.to(device), tuple(given)))
+                with self._fast_path():
+                    outcomes = self._play(list(games), batch)
+                for pair, outcome in outcomes.items():
+                    for name, value in outcome.interaction.aux.items():
+                        values[pair][name].append(value.flatten())
+        if not n_batches:
+            raise InputError("cross_play got no batches; give it a list or a loader, and not a used-up iterator")
+        rows = []
+        for (speaker, listener), aux in values.items():
+            means = {name: torch.cat(parts).mean().item() for name, parts in aux.items()}
+            rows.append({"speaker": speaker, "listener": listener, **means})
+        return pd.DataFrame(rows)
 
-    # Zoo code reads these three, and assigns the loss.
+    def _loss_weights(self) -> dict[Pair, float]:
+        """Eq. 1 for the pairs, and Eq. 2 for each agent with itself."""
+        weights = dict.fromkeys(self.pairs, 1.0)
+        for agent in range(len(self.agents)) if self.weight else ():
+            weights[agent, agent] = weights.get((agent, agent), 0.0) + self.weight
+        return weights
+
+    def _pairings_to_play(self) -> list[Pair]:
+        """The first pair comes first."""
+        pairings = list(self._loss_weights())
+        if not self.training:
+            pairings += self._pairings.games
+        elif self.imitation:  # a listener's own game shows what its sender takes as input
+            pairings += [(listener, listener) for _, listener in self.pairs]
+        return list(dict.fromkeys(pairings))
+
+    def _play(self, pairings: list[Pair], batch: Batch, record: bool = False) -> dict[Pair, Outcome]:
+        # A loss may write to aux_input. The first pair writes to the batch's own, and the others to copies.
+        untouched = map_tensors(Tensor.clone, batch.aux_input or {})
+        outcomes = {}
+        for pair in pairings:
+            game = self._pairings.games[pair]
+            sender = self._pairings.seats[pair[0]].sender
+            if game.training != self.training:
+                game.train(self.training)
+            has_own = pair == self.pairs[0] and batch.aux_input is not None
+            aux_input = batch.aux_input if has_own else map_tensors(Tensor.clone, untouched)
+            with recording(sender) if record else nullcontext() as utterance:
+                loss, interaction = game(*batch._replace(aux_input=aux_input))
+            log_true_lengths(interaction, sender)
+            interaction.aux = {name: as_logged(value, loss.device) for name, value in interaction.aux.items()}
+            outcomes[pair] = Outcome(loss, interaction, utterance)
+        return outcomes
+
+    def _fast_path(self) -> AbstractContextManager[Any]:
+        return nullcontext()
+
+    def _log(self, outcomes: dict[Pair, Outcome], batch: Batch) -> Interaction:
+        fields = fields_of(outcomes[self.pairs[0]].interaction)
+        aux = self._aux_of_the_pairs(outcomes)
+        if not self.training:
+            for (speaker, listener), outcome in outcomes.items():
+                aux |= {f"{name}_{speaker}to{listener}": value for name, value in outcome.interaction.aux.items()}
+            return logged(self.test_logging_strategy, aux, **fields)
+        if self.train_logging_strategy is not None:
+            return logged(self.train_logging_strategy, aux, **fields)
+        strategy = None if self.log_training else training_default(batch.sender_input)
+        return self._training_log.add(logged(strategy, aux, **fields))
+
+    def _aux_of_the_pairs(self, outcomes: dict[Pair, Outcome]) -> dict[str, Tensor]:
+        first, *others = (outcomes[pair].interaction.aux for pair in self.pairs)
+        if not others:
+            return dict(first)
+        return {name: torch.stack([aux[name] for aux in (first, *others)]).mean(0) for name in first}
+
+    def _seat_agents(self) -> None:
+        """Give an agent that has just been put into `agents` its games, its mode and its temperature."""
+        checked_pairs(self.pairs, len(self.agents))
+        before = [seat.modules for seat in self._pairings.seats]
+        if not self._pairings.seat(self.agents):
+            return
+        for agent, seat in zip(self.agents, self._pairings.seats, strict=True):
+            if before and seat.modules not in before:
+                agent.train(self.training)
+            if self.imitation:
+                symbol_chooser(seat.sender)
+        self.extras = nn.ModuleList(self._pairings.games_with_own_tensors())
+        self._temperature.seat([seat.sender for seat in self._pairings.seats], leader=self.pairs[0][0])
+        self._optimiser_watch.agents_changed(self)
+
+    # What a script does with a stock game
+
     @property
     def sender(self) -> Any:
-        self._seat_newcomers()
-        return self._seats[self.pairs[0][0]].sender
+        """The first pair's. Its `parameters()` are those of every agent's sender."""
+        self._seat_agents()
+        return role_view("sender", self._pairings.seats, self.pairs[0])
 
     @property
     def receiver(self) -> Any:
-        self._seat_newcomers()
-        return self._seats[self.pairs[0][1]].receiver
-
-    @property
-    def loss(self) -> Any:
-        return self._games[self.pairs[0]].loss
+        """The first pair's. Its `parameters()` are all of the agents' that `sender` does not give."""
+        self._seat_agents()
+        return role_view("receiver", self._pairings.seats, self.pairs[0])
 
     @property
     def temperature(self) -> Any:
         """Setting it reaches every agent. So does setting `game.sender.temperature`, from the next batch."""
-        return self.sender.temperature
+        return temperature_holder(self.sender).temperature
+
+    def __getattr__(self, name: str) -> Any:
+        if self._is_a_setting_of_the_games(name):
+            return self._pairings.setting(self.pairs[0], name)
+        return super().__getattr__(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        # A property's setter would not do: `nn.Module` keeps a value that is a module for itself.
-        games = self.__dict__.get("_games", {})
+        # Properties with setters would not do: `nn.Module` keeps a value that is a module or a parameter for itself.
         if name in ("sender", "receiver"):
             raise InputError(
                 f"every agent here has a {name}; replace an agent instead, as in game.agents[0] = newcomer"
             )
         if name == "temperature":
-            self._temperature_for_all = [value]
-            self._seat_newcomers()
-            self._spread_temperature()
-        elif games and (name == "loss" or self._is_wrapped(name)):
-            self._assigned[name] = value  # the wrapped games' own, such as their length_cost
-            for game in games.values():
-                assign(game, name, value)
-            if name == "length_cost":
-                check_game_suits(games[self.pairs[0]], self._seats[self.pairs[0][0]].sender)
-            self.extras = nn.ModuleList(games_with_tensors(games.values(), self.agents))
+            self._seat_agents()
+            self._temperature.set(value)
+        elif self._is_a_setting_of_the_games(name):
+            self._pairings.change_setting(name, value)
+            self.extras = nn.ModuleList(self._pairings.games_with_own_tensors())
         else:
             super().__setattr__(name, AgentList(value) if name == "agents" else value)
 
-    def __getattr__(self, name: str) -> Any:
-        assigned = self.__dict__.get("_assigned", {})
-        if name in assigned:
-            return assigned[name]
-        value = getattr(holder_of(self._games[self.pairs[0]], name), name) if self._is_wrapped(name) else None
-        return value if isinstance(value, int | float) else super().__getattr__(name)
-
-    def _is_wrapped(self, name: str) -> bool:
-        """Whether this is a setting of the wrapped games."""
-        if name in _OWN or name.startswith("_") or not self.__dict__.get("_games"):
+    def _is_a_setting_of_the_games(self, name: str) -> bool:
+        """Such as their `loss` or their `length_cost`."""
+        own = vars(self)
+        if name.startswith("_") or "_pairings" not in own:
             return False
-        return hasattr(holder_of(self._games[self.pairs[0]], name), name)
-
-    def forward(
-        self, sender_input: Any, labels: Any, receiver_input: Any = None, aux_input: dict[str, Tensor] | None = None
-    ) -> tuple[Tensor, Interaction]:
-        for sender, was in self._watched_senders:
-            if isinstance(was, int | float) and sender.temperature != was:
-                self.__setattr__("temperature", sender.temperature)
-                break
-        self._seat_newcomers()
-        if self.training:
-            self._newcomers.check()
-        weights = dict.fromkeys(self.pairs, 1.0)
-        if self.weight:
-            weights |= {(a, a): weights.get((a, a), 0.0) + self.weight for a in range(len(self.agents))}
-
-        # A loss may write to aux_input. The first pair writes to the batch's own, and the others to copies.
-        losses, auxes, untouched = [], {}, map_tensors(Tensor.clone, aux_input or {})
-        for pair in weights if self.training else dict.fromkeys([*weights, *self._games]):
-            game, is_first = self._games[pair], pair == self.pairs[0]
-            if game.training != self.training:
-                game.train(self.training)
-            given = aux_input if is_first and aux_input is not None else map_tensors(Tensor.clone, untouched)
-            loss, interaction = game(sender_input, labels, receiver_input, given)
-            if pair in weights:
-                losses.append(weights[pair] * loss)
-            mend_lengths(interaction, self._seats[pair[0]].sender)
-            if is_first:
-                fields = fields_of(interaction)
-            auxes[pair] = {name: _as_log(value, loss) for name, value in interaction.aux.items()}
-
-        aux = {name: _mean([auxes[pair][name] for pair in self.pairs]) for name in auxes[self.pairs[0]]}
-        if not self.training:
-            aux |= {f"{name}_{s}to{r}": value for (s, r), one in auxes.items() for name, value in one.items()}
-        interaction = logged(self._strategy(sender_input), aux, **fields)
-        by_default = self.training and self.train_logging_strategy is None
-        return torch.stack(losses).sum(0), self._joinable(interaction) if by_default else interaction
-
-    def _strategy(self, sender_input: Any) -> LoggingStrategy | None:
-        if not self.training:
-            return self.test_logging_strategy
-        return self.train_logging_strategy or (None if self.log_training else training_default(sender_input))
-
-
-def _as_log(value: Any, like: Tensor) -> Tensor:
-    """What EGG can join and average: a detached float tensor with at least one dimension."""
-    return torch.atleast_1d(torch.as_tensor(value, device=like.device).detach().float())
-
-
-def _mean(values: list[Tensor]) -> Tensor:
-    return values[0] if len(values) == 1 else torch.stack(values).mean(0)
+        is_own = name in own or name in own["_modules"] or hasattr(type(self), name)
+        return not is_own and self._pairings.has_setting(name)

@@ -9,20 +9,20 @@ import torch
 from torch import Tensor, nn
 
 from egg_icc.agents import DualRoleAgent, Message
-from egg_icc.agents.calling import Aux, tensors_in
+from egg_icc.agents.calling import Aux
 from egg_icc.agents.channel import END, still_speaking, with_noise
 from egg_icc.agents.temperature import SharesTemperature
-from egg_icc.data.rounds import fingerprints
 from egg_icc.engine import Interaction, LoggingStrategy
+from egg_icc.engine.optimiser_check import OptimiserWatch
 from egg_icc.errors import InputError
-from egg_icc.play.logs import Joinable, LoggedSymbols, logged, training_default
+from egg_icc.play.logs import LoggedSymbols, TrainingLog, logged, training_default
 from egg_icc.play.losses import (
     eq1_communication_loss,
     eq2_self_play_loss,
     imitation_loss,
+    in_batch_scores,
     reinforce_loss,
 )
-from egg_icc.play.newcomers import Newcomers
 from egg_icc.play.pairs import Pair, check_alike, check_separate, checked_pairs, sampled
 
 
@@ -49,98 +49,42 @@ class SignallingGame(SharesTemperature, ABC):
         test_logging_strategy: LoggingStrategy | None = None,
     ) -> None:
         super().__init__()
-        if min(self_play, imitation, length_cost, entropy_bonus) < 0:
-            raise InputError("self_play, imitation, length_cost and entropy_bonus cannot be negative")
         self.agents: Sequence[DualRoleAgent] = nn.ModuleList(agents)  # type: ignore[assignment]
-        self._checked: list[DualRoleAgent] = []
-        self._joinable, self._newcomers = Joinable(), Newcomers()
-        self._check_agents()
-        if not 0 <= noise <= 1 or (noise and agents[0].vocab_size - agents[0].eos < 2):
-            raise InputError(f"noise must be from 0 to 1, not {noise}, and needs two symbols besides the end symbol")
-        self.pairs, self.noise = checked_pairs(pairs, len(agents)), noise
-        if pairs_per_step is not None and pairs_per_step not in range(1, len(self.pairs) + 1):
-            raise InputError(f"pairs_per_step must be from 1 to {len(self.pairs)}, the pairs, not {pairs_per_step!r}")
+        self.pairs = checked_pairs(pairs, len(agents))
+        self.self_play = self_play
         self.pairs_per_step = pairs_per_step
-        self.train_logging_strategy, self.test_logging_strategy = train_logging_strategy, test_logging_strategy
-        self.self_play, self.imitation, self.in_batch = self_play, imitation, in_batch
-        self.length_cost, self.entropy_bonus, self.generator = length_cost, entropy_bonus, generator
-
-    def speakers(self) -> Sequence[DualRoleAgent]:
-        """So that `TemperatureUpdater(game)` anneals every agent."""
-        return self.agents
-
-    def _check_agents(self) -> None:
-        """Also a newcomer, who was put in another's place."""
-        if (agents := list(self.agents)) != self._checked:
-            check_pointing_agents(agents)
-            check_separate(agents)
-            for agent in agents if self._checked else ():
-                if agent not in self._checked:
-                    agent.train(self.training)
-                    agent.temperature = next(iter(self._temperature_for_all), agent.temperature)
-            self._newcomers.replace(self._checked, agents)
-            self._checked = agents
-        if self.training:
-            self._newcomers.check()
+        self.imitation = imitation
+        self.in_batch = in_batch
+        self.noise = noise
+        self.length_cost = length_cost
+        self.entropy_bonus = entropy_bonus
+        self.generator = generator
+        self.train_logging_strategy = train_logging_strategy
+        self.test_logging_strategy = test_logging_strategy
+        self._seated: list[DualRoleAgent] = []
+        self._training_log = TrainingLog()
+        self._optimiser_watch = OptimiserWatch()
+        self._seat_agents()
+        self._check_settings()
 
     def forward(
-        self,
-        sender_input: Tensor,
-        labels: Tensor,
-        receiver_input: Tensor | None = None,
-        aux_input: dict[str, Tensor] | None = None,
+        self, sender_input: Tensor, labels: Tensor, receiver_input: Tensor | None = None, aux_input: Aux = None
     ) -> tuple[Tensor, Interaction]:
-        targets, places = sender_input, labels
-        self._check_agents()
-        pairs, present = self._pairs_to_play(aux_input), list(range(len(self.agents)))
-        if self.training and self.pairs_per_step:
-            pairs = sampled(pairs, self.pairs_per_step, self.generator)
-            present = sorted({agent for pair in pairs for agent in pair})
-        if self.training:
-            others = [(agent, agent) for agent in present] if self.self_play else []
-        else:
-            others = [(listener, speaker) for speaker, listener in pairs]
-
-        loss, first, answers = self._step(pairs, others, targets, places, receiver_input, aux_input)
-
-        def accuracy(among: list[Pair]) -> Tensor:
-            return torch.stack([self._won(answers[pair], targets, places) for pair in among]).float().mean(0)
-
-        aux = {"acc": accuracy(pairs)}
-        if others:
-            aux["acc_self" if self.training else "acc_swapped"] = accuracy(others)
-        lengths = first.lengths
-        if self.agents[0].eos:  # noise may have moved the end
-            lengths = aux["length"] = still_speaking((first.symbols == END).to(lengths.dtype)).sum(1)
-        interaction = logged(
-            (self.train_logging_strategy or training_default(targets)) if self.training else self.test_logging_strategy,
-            aux,
-            aux_input,
-            sender_input=targets,
-            receiver_input=receiver_input,
-            labels=places,
-            message=first.symbols.as_subclass(LoggedSymbols),
-            receiver_output=answers[pairs[0]],
-            message_length=lengths,
-        )
-        by_default = self.training and self.train_logging_strategy is None
-        return loss, self._joinable(interaction) if by_default else interaction
-
-    def _step(
-        self, pairs: list[Pair], others: list[Pair], targets: Tensor, places: Tensor, contexts: Any, aux_input: Aux
-    ) -> tuple[Tensor, Message, dict[Pair, Tensor]]:
-        """The loss, the first pair's message, and each pair's answer. In training, the `others` are self-play."""
-        # A speaker's one message serves all its listeners, itself included.
+        targets, places, contexts = sender_input, labels, receiver_input
+        self._prepare(targets, places)
+        pairs = self._pairs_to_play(aux_input)
+        others = self._self_play_pairs(pairs) if self.training else [(listener, speaker) for speaker, listener in pairs]
         played = list(dict.fromkeys(pairs + others))
+
+        # A speaker's one message serves all its listeners, itself included.
         speakers = dict.fromkeys(speaker for speaker, _ in played)
-        said = {s: self.agents[s].speak(targets, aux_input, generator=self.generator) for s in speakers}
-        n_rounds = len(said[pairs[0][0]].symbols)
-        if getattr(places, "shape", None) != (n_rounds,) or places.dtype != torch.long:
-            given = list(places.shape) if isinstance(places, Tensor) else type(places).__name__
-            raise InputError(f"expected labels as long [{n_rounds}], the targets' places, not {given}")
+        said = {
+            speaker: self.agents[speaker].speak(targets, aux_input, generator=self.generator) for speaker in speakers
+        }
         heard = {speaker: self._through_channel(message) for speaker, message in said.items()}
-        scores, losses = self._play(played, heard, targets, places, contexts, aux_input)
-        costs = {pair: self._with_channel_costs(losses[pair], said[pair[0]]) for pair in played}
+        scores, task_losses = self._play(played, heard, targets, places, contexts, aux_input)
+        costs = {pair: self._with_channel_costs(task_losses[pair], said[pair[0]]) for pair in played}
+
         loss = eq1_communication_loss(costs, pairs)
         if self.training and self.self_play:
             loss = loss + self.self_play * eq2_self_play_loss(costs, [agent for agent, _ in others])
@@ -148,19 +92,41 @@ class SignallingGame(SharesTemperature, ABC):
             for speaker, listener in pairs:
                 imitation = imitation_loss(self.agents[listener], heard[speaker], targets, aux_input, self.generator)
                 loss = loss + self.imitation * imitation
-        return loss.mean(), said[pairs[0][0]], {pair: self._answer(scores[pair].detach(), contexts) for pair in played}
 
-    def _pairs_to_play(self, aux_input: dict[str, Tensor] | None) -> list[Pair]:
-        if not aux_input or "speaker" not in aux_input:
-            return self.pairs
-        speakers = set(aux_input["speaker"].flatten().tolist())
-        pairs = [pair for pair in self.pairs if {pair[0]} == speakers]
-        if not pairs:
-            raise InputError(f"expected one speaker of the pairs {self.pairs} in aux_input, but got {sorted(speakers)}")
+        answers = {pair: self._answer(scores[pair].detach(), contexts) for pair in played}
+        aux = {"acc": self._accuracy(pairs, answers, targets, places)}
+        if others:
+            aux["acc_self" if self.training else "acc_swapped"] = self._accuracy(others, answers, targets, places)
+        inputs = {"sender_input": targets, "labels": places, "receiver_input": contexts, "aux_input": aux_input}
+        return loss.mean(), self._log(inputs, said[pairs[0][0]], answers[pairs[0]], aux)
+
+    def speakers(self) -> Sequence[DualRoleAgent]:
+        """So that `TemperatureUpdater(game)` anneals every agent."""
+        return self.agents
+
+    def _pairs_to_play(self, aux_input: Aux) -> list[Pair]:
+        pairs = self.pairs
+        if aux_input and "speaker" in aux_input:
+            speakers = set(aux_input["speaker"].flatten().tolist())
+            pairs = [pair for pair in pairs if {pair[0]} == speakers]
+            if not pairs:
+                raise InputError(
+                    f"expected one speaker of the pairs {self.pairs} in aux_input, but got {sorted(speakers)}"
+                )
+        if self.training and self.pairs_per_step:
+            pairs = sampled(pairs, self.pairs_per_step, self.generator)
         return pairs
 
+    def _self_play_pairs(self, pairs: list[Pair]) -> list[Pair]:
+        """Where pairs are sampled, only their agents practise."""
+        if not self.self_play:
+            return []
+        present = {agent for pair in pairs for agent in pair} if self.pairs_per_step else range(len(self.agents))
+        return [(agent, agent) for agent in sorted(present)]
+
     def _through_channel(self, said: Message) -> Message:
-        agent, generator = self.agents[0], self.generator
+        agent = self.agents[0]
+        generator = self.generator
         if self.noise and not self.training:  # the same in every evaluation, so that a change comes from the agents
             generator = torch.Generator(said.symbols.device).manual_seed(0)
         return with_noise(said, self.noise, agent.vocab_size, agent.eos, generator)
@@ -174,41 +140,29 @@ class SignallingGame(SharesTemperature, ABC):
         contexts: Tensor | None,
         aux_input: Aux,
     ) -> tuple[dict[Pair, Tensor], dict[Pair, Tensor]]:
-        """Each pair's scores, and its loss `[B]`."""
-        scores = self._listen(played, heard, targets, contexts, aux_input)
-        return scores, {pair: self._task_loss(scores[pair], targets, places) for pair in played}
-
-    def _listen(
-        self,
-        played: list[Pair],
-        said: dict[int, Message],
-        targets: Tensor,
-        contexts: Tensor | None,
-        aux_input: dict[str, Tensor] | None,
-    ) -> dict[Pair, Tensor]:
-        """Each pair's scores. A listener hears all its speakers in one pass."""
-        heard = defaultdict(list)
+        """Each pair's scores, and its loss `[B]`. A listener hears all its speakers in one pass."""
+        speakers_of = defaultdict(list)
         for speaker, listener in played:
-            heard[listener].append(speaker)
-        in_batch = self.training and self.in_batch
-        if in_batch:
-            is_target = _alike(targets).unsqueeze(1)  # a round's own target, and its duplicates
+            speakers_of[listener].append(speaker)
         scores: dict[Pair, Tensor] = {}
-        for listener, speakers in heard.items():
+        for listener, speakers in speakers_of.items():
             agent = self.agents[listener]
-            encoded = agent.encode(Message.join([said[speaker] for speaker in speakers], agent.eos), self.generator)
-            encoded = encoded.unflatten(0, (len(speakers), -1)).transpose(0, 1)
-            pointed = self._respond(agent, encoded, contexts, aux_input)
-            if in_batch:
-                others = agent.score_all(encoded, targets, aux_input).masked_fill(is_target, -torch.inf)
-                pointed = torch.cat([pointed, others], 2)
-            scores |= dict(zip([(speaker, listener) for speaker in speakers], pointed.unbind(1), strict=True))
-        return scores
+            messages = Message.join([heard[speaker] for speaker in speakers], agent.eos)
+            encoded = agent.encode(messages, self.generator).unflatten(0, (len(speakers), -1)).transpose(0, 1)
+            responses = self._respond(agent, encoded, contexts, aux_input)
+            if self.training and self.in_batch:
+                extra = in_batch_scores(agent, encoded, targets, contexts, places, aux_input)
+                responses = torch.cat([responses, extra], 2)
+            for speaker, response in zip(speakers, responses.unbind(1), strict=True):
+                scores[speaker, listener] = response
+        return scores, {pair: self._task_loss(scores[pair], targets, places) for pair in played}
 
     def _with_channel_costs(self, cost: Tensor, said: Message) -> Tensor:
         if self.length_cost:
             cost = cost + self.length_cost * said.lengths
         return cost if said.log_probs is None else cost + reinforce_loss(cost, said, self.entropy_bonus)
+
+    # The listener's task, which a subclass defines
 
     @abstractmethod
     def _respond(self, listener: DualRoleAgent, encoded: Tensor, contexts: Tensor | None, aux_input: Aux) -> Tensor:
@@ -224,18 +178,66 @@ class SignallingGame(SharesTemperature, ABC):
     @abstractmethod
     def _won(self, answer: Tensor, targets: Tensor, places: Tensor) -> Tensor: ...
 
+    # Logs and checks
 
-def _alike(targets: Any) -> Tensor:
-    """Bool `[B, B]`: which targets are equal."""
-    parts = list(tensors_in(targets))
-    if not parts or len({part.shape[:1] for part in parts}) > 1:
-        raise InputError("in_batch must compare the targets, so each of their tensors needs a row for each round")
-    prints = torch.stack([fingerprints(part) for part in parts], 1)
-    return (prints.unsqueeze(1) == prints).all(2).to(parts[0].device)
+    def _accuracy(self, pairs: list[Pair], answers: dict[Pair, Tensor], targets: Tensor, places: Tensor) -> Tensor:
+        return torch.stack([self._won(answers[pair], targets, places) for pair in pairs]).float().mean(0)
+
+    def _log(self, inputs: dict[str, Any], said: Message, answer: Tensor, aux: dict[str, Tensor]) -> Interaction:
+        lengths = said.lengths
+        if self.agents[0].eos:  # noise may have moved the end
+            lengths = still_speaking((said.symbols == END).to(lengths.dtype)).sum(1)
+            aux["length"] = lengths
+        symbols = said.symbols.as_subclass(LoggedSymbols)
+        fields = inputs | {"message": symbols, "receiver_output": answer, "message_length": lengths}
+        if not self.training:
+            return logged(self.test_logging_strategy, aux, **fields)
+        if self.train_logging_strategy is not None:
+            return logged(self.train_logging_strategy, aux, **fields)
+        return self._training_log.add(logged(training_default(inputs["sender_input"]), aux, **fields))
+
+    def _prepare(self, targets: Any, places: Any) -> None:
+        self._seat_agents()
+        if self.training:
+            self._optimiser_watch.before_training(self)
+        # Of targets that are not one tensor, only their encoder knows how many there are.
+        n_rounds = len(targets) if isinstance(targets, Tensor) else "batch"
+        are_places = isinstance(places, Tensor) and places.dim() == 1 and places.dtype == torch.long
+        if not are_places or n_rounds not in ("batch", len(places)):
+            given = list(places.shape) if isinstance(places, Tensor) else type(places).__name__
+            raise InputError(f"expected labels as long [{n_rounds}], the targets' places, not {given}")
+
+    def _seat_agents(self) -> None:
+        """Check the agents, and again after one is replaced. A newcomer takes the game's mode and temperature."""
+        agents = list(self.agents)
+        if agents == self._seated and agents:
+            return
+        check_pointing_agents(agents)
+        check_separate(agents)
+        newcomers = [agent for agent in agents if self._seated and agent not in self._seated]
+        for agent in newcomers:
+            agent.train(self.training)
+            agent.temperature = next(iter(self._temperature_for_all), agent.temperature)
+        self._seated = agents
+        self._optimiser_watch.agents_changed(self)
+
+    def _check_settings(self) -> None:
+        if min(self.self_play, self.imitation, self.length_cost, self.entropy_bonus) < 0:
+            raise InputError("self_play, imitation, length_cost and entropy_bonus cannot be negative")
+        n_ordinary_symbols = self.agents[0].vocab_size - self.agents[0].eos
+        if not 0 <= self.noise <= 1 or (self.noise and n_ordinary_symbols < 2):
+            raise InputError(
+                f"noise must be from 0 to 1, not {self.noise}, and needs two symbols besides the end symbol"
+            )
+        if self.pairs_per_step is not None and self.pairs_per_step not in range(1, len(self.pairs) + 1):
+            raise InputError(
+                f"pairs_per_step must be from 1 to {len(self.pairs)}, the pairs, not {self.pairs_per_step!r}"
+            )
 
 
 def check_pointing_agents(agents: Sequence[DualRoleAgent]) -> None:
     if not len(agents) or not all(isinstance(agent, DualRoleAgent) and agent.head is None for agent in agents):
         raise InputError("expected DualRoleAgents that point, without a head; SelfPlayGame takes other agents")
-    for setting in ("vocab_size", "max_len", "eos"):
-        check_alike(setting, (getattr(agent, setting) for agent in agents))
+    check_alike("vocab_size", (agent.vocab_size for agent in agents))
+    check_alike("max_len", (agent.max_len for agent in agents))
+    check_alike("eos", (agent.eos for agent in agents))

@@ -50,9 +50,10 @@ def test_a_newcomer_gets_the_assigned_loss_and_the_annealing_of_the_one_who_left
 
 
 def test_a_setting_of_the_wrapped_game_reaches_it_and_a_role_cannot_be_assigned():
-    game = SelfPlayGame(OwnGame, agents())
+    made = []
+    game = SelfPlayGame(lambda s, r: made.append(OwnGame(s, r)) or made[-1], agents())
     game.played = 7
-    assert {one.played for one in game._games.values()} == {game.played} == {7}
+    assert {one.played for one in made} == {game.played} == {7} and len(made) == 4
     with pytest.raises(InputError, match=r"game.agents\[0\] = newcomer"):
         game.receiver = agents(1)[0].as_receiver()
 
@@ -236,7 +237,8 @@ def test_batches_that_differ_in_shape_still_train(make, engine):
     batches = [next(iter(Rounds(ITEMS, size, batch_size=8)))[:3] for size in (3, 3, 4, 3)]
     with pytest.warns(UserWarning, match="batches differ in receiver_input"):
         fit(game, torch.optim.Adam(game.parameters()), batches, n_epochs=2, engine=engine)
-    logs = pickle.loads(pickle.dumps(game._joinable))(game(*batches[0])[1])
+    logs = game(*batches[0])[1]
+    assert pickle.loads(pickle.dumps(game))(*batches[0])[1].sender_input.shape == (8, 15)
     assert logs.receiver_input is None and logs.sender_input.shape == (8, 15)
 
 
@@ -287,7 +289,8 @@ def test_a_reinforce_games_costs_can_be_read_and_set():
     from egg.core import SenderReceiverRnnReinforce
 
     pair, inputs = agents(eos=True, channel="reinforce"), batch()
-    game = SelfPlayGame(lambda sender, receiver: SenderReceiverRnnReinforce(sender, receiver, pointing), pair)
+    made = []
+    game = SelfPlayGame(lambda s, r: made.append(SenderReceiverRnnReinforce(s, r, pointing)) or made[-1], pair)
     game.length_cost += 5.0
     game(*inputs)
-    assert [one.mechanics.length_cost for one in game._games.values()] == [5.0] * 4
+    assert [one.mechanics.length_cost for one in made] == [5.0] * 4

@@ -154,3 +154,25 @@ def test_a_last_batch_of_one_round_trains(channel):
 def test_an_error_names_what_was_expected(mistake, expected):
     with pytest.raises(InputError, match=expected):
         mistake()
+
+
+class TwoViews(nn.Linear):
+    """An item has 15 features for the speaker's view of it, and 15 others for the listener's."""
+
+    seen = []
+
+    def forward(self, x):
+        self.seen.append(x)
+        return super().forward(x)
+
+
+def test_in_batch_distractors_are_the_listeners_views_of_the_other_targets():
+    targets, places, contexts, _ = batch()
+    pair = [agents(1, None, sharing="none", item_encoder=TwoViews(30, 16))[0] for _ in range(2)]
+    views = nn.functional.pad(targets, (0, 15)), nn.functional.pad(contexts, (15, 0))
+    loss, logs = ReferenceGame(pair, self_play=0, in_batch=True)(views[0], places, views[1])
+    assert sum(bool(x[:, :15].any()) for x in TwoViews.seen) == 1  # only the speaker got the speaker's view
+
+    others = views[1][torch.arange(16), places].expand(16, -1, -1)
+    extra = pair[1].listen(logs.message.as_subclass(torch.Tensor), others).masked_fill(torch.eye(16).bool(), -torch.inf)
+    torch.testing.assert_close(loss, nn.functional.cross_entropy(torch.cat([logs.receiver_output, extra], 1), places))
