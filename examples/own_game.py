@@ -2,11 +2,12 @@
 
 One agent sees two numbers, and the other must say their sum. With self-play, they can also swap roles.
 
-    python own_game.py --n_epochs 100 --out runs/sums
+    python own_game.py --out runs/sums
     egg-icc sweep grid.json --game own_game --out runs/sweep
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import torch
 from torch import nn
@@ -24,8 +25,12 @@ class SumsConfig(TrainingConfig):
     n_numbers: int = flag(5, "each number is below this", at_least=4, at_most=100)
     hidden: int = flag(64, "size of the agents' states", at_least=2)
     self_play: float = flag(1.0, "weight of each agent's game with itself", at_least=0)
-    lr: float = 0.003  # a flag that every game has, with another default
-    batch_size: int = 5
+    # Flags that every game has, with other defaults. Without decay, an agent keeps private words for itself.
+    optimizer: Literal["adamw", "adam", "rmsprop", "sgd"] = "adamw"
+    weight_decay: float = 1.5
+    lr: float = 0.003
+    batch_size: int = 25
+    n_epochs: int = 500
 
 
 class Adding(nn.Module):
@@ -33,7 +38,8 @@ class Adding(nn.Module):
 
     def __init__(self, sender, receiver):
         super().__init__()
-        self.sender, self.receiver = sender, receiver
+        self.sender = sender
+        self.receiver = receiver
 
     def forward(self, numbers, sums, receiver_input=None, aux_input=None):
         message = self.sender(numbers, aux_input)
@@ -52,10 +58,11 @@ class Sums(Game):
     curves = {"trained": Measure("acc"), "swapped": Measure("acc_1to0")}
 
     def set_up(self, config):
-        n, hidden = config.n_numbers, config.hidden
+        n = config.n_numbers
+        hidden = config.hidden
         numbers = torch.cartesian_prod(torch.arange(n), torch.arange(n))
         pairs = TensorDataset(one_hot(numbers).flatten(1).float(), numbers.sum(1))
-        options = {"vocab_size": 30, "max_len": 3, "arch": "rnn", "logit_scale": 2.0, "temperature": 1.0}
+        options = {"vocab_size": 20, "max_len": 4, "logit_scale": 1.0}
         agents = [DualRoleAgent(2 * n, hidden=hidden, head=nn.Linear(hidden, 2 * n - 1), **options) for _ in range(2)]
         game = SelfPlayGame(Adding, agents, weight=config.self_play)
         every_pair = DataLoader(pairs, 100)  # no pair is held out: what is new in the test is the swapped roles

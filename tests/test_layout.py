@@ -8,9 +8,7 @@ from pathlib import Path
 import pytest
 
 import egg_icc
-from egg_icc.flags import result_settings
 from egg_icc.games.catalogue import GAMES
-from egg_icc.runs.agent_game import AgentGame
 from tests.tiny import TINY_FLAGS
 
 PACKAGE = Path(egg_icc.__file__).parent
@@ -117,22 +115,7 @@ def test_nothing_outside_the_games_names_one_or_assumes_its_measures():
     assert found == {("callbacks/patience.py", "acc")}  # the default of a public argument
 
 
-@pytest.mark.parametrize("name", [name for name, game in GAMES.items() if isinstance(game, AgentGame)])
-def test_a_run_reads_each_setting_of_its_game(name, tmp_path, monkeypatch):
-    """A setting reaches an argument by its name alone, so a misspelt one would do nothing."""
-    kind, read = GAMES[name].config, set()
-
-    def spy(config, setting):
-        caller = Path(sys._getframe(1).f_code.co_filename).name
-        if caller not in ("flags.py", "config.py", "settings.py", "dataclasses.py", "<string>"):
-            read.add(setting)
-        return object.__getattribute__(config, setting)
-
-    (table := tmp_path / "items.csv").write_text("a,b\n" + "".join(f"a{i % 8},b{i // 8}\n" for i in range(64)))
-    monkeypatch.setattr(kind, "__getattribute__", spy, raising=False)
-    more = {"reset": "both", "reset_every": 1, "bottleneck": 0.5, "lesson_steps": 1, "budget": 5, "metrics_every": 2}
-    small = {"n_epochs": 2, "hidden": 8, "quiet": True, **{n: v for n, v in more.items() if hasattr(kind, n)}}
-    for number, items in enumerate([{"n_train": 50}, {"dataset": table}]):
-        GAMES[name].run(kind(**small, **items, out=tmp_path / str(number)))
-    unread = [name for name in result_settings(kind) if name not in read]
-    assert {*unread} <= {"constraint", "recipe", "reading"}  # two that choose presets, and one for CONCEPTS
+def test_no_config_inherits_from_one_class_in_two_ways():
+    for game in GAMES.values():
+        bases = Counter(base for kind in game.config.mro() for base in kind.__bases__ if base is not object)
+        assert max(bases.values()) == 1

@@ -1,55 +1,84 @@
-"""The recipes of docs/contributing.md, followed in a copy of the package."""
+"""The recipes of docs/contributing.md, followed with the default settings."""
 
 import json
+import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
+import pytest
+
 import egg_icc
-from tests.test_changed_presets import TOOL, replace, run_in
+from egg_icc import Config, train
+from egg_icc.agents.gru import GRU
+from egg_icc.architectures import ARCHITECTURES
 from tests.tiny import TINY, TINY_FLAGS
 
-
-def add_a_game(package):
-    copy = shutil.copytree(package / "games" / "reconstruction", package / "games" / "naming")
-    for path in [path for path in copy.rglob("*") if path.is_file()]:
-        text = path.read_text(encoding="utf-8").replace("reconstruction", "naming").replace("Reconstruction", "Naming")
-        path.unlink()
-        path.with_name(path.name.replace("reconstruction", "naming")).write_text(text, encoding="utf-8")
+PAGE = (Path(__file__).parents[1] / "docs" / "contributing.md").read_text(encoding="utf-8")
 
 
-def add_a_loss_term(package):
-    game = package / "play" / "signalling.py"
-    replace(game, "        noise: float = 0.0,\n", "        noise: float = 0.0,\n        toll: float = 0.0,\n")
-    replace(game, "        super().__init__()\n", "        super().__init__()\n        self.toll = toll\n")
-    replace(game, "return loss.mean(), ", "return loss.mean() + self.toll, ")
-    replace(
-        package / "games" / "reference" / "config.py",
-        "    in_batch: ",
-        '    toll: float = flag(0.0, "")\n    in_batch: ',
-    )
-
-
-def add_an_architecture(package):
-    (package / "agents" / "mine.py").write_text(
-        (package / "agents" / "gru.py").read_text().replace("class GRU", "class Mine")
-    )
-    replace(package / "architectures.py", '    "gru": ', '    "mine": "egg_icc.agents.mine:Mine",\n    "gru": ')
-
-
-def test_a_new_game_a_new_loss_term_and_a_new_architecture_work(tmp_path):
+def test_a_copied_folder_is_a_new_game(tmp_path):
     ignored = shutil.ignore_patterns("__pycache__")
-    package = shutil.copytree(Path(egg_icc.__file__).parent, tmp_path / "site" / "egg_icc", ignore=ignored)
-    for recipe in (add_a_game, add_a_loss_term, add_an_architecture):
-        recipe(package)
+    package = shutil.copytree(Path(egg_icc.__file__).parent, tmp_path / "egg_icc", ignore=ignored)
+    original = package / "games" / "reconstruction"
+    for path in filter(Path.is_file, original.rglob("*")):
+        copy = package / "games" / "naming" / str(path.relative_to(original)).replace("reconstruction", "naming")
+        copy.parent.mkdir(exist_ok=True, parents=True)
+        text = path.read_text(encoding="utf-8")
+        copy.write_text(text.replace("reconstruction", "naming").replace("Reconstruction", "Naming"), encoding="utf-8")
+
     small = [f"{name}={value}" for name, value in TINY.items()]
-    run_in(
-        tmp_path,
-        package.parent,
-        [TOOL, "sweep", "naming", "--out=sweep", "--set", *small, "random_seed=1", "constraint=shared", "arch=gru"],
-        ["egg_icc.games.naming", *TINY_FLAGS, "--out=named"],
-        [TOOL, "report", "named"],
-        ["egg_icc.games.reference", *TINY_FLAGS, "--arch=mine", "--toll=100", "--out=tolled"],
-    )
-    assert list(tmp_path.glob("sweep/naming_gru_*/result.json"))
+    program = f"""
+from egg_icc import load_run
+from egg_icc.__main__ import main
+from egg_icc.games import naming
+naming.main({[*TINY_FLAGS, "--out=named"]})
+main(["report", "named"])
+main({["sweep", "naming", "--out=sweep", "--set", *small, "random_seed=1", "constraint=shared"]})
+assert type(load_run("named").game).__name__ == "NamingGame"
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+    assert list(tmp_path.glob("sweep/naming_*/result.json"))
     assert "Naming game: named" in (tmp_path / "named" / "report.html").read_text(encoding="utf-8")
-    assert json.loads((tmp_path / "tolled" / "log.jsonl").read_text().splitlines()[0])["train_loss"] > 100
+
+
+def test_a_loss_term_is_trained_on(tmp_path):
+    recipe = {"__name__": __name__}
+    exec(re.search(r"## Add a loss term.*?```python\n(.*?)```", PAGE, re.DOTALL)[1], recipe)
+    game = recipe["Sparing"]()
+
+    def run(weight):
+        return game.run(game.config(**TINY, embedding_cost=weight, out=tmp_path / str(weight)))
+
+    def size(agents):
+        return sum(agent.speaking_embeddings.symbols.square().mean().item() for agent in agents)
+
+    plain, free, costly = train(Config(**TINY, out=tmp_path / "plain")), run(0), run(1e4)
+    assert costly.config.kernels == "auto" and free.log.equals(plain.log)
+    assert costly.log.train_loss[0] > plain.log.train_loss[0] + 10
+    assert size(costly.agents) < 0.9 * size(plain.agents)
+    assert json.loads((costly.folder / "config.json").read_text())["embedding_cost"] == 1e4
+
+
+class Mine(GRU):
+    pass
+
+
+def test_a_listed_architecture_is_a_choice_of_arch(tmp_path):
+    program = f"""
+from egg_icc.architectures import ARCHITECTURES
+ARCHITECTURES["mine"] = "{__name__}:Mine"
+from egg_icc import load_run
+from egg_icc.games.reference import main
+main({[*TINY_FLAGS, "--arch=mine", f"--out={tmp_path}"]})
+assert type(load_run({str(tmp_path)!r}).agents[0].encoder).__name__ == "Mine"
+"""
+    assert ARCHITECTURES["gru"] == f"{GRU.__module__}:GRU"
+    subprocess.run([sys.executable, "-c", program], cwd=Path(__file__).parents[1], check=True)
+
+
+@pytest.mark.parametrize("name", sorted(set(re.findall(r"`((?:\w+/)+\w+\.(?:py|html|json))`", PAGE))))
+def test_a_file_that_a_recipe_names_exists(name):
+    package = Path(egg_icc.__file__).parent
+    assert (package / name).exists() or (package.parent / name).exists()

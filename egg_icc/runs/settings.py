@@ -33,6 +33,10 @@ def _items_from(what: str, *kinds: str) -> Need:
     return Need(what, lambda config: config.source_kind in kinds)
 
 
+def _splits_a_dataset_at_random(config: "ItemSettings") -> bool:
+    return config.split == "random" and config.dataset != "shapes"
+
+
 def _sets_a_flag(config: "AgentSettings") -> bool:
     preset = CONSTRAINTS[config.constraint]
     return config.self_play == preset["self_play"] or config.sharing == preset["sharing"]
@@ -46,10 +50,7 @@ _PICTURES = _items_from("a folder of pictures as --dataset", "pictures")
 _OWN_ITEMS = _items_from("a file or pictures of your own", "table", "pictures")
 _UNSPLIT_ITEMS = _items_from("items that no earlier run has split", *BUILT_IN_ITEMS, "table", "pictures")
 _SOMETHING_TO_DRAW = Need(_UNSPLIT_ITEMS.what, lambda config: config.source_kind != "run")
-_RANDOM_SPLIT = Need(
-    "--split random, and items other than SHAPES",
-    lambda config: config.split == "random" and config.source_kind in ("concepts", "table", "pictures"),
-)
+_RANDOM_SPLIT = Need("--split random, and a --dataset other than SHAPES", _splits_a_dataset_at_random)
 _A_FLAG_TO_SET = Need("one of --self_play and --sharing left to it", _sets_a_flag)
 # An architecture that is added later gets these settings too, and may use them.
 _ATTENTION = Need("--arch transformer", lambda config: config.arch not in ("rnn", "gru", "slots"))

@@ -10,6 +10,7 @@ import torch
 
 from egg_icc import InputError, load_results, load_run, sweep
 from egg_icc.__main__ import main
+from egg_icc.flags import parse_settings
 from egg_icc.games.dialogue import Dialogue, DialogueConfig
 from egg_icc.games.dialogue.game import Tasks
 from egg_icc.games.dialogue.objects import load_objects
@@ -43,7 +44,7 @@ def test_an_epoch_gives_each_object_each_ordered_task_equally_often():
 
 def test_agents_learn_to_ask_for_what_they_need_and_can_swap_roles(tmp_path):
     """Without questions, two answers of one bit win about two thirds of the dialogues."""
-    world = {"n_attributes": 3, "n_values": 2, "answer_symbols": 2, "test_share": 0.1, "memoryless": True}
+    world = {"n_attributes": 3, "n_values": 2, "answer_symbols": 2, "test_share": 0.1}
     done = run(tmp_path, hidden=64, batch_size=168, n_epochs=15, entropy_bonus=0.3, **world)
     assert min(figure["mean"] for figure in done.result["train"].values()) > 0.8 and done.result["chance"] == 0.25
     assert len({np.argmax(shares) for shares in told(done, "trained").values()}) > 1
@@ -88,6 +89,19 @@ def test_the_originals_file_keeps_its_split_and_a_run_opens_without_it(tmp_path,
     )
 
 
+def test_the_answerer_forgets_unless_it_is_told_to_remember():
+    def is_memoryless(*flags):
+        return parse_settings(DialogueConfig, flags, None, None).memoryless
+
+    assert is_memoryless() and is_memoryless("--memoryless", "--quiet") and not is_memoryless("--memoryless", "false")
+
+
+def test_a_share_of_unseen_objects_is_refused_beside_a_files_own_split(tmp_path):
+    (path := tmp_path / "toy.json").write_text(json.dumps(ORIGINAL))
+    with pytest.raises(InputError, match="--test_share has no effect"):
+        run(tmp_path / "run", dataset=path, test_share=0.5)
+
+
 def test_a_value_may_be_typed_in_another_way(tmp_path):
     split = {"train": OBJECTS[1:], "test": [[" RED", "square.", "solid"]]}
     (path := tmp_path / "toy.json").write_text(json.dumps(ORIGINAL | {"split": split}))
@@ -122,7 +136,7 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, content, cause):
     [
         ({"arch": "slots"}, "no memory"),
         ({"dataset": "concepts"}, "only features"),
-        ({"dataset": "toy.json", "n_values": 5}, "--n_values is for generated"),
+        ({"dataset": "toy.json", "n_values": 5}, "--n_values needs generated"),
         ({"n_attributes": 10, "n_values": 50}, "limit is 100,000"),
         ({"test_share": 0.999}, "some must be seen"),
     ],

@@ -71,8 +71,13 @@ def test_its_presets_leave_no_setting_open(name, channel):
 
 
 def test_a_game_has_no_setting_that_it_does_not_use():
-    assert not {"vocab_size", "max_len", "patience", "n_agents", "roles"} & flags_of(GAMES["teaching"].config).keys()
+    assert not {"vocab_size", "max_len", "n_agents", "roles"} & flags_of(GAMES["teaching"].config).keys()
     assert not {"context_size", "in_batch", "n_agents", "roles"} & flags_of(GAMES["reconstruction"].config).keys()
+
+
+@pytest.mark.parametrize("name", ["reference", "teaching", "reconstruction", "dialogue"])
+def test_transformers_start_with_small_positions(name):
+    assert GAMES[name].config(arch="transformer").resolved().position_scale <= 0.1
 
 
 def test_runs_of_one_seed_that_measured_different_things_lose_no_figure(tmp_path):

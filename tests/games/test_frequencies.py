@@ -11,15 +11,12 @@ from egg_icc import Config, InputError, load_run, train
 from egg_icc.__main__ import main
 from egg_icc.data import Rounds, Variants, read_items
 from egg_icc.games.reconstruction import Reconstruction, ReconstructionConfig
-from egg_icc.games.reconstruction.brevity import BrevityGame
 from egg_icc.games.reconstruction.game import ReconstructionGame
 from egg_icc.games.teaching import Teaching
 from egg_icc.metrics import abbreviation
-from egg_icc.store.files import read_json, write_json
 from tests.killing import whole_and_resumed
-from tests.tiny import ITEMS, TINY, agents, assert_same_run, batch
+from tests.tiny import ITEMS, TINY, TINY_AGENTS, agents, assert_same_run, batch
 
-FROM_A_FILE = {name: value for name, value in TINY.items() if name not in ("n_train", "n_attributes", "n_values")}
 WORDS = {"arch": "rnn", "n_attributes": 1, "split": "none", "frequencies": "zipf", "eos": True, "quiet": True}
 SHORT = {"impatient": True, "lazy": True, "balanced": True}
 
@@ -87,18 +84,10 @@ def test_bad_frequencies_in_a_file_are_refused(tmp_path, counts, cause):
         read_items(table(tmp_path, counts))
 
 
-def test_a_run_of_the_first_release_goes_on_with_that_column_as_a_feature(tmp_path):
-    settings = FROM_A_FILE | {"dataset": table(tmp_path, [1, 2] * 18), "out": tmp_path / "run", "resume": True}
-    first = train(Config(**settings, columns="category=frequency"))
-    stored = read_json(first.folder / "config.json")
-    write_json(first.folder / "config.json", stored | {"columns": None, "versions": {"egg_icc": "0.1.0"}})
-    assert "frequency" in train(Config(**settings)).items.all.attributes
-
-
 def test_a_run_weighs_each_item_by_its_own_row(tmp_path):
     counts = [1e6] + [1] * 35
     settings = {"dataset": table(tmp_path, counts, "Times seen"), "frequencies": "Times seen", "split": "none"}
-    run = train(Config(**FROM_A_FILE | {"n_epochs": 1}, **settings, eos=True, out=tmp_path / "run"))
+    run = train(Config(**TINY_AGENTS | {"n_epochs": 1}, **settings, eos=True, out=tmp_path / "run"))
     rows = run.message_table().query("speaker == 'alice'").set_index("item")
     assert rows["frequency"].idxmax() == "thing0" and [*run.items.all.attributes] == ["hue", "form"]
     said = run.messages()["alice"][run.items.all.names.index("thing0")]
@@ -129,8 +118,8 @@ def test_a_learner_is_never_tested_on_what_it_was_taught(tmp_path):
             Teaching().run(Teaching.config(**settings, budget=5, out=tmp_path / "run"))
 
 
-def losses(kind, pair, **options):
-    game = kind(pair, [5] * 3, self_play=0.0, generator=torch.Generator().manual_seed(0), **options)
+def losses(pair, **options):
+    game = ReconstructionGame(pair, [5] * 3, self_play=0.0, generator=torch.Generator().manual_seed(0), **options)
     loss, logs = game(*batch())
     return loss.item(), logs
 
@@ -139,22 +128,20 @@ def losses(kind, pair, **options):
 def test_each_change_to_the_loss_is_what_it_says(eos):
     torch.manual_seed(0)
     pair = agents(arch="gru", eos=eos, vocab_size=3, logit_scale=0.5, score_scale=0.5)
-    plain, logs = losses(ReconstructionGame, pair)
+    plain, logs = losses(pair)
     said, truth = logs.message.as_subclass(torch.Tensor), batch()[0].view(-1, 3, 5).argmax(2)
 
     def loss_after(n_symbols, prior=0):
         scores = pair[1].listen(said[:, :n_symbols], torch.eye(15).expand(len(said), 15, 15)) + prior
         return F.cross_entropy(scores.view(-1, 3, 5).mT, truth, reduction="none").mean(1).detach()
 
-    assert losses(BrevityGame, pair)[0] == pytest.approx(plain, rel=1e-5)
+    assert plain == pytest.approx(loss_after(3).mean().item(), rel=1e-5)
     impatient = sum(loss_after(n).mean() for n in (1, 2, 3)) / 3
-    assert losses(BrevityGame, pair, impatient=True)[0] == pytest.approx(float(impatient), rel=1e-5)
+    assert losses(pair, impatient=True)[0] == pytest.approx(float(impatient), rel=1e-5)
     lazy = plain + (1000 * (-5 * loss_after(3)).exp() * logs.message_length).mean()
-    assert losses(BrevityGame, pair, lazy_cost=1000)[0] == pytest.approx(float(lazy), rel=1e-4)
+    assert losses(pair, lazy_cost=1000)[0] == pytest.approx(float(lazy), rel=1e-4)
     usual = torch.arange(1.0, 16) / 20
-    assert losses(BrevityGame, pair, usual=usual)[0] == pytest.approx(
-        loss_after(3, usual.log()).mean().item(), rel=1e-5
-    )
+    assert losses(pair, mean_target=usual)[0] == pytest.approx(loss_after(3, usual.log()).mean().item(), rel=1e-5)
 
 
 def test_frequent_items_get_short_messages(tmp_path):
@@ -184,6 +171,6 @@ def test_it_resumes_exactly(tmp_path):
         ({"frequencies": "zipf", "recombine": 0.5}, "not both"),
     ],
 )
-def test_bad_settings_are_refused(settings, cause):
+def test_bad_settings_are_refused(tmp_path, settings, cause):
     with pytest.raises(InputError, match=cause):
-        ReconstructionConfig(**settings)
+        Reconstruction().run(ReconstructionConfig(**settings, out=tmp_path))

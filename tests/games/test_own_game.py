@@ -25,6 +25,7 @@ from egg_icc import (
     flag,
     load_results,
     load_run,
+    sweep,
 )
 from egg_icc.__main__ import main
 from egg_icc.data import Rounds
@@ -95,7 +96,7 @@ def assert_resumes_exactly(game, folder, **settings):
 
 
 def test_the_example_is_short_learns_and_shows_its_measures(tmp_path, capsys):
-    Sums().main(["--validation_freq=20", f"--out={tmp_path}"])
+    Sums().main(["--validation_freq=100", f"--out={tmp_path}"])
     (out, err), run = capsys.readouterr(), Sums().open(tmp_path)
     trained, swapped = (run.result["test"][name] for name in ("acc_0to1", "acc_1to0"))
     assert min(trained, swapped) > 0.6  # the commonest sum is right in 20%
@@ -166,13 +167,61 @@ def test_it_is_swept_from_its_own_folder_and_what_is_stored_never_imports_it(tmp
     assert "own_game" not in sys.modules
 
 
+@dataclass(frozen=True)
+class LaterSumsConfig(SumsConfig):
+    hidden: int = 16
+    more: int = 1
+
+
+class LaterSums(Sums):
+    config = LaterSumsConfig
+
+
 def test_a_sweep_finds_its_runs_after_a_default_has_changed_and_a_flag_was_added(tmp_path):
-    (tmp_path / "grid.json").write_text(json.dumps({"n_numbers": 4, "n_epochs": 1}))
-    later = EXAMPLE.read_text().replace("hidden: int = flag(64,", "more: int = 1\n    hidden: int = flag(16,")
-    for name, source in {"sums_as_it_was": EXAMPLE.read_text(), "sums_as_it_is": later}.items():
-        (tmp_path / f"{name}.py").write_text(source)
-        main(["sweep", str(tmp_path / "grid.json"), f"--game={tmp_path / name}.py", f"--out={tmp_path / 'runs'}"])
-    assert load_results(tmp_path / "runs").hidden.tolist() == [64]
+    for game in (Sums(), LaterSums()):
+        runs = sweep({"n_numbers": 4, "n_epochs": 1}, tmp_path, game=game)
+    assert runs.hidden.tolist() == [64]
+
+
+class TwoRates(Line):
+    def set_up(self, config):
+        x = torch.ones(1, 1)
+        game = Sum()
+        return Setup(game, [(x, x)], learning_rates={game.fast: 0.5, game.frozen: 0.0})
+
+
+class Sum(nn.Module):
+    """The gradient of each of its weights is 1."""
+
+    def __init__(self):
+        super().__init__()
+        self.fast = nn.ParameterList([torch.zeros(2)])
+        self.usual = nn.ParameterList([torch.zeros(3)])
+        self.frozen = nn.Parameter(torch.zeros(1))
+
+    def forward(self, x, y, *_):
+        return sum(one.sum() for one in self.parameters()), Interaction(x, None, y, {}, None, None, None, {})
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_modules_have_their_own_learning_rates_which_follow_the_schedule_and_resume(tmp_path, engine):
+    assert_resumes_exactly(TwoRates(), tmp_path, engine=engine, optimizer="sgd", lr=0.1, scheduler="cosine")
+    run = TwoRates().open(tmp_path / "whole")
+    usual = run.game.usual[0][0].item()
+    assert -0.6 < usual < -0.1 and run.game.fast[0].tolist() == pytest.approx([5 * usual] * 2)
+    assert run.game.frozen.item() == 0 and run.log.lr.max() <= 0.1
+
+
+def test_a_learning_rate_must_be_one_for_each_parameter_of_the_game():
+    game = Sum()
+    mistakes = {
+        "gives fast.0 both": {game.fast: 0.1, game: 0.2},
+        "a Linear there is not": {nn.Linear(1, 1): 0.1},
+        "0 or more": {game.fast: -1},
+    }
+    for cause, rates in mistakes.items():
+        with pytest.raises(InputError, match=cause):
+            Setup(game, [()], learning_rates=rates)
 
 
 def test_an_installed_package_adds_its_game_and_a_broken_one_stops_nothing(tmp_path, monkeypatch, capsys):
@@ -193,7 +242,7 @@ def test_an_installed_package_adds_its_game_and_a_broken_one_stops_nothing(tmp_p
         (Sums, "--n_numbers 1", "--n_numbers must be at least 4"),
         (Sums, "--lr 0", "--lr must be above 0"),
         (Sums, "--hiden 3", "unrecognized arguments"),
-        (Sums, "--update_freq 9", "at most 5"),
+        (Sums, "--batch_size 5 --update_freq 9", "at most 5"),
         (Line, "--bias maybe", "--bias must be true or false"),
         (Line, "--points nowhere.txt", "nowhere.txt"),
     ],

@@ -27,12 +27,12 @@ def test_a_run_ends_with_its_table_beside_the_papers_figures(tmp_path, capsys):
     test = json.loads((tmp_path / "a-b" / "result.json").read_text())["test"]
     rows = {line.split()[0]: line.split("  ", 1)[1].split() for line in out.splitlines()[2:5]}
     for direction, paper in {"trained": "87.4", "swapped": "83.9", "own": "-"}.items():
-        mean, ci95 = (f"{100 * value:.1f}" for value in test[direction].values())
-        assert rows[direction][:5] == [mean, "+/-", ci95, "20.0", paper]
+        mean, low, high = (f"{100 * test[direction][key]:.1f}" for key in ("mean", "low", "high"))
+        assert rows[direction][:5] == [mean, f"[{low},", f"{high}]", "20.0", paper]
     assert "1/1" in err and "epoch/s" not in out and "95% intervals over items" in out
     among_all = test["contexts"]["100"]["trained"]  # every draw has the same 99 distractors
     wilson = stats.binomtest(round(100 * among_all["mean"]), 100).proportion_ci(method="wilson")
-    assert among_all["mean"] + among_all["ci95"] == pytest.approx(wilson.high, abs=0.003)
+    assert among_all["high"] == pytest.approx(wilson.high, abs=0.003)
 
 
 def test_another_game_than_the_papers_shows_no_figure_of_the_papers(tmp_path, capsys):

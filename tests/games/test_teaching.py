@@ -42,7 +42,7 @@ def test_the_baseline_learns_only_its_role_and_a_consistent_agent_both(tmp_path,
 def test_a_perfect_score_on_few_items_is_not_certain(tmp_path):
     run = learn(tmp_path, **WORLD, n_epochs=1)
     n = run.items.sizes[2]
-    assert run.result["test"]["teacher"] == pytest.approx({"mean": 1, "ci95": 3.8415 / (n + 3.8415)}, abs=1e-4)
+    assert run.result["test"]["teacher"] == pytest.approx({"mean": 1, "low": n / (n + 3.8415), "high": 1}, abs=1e-4)
 
 
 @pytest.mark.parametrize("mixtures", [False, True])
@@ -50,13 +50,13 @@ def test_training_asks_the_teacher_about_the_budgets_items_alone(mixtures):
     def gradient(setup):
         for batch in setup.train_data:
             setup.game(*batch)[0].backward()
-        return torch.cat([weights.grad.flatten() for weights in setup.learning() if weights.grad is not None])
+        return torch.cat([weights.grad.flatten() for weights in setup.trained_parameters() if weights.grad is not None])
 
     config = TeachingConfig(**SMALL, **WORLD, budget=7, mixtures=mixtures).resolved()
     honest, garbled, misled = (set_up(config) for _ in range(3))
     taught = honest.train_data.taught
-    assert len(set(taught.tolist())) == 7 and taught.max() < honest.stored["sizes"][0]
-    garbled.game.teacher.messages[np.setdiff1d(np.arange(sum(honest.stored["sizes"])), taught)] = 0
+    assert len(set(taught.tolist())) == 7 and taught.max() < len(honest.items.train)
+    garbled.game.teacher.messages[np.setdiff1d(np.arange(len(honest.items.all)), taught)] = 0
     misled.game.teacher.messages[taught[0]] = 0
     assert torch.equal(expected := gradient(honest), gradient(garbled))
     assert not torch.equal(expected, gradient(misled))
@@ -119,6 +119,13 @@ def test_a_table_teaches_its_commonest_messages_of_any_length(tmp_path):
         learn(tmp_path / "run", teacher=tmp_path / "words.csv", budget=50, n_epochs=60, resume=True)
 
 
+def test_a_tables_numbers_are_standardised_unless_that_is_off(tmp_path):
+    rows = [f"c{row % 6},{1990 + row // 6},col{row % 6} y{row // 6}" for row in range(48)]
+    (path := tmp_path / "words.csv").write_text("\n".join(["colour,year,message", *rows]))
+    years = {how: teacher_of(teacher=path, standardise=how).items.train[:, -1] for how in ("auto", "off")}
+    assert abs(years["auto"].mean()) < 0.01 and years["off"].min() > 1.9
+
+
 def test_one_of_a_tables_speakers_must_be_chosen(tmp_path):
     path = lexicon(tmp_path / "two.csv", "colour,shape,message_a,message_b")
     with pytest.raises(InputError, match="--columns message=message_a"):
@@ -131,7 +138,9 @@ def test_one_of_a_tables_speakers_must_be_chosen(tmp_path):
     [
         ("--budget 1001", "at most 1000, the number of training items"),
         ("--teacher nowhere", "there is no nowhere"),
-        ("--teacher nowhere --n_values 5", "--n_values is for the oracle"),
+        ("--teacher nowhere --n_values 5", "--n_values needs generated items"),
+        ("--teacher nowhere --dataset concepts", "--dataset needs the oracle"),
+        ("--patience 3", "beyond the --budget"),
         ("--scheduler plateau", "beyond the --budget"),
         ("--n_attributes 101 --n_values 2", "at most 100, not 101"),
         ("--mixtures --constraint baseline", "needs --role speaker or --imitation"),

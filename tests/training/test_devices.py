@@ -9,8 +9,9 @@ from torch import nn
 from egg_icc import Config, InputError, train
 from egg_icc.engine import Callback
 from egg_icc.experiments.launchers import Local
-from egg_icc.runs import optimiser
 from egg_icc.runs.devices import choose_device
+from egg_icc.runs.optimiser import build_optimiser
+from egg_icc.runs.randomness import global_generators, seeded_globals
 from egg_icc.store import process
 from tests.tiny import TINY
 
@@ -65,19 +66,37 @@ def test_a_run_trains_on_each_device(tmp_path, device, arch):
 
 
 @pytest.mark.parametrize("sits_out", [False, True])
-@pytest.mark.parametrize("kind", [torch.optim.RMSprop, torch.optim.AdamW, torch.optim.Adagrad, torch.optim.SGD])
-def test_a_gpus_optimiser_acts_like_the_cpus_also_without_a_gradient(kind, sits_out):
-    first = nn.ParameterList(nn.Parameter(torch.randn(3)) for _ in range(3))
-    start, second = first[2].detach().clone(), copy.deepcopy(first)
-    options = {"lr": 0.1, "weight_decay": 0.1}
-    for parameters, build in ((first, optimiser._as_one), (second, optimiser._one_by_one)):
-        one = build(kind, [[*parameters][:2], [parameters[2]]], lambda group: sits_out and len(group) == 1, options)
+@pytest.mark.parametrize("name", ["rmsprop", "adamw", "adagrad", "sgd"])
+def test_a_gpus_optimiser_acts_like_the_cpus_also_without_a_gradient(name, sits_out):
+    first = nn.ModuleList(nn.ParameterList([torch.randn(3)]) for _ in range(3))
+    start, second = first[2][0].detach().clone(), copy.deepcopy(first)
+    for modules, flatten in ((first, True), (second, False)):
+        options = {"apart": modules[2:] if sits_out else (), "own_rates": {modules[0][0]: 0.2}, "flatten": flatten}
+        optimiser = build_optimiser(modules.parameters(), name, 0.1, 0.1, **options)
         for step in range(4):
-            parameters[step % 2].square().sum().backward()
-            one.step()
-            one.zero_grad()
-    torch.testing.assert_close(list(first), list(second))
-    assert torch.equal(first[2], start) == sits_out
+            modules[step % 2][0].square().sum().backward()
+            optimiser.step()
+            optimiser.zero_grad()
+    torch.testing.assert_close([*first.parameters()], [*second.parameters()])
+    assert torch.equal(first[2][0], start) == sits_out
+
+
+def test_the_generator_of_apples_gpu_is_seeded_saved_and_put_back(monkeypatch):
+    generator, device = torch.Generator().manual_seed(5), torch.device("mps")
+    monkeypatch.setattr(torch.mps, "manual_seed", generator.manual_seed)
+    monkeypatch.setattr(torch.mps, "get_rng_state", generator.get_state)
+    monkeypatch.setattr(torch.mps, "set_rng_state", generator.set_state)
+    before = generator.get_state()
+
+    def draw(seed):
+        with seeded_globals(seed, device):
+            saved = global_generators(device).state_dict()
+            number = torch.rand((), generator=generator)
+            global_generators(device).load_state_dict(saved)
+            assert torch.rand((), generator=generator) == number
+        return number
+
+    assert draw(1) == draw(1) != draw(2) and torch.equal(generator.get_state(), before)
 
 
 @pytest.mark.parametrize("threads", [1, 2])

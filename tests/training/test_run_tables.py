@@ -12,18 +12,18 @@ from egg_icc.metrics import topsim
 from examples.own_game import Sums, SumsConfig
 from tests.games.test_own_game import SMALL, Crash, Line, LineConfig
 from tests.games_of_users import ENGINES
-from tests.tiny import TINY, assert_same_run, same_weights
+from tests.tiny import TINY, TINY_AGENTS, assert_same_run, same_weights
 
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     items = pd.DataFrame([(f"c{a}", f"l{b}") for a in range(8) for b in range(8)], columns=["colour", "length"])
-    return train(Config(**TINY, dataset=items, eos=True, out=tmp_path_factory.mktemp("<b>")))
+    return train(Config(**TINY_AGENTS, dataset=items, eos=True, out=tmp_path_factory.mktemp("<b>")))
 
 
 @pytest.fixture(autouse=True)
 def _no_final_summary(monkeypatch):
-    monkeypatch.setattr("egg_icc.runs.agent_setup.language_of", lambda *_: {})
+    monkeypatch.setattr("egg_icc.runs.item_figures.language_of", lambda *_: {})
 
 
 def test_the_log_is_the_file(run):
