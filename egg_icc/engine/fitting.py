@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from egg_icc.engine import builtin, stock
+from egg_icc.engine.optimiser_check import require_optimiser
 from egg_icc.errors import Diverged, InputError
 
 _ONLY_THE_TRAINERS = ("checkpoint_dir", "load_from_checkpoint", "preemptable", "tensorboard")
@@ -124,10 +125,8 @@ class _Guard(builtin.Callback):
         # The loss alone is not enough: the epoch's last step comes after it.
         if not (math.isfinite(loss) and all(tensor.detach().isfinite().all() for tensor in trained)):
             raise Diverged(f"the loss or the weights became NaN or infinite in epoch {epoch}")
-        newcomers = {p for p in self.trainer.game.parameters() if p.requires_grad} - self.known
-        self.known |= newcomers
-        if newcomers - set(trained):
-            raise InputError(
-                "the game has new parameters that the optimiser lacks, so they do not learn; "
-                "give them to optimizer.add_param_group, or freeze them with requires_grad_(False)"
-            )
+        trainable = {name: weights for name, weights in self.trainer.game.named_parameters() if weights.requires_grad}
+        newcomers = {name: weights for name, weights in trainable.items() if weights not in self.known}
+        if newcomers:
+            require_optimiser(newcomers, self.trainer.optimizer)
+            self.known |= set(newcomers.values())
