@@ -8,19 +8,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from egg_icc.errors import InputError
-from egg_icc.experiments.collecting import collect, finished_runs
 from egg_icc.experiments.launchers import Local
 from egg_icc.games.catalogue import GameName, known_games
 from egg_icc.runs.config import GameConfig
 from egg_icc.runs.game import Games
-from egg_icc.runs.measures import Group
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from egg_icc.engine import Callback
     from egg_icc.experiments.comparisons import Comparison
-    from egg_icc.runs.agent_run import Run
+    from egg_icc.runs.run import Run
 
 Results: TypeAlias = "pd.DataFrame | str | os.PathLike[str]"
 
@@ -52,7 +50,8 @@ def sweep(grid: Any, out: str | os.PathLike[str], jobs: int = 1, *, game: GameNa
     if not isinstance(jobs, numbers.Integral) or jobs < 1:
         raise InputError(f"jobs must be a whole number of at least 1, not {jobs!r}")
     folder = Path(out).expanduser()
-    run_sweep(*open_grid(grid, {}, folder, known_games(game)), folder, Local(int(jobs)))
+    games = known_games(game)
+    run_sweep(open_grid(grid, {}, folder, games), games, folder, Local(int(jobs)))
     return load_results(folder, game=game)
 
 
@@ -60,13 +59,13 @@ def load_results(folder: str | os.PathLike[str], *, game: GameName = None) -> "p
     """One row for each finished run in a folder, however deep, or in a file of runs.
 
     The columns are `run`, `game`, `data_digest`, `departures` from the paper, every setting that can change a result,
-    every figure, and `run_folder`. A figure is named by its place in `result.json`: `test_swapped` and
-    `test_swapped_ci95`, or `accuracy_1` for the first of a list.
+    every figure, and `run_folder`. A figure is named by its place in `result.json`: `test_swapped`,
+    `test_swapped_low` and `test_swapped_high`, or `accuracy_1` for the first of a list.
     """
-    from egg_icc.experiments.results import results_frame
+    from egg_icc.experiments.collecting import read_results
 
     games = known_games(game)
-    return results_frame(finished_runs(Path(folder).expanduser(), games), games, known_games() if game else games)
+    return read_results(Path(folder).expanduser(), games, known_games() if game else games)
 
 
 def compare(
@@ -100,22 +99,23 @@ def comparison_table(
     return formatted(as_table(comparison_of(results, by, measure, game)), format)
 
 
-def groups_of(results: Results, game: GameName, conditions: Sequence[str] = ()) -> tuple[list[Group], Games]:
-    from egg_icc.experiments.results import groups_in
+def as_frame(results: Results, games: Games) -> "pd.DataFrame":
+    from egg_icc.experiments.collecting import read_results
 
-    games = known_games(game)
     if isinstance(results, str | os.PathLike):
-        return collect(Path(results).expanduser(), games), games
+        return read_results(Path(results).expanduser(), games)
     if not hasattr(results, "columns"):
         raise InputError(f"give what load_results gives, or its folder, not a {type(results).__name__}")
-    return groups_in(results, games, conditions)
+    return results
 
 
 def comparison_of(results: Results, by: str | Sequence[str], measure: str | None, game: GameName) -> "Comparison":
-    from egg_icc.experiments.comparisons import compare_groups
+    from egg_icc.experiments.comparisons import compare_results
 
+    games = known_games(game)
     by = [by] if isinstance(by, str) else [*by]
-    comparison = compare_groups(*groups_of(results, game, by), by, measure)
+    own_columns = [] if isinstance(results, str | os.PathLike) else by  # a user may have added them
+    comparison = compare_results(as_frame(results, games), games, by, measure, own_columns)
     for note in comparison.notes:
         warnings.warn(note, stacklevel=3)
     return comparison

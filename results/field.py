@@ -1,56 +1,62 @@
 """The page's tables for three experiments of the field: frequent items, populations and dialogue."""
 
+import pandas as pd
+
+from egg_icc.experiments.conditions import setting
 from egg_icc.reporting.tables import spread
-from egg_icc.runs.measures import Group
 from egg_icc.runs.settings import CONSTRAINTS
-from results.stored import WAYS, accuracy, stored, table
+from results.stored import WAYS, accuracy, figure_of, stored, table
 
 
-def _length(group: Group, *keys: str) -> str:
-    return spread(group.values("lengths", *keys).values(), 1, 2)
+def _length(runs: pd.DataFrame, *keys: str) -> str:
+    return spread(figure_of(runs, "lengths", *keys), 1, 2)
 
 
 def frequencies() -> dict[str, str]:
-    groups = stored("frequencies")
-    groups.sort(key=lambda group: [group.settings[name] for name in ("constraint", "lazy", "balanced")])
+    conditions = stored("frequencies")
+    conditions.sort(key=lambda runs: [setting(runs, name) for name in ("constraint", "lazy", "balanced")])
     rows = [
-        [group.settings["constraint"], *("yes" if group.settings[name] else "no" for name in ("lazy", "balanced"))]
-        + [spread(accuracy(group, *keys)) for keys in (["trained"], ["by_frequency", "trained"], ["swapped"])]
-        + [_length(group, "alice", "by_frequency"), _length(group, "alice", "abbreviation")]
-        for group in groups
+        [setting(runs, "constraint"), *("yes" if setting(runs, name) else "no" for name in ("lazy", "balanced"))]
+        + [spread(accuracy(runs, *keys)) for keys in (["trained"], ["by_frequency", "trained"], ["swapped"])]
+        + [_length(runs, "alice", "by_frequency"), _length(runs, "alice", "abbreviation")]
+        for runs in conditions
     ]
     header = ["constraint", "impatient and lazy", "balanced", "all alike", "by frequency", "swapped, all alike"]
     shortest = {
-        name: f"{groups[0].values('lengths_shortest', name)[1]:.2f}" for name in ("by_frequency", "abbreviation")
+        name: f"{figure_of(conditions[0], 'lengths_shortest', name)[1]:.2f}"
+        for name in ("by_frequency", "abbreviation")
     }
     return {"table": table([*header, "length", "rho"], rows), **shortest}
 
 
 def populations() -> str:
-    groups = {(group.settings["constraint"], group.settings["n_agents"]): group for group in stored("populations")}
-    sizes = sorted({size for _, size in groups})
+    conditions = {(setting(runs, "constraint"), setting(runs, "n_agents")): runs for runs in stored("populations")}
+    sizes = sorted({size for _, size in conditions})
     rows = [
-        [name, *(spread(accuracy(groups[name, size], key)) for key in ("never_met", "trained") for size in sizes)]
+        [name, *(spread(accuracy(conditions[name, size], key)) for key in ("never_met", "trained") for size in sizes)]
         for name in CONSTRAINTS
     ]
     return table(["constraint", *(f"{key}, {size}" for key in ("never met", "linked") for size in sizes)], rows)
 
 
 def ring_of_six() -> dict[str, str]:
-    (group,) = stored("ring_of_six")
-    return {"never_met": spread(accuracy(group, "never_met")), "near": spread(accuracy(group, "near", "never_met"))}
+    (runs,) = stored("ring_of_six")
+    return {
+        "never_met": spread(accuracy(runs, "never_met")),
+        "near": spread(accuracy(runs, "near_centred", "never_met")),
+    }
 
 
 def dialogue() -> str:
-    def place(group: Group) -> tuple[object, ...]:
-        settings = group.settings
+    def place(runs: pd.DataFrame) -> tuple[object, ...]:
+        settings = runs.iloc[0]
         return not settings["memoryless"], settings["replies"], [*CONSTRAINTS].index(settings["constraint"])
 
     rows = [
-        [group.settings["constraint"], "forgets" if group.settings["memoryless"] else "remembers"]
-        + [group.settings["replies"]]
-        + [spread(group.values(part, way).values()) for way in WAYS for part in ("train", "test")]
-        for group in sorted(stored("dialogue"), key=place)
+        [setting(runs, "constraint"), "forgets" if setting(runs, "memoryless") else "remembers"]
+        + [setting(runs, "replies")]
+        + [spread(figure_of(runs, part, way)) for way in WAYS for part in ("train", "test")]
+        for runs in sorted(stored("dialogue"), key=place)
     ]
     figures = [f"{way}, {objects}" for way in WAYS for objects in ("seen", "unseen")]
     return table(["constraint", "answerer", "replies", *figures], rows)

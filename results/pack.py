@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from egg_icc.experiments.collecting import PACKED, unfinished
-from egg_icc.experiments.editions import EDITION
+from egg_icc.experiments.collecting import PACKED
+from egg_icc.experiments.plans import SWEEP, unfinished
 from egg_icc.store.files import FORMAT, read_json, to_json
 
 HERE = Path(__file__).parent
@@ -17,7 +17,7 @@ def write(path: Path, head: dict, key: str, entries: dict) -> None:
 
 
 def pack(sweep: Path, grid: str) -> None:
-    """The settings and result of each run, and the presets and grid that gave them."""
+    """The settings and result of each run, and the built-in grid that gave them."""
     if waiting := unfinished(sweep):
         raise SystemExit(f"{sweep} has {len(waiting)} unfinished runs")
     runs = {
@@ -27,9 +27,7 @@ def pack(sweep: Path, grid: str) -> None:
         }
         for path in sorted(sweep.glob("*/result.json"))
     }
-    edition, games = read_json(sweep / EDITION), {run["config"]["game"] for run in runs.values()}
-    used = {"defaults": {game: edition["defaults"][game] for game in games}, "grids": {grid: edition["grids"][grid]}}
-    write(HERE / f"{grid}{PACKED}", {"edition": used}, "runs", runs)
+    write(HERE / f"{grid}{PACKED}", {"grid": read_json(sweep / SWEEP)["grids"][grid]}, "runs", runs)
 
 
 def pack_search(searches: Path) -> None:

@@ -14,9 +14,9 @@ from egg_icc.data import Rounds, Variants
 from egg_icc.engine import LoggingStrategy, fit
 from egg_icc.games.teaching import Teaching
 from egg_icc.metrics import lexicon
-from egg_icc.play.evaluation import N_DRAWS, name_items, near_rounds, rounds_won
+from egg_icc.play.evaluation import name_items, near_rounds_won, rounds_won
+from egg_icc.runs.checkpoint import read_checkpoint
 from egg_icc.runs.folders import read_config
-from egg_icc.runs.training import read_checkpoint
 from results.pack import HERE, write
 
 SEEDS, N_EPOCHS = range(1, 6), 30
@@ -25,9 +25,11 @@ SEEDS, N_EPOCHS = range(1, 6), 30
 def figures(run: Run, agents: list, taught: torch.Tensor) -> dict[str, float]:
     """On the test items. The first agent's dictionary is made anew from the training items."""
     items, values, (n_train, _, n_test) = run.items, run.items.all.attribute_values(), run.items.sizes
-    variants, rng = Variants(items.test, [*items.all.attributes.values()]), np.random.default_rng(0)
-    draws = [near_rounds(items.test, variants, 5, rng) for _ in range(N_DRAWS)]
-    trained, swapped = rounds_won(agents, [(0, 1), (1, 0)], items.test, draws).float().mean((0, 2)).tolist()
+    variants, rng = Variants(items.test, [*items.all.attributes.values()], items.all.vectors), np.random.default_rng(0)
+    won = near_rounds_won(
+        lambda targets, rounds, _: rounds_won(agents, [(0, 1), (1, 0)], targets, [rounds]), variants, 5, rng
+    )
+    trained, swapped = won.float().mean((0, 2)).tolist()
     said = name_items(agents[0], items.all.vectors)
     return {
         "near_trained": trained,

@@ -1,70 +1,81 @@
 """The page's tables for the plus recipe and REINFORCE."""
 
+import pandas as pd
+
+from egg_icc.experiments.conditions import setting
+from egg_icc.experiments.schema import Schema
 from egg_icc.flags import as_flags
-from egg_icc.games.reference import Reference
+from egg_icc.games.catalogue import GAMES
 from egg_icc.games.reference.paper import Cell
 from egg_icc.games.reference.paper_tables import row_name
-from egg_icc.reporting.tables import markdown, settings_table, spread
-from egg_icc.runs.measures import Group
-from results.stored import WAYS, accuracy, stored, table
+from egg_icc.reporting.formats import markdown
+from egg_icc.reporting.tables import settings_table, spread
+from results.stored import WAYS, accuracy, figure_of, stored, table
 
 
-def setting(group: Group) -> str:
-    return row_name(Cell(*(group.settings[name] for name in Cell._fields)))
+def row_of(runs: pd.DataFrame) -> str:
+    return row_name(Cell(*(setting(runs, name) for name in Cell._fields)))
 
 
-def others(groups: list[Group], plus: list[Group]) -> str:
+def others(conditions: list[pd.DataFrame], plus: list[pd.DataFrame]) -> str:
     """Without a setting that `plus` has on more seeds."""
-    shown = {(setting(group), group.settings["recipe"]) for group in plus}
+    shown = {(row_of(runs), setting(runs, "recipe")) for runs in plus}
     rows = [
-        [g.settings["arch"], g.settings["recipe"], g.settings["channel"]]
-        + [spread(accuracy(g, *test, way)) for test in ((), ("near",)) for way in WAYS]
-        + [f"{100 * min(accuracy(g, 'near', 'swapped')):.1f}"]
-        for g in groups
-        if (setting(g), g.settings["recipe"]) not in shown
+        [setting(g, "arch"), setting(g, "recipe"), setting(g, "channel")]
+        + [spread(accuracy(g, *test, way)) for test in ((), ("near_centred",)) for way in WAYS]
+        + [f"{100 * min(accuracy(g, 'near_centred', 'swapped')):.1f}"]
+        for g in conditions
+        if (row_of(g), setting(g, "recipe")) not in shown
     ]
     header = ["--arch", "--recipe", "--channel", *WAYS, *(f"near, {way}" for way in WAYS), "near, swapped, lowest seed"]
     return table(header, rows)
 
 
-def by_setting(groups: list[Group], header: list[str], row) -> str:
-    return table(["setting", *header], ([setting(group), *row(group)] for group in groups))
+def by_setting(conditions: list[pd.DataFrame], header: list[str], row) -> str:
+    return table(["setting", *header], ([row_of(runs), *row(runs)] for runs in conditions))
 
 
-def usual(group: Group) -> list[str]:
-    lowest = min(value for way in WAYS for value in accuracy(group, way))
-    return [*(spread(accuracy(group, way)) for way in WAYS), f"{100 * lowest:.1f}"]
+def usual(runs: pd.DataFrame) -> list[str]:
+    lowest = min(value for way in WAYS for value in accuracy(runs, way))
+    return [*(spread(accuracy(runs, way)) for way in WAYS), f"{100 * lowest:.1f}"]
 
 
-def harder(group: Group) -> list[str]:
-    tests = [("contexts", "20"), ("contexts", "100"), ("near",)]
-    return [spread(accuracy(group, *test, way)) for test in tests for way in WAYS]
+def harder(runs: pd.DataFrame) -> list[str]:
+    tests = [("contexts", "20"), ("contexts", "100"), ("near_centred",)]
+    return [spread(accuracy(runs, *test, way)) for test in tests for way in WAYS]
 
 
-def language(group: Group) -> list[str]:
+def language(runs: pd.DataFrame) -> list[str]:
     measures = [("speakers", "alice", "tre_score"), ("speakers", "alice", "topsim")]
-    measures += [("agreement", "mean"), ("agreement", "shuffled")]
-    return [spread(group.values("language", *keys).values(), scale=1, digits=2) for keys in measures]
+    measures += [("agreement",), ("agreement", "shuffled")]
+    return [spread(figure_of(runs, "language", *keys), scale=1, digits=2) for keys in measures]
 
 
-def ablations(groups: list[Group], plus: list[Group]) -> str:
-    (whole,) = (group for group in plus if setting(group) in map(setting, groups))
-    changes = {as_flags({n: v for n, v in g.settings.items() if v != whole.settings[n]}): g for g in groups}
-    return markdown(settings_table("", {"plus": whole, **dict(sorted(changes.items()))}, Reference()))
+def ablations(conditions: list[pd.DataFrame], plus: list[pd.DataFrame]) -> str:
+    (whole,) = (runs for runs in plus if row_of(runs) in map(row_of, conditions))
+    schema = Schema.of("reference", GAMES, {})
+
+    def change(runs: pd.DataFrame) -> str:
+        return as_flags(
+            {name: setting(runs, name) for name in schema.settings if setting(runs, name) != setting(whole, name)}
+        )
+
+    changes = {change(runs): runs for runs in conditions}
+    return markdown(settings_table("", {"plus": whole, **dict(sorted(changes.items()))}, schema))
 
 
-def gain(group: Group, over: Group, *keys: str) -> str:
+def gain(runs: pd.DataFrame, over: pd.DataFrame, *keys: str) -> str:
     """In points, seed by seed."""
-    ours, theirs = (one.values("test", *keys, "mean") for one in (group, over))
-    return spread(ours[seed] - theirs[seed] for seed in ours)
+    ours, theirs = (figure_of(one, "test", *keys) for one in (runs, over))
+    return spread(ours - theirs)
 
 
-def matched(groups: list[Group], plus: list[Group]) -> str:
-    paper = {setting(group): group for group in groups}
+def matched(conditions: list[pd.DataFrame], plus: list[pd.DataFrame]) -> str:
+    paper = {row_of(runs): runs for runs in conditions}
 
-    def row(group: Group) -> list[str]:
-        other = paper[setting(group)]
-        gains = [gain(group, other, *test, way) for test in ((), ("near",)) for way in WAYS]
+    def row(runs: pd.DataFrame) -> list[str]:
+        other = paper[row_of(runs)]
+        gains = [gain(runs, other, *test, way) for test in ((), ("near_centred",)) for way in WAYS]
         return [*(spread(accuracy(other, way)) for way in WAYS), *gains]
 
     columns = ("paper's recipe", "gain", "gain when near")
@@ -72,9 +83,9 @@ def matched(groups: list[Group], plus: list[Group]) -> str:
 
 
 def tables() -> dict[str, str]:
-    plus = sorted(stored("plus"), key=setting, reverse=True)
+    plus = sorted(stored("plus"), key=row_of, reverse=True)
     tests = [f"{test}, {way}" for test in ("among 20", "among 100", "near") for way in WAYS]
-    one_role = [group for group in plus if group.settings["roles"] == "one"]
+    one_role = [runs for runs in plus if setting(runs, "roles") == "one"]
     return {
         "others": others(stored("others"), plus),
         "plus": by_setting(plus, [*WAYS, "lowest seed"], usual),

@@ -1,47 +1,52 @@
 """The page's tables for slot agents, and for those who learn their language."""
 
+import pandas as pd
+
+from egg_icc.experiments.conditions import setting
 from egg_icc.reporting.tables import spread
-from egg_icc.runs.measures import READABILITY, Group
+from egg_icc.runs.measures import READABILITY
 from egg_icc.runs.settings import CONSTRAINTS
 from egg_icc.store.files import read_json
-from results.stored import HERE, WAYS, accuracy, stored, table
+from results.stored import HERE, WAYS, accuracy, figure_of, stored, table
 
 _NETWORKS = {"transformer": "Transformer", "rnn": "LSTM"}
 
 
-def _readability(group: Group) -> str:
-    return spread(group.values(READABILITY.name).values(), 1, 3)
+def _readability(runs: pd.DataFrame) -> str:
+    return spread(figure_of(runs, READABILITY.name), 1, 3)
 
 
 def slots() -> str:
-    harder = sorted(stored("slots_harder"), key=lambda group: group.settings["dataset"], reverse=True)
-    groups = [*stored("slots"), *harder]
-    figures = {f"among 5, {way}": f"test_{way}" for way in WAYS} | {f"near, {way}": f"test_near_{way}" for way in WAYS}
-    figures["near, Bob hears the dictionary"] = "dictionary_test_written_near"
-    figures["near, the dictionary hears Alice"] = "dictionary_test_read_near"
+    harder = sorted(stored("slots_harder"), key=lambda runs: setting(runs, "dataset"), reverse=True)
+    conditions = [*stored("slots"), *harder]
+    figures = {f"among 5, {way}": f"test_{way}" for way in WAYS} | {
+        f"near, {way}": f"test_near_centred_{way}" for way in WAYS
+    }
+    figures["near, Bob hears the dictionary"] = "dictionary_test_written_near_centred"
+    figures["near, the dictionary hears Alice"] = "dictionary_test_read_near_centred"
 
-    def cell(group: Group, name: str, scale: int = 100, digits: int = 1) -> str:
-        values = group.values(name).values()
+    def cell(runs: pd.DataFrame, name: str, scale: int = 100, digits: int = 1) -> str:
+        values = figure_of(runs, name)
         return f"{spread(values, scale, digits)} ({scale * min(values):.{digits}f})"
 
-    rows = [[label, *(cell(group, name) for group in groups)] for label, name in figures.items()]
-    rows.append(["readability", *(cell(group, READABILITY.name, 1, 3) for group in groups)])
+    rows = [[label, *(cell(runs, name) for runs in conditions)] for label, name in figures.items()]
+    rows.append(["readability", *(cell(runs, READABILITY.name, 1, 3) for runs in conditions)])
     return table(["", "SHAPES", "SHAPES, new combinations", "CONCEPTS"], rows)
 
 
 def slots_constraints() -> str:
-    groups = {group.settings["constraint"]: group for group in stored("slots_constraints")}
+    conditions = {setting(runs, "constraint"): runs for runs in stored("slots_constraints")}
     rows = [
-        [name, *(spread(accuracy(groups[name], *test, way)) for test in ((), ("near",)) for way in WAYS)]
-        + [_readability(groups[name])]
+        [name, *(spread(accuracy(conditions[name], *test, way)) for test in ((), ("near_centred",)) for way in WAYS)]
+        + [_readability(conditions[name])]
         for name in CONSTRAINTS
     ]
     return table(["constraint", *WAYS, *(f"near, {way}" for way in WAYS), "readability"], rows)
 
 
 def slots_reconstruction() -> dict[str, str]:
-    (group,) = stored("slots_reconstruction")
-    return {way: spread(accuracy(group, way)) for way in WAYS} | {"readability": _readability(group)}
+    (runs,) = stored("slots_reconstruction")
+    return {way: spread(accuracy(runs, way)) for way in WAYS} | {"readability": _readability(runs)}
 
 
 def concept_words() -> dict[str, object]:
@@ -54,11 +59,13 @@ def concept_words() -> dict[str, object]:
 
 
 def slots_pupils() -> str:
-    groups = sorted(stored("slots_pupils"), key=lambda g: (g.settings["mixtures"], g.settings["arch"]), reverse=True)
+    conditions = sorted(
+        stored("slots_pupils"), key=lambda g: (setting(g, "mixtures"), setting(g, "arch")), reverse=True
+    )
     rows = [
-        [_NETWORKS[group.settings["arch"]], "yes" if group.settings["mixtures"] else "no", str(len(group.results))]
-        + [*(spread(accuracy(group, role)) for role in ("listening", "speaking")), _readability(group)]
-        for group in groups
+        [_NETWORKS[setting(runs, "arch")], "yes" if setting(runs, "mixtures") else "no", str(len(runs))]
+        + [*(spread(accuracy(runs, role)) for role in ("listening", "speaking")), _readability(runs)]
+        for runs in conditions
     ]
     return table(["learner", "mixtures", "seeds", "listening", "speaking", "readability"], rows)
 

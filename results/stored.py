@@ -4,11 +4,13 @@ import statistics
 from collections.abc import Iterable
 from pathlib import Path
 
-from egg_icc.experiments.collecting import PACKED, collect
+import pandas as pd
+
+from egg_icc.experiments.collecting import PACKED, read_results
+from egg_icc.experiments.conditions import by_condition, by_game, by_seed
 from egg_icc.games.catalogue import GAMES
-from egg_icc.reporting.tables import markdown
+from egg_icc.reporting.formats import markdown
 from egg_icc.runs.game import ResultTable
-from egg_icc.runs.measures import Group
 from egg_icc.store.files import read_json
 
 HERE = Path(__file__).parent
@@ -16,8 +18,19 @@ IMAGES = HERE.parent / "docs" / "images"
 WAYS = ("trained", "swapped")
 
 
-def stored(grid: str) -> list[Group]:
-    return collect(HERE / f"{grid}{PACKED}", GAMES)
+def all_runs(grid: str) -> pd.DataFrame:
+    ((_, runs),) = by_game(read_results(HERE / f"{grid}{PACKED}", GAMES), GAMES)
+    return runs
+
+
+def stored(grid: str) -> list[pd.DataFrame]:
+    """The runs of each condition."""
+    return by_condition(all_runs(grid))
+
+
+def figure_of(runs: pd.DataFrame, *keys: str) -> pd.Series:
+    """By seed, given its place in a result."""
+    return by_seed(runs, "_".join(keys))
 
 
 def searched() -> dict[str, dict]:
@@ -25,14 +38,14 @@ def searched() -> dict[str, dict]:
     return read_json(HERE / "search.json")["rows"]
 
 
-def accuracy(group: Group, *keys: str) -> list[float]:
+def accuracy(runs: pd.DataFrame, *keys: str) -> list[float]:
     """Each seed's figure on test items."""
-    return list(group.values("test", *keys, "mean").values())
+    return list(figure_of(runs, "test", *keys))
 
 
-def diagnosed(group: Group, *keys: str) -> float:
+def diagnosed(runs: pd.DataFrame, *keys: str) -> float:
     """A measure of --diagnose, as the mean over seeds."""
-    return statistics.mean(group.values("diagnosis", *keys).values())
+    return statistics.mean(figure_of(runs, "diagnosis", *keys))
 
 
 def table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:

@@ -5,18 +5,21 @@ from collections import Counter
 
 import jinja2
 import numpy as np
+import pandas as pd
 
+from egg_icc.experiments.conditions import n_collapsed, setting
 from egg_icc.flags import as_flags
 from egg_icc.games.reference import paper_tables
 from egg_icc.games.reference.hypotheses import effects
-from egg_icc.games.reference.paper import Cell, Figure, by_cell, figures
+from egg_icc.games.reference.paper import Cell, Figure, figures
+from egg_icc.games.reference.paper_tables import by_cell
 from egg_icc.metrics.intervals import estimate
+from egg_icc.reporting.formats import markdown
 from egg_icc.reporting.page import COLOURS, figure
-from egg_icc.reporting.tables import markdown, spread
-from egg_icc.runs.measures import Group
+from egg_icc.reporting.tables import spread
 from egg_icc.runs.settings import CONSTRAINTS
 from results import beyond, field, positions, recipes, slots
-from results.stored import HERE, IMAGES, WAYS, accuracy, diagnosed, searched, stored, table
+from results.stored import HERE, IMAGES, WAYS, accuracy, all_runs, diagnosed, searched, stored, table
 
 PAGE = HERE.parent / "docs" / "results.md"
 
@@ -74,7 +77,7 @@ def winners() -> str:
     return table(["row", "draws", "winner", *CONSTRAINTS], rows)
 
 
-def collapse(groups: list[Group]) -> str:
+def collapse(conditions: list[pd.DataFrame]) -> str:
     measures = {
         "gradient at the start": ("start", "speaker_gradient"),
         "information at the start": ("start", "information"),
@@ -83,21 +86,21 @@ def collapse(groups: list[Group]) -> str:
     }
 
     varied = ("constraint", "item_scale", "logit_scale")
-    groups = sorted(groups, key=lambda group: [group.settings[name] for name in varied])
+    conditions = sorted(conditions, key=lambda runs: [setting(runs, name) for name in varied])
     rows = [
-        [*(str(group.settings[name]) for name in varied), str(group.collapsed)]
-        + [spread(accuracy(group, "trained"))]
-        + [f"{diagnosed(group, *keys):.2g}" for keys in measures.values()]
-        for group in groups
+        [*(str(setting(runs, name)) for name in varied), str(n_collapsed(runs))]
+        + [spread(accuracy(runs, "trained"))]
+        + [f"{diagnosed(runs, *keys):.2g}" for keys in measures.values()]
+        for runs in conditions
     ]
     header = ["constraint", "item scale", "logit scale", "stuck seeds", "trained", *measures]
     return table(header, rows)
 
 
 def page() -> str:
-    cells = by_cell(stored("paper"))
-    runs = [(group.settings["n_epochs"], run["epochs"]) for group in cells.values() for run in group.results.values()]
-    (n_seeds,) = {len(group.results) for group in cells.values()}
+    cells = by_cell(all_runs("paper"))
+    every = pd.concat(cells.values())
+    (n_seeds,) = {len(runs) for runs in cells.values()}
     template = jinja2.Template((HERE / "page.md.jinja").read_text("utf-8"), undefined=jinja2.StrictUndefined)
     return template.render(
         **recipes.tables(),
@@ -107,10 +110,10 @@ def page() -> str:
         **positions.tables(),
         paper={number: beside_the_paper(number, cells) for number in (2, 3, 4)},
         n_seeds=n_seeds,
-        n_runs=len(runs),
-        capped=sum(epochs == cap for cap, epochs in runs),
+        n_runs=len(every),
+        capped=(every["epochs"] == every["n_epochs"]).sum(),
         shared_alone=markdown(paper_tables.control_table(cells)),
-        stuck=sum(group.collapsed for group in cells.values()),
+        stuck=sum(n_collapsed(runs) for runs in cells.values()),
         standing=Counter(side(one, cells) for one in compared()),
         short=short_of_the_paper(cells),
         winners=winners(),
@@ -123,5 +126,5 @@ def page() -> str:
 
 if __name__ == "__main__":
     PAGE.write_text(page() + "\n", encoding="utf-8")
-    plot(by_cell(stored("paper")))
+    plot(by_cell(all_runs("paper")))
     beyond.plot_budgets()

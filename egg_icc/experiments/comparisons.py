@@ -3,8 +3,8 @@
 import math
 import warnings
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,176 +13,224 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from egg_icc.errors import InputError
-from egg_icc.experiments.contrasts import Family, check_settings, families
-from egg_icc.experiments.labels import find_measure, is_figure, labels_by, row_labels, varied
-from egg_icc.runs.game import Game, Games
-from egg_icc.runs.measures import Group, Measure
+from egg_icc.experiments.conditions import CONDITION, DATA, SPLIT, by_game, conditions_of, varied
+from egg_icc.experiments.contrasts import Family, families
+from egg_icc.experiments.labels import find_measure, labels_by, row_labels
+from egg_icc.experiments.schema import FORMER_RULES, Schema
+from egg_icc.flags import did_you_mean
+from egg_icc.runs.game import Games
+from egg_icc.runs.measures import Measure
 
 MAX_CONTRASTS = 50_000
 _FIGURES = ("n", "difference", "low", "high", "p", "p_adjusted", "paired", "first_mean", "second_mean", "note")
 
-
-@dataclass(eq=False)
-class Contrast:
-    family: Family
-    first: Group
-    second: Group
-    samples: tuple[list[float], list[float]]
-    """The figures that are compared. If they are paired, seed by seed."""
-    paired: bool
-    note: str
-    is_testable: bool
-    low: float = math.nan
-    high: float = math.nan
-    p: float = math.nan
-    p_adjusted: float = math.nan
-
-    @property
-    def n(self) -> int:
-        return min(map(len, self.samples))
-
-    @property
-    def first_mean(self) -> float:
-        return math.fsum(self.samples[0]) / len(self.samples[0])
-
-    @property
-    def second_mean(self) -> float:
-        return math.fsum(self.samples[1]) / len(self.samples[1])
-
-    @property
-    def difference(self) -> float:
-        return self.second_mean - self.first_mean
+Sample = dict[int, tuple[float, Any]]
+"""For each seed of a condition: its figure, and the split that it had."""
 
 
 @dataclass(frozen=True)
 class Comparison:
+    runs: pd.DataFrame
+    schema: Schema
     by: Sequence[str]
     measure: Measure
     words: str
     """The measure's."""
     families: list[Family]
-    contrasts: list[Contrast]
-    labels: dict[Group, str]
-    """Of each condition, and of each family's context."""
-    notes: list[str] = field(default_factory=list)
+    contexts: pd.DataFrame
+    """A row for each family: the settings that its conditions share, and under `_label` those in words."""
+    labels: dict[int, str]
+    """Of each condition."""
+    contrasts: pd.DataFrame
+    """A row for each pair: its `family`, its conditions `first` and `second`, their `samples`, and the test."""
+    notes: list[str]
     """What a reader must know: what was left out, not paired or not tested."""
 
     def frame(self) -> pd.DataFrame:
-        contexts = [family.context for family in self.families]
-        names, has_data = varied(contexts), any(context.data for context in contexts)
-
-        def row(one: Contrast) -> dict[str, Any]:
-            context, taken = one.family.context, ("first", "second", *_FIGURES)
-            where = {f"{n}_setting" if n in taken else n: context.settings.get(n, "preset") for n in names}
-            sides = {
-                side: group.settings[self.by[0]] if len(self.by) == 1 else self.labels[group]
-                for side, group in (("first", one.first), ("second", one.second))
-            }
-            figures = {name: getattr(one, name) for name in _FIGURES}
-            return where | ({"data_digest": context.data} if has_data else {}) | sides | figures
-
-        return pd.DataFrame(map(row, self.contrasts))
-
-
-def one_game(groups: Sequence[Group], games: Games, having: Sequence[str] = ()) -> tuple[Game[Any], list[Group]]:
-    """The groups that have these settings. Their measures mean the same only if they are of one game."""
-    check_settings(groups, having)
-    groups = [group for group in groups if all(name in group.settings for name in having)]
-    if len(names := sorted({group.game for group in groups})) != 1:
-        several = f"these runs are of several games ({', '.join(names)}); keep one, as with --where game=NAME"
-        raise InputError(several if names else f"no game has all of the settings {', '.join(having)}")
-    return games.get(names[0], Game()), groups
+        """What `compare` gives."""
+        contexts = self.contexts.loc[self.contrasts["family"]]
+        columns: dict[str, list[Any]] = {}
+        for name in varied(self.contexts, self.schema):
+            column = f"{name}_setting" if name in ("first", "second", *_FIGURES) else name
+            columns[column] = ["preset" if value is ... else value for value in contexts[name]]
+        if any(contexts[DATA]):
+            columns["data_digest"] = [*contexts[DATA]]
+        names: Mapping[Any, Any] = self.labels
+        if len(self.by) == 1 and not _rules_vary(self.contexts):
+            names = conditions_of(self.runs, self.schema)[self.by[0]].to_dict()
+        for side in ("first", "second"):
+            columns[side] = [names[condition] for condition in self.contrasts[side]]
+        return pd.concat([pd.DataFrame(columns), self.contrasts[[*_FIGURES]]], axis=1)
 
 
-def compare_groups(groups: Sequence[Group], games: Games, by: Sequence[str], measure: str | None) -> Comparison:
-    if not (by := [*dict.fromkeys(by)]):
+def one_game(
+    results: pd.DataFrame, games: Games, having: Sequence[str] = (), also: Sequence[str] = ()
+) -> tuple[Schema, pd.DataFrame]:
+    """The runs that have these settings. Their measures mean the same only if they are of one game."""
+    every = by_game(results, games, also)
+    for name in having:
+        _check_setting(name, every)
+    found = [(schema, runs) for schema, runs in every if {*having} <= {*schema.settings}]
+    if not found:
+        raise InputError(f"no game has all of the settings {', '.join(having)}")
+    if len(found) > 1:
+        names = ", ".join(sorted(schema.name for schema, _ in found))
+        raise InputError(f"these runs are of several games ({names}); keep one, as with --where game=NAME")
+    return found[0]
+
+
+def _check_setting(name: str, every: list[tuple[Schema, pd.DataFrame]]) -> None:
+    if name == "random_seed":
+        raise InputError("seeds are the repeats of a condition; choose another setting")
+    known = {setting for schema, _ in every for setting in schema.settings}
+    if name in known:
+        return
+    if any(name in schema.flags for schema, _ in every):
+        raise InputError(f"{name} changes no result, so runs that differ in it are the same condition")
+    differ = sorted({one for schema, runs in every for one in schema.settings if len({*runs[one]}) > 1})
+    advice = did_you_mean(name, known) or (f"; these vary: {', '.join(differ)}" if differ else "")
+    raise InputError(f"there is no setting {name!r}{advice}")
+
+
+def compare_results(
+    results: pd.DataFrame, games: Games, by: Sequence[str], wanted: str | None, also: Sequence[str] = ()
+) -> Comparison:
+    """The columns in `also` count as settings."""
+    by = [*dict.fromkeys(by)]
+    if not by:
         raise InputError("name the setting to compare by")
-    game, groups = one_game(groups, games, by)
-    words, found = find_measure(game, groups, measure)
-    values = {group: {s: x for s, x in group.values(found.name).items() if is_figure(x)} for group in groups}
-    every = families([group for group in groups if values[group]], by)
-    if (n_pairs := sum(len(family.pairs) for family in every)) > MAX_CONTRASTS:
+    schema, runs = one_game(results, games, by, also)
+    words, measure = find_measure(runs, schema, wanted)
+    samples = samples_of(runs, measure.name)
+    conditions = conditions_of(runs, schema)
+    every, contexts = families(conditions.loc[[*samples]], schema, by)
+    n_pairs = sum(len(family.pairs) for family in every)
+    if n_pairs > MAX_CONTRASTS:
         raise InputError(f"these are {n_pairs:,} contrasts, and the limit is {MAX_CONTRASTS:,}; keep fewer conditions")
-    contexts = [family.context for family in every]
-    labels = dict(zip(groups, labels_by(groups, by, alone=len(by) == 1), strict=True))
-    labels |= zip(contexts, row_labels(contexts, alone=False)[1] if len(every) > 1 else [""], strict=True)
-    contrasts = [_contrast(family, *pair, values, labels) for family in every for pair in family.pairs]
-    _test(contrasts)
-    notes = _left_out(groups, every, by, values, found.name) + _notes(contrasts, labels)
-    return Comparison(by, found, words, every, contrasts, labels, notes)
+
+    contexts["_label"] = row_labels(contexts, schema, alone=False)[1] if len(every) > 1 else ""
+    shown = [*dict.fromkeys([*by, FORMER_RULES])] if _rules_vary(contexts) else by
+    labels = dict(zip(conditions.index, labels_by(conditions, schema, shown, alone=len(by) == 1), strict=True))
+    rules = conditions[FORMER_RULES].to_dict() if FORMER_RULES in conditions else {}
+    contrasts = pd.DataFrame(
+        {"family": number, "first": first, "second": second} | _contrast(first, second, samples, labels, rules)
+        for number, family in enumerate(every)
+        for first, second in family.pairs
+    )
+    contrasts = contrasts.join(_tests(contrasts))
+    notes = _left_out(conditions, schema, every, by, samples, measure.name) + _notes(contrasts, contexts, labels)
+    return Comparison(runs, schema, by, measure, words, every, contexts, labels, contrasts, notes)
 
 
-def paired_seeds(first: Group, second: Group, ones: Collection[int], others: Collection[int]) -> list[int]:
-    """Those of their seeds that both ran on the same data and split, unless they are too few to stand for the rest."""
-    seeds = [seed for seed in ones if seed in others and first.splits[seed] == second.splits[seed]]
+def _rules_vary(contexts: pd.DataFrame) -> bool:
+    return FORMER_RULES in contexts and ... in {*contexts[FORMER_RULES]}
+
+
+def samples_of(runs: pd.DataFrame, name: str) -> dict[int, Sample]:
+    """For each condition that has the figure."""
+    samples: dict[int, Sample] = defaultdict(dict)
+    measured = runs.loc[runs[name].notna(), [CONDITION, "random_seed", name, SPLIT]]
+    for condition, seed, figure, split in measured.itertuples(index=False):
+        samples[condition][seed] = float(figure), split
+    return dict(samples)
+
+
+def paired_seeds(ones: Sample, others: Sample) -> list[int]:
+    """The seeds that both ran on the same data and split, unless they are too few to stand for the rest."""
+    seeds = [seed for seed in ones if seed in others and ones[seed][1] == others[seed][1]]
     fewest = min(len(ones), len(others))
     return seeds if len(seeds) >= max(min(2, fewest), fewest / 2) else []
 
 
 def _contrast(
-    family: Family, first: Group, second: Group, values: dict[Group, dict[int, float]], labels: dict[Group, str]
-) -> Contrast:
-    ones, others = values[first], values[second]
-    seeds = paired_seeds(first, second, ones, others)
-    if seeds:
-        lacking = {labels[first]: others.keys() - ones.keys(), labels[second]: ones.keys() - others.keys()}
-        notes = [f"{label} lacks {_seeds(some)}, so the pairs do too" for label, some in lacking.items() if some]
-        if unlike := (ones.keys() & others.keys()) - {*seeds}:
-            notes.append(f"the pairs lack {_seeds(unlike)}, whose data differs")
-    elif any(first.splits[seed] != second.splits[seed] for seed in ones.keys() & others.keys()):
-        notes = ["not paired, as their data or its split differs"]
-    else:
-        notes = ["not paired, as they have too few seeds in common"]
-    samples = [float(ones[seed]) for seed in seeds or ones], [float(others[seed]) for seed in seeds or others]
-    parts = [np.subtract(*samples)] if seeds else samples
-    has_one = min(map(len, samples)) < 2
-    varies = max(map(np.ptp, parts)) > 1e-12 * max(map(abs, samples[0] + samples[1]))
-    if has_one:
+    first: int, second: int, samples: Mapping[int, Sample], labels: Mapping[int, str], rules: Mapping[Any, Any]
+) -> dict[str, Any]:
+    ones = samples[first]
+    others = samples[second]
+    seeds = paired_seeds(ones, others)
+    notes = _pairing_notes(ones, others, seeds, labels[first], labels[second])
+    if rules.get(first) != rules.get(second):
+        notes.append("they ran under different rules, which may be why they differ")
+
+    before = [ones[seed][0] for seed in seeds or ones]
+    after = [others[seed][0] for seed in seeds or others]
+    n_seeds = min(len(before), len(after))
+    spread = np.ptp(np.subtract(before, after)) if seeds else max(np.ptp(before), np.ptp(after))
+    varies = spread > 1e-12 * max(map(abs, before + after))
+    if n_seeds < 2:
         notes.append("one seed gives no interval and no p-value; sweep more values of random_seed")
     elif not varies:
         notes.append("the difference is the same for every seed, so there is no interval and no p-value")
-    return Contrast(family, first, second, samples, bool(seeds), "; ".join(notes), bool(varies) and not has_one)
+    first_mean = math.fsum(before) / len(before)
+    second_mean = math.fsum(after) / len(after)
+    return {
+        "samples": (before, after),
+        "n": n_seeds,
+        "paired": bool(seeds),
+        "first_mean": first_mean,
+        "second_mean": second_mean,
+        "difference": second_mean - first_mean,
+        "is_testable": bool(varies) and n_seeds > 1,
+        "note": "; ".join(notes),
+    }
 
 
-def _test(contrasts: Sequence[Contrast]) -> None:
+def _pairing_notes(ones: Sample, others: Sample, seeds: list[int], first: str, second: str) -> list[str]:
+    unlike = {seed for seed in ones.keys() & others.keys() if ones[seed][1] != others[seed][1]}
+    if not seeds:
+        cause = "their data or its split differs" if unlike else "they have too few seeds in common"
+        return [f"not paired, as {cause}"]
+    lacking = {first: others.keys() - ones.keys(), second: ones.keys() - others.keys()}
+    notes = [f"{label} lacks {_seeds(some)}, so the pairs do too" for label, some in lacking.items() if some]
+    if unlike:
+        notes.append(f"the pairs lack {_seeds(unlike)}, whose data differs")
+    return notes
+
+
+def _tests(contrasts: pd.DataFrame) -> pd.DataFrame:
     """Student's paired test or Welch's, for all contrasts of a size at once, and Holm's adjustment."""
-    by_size = defaultdict(list)
-    for one in contrasts:
-        if one.is_testable:
-            by_size[one.paired, len(one.samples[0]), len(one.samples[1])].append(one)
-    for (paired, *_), some in by_size.items():
-        first, second = (np.array([one.samples[side] for one in some]).T for side in (0, 1))
+    found = pd.DataFrame(math.nan, contrasts.index, ["low", "high", "p"])
+    testable = contrasts[contrasts["is_testable"]]
+    sizes = testable["samples"].map(lambda samples: tuple(map(len, samples)))
+    for (paired, _), some in testable.groupby([testable["paired"], sizes]):
+        first = np.array([samples[0] for samples in some["samples"]]).T
+        second = np.array([samples[1] for samples in some["samples"]]).T
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Precision loss")  # one side may be constant, as at 100%
             test = stats.ttest_rel(second, first) if paired else stats.ttest_ind(second, first, equal_var=False)
-        for one, *figures in zip(some, *test.confidence_interval(), test.pvalue, strict=True):
-            one.low, one.high, one.p = map(float, figures)
-    adjusted = multipletests([one.p if one.is_testable else 1.0 for one in contrasts], method="holm")[1]
-    for one, p in zip(contrasts, adjusted, strict=True):
-        one.p_adjusted = float(p) if one.is_testable else math.nan
+        found.loc[some.index] = np.column_stack([*test.confidence_interval(), test.pvalue])
+    adjusted = multipletests(found["p"].fillna(1.0), method="holm")[1]
+    return found.assign(p_adjusted=np.where(contrasts["is_testable"], adjusted, math.nan))
 
 
 def _seeds(seeds: set[int]) -> str:
     return f"seed{'s' * (len(seeds) > 1)} {', '.join(map(str, sorted(seeds)))}"
 
 
-def _notes(contrasts: Sequence[Contrast], labels: dict[Group, str]) -> list[str]:
-    rows = defaultdict(list)
-    for one in contrasts:
-        where = f" ({labels[one.family.context]})" if labels[one.family.context] else ""
-        rows[one.note].append(f"{labels[one.first]} against {labels[one.second]}{where}")
-    return [f"{_some(names)}: {note}" for note, names in rows.items() if note]
+def _notes(contrasts: pd.DataFrame, contexts: pd.DataFrame, labels: Mapping[int, str]) -> list[str]:
+    places = [f" ({label})" if label else "" for label in contexts["_label"]]
+    notes = []
+    for note, some in contrasts[contrasts["note"] != ""].groupby("note", sort=False):
+        pairs = some[["family", "first", "second"]].itertuples(index=False)
+        names = [f"{labels[first]} against {labels[second]}{places[family]}" for family, first, second in pairs]
+        notes.append(f"{_some(names)}: {note}")
+    return notes
 
 
 def _left_out(
-    groups: Sequence[Group], every: list[Family], by: Sequence[str], values: dict[Group, Any], name: str
+    conditions: pd.DataFrame,
+    schema: Schema,
+    every: list[Family],
+    by: Sequence[str],
+    samples: Mapping[int, Sample],
+    name: str,
 ) -> list[str]:
-    compared, labels = {group for one in every for group in one.conditions}, row_labels(groups, alone=False)[1]
+    compared = {condition for family in every for condition in family.conditions}
+    lonely = f"no other condition differs in {' and '.join(by)} alone"
     reasons = defaultdict(list)
-    for group, label in zip(groups, labels, strict=True):
-        if group not in compared:
-            why = f"no other condition differs in {' and '.join(by)} alone" if values[group] else f"no run has {name}"
-            reasons[why].append(label)
+    for condition, label in zip(conditions.index, row_labels(conditions, schema, alone=False)[1], strict=True):
+        if condition not in compared:
+            reasons[lonely if condition in samples else f"no run has {name}"].append(label)
     return [f"{_some(names)}: left out, as {why}" for why, names in reasons.items()]
 
 

@@ -6,48 +6,65 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from egg_icc.data.readers.text import read_text
 from egg_icc.errors import InputError
-from egg_icc.experiments.editions import Edition
-from egg_icc.flags import as_pairs, flags_of, from_mapping, from_text
-from egg_icc.runs.config import GameConfig
+from egg_icc.experiments.plans import Request, Settings, asked, requests_of, stored_grids
+from egg_icc.flags import as_pairs, flags_of
 from egg_icc.runs.game import Games
-from egg_icc.runs.measures import OWN_SPLIT
-from egg_icc.store.files import versioned
+from egg_icc.store import migrations
+from egg_icc.store.files import FORMATS, versioned
 
+BEST = "best.json"
 MAX_RUNS = 10_000
 MAX_GRID_BYTES = 2**20
 _SET_BY_THE_SWEEP = ("out", "checkpoint_dir", "resume", "preemptable")
 
-Settings = dict[str, Any]
+
+class Grid(NamedTuple):
+    requests: list[Request]
+    """One for each combination."""
+    built_in: dict[str, Any]
+    """Its content by its name, if it is a built-in grid."""
+    winners: dict[str, Any]
+    """If it is the outcome of a search, the resolved settings with which they won."""
 
 
-def open_grid(source: Any, overrides: Mapping[str, Any], folder: Path, games: Games) -> tuple[list[Settings], Edition]:
-    """Every combination in a grid, a grid file or a built-in grid, and the edition under which it runs in a folder.
+def built_in_grids(games: Games) -> dict[str, Any]:
+    """By name. Where two games have the same name, it is the earlier game's."""
+    grids = {name: grid for game in reversed([*games.values()]) for name, grid in game.grids().items()}
+    return dict(sorted(grids.items()))
 
-    `overrides` replace the grid's values for those flags.
-    """
-    edition = Edition.today(games)
+
+def open_grid(source: Any, overrides: Mapping[str, Any], folder: Path, games: Games) -> Grid:
+    """A grid, a grid file or a built-in grid, to be run in a folder. `overrides` replace its values for those flags."""
+
+    def requests(content: Any, name: str) -> list[Request]:
+        return requests_of(combinations(content, overrides, name), games)
+
     if not isinstance(source, str | os.PathLike):
-        grids = [_plain(grid, games) for grid in (source if isinstance(source, list | tuple) else [source])]
-        return combinations(grids, overrides, "the grid"), edition.stored_in(folder)
-    if (source := os.fspath(source)) in edition.grids:
-        edition = edition.stored_in(folder)
-        return combinations(edition.grids[source], overrides, source), edition
-    if not Path(source).expanduser().exists():
-        raise InputError(f"{source} is neither a file nor a built-in grid ({', '.join(edition.grids)})")
-    content = _parse(read_text(source, MAX_GRID_BYTES), source)
-    if isinstance(content, dict) and "format" in content:  # a search's winners, which need the presets they won under
-        edition = edition.from_record(versioned(Path(source), content).get("edition"), Path(source))
-        content = content.get("grids")
-    return combinations(content, overrides, source), edition.stored_in(folder)
+        several = source if isinstance(source, list | tuple) else [source]
+        return Grid(requests([_plain(grid, games) for grid in several], "the grid"), {}, {})
+    name = os.fspath(source)
+    known = built_in_grids(games)
+    if name in known:
+        content = stored_grids(folder).get(name, known[name])
+        return Grid(requests(content, name), {name: content}, {})
+    path = Path(name).expanduser()
+    if not path.exists():
+        raise InputError(f"{name} is neither a file nor a built-in grid ({', '.join(known)})")
+    content = _parse(read_text(name, MAX_GRID_BYTES), name)
+    if not (isinstance(content, dict) and "format" in content):
+        return Grid(requests(content, name), {}, {})
+    best = versioned(path, content, FORMATS[BEST])
+    found = requests(best.get("grids"), name)
+    return Grid(found, {}, migrations.winners(best, asked(found), path))
 
 
 def _plain(grid: Any, games: Games) -> Any:
     """A grid from Python as a file would have it: ranges and arrays as lists, and each DataFrame of items as a path."""
-    from egg_icc.data.readers.frames import store_frame
+    from egg_icc.data.frame_cache import store_frame
 
     if not isinstance(grid, Mapping):
         return grid
@@ -71,7 +88,8 @@ def combinations(content: Any, overrides: Mapping[str, Any], source: str) -> lis
     if not grids or not all(isinstance(grid, dict) for grid in grids):
         raise InputError(f'{source} must map flags to values, like {{"lr": [0.001, 0.01]}}, or list such maps')
     grids = [_as_lists(grid, source) | _as_lists(_flags(overrides.items()), "--set") for grid in grids]
-    if (size := sum(math.prod(map(len, grid.values())) for grid in grids)) > MAX_RUNS:
+    size = sum(math.prod(map(len, grid.values())) for grid in grids)
+    if size > MAX_RUNS:
         raise InputError(f"{source} describes {size:,} runs, but the limit is {MAX_RUNS:,}")
     return [dict(zip(grid, values, strict=True)) for grid in grids for values in itertools.product(*grid.values())]
 
@@ -106,27 +124,10 @@ def _as_lists(grid: Mapping[str, Any], source: str) -> dict[str, list[Any]]:
     return lists
 
 
-def configure(settings: Settings, parent: Path, edition: Edition) -> GameConfig:
-    """The resolved settings of one combination, with their own folder in `parent`."""
-    flags = dict(settings)
-    if flags.get("data_seed") == OWN_SPLIT and "random_seed" not in flags:
-        raise InputError(f'"data_seed": "{OWN_SPLIT}" needs a random_seed in the grid')
-    if flags.get("data_seed") == OWN_SPLIT:
-        flags["data_seed"] = flags["random_seed"]
-    game = flags.pop("game", next(iter(edition.games)))
-    if game not in edition.games:
-        raise InputError(f"game must be one of {', '.join(edition.games)}, not {game!r}; name your own with --game")
-    kind = edition.games[game].config
-    typed = {name: from_text(kind, name, value) for name, value in flags.items()}
-    checked = from_mapping(kind, typed)  # which also spells each value as the presets do
-    given = {name: getattr(checked, name) for name in typed}
-    config = from_mapping(kind, edition.defaults[game].complete(given))
-    return config.changed(out=str(parent / config.folder_name(edition.defaults[game].values)), resume=True, quiet=True)
-
-
 def parse_overrides(assignments: Sequence[str], flag: str = "--set") -> dict[str, list[Any]]:
     """`["lr=0.1,0.01", "arch=rnn"]` as a grid."""
-    if stray := [assignment for assignment in assignments if "=" not in assignment]:
+    stray = [assignment for assignment in assignments if "=" not in assignment]
+    if stray:
         raise InputError(f"{flag} takes FLAG=VALUE or FLAG=VALUE,VALUE, not {stray[0]!r}")
     split = [assignment.split("=", 1) for assignment in assignments]
     return {name: values.split(",") for name, values in split}

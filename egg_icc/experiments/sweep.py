@@ -10,46 +10,51 @@ from typing import Any
 from tqdm import tqdm
 
 from egg_icc.errors import InputError, RunError
-from egg_icc.experiments.collecting import SWEEP, planned
-from egg_icc.experiments.editions import Edition
-from egg_icc.experiments.grids import Settings, configure
+from egg_icc.experiments.grids import Grid
 from egg_icc.experiments.launchers import Jobs, Launcher
-from egg_icc.flags import as_flags, result_settings
+from egg_icc.experiments.plans import SWEEP, Plan, Request, asked, refusal
+from egg_icc.flags import result_settings
 from egg_icc.runs.config import RESULT, GameConfig
-from egg_icc.runs.folders import check_folder
-from egg_icc.store.files import write_json
+from egg_icc.runs.folders import check_folder, keeps_its_items, read_config
+from egg_icc.runs.game import Games
+from egg_icc.store import migrations
 from egg_icc.store.locks import locked
 from egg_icc.store.process import stoppable
 
 
-def run_sweep(grid: Sequence[Settings], edition: Edition, folder: Path, launcher: Launcher) -> None:
+def run_sweep(grid: Grid, games: Games, folder: Path, launcher: Launcher) -> None:
     """Do the runs that have no result yet. A failure stops no other run, and is raised when all have ended."""
-    configs = checked_configs(grid, edition, folder)
+    plan = Plan(folder / SWEEP, migrations.sweep_plan(folder / SWEEP, asked(grid.requests)), grid.winners)
+    configs = checked_configs(grid.requests, plan, games)
     with locked(folder):
-        edition.store(folder)
-        write_json(folder / SWEEP, {"runs": list(dict.fromkeys([*planned(folder), *configs]))})
-        missing = {name: partial(edition.games[c.GAME].run, c) for name, c in configs.items() if not _finished(c)}
+        plan.save(grid.built_in)
+        missing = {name: partial(games[one.GAME].run, one) for name, one in configs.items() if not _finished(one)}
         launch(missing, folder, launcher, configs.values(), total=len(configs), unit="run")
 
 
-def checked_configs(grid: Sequence[Settings], edition: Edition, folder: Path) -> dict[str, GameConfig]:
+def checked_configs(requests: Sequence[Request], plan: Plan, games: Games) -> dict[str, GameConfig]:
     """Each run's settings by its name. They are all tried first, with their data and against what the folder holds."""
-    configs, digests = {}, dict[Any, str | None]()
-    for settings in grid:
+    configs = {}
+    conditions = {}
+    digests: dict[Any, str | None] = {}
+    for request in requests:
         try:
-            config = configure(settings, folder, edition)
-            key = (config.GAME, *result_settings(config.changed(random_seed=0)).items())
-            with suppress(InputError) if _finished(config) else nullcontext():  # a finished run's data may be gone
-                if key not in digests:
-                    digest, notes = edition.games[config.GAME].check(config)
+            config = plan.config_of(request)
+            condition = (config.GAME, *(result_settings(config) | {"random_seed": 0}).items())
+            if condition not in digests and not keeps_its_items(config.folder()):
+                with suppress(InputError) if _finished(config) else nullcontext():  # a finished run's data may be gone
+                    digest, notes = games[config.GAME].check(config)
                     if notes and digest not in digests.values():  # the runs are quiet, so this says how a file was read
                         print(*notes, sep="\n", file=sys.stderr)
-                    digests[key] = digest
-            check_folder(config, digests.get(key))
+                    digests[condition] = digest
+            check_folder(config, digests.get(condition))
         except InputError as error:
-            flags = as_flags(settings) or "the default settings"
-            raise InputError(f"in the run with {flags}: {error}. No run was started") from error
+            raise refusal(request.flags, error) from error
         configs[config.folder().name] = config
+        conditions[config.folder()] = condition
+    for folder, condition in conditions.items():
+        if keeps_its_items(folder) and digests.get(condition) not in (None, read_config(folder).digest):
+            print(f"The data of {folder} reads differently today, so new runs are not pooled with it", file=sys.stderr)
     return configs
 
 
@@ -59,7 +64,8 @@ def _finished(config: GameConfig) -> bool:
 
 def launch(jobs: Jobs, folder: Path, launcher: Launcher, configs: Iterable[GameConfig], total: int, unit: str) -> None:
     """Run the jobs behind a progress bar that shows the time left, and name each one that fails."""
-    failed, threads = [], max(config.threads for config in configs)
+    failed = []
+    threads = max(config.threads for config in configs)
     with (
         stoppable(f"the same command goes on from what is in {folder}"),
         tqdm(total=total, initial=total - len(jobs), unit=unit, smoothing=0) as bar,

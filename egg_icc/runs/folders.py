@@ -7,50 +7,82 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from html import escape
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple
+from types import SimpleNamespace
+from typing import Any
 
 from egg_icc import __version__
 from egg_icc.errors import InputError
-from egg_icc.flags import as_flags, flags_of, from_mapping, result_settings
-from egg_icc.runs.config import CONFIG, LOG, NOT_SETTINGS, RESULT, AnyConfig, GameConfig
-from egg_icc.runs.measures import Measure, figures_in, plain_measures
+from egg_icc.flags import as_flags, flags_of, result_settings
+from egg_icc.runs.config import CHECKPOINT, CONFIG, LOG, RESULT, AnyConfig, GameConfig
 from egg_icc.store import migrations
 from egg_icc.store.cache import frames_folder
 from egg_icc.store.files import read_bytes, read_json, read_utf8, write_bytes, write_json
 from egg_icc.store.locks import locked
 from egg_icc.store.process import check_alone, stoppable
 
-if TYPE_CHECKING:
-    import pandas as pd
+NOT_SETTINGS = (
+    *("format", "game", "versions", "data_digest", "data_notes"),
+    *("given", "ignored", "former_rules", "keeps_its_items"),
+)
+"""The other keys of `config.json`."""
 
-_MOST_SHOWN = 8
 
-
-class StoredConfig(NamedTuple):
-    """A `config.json`, which needs no code of its game to be read."""
+@dataclass(frozen=True)
+class StoredConfig:
+    """A `config.json`, or a planned run in a sweep's file. It needs no code of its game to be read."""
 
     path: Path
     game: str
     settings: dict[str, Any]
     digest: str
     notes: Sequence[str]
+    given: Sequence[str] | None
+    """The settings that no default or preset chose, if that was recorded."""
+    ignored: Mapping[str, Any]
+    """Flags that it was given, and that had no effect on it."""
+    former_rules: str
+    """The rules that shaped it, and that no flag gives today. Runs that differ in them are never pooled."""
+    keeps_its_items: bool
+    """Whether its data file reads differently today, so that it goes on with the items in its checkpoint."""
 
     @classmethod
     def of(cls, path: Path, stored: dict[str, Any]) -> "StoredConfig":
         stored = migrations.run_config(stored)
-        settings = {name: value for name, value in stored.items() if name not in NOT_SETTINGS}
-        return cls(path, str(stored["game"]), settings, str(stored.get("data_digest")), stored.get("data_notes", ()))
+        return cls(
+            path=path,
+            game=stored["game"],
+            settings={name: value for name, value in stored.items() if name not in NOT_SETTINGS},
+            digest=str(stored.get("data_digest")),
+            notes=stored.get("data_notes", ()),
+            given=stored.get("given"),
+            ignored=stored.get("ignored", {}),
+            former_rules=stored.get("former_rules", ""),
+            keeps_its_items=stored.get("keeps_its_items", False),
+        )
 
     def parse(self, kind: type[AnyConfig]) -> AnyConfig:
         if self.game != kind.GAME:
             raise InputError(f"{self.path.parent} holds a run of the {self.game} game, not of the {kind.GAME} game")
         try:
-            return from_mapping(kind, self.settings)
+            return kind.restored(self.settings)
         except InputError as error:
             raise InputError(f"{self.path} was edited, or is from another version of its game: {error}") from error
+
+    def asked(self, name: str) -> Any:
+        """The value that its command had for a setting."""
+        return self.ignored.get(name, self.settings.get(name))
+
+    def was_asked_with(self, given: Mapping[str, Any], today: Mapping[str, Any]) -> bool:
+        """Whether these flags, which resolve to `today`'s settings, began this run under the defaults of its day."""
+        left_out = [
+            name
+            for name in (self.settings if self.given is None else self.given)
+            if name in today and name not in given
+        ]
+        has_all = all(self.asked(name) == value for name, value in given.items())
+        return has_all and all(self.settings.get(name) == today[name] for name in left_out)
 
 
 def read_config(folder: Path) -> StoredConfig:
@@ -59,67 +91,46 @@ def read_config(folder: Path) -> StoredConfig:
     return StoredConfig.of(folder / CONFIG, read_json(folder / CONFIG))
 
 
+def read_settings(folder: Path, kind: type[AnyConfig]) -> AnyConfig:
+    """A run's resolved settings. If a DataFrame has left the cache, they name the run's own copy."""
+    config = read_config(folder).parse(kind).resolved()
+    copies = _data_copies(config, folder).items()
+    return with_settings(config, {name: copy for name, (path, copy) in copies if not path.exists() and copy.is_file()})
+
+
 def read_result(folder: Path) -> dict[str, Any]:
     """Empty while the run is unfinished."""
-    return read_json(folder / RESULT) if (folder / RESULT).exists() else {}
+    if not (folder / RESULT).exists():
+        return {}
+    return migrations.run_result(read_json(folder / RESULT), read_config(folder).game)
 
 
 def read_log(folder: Path) -> list[dict[str, float]]:
-    """A row for each epoch that the folder has a record of."""
-    path, rows = folder / LOG, []
-    for number, line in enumerate(read_utf8(path).splitlines() if path.exists() else [], 1):
+    """A row for each epoch that the folder has a record of. A last line that was cut off is left out."""
+    path = folder / LOG
+    if not path.exists():
+        return []
+    lines = read_utf8(path).rstrip().splitlines()
+    rows = []
+    for number, line in enumerate(lines, 1):
         try:
             row = json.loads(line or "{}")
             rows.append({key: float(value) for key, value in row.items() if isinstance(value, int | float)})
         except (ValueError, AttributeError, RecursionError) as error:
-            raise InputError(f"{path}, line {number}: this is not a JSON object") from error
-    return [row for row in rows if "epoch" in row]
+            if number < len(lines) or not line.startswith("{"):
+                raise InputError(f"{path}, line {number}: this is not a JSON object") from error
+            print(f"{path} is cut off in line {number}, so its curves end before that", file=sys.stderr)
+    rows = [row for row in rows if "epoch" in row]
+    return migrations.log(rows, read_json(folder / CONFIG)["format"]) if (folder / CONFIG).is_file() else rows
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class StoredRun(Generic[AnyConfig]):
-    """A run's folder, without its weights."""
-
-    config: AnyConfig
-    result: dict[str, Any]
-    """The contents of `result.json`; empty while the run is unfinished."""
-    folder: Path
-    measures: Mapping[str, Measure] = dataclasses.field(default_factory=dict, kw_only=True)
-    """Those of its game."""
-
-    @property
-    def log(self) -> "pd.DataFrame":
-        """`log.jsonl`, with a row for each `epoch`. What an epoch did not measure is NaN."""
-        import pandas as pd
-
-        return pd.DataFrame(read_log(self.folder) or {"epoch": []}).astype({"epoch": int})
-
-    def __repr__(self) -> str:
-        heading, rows = self._in_brief()
-        width = max(map(len, rows), default=0)
-        return "\n".join([*heading, *(f"  {name:{width}}  {text:>6}" for name, text in rows.items())])
-
-    def _repr_html_(self) -> str:
-        heading, rows = self._in_brief()
-        cells = "".join(f"<tr><th>{escape(name)}</th><td>{text}</td></tr>" for name, text in rows.items())
-        return f"<p>{'<br>'.join(map(escape, heading))}</p><table>{cells}</table>"
-
-    def _in_brief(self) -> tuple[list[str], dict[str, str]]:
-        config, figures = self.config, figures_in(self.result)
-        about = [*(f"{name} {getattr(config, name)}" for name in config.COORDINATES), f"seed {config.random_seed}"]
-        about += [f"{figures['epochs']} epochs"] if "epochs" in figures else [] if figures else ["unfinished"]
-        shown = [
-            one for one in (self.measures or plain_measures([figures])).values() if figures.get(one.name) is not None
-        ]
-        rows = {one.name: one.text(figures[one.name]) for one in shown[:_MOST_SHOWN]}
-        return [f"A run of the {config.GAME} game, in {self.folder}", ", ".join(about)], rows
+def keeps_its_items(folder: Path) -> bool:
+    """Whether a run has begun here that must go on with the items in its checkpoint."""
+    return (folder / CONFIG).is_file() and (folder / CHECKPOINT).is_file() and read_config(folder).keeps_its_items
 
 
-def read_run(folder: Path, kind: type[AnyConfig], measures: Mapping[str, Measure] = {}) -> StoredRun[AnyConfig]:
-    config = read_config(folder).parse(kind).resolved()
-    copies = {name: copy for name, (path, copy) in _data_copies(config, folder).items() if not path.exists()}
-    config = config.changed(**{name: copy for name, copy in copies.items() if copy.is_file()})
-    return StoredRun(config, read_result(folder), folder, measures=measures)
+def read_run(folder: Path, kind: Any) -> Any:
+    return SimpleNamespace(config=read_settings(folder, kind), folder=folder, result=read_result(folder))
 
 
 def _data_copies(config: GameConfig, folder: Path) -> dict[str, tuple[Path, Path]]:
@@ -129,21 +140,68 @@ def _data_copies(config: GameConfig, folder: Path) -> dict[str, tuple[Path, Path
     return {name: (path, folder / f"{name}{path.suffix}") for name, path in paths.items()}
 
 
+def with_settings(config: AnyConfig, settings: Mapping[str, Any]) -> AnyConfig:
+    """With stored or resolved settings in place of its own. None is refused as having no effect."""
+    return type(config).restored(dataclasses.asdict(config) | dict(settings))
+
+
 def resolved_for_its_folder(config: AnyConfig) -> AnyConfig:
     """If the run has begun, what the settings leave out is as it was then, whatever it is today."""
     check_alone(config.distributed_port)
+    resumes = config.resume or config.preemptable
     folder = config.folder()
-    if not (folder / CONFIG).is_file() or (stored := read_config(folder)).game != config.GAME:
+    if resumes and config.out is None and not folder.exists():
+        folder = _begun_under_other_defaults(config) or folder
+    if not (folder / CONFIG).is_file():
         return config.resolved()
-    then, first, given = result_settings(stored.parse(type(config))), config.first_defaults(), config.given()
-    presets = config.defaults().preset_names()
-    kept = {n: value for n, value in then.items() if n not in given and (n in presets or value == first[n])}
-    begun = config.changed(**kept)
+    stored = read_config(folder)
+    if stored.game != config.GAME:
+        return config.resolved()
+
+    kept = _left_to_the_folder(config, stored)
     with suppress(InputError):  # today's presets need not suit these settings
-        now = result_settings(config.resolved())
-        if (config.resume or config.preemptable) and (other := {n: v for n, v in kept.items() if v != now[n]}):
-            print(f"{folder} keeps the settings that it began with: {as_flags(other)}", file=sys.stderr)
-    return begun
+        today = result_settings(config.resolved())
+        others = {name: value for name, value in kept.items() if value != today[name]}
+        if resumes and others:
+            print(f"{folder} keeps the settings that it began with: {as_flags(others)}", file=sys.stderr)
+    begun = with_settings(config, kept)
+    return begun if begun.folder() == folder else with_settings(begun, {"out": folder})
+
+
+def _begun_under_other_defaults(config: GameConfig) -> Path | None:
+    """A folder's name ends in a digest of its settings, so a new default or a new flag changes the name."""
+    today = result_settings(config.resolved())
+    given = {name: value for name, value in config.given().items() if name in today}
+    start = config.folder().name.rpartition("_")[0]
+    for path in sorted(config.folder().parent.glob(f"{start}_*/{CONFIG}")):
+        with suppress(InputError):  # another run's damage must not stop this one
+            stored = read_config(path.parent)
+            if stored.game == config.GAME and stored.was_asked_with(given, today):
+                return path.parent
+    return None
+
+
+def _left_to_the_folder(config: GameConfig, stored: StoredConfig) -> dict[str, Any]:
+    """The stored value of each setting that is left out now, if a preset or a default can have chosen it."""
+    begun = stored.parse(type(config))
+    given_now = config.given()
+    given_then = set(begun.given() if stored.given is None else stored.given) - config.defaults().preset_names()
+
+    def is_left(name: str) -> bool:
+        if name in stored.ignored:
+            return given_now.get(name) in (None, stored.ignored[name])
+        return name not in given_now and name not in given_then
+
+    return {name: value for name, value in result_settings(begun).items() if is_left(name)}
+
+
+def given_names(config: GameConfig) -> list[str]:
+    """Those of these resolved settings that neither a default nor a preset gives."""
+    settings = result_settings(config)
+    defaults = config.defaults()
+    presets = defaults.preset_names()
+    preset = defaults.complete({name: value for name, value in settings.items() if name not in presets})
+    return [name for name, value in settings.items() if value != (preset if name in presets else defaults.values)[name]]
 
 
 def check_folder(config: GameConfig, digest: str | None) -> None:
@@ -167,7 +225,7 @@ def check_folder(config: GameConfig, digest: str | None) -> None:
     if changes := [f"--{n} was {old[n]} and is now {new[n]}" for n in old if old[n] != new[n] and n not in free]:
         listed = "; ".join(changes)
         raise InputError(f"cannot resume {folder} with other settings: {listed}. Restore them, or {elsewhere}")
-    if digest not in (None, stored.digest):
+    if digest not in (None, stored.digest) and not stored.keeps_its_items:
         source = as_flags({name: old[name] for name in data}) or "generated items"
         reread = f". If a file is the same, --columns can have it read as it was: see data_notes in {CONFIG}"
         raise InputError(
@@ -185,8 +243,10 @@ def claimed(config: GameConfig, digest: str, notes: Sequence[str] = ()) -> Itera
         if not (folder / CONFIG).exists():
             packages = {package: version(package) for package in ("torch", "numpy")}
             versions = {"egg_icc": __version__, "python": platform.python_version(), **packages}
-            record = {"versions": versions, "data_digest": digest, "data_notes": notes}
+            record = {"versions": versions, "data_digest": digest, "data_notes": notes, "given": given_names(config)}
             write_json(folder / CONFIG, {**dataclasses.asdict(config), "game": config.GAME, **record})
+        elif not (folder / RESULT).exists():
+            migrations.reopen(folder)
         for path, copy in _data_copies(config, folder).values():
             if path.is_relative_to(frames_folder()) and not copy.exists():  # the cache may be emptied
                 write_bytes(copy, read_bytes(path))

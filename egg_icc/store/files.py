@@ -13,6 +13,20 @@ from typing import Any
 from egg_icc.errors import InputError, RunError
 
 FORMAT = 1
+FORMATS = {
+    "config.json": 2,
+    "result.json": 2,
+    "checkpoint.pt": 2,
+    "sweep.json": 2,
+    "best.json": 2,
+    "pairs.json": 2,
+    "players.json": 3,
+}
+"""Today's format of each file. One that is not listed has `FORMAT`."""
+
+
+def format_of(path: Path) -> int:
+    return FORMATS.get(path.name, FORMAT)
 
 
 def write_bytes(path: Path, content: bytes | memoryview) -> None:
@@ -46,12 +60,13 @@ def to_json(value: Any, indent: int | None = None) -> str:
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    """Store a JSON object with its format version, which is `FORMAT` unless it has one."""
-    write_bytes(path, (to_json({"format": FORMAT, **content}, indent=2) + "\n").encode())
+    """Store a JSON object with its format version, which is today's unless it has one."""
+    write_bytes(path, (to_json({"format": format_of(path), **content}, indent=2) + "\n").encode())
 
 
-def versioned(path: Path, content: Any, newest: int = FORMAT) -> dict[str, Any]:
+def versioned(path: Path, content: Any, newest: int | None = None) -> dict[str, Any]:
     """The content of a file, if this release can read its format."""
+    newest = newest or format_of(path)
     version = content.get("format") if isinstance(content, dict) else None
     if not isinstance(version, int):
         raise InputError(f"{path} has no format version, so egg_icc did not write it")
@@ -83,7 +98,7 @@ def read_utf8(path: Path) -> str:
         raise InputError(f"{path} is not UTF-8, so it is not as egg_icc wrote it; restore it") from error
 
 
-def read_json(path: Path, newest: int = FORMAT) -> dict[str, Any]:
+def read_json(path: Path, newest: int | None = None) -> dict[str, Any]:
     """Read what `write_json` stored."""
     stored = read_bytes(path)
     try:
@@ -98,11 +113,11 @@ def write_tensors(path: Path, content: Mapping[str, Any]) -> None:
     import torch
 
     buffer = io.BytesIO()
-    torch.save({"format": FORMAT, **content}, buffer)
+    torch.save({"format": format_of(path), **content}, buffer)
     write_bytes(path, buffer.getbuffer())
 
 
-def read_tensors(path: Path) -> dict[str, Any]:
+def read_tensors(path: Path, newest: int | None = None) -> dict[str, Any]:
     """Read what `write_tensors` stored, onto the CPU. No code in the file is run."""
     import torch
 
@@ -118,4 +133,4 @@ def read_tensors(path: Path) -> dict[str, Any]:
         content = torch.load(stored, map_location="cpu", weights_only=True)
     except Exception as error:  # zipfile and torch raise many kinds, depending on where the damage is
         raise InputError(f"{path} is cut short, damaged, or holds more than tensors and plain values") from error
-    return versioned(path, content)
+    return versioned(path, content, newest)

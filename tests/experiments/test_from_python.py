@@ -18,7 +18,7 @@ from egg_icc.data import read_items
 from egg_icc.games.catalogue import GAMES
 from egg_icc.store.cache import frames_folder
 from tests.games.test_own_game import Crash, Line, LineConfig
-from tests.tiny import TINY, assert_same_run
+from tests.tiny import TINY, TINY_AGENTS, assert_same_run
 
 FRAME = pd.DataFrame(
     {"code": ["01", "1", "2", "x"] * 10, "size": np.arange(40) / 7, "kind": pd.Categorical([1, 2, 3, 4, 5] * 8)},
@@ -81,7 +81,7 @@ def test_a_setting_reads_as_its_source_does(source):
 
 @pytest.mark.parametrize("source", [FRAME, ARRAY], ids=type)
 def test_such_a_run_resumes_and_reopens_even_without_the_cache(tmp_path, source):
-    settings = TINY | {"resume": True, "checkpoint_freq": 1}
+    settings = TINY_AGENTS | {"resume": True, "checkpoint_freq": 1}
     whole = train(Config(dataset=source, out=tmp_path / "whole", **settings))
     for name in ("again", "copy"):
         with pytest.raises(SystemError):
@@ -94,7 +94,7 @@ def test_such_a_run_resumes_and_reopens_even_without_the_cache(tmp_path, source)
 
 
 def test_a_sweep_takes_frames_by_name_and_finds_their_runs_again(tmp_path):
-    grid = TINY | {"n_epochs": 1, "dataset": {"things": FRAME, "points": ARRAY}}
+    grid = TINY_AGENTS | {"n_epochs": 1, "dataset": {"things": FRAME, "points": ARRAY}}
     first = sweep(grid, tmp_path)
     assert sorted(Path(path).stem for path in first.dataset) == ["points", "things"]
     pd.testing.assert_frame_equal(sweep(grid, tmp_path), first)

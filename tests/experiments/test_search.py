@@ -1,27 +1,42 @@
 import itertools
 import json
 from collections import Counter
+from contextlib import suppress
 from operator import attrgetter, itemgetter
 from statistics import fmean
 
 import pytest
 
-from egg_icc import Game, InputError, load_run
+from egg_icc import Config, Game, InputError, load_run
 from egg_icc.__main__ import main
 from egg_icc.engine import Callback
 from egg_icc.experiments import halving, search
-from egg_icc.experiments.launchers import Local
+from egg_icc.experiments.grids import open_grid
+from egg_icc.games.catalogue import GAMES
 from egg_icc.games.reference import Reference
 from egg_icc.runs.folders import read_log
 from egg_icc.runs.settings import CONSTRAINTS
-from tests.sweeping import TODAY, configure, read_grid
-from tests.tiny import TINY
+from tests.sweeping import read_grid
+from tests.tiny import TINY, TINY_AGENTS
 
 CELL = {**TINY, "arch": "rnn", "random_seed": 100}
 
 
-def draws(folder):
-    return json.loads((folder / "draws.json").read_text())["draws"]
+class InThisProcess:
+    """A launcher under which a test's patches hold, and errors reach the test."""
+
+    def run(self, jobs, folder, threads):
+        for name, job in jobs.items():
+            job()
+            yield name, None
+
+
+def searched(settings, folder, n_draws, prune=False, rows=False):
+    """The record of the search of one combination."""
+    grid = open_grid(settings | {"random_seed": 1}, {}, folder, GAMES)
+    search.run_search(grid, GAMES, folder, InThisProcess(), n_draws, prune, 100, rows)
+    (path,) = folder.glob("*/draws.json")
+    return json.loads(path.read_text())
 
 
 def test_the_winner_is_best_on_validation_and_its_grid_can_be_swept(tmp_path, capsys):
@@ -43,8 +58,7 @@ def test_poor_draws_are_pruned_and_a_search_that_is_cut_off_ends_like_one_left_a
     monkeypatch.setattr(search, "_WARM_UP_EPOCHS", 0)
     monkeypatch.setattr(search, "_EPOCHS_BETWEEN_REPORTS", 2)
     cell = {name: value for name, value in CELL.items() if name != "hidden"} | {"n_epochs": 6, "checkpoint_freq": 1}
-    search._search_cell(cell, TODAY, tmp_path / "alone" / "cell", 12, prune=True)
-    alone = draws(tmp_path / "alone" / "cell")
+    alone = searched(cell, tmp_path / "alone", 12, prune=True)["draws"]
     assert len(alone) == 12 and None not in [draw["merit"] for draw in alone[:5]]
     assert None in [draw["merit"] for draw in alone[5:]]
 
@@ -54,44 +68,49 @@ def test_poor_draws_are_pruned_and_a_search_that_is_cut_off_ends_like_one_left_a
                 raise ZeroDivisionError
 
     monkeypatch.setattr(Reference, "run", lambda game, config, watch: Game.run(game, config, [*watch, CutOff()]))
-    n_cuts = 0
-    while not (tmp_path / "cut" / "cell" / "draws.json").exists() or len(draws(tmp_path / "cut" / "cell")) < 12:
-        try:
-            search._search_cell(cell, TODAY, tmp_path / "cut" / "cell", 12, prune=True)
-        except ZeroDivisionError:
-            n_cuts += 1
-    assert draws(tmp_path / "cut" / "cell") == alone and n_cuts >= 5
+    for n_cuts in itertools.count():  # noqa: B007
+        with suppress(ZeroDivisionError):
+            cut = searched(cell, tmp_path / "cut", 12, prune=True)["draws"]
+            break
+    assert cut == alone and n_cuts >= 5
 
 
 def test_a_draw_that_diverges_is_a_bad_one(tmp_path):
-    search._search_cell(CELL | {"lr": 1e30, "optimizer": "sgd"}, TODAY, tmp_path, 1, prune=False)
-    assert draws(tmp_path)[0]["merit"] == 0
+    assert searched(CELL | {"lr": 1e30, "optimizer": "sgd"}, tmp_path, 1)["draws"][0]["merit"] == 0
+
+
+def test_a_flag_that_has_no_effect_is_not_drawn(tmp_path):
+    (draw,) = searched(CELL | {"channel": "reinforce"}, tmp_path, 1)["draws"]
+    assert "lr" in draw["settings"] and "temperature" not in draw["settings"]
+    assert len(read_grid(tmp_path / "best.json")) == 1
 
 
 def test_a_search_does_not_go_on_with_other_data(tmp_path):
     table = tmp_path / "items.csv"
     table.write_text("a,b\n" + "".join(f"{i / 4},{i % 2}\n" for i in range(20)))
-    search._search_cell(CELL | {"dataset": str(table)}, TODAY, tmp_path / "cell", 1, prune=False)
+    cell = TINY_AGENTS | {"arch": "rnn", "dataset": str(table)}
+    searched(cell, tmp_path / "out", 1)
     table.write_text(table.read_text() + "9.5,1\n")
     with pytest.raises(InputError, match="data has changed"):
-        search._search_cell(CELL | {"dataset": str(table)}, TODAY, tmp_path / "cell", 2, prune=False)
+        searched(cell, tmp_path / "out", 2)
 
 
-def test_a_seed_of_the_grid_may_not_tune(tmp_path):
-    with pytest.raises(InputError, match="must not tune"):
-        search.run_search([CELL], TODAY, tmp_path, Local(), 1, False, seed=100)
+@pytest.mark.parametrize(("seed", "flags"), [(100, []), (102, ["--rows"])])
+def test_a_seed_of_the_grid_may_not_tune(tmp_path, capsys, seed, flags):
+    with pytest.raises(SystemExit):
+        main(["search", f"--out={tmp_path}", *flags, "--set", f"random_seed={seed}"])
+    assert f"seed {seed} is in the grid, so it must not tune" in capsys.readouterr().err
 
 
 def test_a_row_shares_its_draws_and_its_winner_and_a_cut_changes_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr(halving, "RUNGS", (2, 4, 8))
     row = {name: value for name, value in CELL.items() if name != "hidden"} | {"n_epochs": 6}
-    search._search_row(row, TODAY, tmp_path / "alone", 9)
-    alone = json.loads((tmp_path / "alone" / "draws.json").read_text())
+    alone = searched(row, tmp_path / "alone", 9, rows=True)
     assert len({str(draw["settings"]) for draw in alone["draws"]}) == 9
     assert sorted(len(draw["rungs"]) for draw in alone["draws"]) == [1] * 6 + [2] * 2 + [3]
     first = sorted(alone["draws"], key=lambda draw: -draw["rungs"][0]["merit"])
     assert all(len(draw["rungs"]) > 1 for draw in first[:3]) and alone["winner"] in [d["settings"] for d in first[:3]]
-    tried = [json.loads(path.read_text()) for path in tmp_path.glob("alone/*/config.json")]
+    tried = [json.loads(path.read_text()) for path in tmp_path.glob("alone/*/*/config.json")]
     runs = Counter((config["constraint"], config["random_seed"]) for config in tried)
     assert runs == {(name, seed): n for name in CONSTRAINTS for seed, n in {100: 9, 101: 1, 102: 1}.items()}
     (last,) = (draw["rungs"][2] for draw in alone["draws"] if draw["settings"] == alone["winner"])
@@ -99,14 +118,13 @@ def test_a_row_shares_its_draws_and_its_winner_and_a_cut_changes_nothing(tmp_pat
     assert len(merits) == 12 and len(set(merits)) > 4 and last["merit"] == pytest.approx(sum(merits) / 12)
     for name in ("item_scale", "logit_scale", "score_scale", "temperature"):
         assert len({config[name] for config in tried}) > 1
-    assert not list(tmp_path.glob("alone/*/result.json"))  # so no test item was looked at
+    assert not list(tmp_path.glob("alone/*/*/result.json"))  # so no test item was looked at
 
     calls = itertools.count()
     monkeypatch.setattr(Reference, "run", lambda *given: 1 / (next(calls) != 42) and Game.run(*given))
     with pytest.raises(ZeroDivisionError):
-        search._search_row(row, TODAY, tmp_path / "cut", 9)
-    search._search_row(row, TODAY, tmp_path / "cut", 9)
-    assert json.loads((tmp_path / "cut" / "draws.json").read_text()) == alone
+        searched(row, tmp_path / "cut", 9, rows=True)
+    assert searched(row, tmp_path / "cut", 9, rows=True) == alone
 
 
 def test_the_winners_of_a_row_differ_only_in_their_constraint(tmp_path, capsys):
@@ -122,14 +140,9 @@ def test_the_winners_of_a_row_differ_only_in_their_constraint(tmp_path, capsys):
     }
 
 
-def test_no_seed_of_the_last_round_may_be_in_the_grid(tmp_path):
-    with pytest.raises(InputError, match="seed 102 is in the grid"):
-        search.run_search([CELL | {"random_seed": 102}], TODAY, tmp_path, Local(), 2, False, 100, rows=True)
-
-
 @pytest.mark.parametrize("kept", ["best", "last"])
 def test_a_rung_judges_the_weights_that_the_run_would_keep(tmp_path, kept):
-    config = configure(CELL | {"n_epochs": 20, "kept_weights": kept, "lr": 0.01}, tmp_path)
+    config = Config(**CELL | {"n_epochs": 20, "kept_weights": kept, "lr": 0.01}, out=tmp_path, resume=True).resolved()
     halving._merit_after(Reference(), config, 12)
     merit, log = halving._merit_after(Reference(), config, 9), read_log(config.folder())[:9]
     judged = log[-5:] if kept == "last" else [max(log, key=lambda row: row["val_acc"])]

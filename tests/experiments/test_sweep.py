@@ -10,20 +10,26 @@ from types import SimpleNamespace
 
 import pytest
 
-from egg_icc import Config, InputError, load_results, load_run
+from egg_icc import Config, InputError, load_results, load_run, sweep
 from egg_icc.__main__ import main
+from egg_icc.experiments.grids import built_in_grids, open_grid
 from egg_icc.experiments.launchers import Local, Slurm, _Requeued
 from egg_icc.experiments.sweep import run_sweep
 from egg_icc.flags import result_settings
+from egg_icc.games.catalogue import GAMES
 from egg_icc.games.reference.paper import cell_of, cells
-from tests.sweeping import TODAY, collect, configure, read_grid
-from tests.tiny import TINY, assert_same_run
+from tests.sweeping import configs_of, pooled_seeds, read_grid
+from tests.tiny import TINY, TINY_AGENTS, assert_same_run
 
 
 @pytest.fixture
 def grid(tmp_path):
     def write(content, encoding="utf-8"):
-        text = content if isinstance(content, str) else json.dumps({**TINY, **content})
+        text = (
+            content
+            if isinstance(content, str)
+            else json.dumps((TINY_AGENTS if "dataset" in content else TINY) | content)
+        )
         (tmp_path / "grid.json").write_bytes(text.encode(encoding))
         return str(tmp_path / "grid.json")
 
@@ -42,8 +48,8 @@ def wait_until(condition):
     raise TimeoutError
 
 
-def test_the_paper_grid_has_30_settings_on_ten_seeds_that_each_have_their_own_split(tmp_path):
-    configs = [configure(settings, tmp_path) for settings in read_grid("paper")]
+def test_the_paper_grid_has_30_settings_on_ten_seeds_that_each_have_their_own_split():
+    configs = configs_of("paper")
     assert len(cells()) == 30 and len({config.folder() for config in configs}) == 300
     found = {(cell_of(c), c.random_seed, c.data_seed) for c in configs}
     assert found == {(cell, seed, seed) for cell in cells() for seed in range(11, 21)}
@@ -67,16 +73,16 @@ def test_seeds_with_their_own_splits_are_pooled_unless_their_file_has_changed(gr
     main([*command, "random_seed=1,2"])
     table.write_text(table.read_text() + "9.5,1\n")
     main([*command, "random_seed=3"])
-    assert sorted(sorted(group.results) for group in collect(out)) == [[1, 2], [3]]
+    assert pooled_seeds(out) == [[1, 2], [3]]
     frame = load_results(out)
     assert frame.data_seed.tolist() == frame.random_seed.tolist() == [1, 2, 3] and frame.data_digest.nunique() == 3
     assert frame.test_swapped.tolist() == [run.result["test"]["swapped"]["mean"] for run in runs(out)]
-    assert frame.val_near_own_ci95.notna().all() and "vocab_size" in frame.departures[0].split()
+    assert frame.val_near_own_low.notna().all() and "vocab_size" in frame.departures[0].split()
 
 
-@pytest.mark.parametrize("name", TODAY.grids)
-def test_a_built_in_grid_has_no_run_twice(tmp_path, name):
-    folders = [configure(settings, tmp_path).folder() for settings in read_grid(name)]
+@pytest.mark.parametrize("name", built_in_grids(GAMES))
+def test_a_built_in_grid_has_no_run_twice(name):
+    folders = [config.folder() for config in configs_of(name)]
     assert len(set(folders)) == len(folders) > 0
 
 
@@ -86,9 +92,9 @@ def test_a_grid_reads_however_it_was_saved(grid, encoding):
     assert found == [{"max_len": 1, "eos": True, "lr": 0.5}, {"max_len": 2, "eos": True, "lr": 0.5}]
 
 
-def test_numbers_and_truth_values_may_be_text(tmp_path):
-    as_text = configure({"lr": "1e-2", "hidden": " 16", "eos": "True", "dataset": "12"}, tmp_path)
-    assert as_text == configure({"lr": 0.01, "hidden": 16, "eos": True, "dataset": "12"}, tmp_path)
+def test_numbers_and_truth_values_may_be_text():
+    as_text = configs_of({"lr": "1e-2", "hidden": " 16", "eos": "True", "dataset": "12"})
+    assert as_text == configs_of({"lr": 0.01, "hidden": 16, "eos": True, "dataset": "12"})
 
 
 @pytest.mark.parametrize(
@@ -101,6 +107,7 @@ def test_numbers_and_truth_values_may_be_text(tmp_path):
         ({"lr": []}, "at least one"),
         ({"out": "x"}, "leave out 'out'"),
         ({"hiden": 8}, "did you mean 'hidden'"),
+        ({"arch": ["rnn", "gru"], "n_heads": 4}, "--n_heads needs --arch transformer"),
         ({"max_len": [1, 0]}, "--max_len must be at least 1"),
         ({"context_size": [2, 50]}, "at most 5"),
         ({"dataset": ["shapes", "concepts"], "data_path": "nowhere"}, "download concepts"),
@@ -116,11 +123,17 @@ def test_the_whole_grid_is_checked_before_any_run(grid, tmp_path, capsys, conten
     assert stop.value.code == 2 and cause in capsys.readouterr().err and not (tmp_path / "out").exists()
 
 
+def test_a_flag_is_left_out_of_the_runs_on_which_it_has_no_effect(tmp_path):
+    results = sweep(TINY | {"n_epochs": 1, "arch": ["transformer", "rnn"], "n_heads": [1, 4]}, tmp_path)
+    assert sorted(results.arch) == ["rnn", "transformer", "transformer"]
+    assert sorted(results.n_heads[results.arch == "transformer"]) == [1, 4]
+
+
 def test_a_missing_folder_of_pictures_is_found_before_any_run(grid, tmp_path):
     (tmp_path / "captions.csv").write_text("file_name,caption\na.jpg,a dog\n")
     source = grid(json.dumps({"game": "repeated", "captions": str(tmp_path / "captions.csv"), "images": "nowhere"}))
     with pytest.raises(InputError, match="nowhere.*No run was started"):
-        run_sweep(read_grid(source), TODAY, tmp_path / "out", Local())
+        sweep(source, tmp_path / "out")
 
 
 def test_a_failure_stops_no_other_run_and_a_second_sweep_does_only_what_is_missing(grid, tmp_path, capsys):
@@ -157,10 +170,20 @@ def test_a_worker_that_dies_takes_no_other_with_it(tmp_path):
     assert "status 3" in outcomes["dies"] and "ValueError" in outcomes["raises"] and outcomes["lives"] is None
 
 
+HALFWAY = {"random_seed": [1, 2, 3], "n_epochs": 40, "checkpoint_freq": 2}
+
+
+@pytest.fixture(scope="module")
+def left_alone(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("alone")
+    sweep(TINY | HALFWAY, folder, jobs=2)
+    return runs(folder)
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs process groups")
 @pytest.mark.parametrize("how", ["kill all", "kill the parent", "ctrl-c", "terminate"])
-def test_a_sweep_killed_halfway_ends_like_one_left_alone(grid, tmp_path, how):
-    source, out = grid({"random_seed": [1, 2, 3], "n_epochs": 40, "checkpoint_freq": 2}), tmp_path / "killed"
+def test_a_sweep_killed_halfway_ends_like_one_left_alone(grid, tmp_path, left_alone, how):
+    source, out = grid(HALFWAY), tmp_path / "killed"
     command = [sys.executable, "-m", "egg_icc", "sweep", source, "--out", str(out)]
     with subprocess.Popen(command, start_new_session=True, stderr=subprocess.PIPE, text=True) as process:
         wait_until(lambda: len(list(out.glob("*/checkpoint.pt"))) == 2)
@@ -168,9 +191,8 @@ def test_a_sweep_killed_halfway_ends_like_one_left_alone(grid, tmp_path, how):
         kill(process.pid, {"ctrl-c": signal.SIGINT, "terminate": signal.SIGTERM}.get(how, signal.SIGKILL))
         said = process.stderr.read()  # ends when the workers have gone too
     assert len(runs(out)) < 3 and "Traceback" not in said and ("the same command" in said) == ("kill" not in how)
-    for folder in (out, tmp_path / "alone"):
-        run_sweep(read_grid(source), TODAY, folder, Local(2))
-    for resumed, alone in zip(runs(out), runs(tmp_path / "alone"), strict=True):
+    sweep(source, out, jobs=2)
+    for resumed, alone in zip(runs(out), left_alone, strict=True):
         assert_same_run(resumed, alone)
 
 
@@ -194,7 +216,7 @@ def test_a_sweep_runs_the_repeated_game(grid, tmp_path, capsys, monkeypatch):
 
 
 def test_the_slurm_path_runs_on_submitits_local_executor(grid, tmp_path):
-    run_sweep(read_grid(grid({})), TODAY, tmp_path / "out", Slurm(cluster="local"))
+    run_sweep(open_grid(grid({}), {}, tmp_path, GAMES), GAMES, tmp_path / "out", Slurm(cluster="local"))
     assert len(runs(tmp_path / "out")) == 1
 
 

@@ -13,19 +13,17 @@ from egg_icc.__main__ import main
 from egg_icc.experiments.labels import in_words
 from egg_icc.games.catalogue import GAMES
 from egg_icc.games.reference.hypotheses import effects
-from egg_icc.games.reference.paper import by_cell
+from egg_icc.games.reference.paper_tables import by_cell
 from egg_icc.reporting.tables import render_tables
 from egg_icc.store.files import write_json
-from tests.sweeping import collect
+from tests.sweeping import runs_in
 
 
 def store(folder, trained, swapped, **settings):
     """A run's two files for each seed, with made-up accuracies."""
     for seed, accuracies in enumerate(zip(trained, swapped, strict=True)):
         config = Config(random_seed=seed, checkpoint_dir=folder, **settings).resolved()
-        test = {
-            way: {"mean": value, "ci95": 0.01} for way, value in zip(("trained", "swapped"), accuracies, strict=True)
-        }
+        test = {way: {"mean": value} for way, value in zip(("trained", "swapped"), accuracies, strict=True)}
         config.folder().mkdir()
         write_json(config.folder() / "config.json", dataclasses.asdict(config))
         write_json(
@@ -51,7 +49,7 @@ def test_a_cell_has_our_mean_interval_and_collapsed_seeds_beside_the_papers_figu
 
 
 def test_an_effect_is_the_paired_difference_over_seeds(folder):
-    found = {(effect.direction, effect.constraint): effect for effect in effects(by_cell(collect(folder)))}
+    found = {(effect.direction, effect.constraint): effect for effect in effects(by_cell(runs_in(folder)))}
     gain, reference = found["swapped", "symmetric"].gain, stats.ttest_rel([0.7, 0.72, 0.74], [0.2, 0.21, 0.19])
     assert (gain.mean - gain.ci95, gain.mean + gain.ci95) == pytest.approx(tuple(reference.confidence_interval()))
     assert [found[way, "all three"].verdict for way in ("trained", "swapped")] == ["not shown", "holds"]
@@ -77,7 +75,7 @@ def test_a_run_that_departs_from_the_paper_stays_out_of_its_tables(tmp_path, dep
 def test_shared_embeddings_without_self_play_are_a_control_and_no_constraint(folder):
     store(folder, [0.9] * 3, [0.25] * 3, constraint="shared", self_play=0)
     assert 'controls,"Transformer, SHAPES",swapped,25.0' in render_tables(folder, "csv", GAMES)
-    assert {effect.constraint for effect in effects(by_cell(collect(folder)))} == {"all three", "symmetric"}
+    assert {effect.constraint for effect in effects(by_cell(runs_in(folder)))} == {"all three", "symmetric"}
 
 
 def test_a_users_text_stays_text_in_every_format(folder, capsys):

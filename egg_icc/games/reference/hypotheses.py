@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
+import pandas as pd
 
+from egg_icc.experiments.conditions import by_seed
 from egg_icc.games.reference.paper import Cell
 from egg_icc.metrics.intervals import Estimate, estimate
-from egg_icc.runs.measures import Group
 
 CONSTRAINED = ("self-play", "shared", "symmetric")
 HYPOTHESES = {"trained": "1: new items", "swapped": "2: new roles"}
@@ -28,22 +28,21 @@ class Effect(NamedTuple):
         return "holds" if self.gain.mean > 0 else "reversed"
 
 
-def gain(cells: Mapping[Cell, Group], direction: str, constraints: Sequence[str]) -> tuple[int, Estimate]:
+def gain(cells: Mapping[Cell, pd.DataFrame], direction: str, constraints: Sequence[str]) -> tuple[int, Estimate]:
     """Test accuracy over the baseline's, averaged over settings within each seed, with an interval over the seeds.
 
     Hypothesis 1 is about one-role training. Returns how many settings were compared, too.
     """
-    pairs = [
-        [group.values("test", direction, "mean") for group in (cells[cell], cells[baseline])]
-        for cell in cells
-        if cell.constraint in constraints and (direction == "swapped" or cell.roles == "one")
-        if (baseline := cell._replace(constraint="baseline")) in cells
-    ]
-    seeds = sorted(set.intersection(*(set(values) for pair in pairs for values in pair))) if pairs else []
-    return len(pairs), estimate([np.mean([ours[seed] - base[seed] for ours, base in pairs]) for seed in seeds])
+    figure = f"test_{direction}"
+    gains = {}
+    for cell, rows in cells.items():
+        baseline = cell._replace(constraint="baseline")
+        if cell.constraint in constraints and baseline in cells and (direction == "swapped" or cell.roles == "one"):
+            gains[len(gains)] = by_seed(rows, figure) - by_seed(cells[baseline], figure)
+    return len(gains), estimate(pd.DataFrame(gains).dropna().mean(axis=1))
 
 
-def effects(cells: Mapping[Cell, Group]) -> list[Effect]:
+def effects(cells: Mapping[Cell, pd.DataFrame]) -> list[Effect]:
     """Each hypothesis, for the three constraints together and for each alone."""
     subsets = {"all three": CONSTRAINED} | {constraint: (constraint,) for constraint in CONSTRAINED}
     found = [Effect(way, name, *gain(cells, way, subset)) for way in HYPOTHESES for name, subset in subsets.items()]

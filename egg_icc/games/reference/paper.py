@@ -2,11 +2,9 @@
 
 import csv
 import functools
-from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from egg_icc.runs.measures import Group
 from egg_icc.runs.settings import CONSTRAINTS
 
 OPEN = (
@@ -20,6 +18,7 @@ FIXED: dict[str, list[Any]] = {
     **{"arch": ["transformer", "rnn"], "dataset": ["shapes", "concepts"], "scheduler": ["none", "plateau", "cyclic"]},
     **{"optimizer": ["rmsprop"], "batch_size": [64], "patience": [100], "in_batch": ["off"], "weight_decay": [0]},
     **{"imitation": [0], "recombine": [0], "input_dropout": [0], "near_distractors": [0]},
+    **{"min_batches": [1], "exploration": [0], "n_train": [1000, None]},
 }
 """The paper's values. Any other setting, such as one that you add, departs from it if it is not at its default."""
 _TASK = (
@@ -91,15 +90,6 @@ def cell_of(config: Any) -> Cell | None:
     constraint = next((name for name, values in conditions.items() if values == tied), "")
     cell = Cell(config.arch, config.dataset, constraint, config.roles)
     return cell if cell in cells() else None
-
-
-def by_cell(groups: Sequence[Group]) -> dict[Cell, Group]:
-    """The groups that can stand in the paper's tables: no setting departs from it, and no rival has their cell."""
-    found: dict[Cell, list[Group]] = {}
-    for group in groups:
-        if (cell := cell_of(group.config)) is not None and not group.config.departures():
-            found.setdefault(cell, []).append(group)
-    return {cell: rivals[0] for cell, rivals in found.items() if len(rivals) == 1}
 
 
 def paper_accuracy(cell: Cell | None, direction: str, split: str = "test") -> float | None:

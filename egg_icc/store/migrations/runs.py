@@ -1,0 +1,117 @@
+"""The settings and checkpoints of runs of format 1."""
+
+import re
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from egg_icc.store.files import FORMATS, read_json, read_utf8, write_bytes, write_json
+from egg_icc.store.migrations import releases
+from egg_icc.store.migrations.items import items
+from egg_icc.store.migrations.results import log
+
+
+def run_config(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A `config.json` with all that today's has. Its `format` stays, since the log beside it has the same."""
+    game = str(stored.get("game", "reference"))
+    if stored.get("format") != 1 or not releases.is_built_in(game):
+        return {**stored, "game": game}
+    config = releases.unrecorded(game) | {**stored, "game": game}
+    about = {
+        "given": releases.given_names(game, config),
+        "former_rules": ", ".join(_former_rules(config)),
+        "keeps_its_items": _reads_differently(config),
+    }
+    return todays_settings(config) | about
+
+
+def todays_settings(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings of format 1, as today's flags say the same. Under `ignored` are those that had no effect then."""
+    settings = {name: value for name, value in config.items() if name != "twin_distractors"}
+    ignored = {}
+    if "n_train" in settings and not _has_generated_items(settings):
+        ignored["n_train"] = None
+    if settings.get("game") == "teaching":
+        settings = {"patience": 0, "kept_weights": "last"} | settings
+        if settings["teacher"] != "oracle" and settings["standardise"] == "off":
+            ignored["standardise"] = "auto"
+    return settings | ignored | {"ignored": {name: settings[name] for name in ignored}}
+
+
+def _former_rules(config: Mapping[str, Any]) -> list[str]:
+    """The rules that shaped this run, and that no flag gives today."""
+    applies = {
+        "twins among the distractors": config.get("twin_distractors") and not _has_generated_items(config),
+        "near distractors around the target": config.get("near_distractors"),
+        "numbers scaled by all items": _has_numbers_of_the_first_release(config),
+    }
+    return [rule for rule, holds in applies.items() if holds]
+
+
+def _has_generated_items(config: Mapping[str, Any]) -> bool:
+    return config.get("dataset") == "shapes" and config.get("teacher", "oracle") == "oracle"
+
+
+def _is_of_the_first_release(config: Mapping[str, Any]) -> bool:
+    return str(config.get("versions", {}).get("egg_icc")).startswith("0.1.")
+
+
+def _has_numbers_of_the_first_release(config: Mapping[str, Any]) -> bool:
+    """It fitted their scale to the held-out items too, and took a column of frequencies for a feature."""
+    notes = " ".join(map(str, config.get("data_notes", ())))
+    return _is_of_the_first_release(config) and bool(re.search(r": a number|dense features|standardised", notes))
+
+
+def _reads_differently(config: Mapping[str, Any]) -> bool:
+    """Whether the same file may give other items, another split or other trials today."""
+    if config.get("replay"):
+        return _is_of_the_first_release(config)  # it read no options, exclusions or choices
+    has_repeats = any("same features as" in str(note) for note in config.get("data_notes", ()))
+    split_counted_twins = has_repeats and config.get("twin_distractors") and config.get("equal_items") == "together"
+    numbers = [
+        note.partition(": a number")[0] for note in map(str, config.get("data_notes", ())) if ": a number" in note
+    ]
+    scaled_numbers_apart = len(numbers) > 1 or any(re.search(", | and ", names) for names in numbers)
+    return _has_numbers_of_the_first_release(config) or bool(split_counted_twins) or scaled_numbers_apart
+
+
+def reopen(folder: Path) -> None:
+    """Before an unfinished run goes on, give it today's format, in which the rest of its log will be written."""
+    stored = read_json(folder / "config.json")
+    if stored["format"] != 1:
+        return
+    config = run_config(stored) | {"format": FORMATS["config.json"]}
+    rules = config.get("former_rules")
+    if config.get("replay") and config["keeps_its_items"]:
+        rules = "a reading of its table without options, exclusions or choices"
+    if rules:
+        config["former_rules"] = f"begun with {rules}"
+        print(
+            f"{folder} began with {rules}. It finishes under today's rules, and is pooled only with runs that did too",
+            file=sys.stderr,
+        )
+    elif config.get("keeps_its_items"):
+        print(f"{folder} goes on with the data that it began with, which may read differently today", file=sys.stderr)
+    if (folder / "log.jsonl").is_file():
+        text = re.sub(r'"((train_|val_)?tre)":', r'"\1_constant_step":', read_utf8(folder / "log.jsonl"))
+        write_bytes(folder / "log.jsonl", text.encode())
+    write_json(folder / "config.json", config)
+
+
+def checkpoint(stored: Mapping[str, Any], config: Path) -> dict[str, Any]:
+    """The first checkpoints lacked some keys, and had their settings only in the `config` beside them."""
+    found = {"settings": None, "device": None, "diagnosis": None, **stored}
+    if stored["format"] != 1:
+        return found
+    if "items" in found:
+        with suppress(LookupError, TypeError, AttributeError, ValueError):  # whoever uses them reports the damage
+            found["items"] = items(found["items"])
+    if found["settings"] is not None:
+        found["settings"] = {name: value for name, value in found["settings"].items() if name != "twin_distractors"}
+    elif config.is_file():
+        found["settings"] = run_config(read_json(config))
+    if "log" in found:
+        found["log"] = log(found["log"], 1)
+    return found
