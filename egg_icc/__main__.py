@@ -5,15 +5,18 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from egg_icc import __version__
 from egg_icc.errors import InputError, plain_errors
-from egg_icc.experiments.editions import Edition
 from egg_icc.experiments.launchers import Launcher, Local, Slurm
 from egg_icc.flags import PAIRS, Parser, as_pairs
 from egg_icc.games.catalogue import known_games, load_run
+from egg_icc.runs.game import Games
 from egg_icc.store.process import cpu_threads
+
+if TYPE_CHECKING:
+    from egg_icc.experiments.grids import Grid
 
 
 def _reading(args: argparse.Namespace) -> dict[str, Any]:
@@ -74,7 +77,7 @@ def _export(args: argparse.Namespace) -> None:
     print(export(load_run(args.run), args.out, args.speaker))
 
 
-def _work(args: argparse.Namespace) -> tuple[list[dict[str, Any]], Edition, Path, Launcher]:
+def _work(args: argparse.Namespace) -> tuple["Grid", Games, Path, Launcher]:
     from egg_icc.experiments.grids import open_grid, parse_overrides
 
     if args.grid is None and not args.set:
@@ -83,10 +86,11 @@ def _work(args: argparse.Namespace) -> tuple[list[dict[str, Any]], Edition, Path
         k: v for k, v in {"data_path": args.data_path, **_reading(args)}.items() if v
     }
     folder = Path(args.out).expanduser()
-    grid, edition = open_grid({} if args.grid is None else args.grid, overrides, folder, known_games(args.game))
+    games = known_games(args.game)
+    grid = open_grid({} if args.grid is None else args.grid, overrides, folder, games)
     wishes = {name: getattr(args, name) for name in ("partition", "minutes", "gpus", "memory", "account", "qos")}
     launcher = Slurm(args.jobs, **wishes) if args.launcher == "slurm" else Local(args.jobs)
-    return grid, edition, folder, launcher
+    return grid, games, folder, launcher
 
 
 def _sweep(args: argparse.Namespace) -> None:
