@@ -14,6 +14,7 @@ from torch.autograd.function import once_differentiable
 
 from egg_icc.agents.kernels import packed
 from egg_icc.agents.kernels.compiling import run
+from egg_icc.agents.kernels.suitable import suit
 
 
 def lstm_cell(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
@@ -63,8 +64,7 @@ def packed_lstm(inputs: Tensor, recurrent: Tensor, sizes: Sequence[int]) -> Tens
 
     `inputs` `[T, 4H]` is the input's share of the gates, packed as by `pack_sequence`: `sizes[t]` rows for step t.
     """
-    plain_floats = inputs.dtype == recurrent.dtype == torch.float32 and inputs.is_cpu and recurrent.is_cpu
     hidden = recurrent.shape[1]
     # The kernels check no bounds.
     fits = inputs.shape == (sum(sizes), 4 * hidden) and len(recurrent) == 4 * hidden and hidden % packed.PANEL == 0
-    return (_OnKernels.apply if plain_floats and fits else plain_lstm)(inputs, recurrent, sizes)
+    return (_OnKernels.apply if suit(inputs, recurrent) and fits else plain_lstm)(inputs, recurrent, sizes)
