@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from egg_icc.experiments.labels import in_words, measure_words
+from egg_icc.experiments.labels import in_words, measure_words, split_of
 from egg_icc.metrics.intervals import estimate
 from egg_icc.reporting.page import GREY, embed, figure, legend_above, look, render, wrapped
 from egg_icc.runs.folders import read_config, read_log, read_result
-from egg_icc.runs.game import Game
-from egg_icc.runs.measures import Group, Measure, figures_in, plain_measures
+from egg_icc.runs.measures import Measure, figures_in, plain_measures
 
 Log = list[dict[str, float]]
 _MOST_PANELS = 12
@@ -99,31 +99,20 @@ def _finish(axes: Axes, words: str, percent: bool, chance: float | None) -> None
     legend_above(axes)
 
 
-def seed_logs(group: Group) -> list[Log]:
-    """Runs of one seed differ only in what they measured."""
-    logs = []
-    for folders in group.folders.values():
-        rows: dict[float, dict[str, float]] = {}
-        for row in (row for folder in folders for row in read_log(folder)):
-            rows.setdefault(row["epoch"], {}).update(row)
-        logs += [[*rows.values()]] if rows else []
-    return logs
-
-
-def curve_words(game: Game[Any], key: str) -> tuple[str, bool]:
-    """For a column of the log: its words, and whether it is a share."""
+def curve_words(key: str, curves: Mapping[str, Measure], quantity: str, runs: pd.DataFrame) -> tuple[str, bool]:
+    """For a column of these runs' logs: its words, and whether it is a share."""
     name = key.partition("_")[2] if key.startswith(("train_", "val_")) else key
-    label = next((label for label, one in game.curves.items() if one.name == name), None)
-    percent = label is not None and game.curves[label].percent
-    return measure_words(game, label or _UNBOUNDED.get(name) or in_words(name), Measure(key, percent)), percent
+    label = next((label for label, one in curves.items() if one.name == name), None)
+    percent = label is not None and curves[label].percent
+    label = label or _UNBOUNDED.get(name) or in_words(name)
+    return measure_words(label, Measure(key, percent), quantity, split_of(key, runs)), percent
 
 
-def draw_mean_curves(axes: Axes, logs: Mapping[str, Sequence[Log]], game: Game[Any], key: str) -> Axes:
+def draw_mean_curves(axes: Axes, logs: Mapping[str, Sequence[Log]], key: str, words: str, percent: bool) -> Axes:
     """For each label, the mean over its seeds' logs, with its 95% interval.
 
     It has only the epochs that all of them have. Beyond those, the mean would jump as seeds stop early.
     """
-    words, percent = curve_words(game, key)
     for number, (label, some) in enumerate(logs.items()):
         seeds = [values for log in some if (values := {row["epoch"]: row[key] for row in log if key in row})]
         if epochs := sorted(set.intersection(*map(set, seeds))) if seeds else []:

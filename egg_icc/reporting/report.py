@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 
 from egg_icc.errors import InputError
-from egg_icc.experiments.collecting import PACKED, SWEEP
+from egg_icc.experiments.collecting import PACKED
+from egg_icc.experiments.plans import SWEEP
 from egg_icc.reporting.curves import plain_page
 from egg_icc.reporting.page import embedded_plots, save_figure
 from egg_icc.reporting.sweep import sweep_page
