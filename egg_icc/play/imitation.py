@@ -12,6 +12,8 @@ from egg_icc.agents.channel import END, as_one_hot, still_speaking
 from egg_icc.agents.roles import Sender
 from egg_icc.errors import InputError
 from egg_icc.play.egg_wrappers import ONE_SYMBOL_SENDERS, RECURRENT_SENDERS, find_wrapper, is_one_of
+from egg_icc.play.fast_modules import teacher_forced_logits
+from egg_icc.play.fast_wrappers import wrapper_name
 from egg_icc.play.seats import has_fixed_length
 
 
@@ -62,7 +64,7 @@ def recording(sender: nn.Module) -> Iterator[Utterance]:
         yield utterance
 
 
-def imitation_loss(heard: Utterance, own: Utterance) -> Tensor:
+def imitation_loss(heard: Utterance, own: Utterance, kernels: str) -> Tensor:
     """The mean loss, per symbol, of a sender at saying what was `heard`, given the inputs of its `own` utterance.
 
     No gradient reaches the speaker.
@@ -75,7 +77,7 @@ def imitation_loss(heard: Utterance, own: Utterance) -> Tensor:
     if not has_fixed_length(heard.choice.module):
         counts = still_speaking((sent[:, : symbols.shape[1]] == END).long())
 
-    logits = _logits(own.choice, symbols)
+    logits = _logits(own.choice, symbols, kernels)
     losses = F.cross_entropy(logits.flatten(0, 1), symbols.flatten(), reduction="none").view_as(symbols)
     return ((losses * counts).sum(1) / counts.sum(1)).mean()
 
@@ -87,7 +89,7 @@ def _symbols(output: Any) -> Tensor:
     return symbols.reshape(len(symbols), -1)
 
 
-def _logits(call: Call, symbols: Tensor) -> Tensor:
+def _logits(call: Call, symbols: Tensor, kernels: str) -> Tensor:
     """`[B, L, V]`: the sender's logits before each of the symbols `[B, L]`, had it said the earlier ones."""
     sender = call.module
     if isinstance(sender, Sender):
@@ -95,6 +97,10 @@ def _logits(call: Call, symbols: Tensor) -> Tensor:
         return sender.agent.next_symbol_log_probs(symbols, items, aux_input=aux_input)
     if is_one_of(sender, ONE_SYMBOL_SENDERS):
         return sender.agent(*call.arguments, **call.keywords).unsqueeze(1)
+    if kernels == "auto" and wrapper_name(sender) is not None:
+        logits = teacher_forced_logits(sender, *_inputs(*call.arguments, **call.keywords), symbols)
+        if logits is not None:
+            return logits
     return _teacher_forced(call, symbols)
 
 
@@ -119,7 +125,8 @@ def _teacher_forced(call: Call, symbols: Tensor) -> Tensor:
         sender.hidden_to_output.register_forward_hook(note_logits),
         sender.embedding.register_forward_pre_hook(replace_symbol),
     ):
-        sender(*call.arguments, **call.keywords)
+        # Not a fast path that stands in for it, which would repeat its last message.
+        type(sender).forward(sender, *call.arguments, **call.keywords)
     if len(logits) != symbols.shape[1]:
         raise InputError(
             f"imitation expected {type(sender).__name__} to call hidden_to_output once for each of the "

@@ -14,6 +14,7 @@ from egg_icc.engine import Interaction, LoggingStrategy
 from egg_icc.engine.optimiser_check import OptimiserWatch
 from egg_icc.errors import InputError
 from egg_icc.play.evaluation import evaluating
+from egg_icc.play.fast_modules import accelerated
 from egg_icc.play.imitation import Utterance, imitation_loss, recording, symbol_chooser
 from egg_icc.play.logs import TrainingLog, as_logged, fields_of, logged, training_default
 from egg_icc.play.pairings import MakeGame, Pairings
@@ -50,7 +51,8 @@ class SelfPlayGame(nn.Module):
     with its `aux` averaged over the pairs. Evaluation also plays every other pairing, and logs each under names such
     as `acc_1to0`. An agent that is put into `game.agents` plays from the next batch on.
 
-    `imitation` weighs each listener's loss, per symbol, at saying what it heard with its own sender.
+    `imitation` weighs each listener's loss, per symbol, at saying what it heard with its own sender. With
+    `kernels="auto"`, EGG's recurrent wrappers run on a quicker path, and a speaker's message serves all its listeners.
 
     It logs what the wrapped game logs, as far as the logging strategies keep it. Without a strategy, training
     leaves out only inputs that are pictures, and with `log_training` not even those.
@@ -108,7 +110,7 @@ class SelfPlayGame(nn.Module):
                 heard = outcomes[speaker, listener].utterance
                 own = outcomes[listener, listener].utterance
                 assert heard is not None and own is not None
-                terms.append(self.imitation * imitation_loss(heard, own))
+                terms.append(self.imitation * imitation_loss(heard, own, self.kernels))
         return sum(terms[1:], terms[0]), self._log(outcomes, batch)
 
     def cross_play(self, batches: Iterable[Any]) -> "pd.DataFrame":
@@ -175,7 +177,9 @@ class SelfPlayGame(nn.Module):
         return outcomes
 
     def _fast_path(self) -> AbstractContextManager[Any]:
-        return nullcontext()
+        if self.kernels == "off":
+            return nullcontext()
+        return accelerated(role for seat in self._pairings.seats for role in (seat.sender, seat.receiver))
 
     def _log(self, outcomes: dict[Pair, Outcome], batch: Batch) -> Interaction:
         fields = fields_of(outcomes[self.pairs[0]].interaction)

@@ -25,7 +25,7 @@ def test_the_loss_is_the_wrapped_games_own_plus_weighted_self_play(kind, weight)
     make_game, inputs = OwnGame if kind == "own" else stock_game(kind), batch()
     alice, bob = agents(channel="gumbel" if kind == "own" else kind)
     torch.manual_seed(1)
-    loss, _ = SelfPlayGame(make_game, [alice, bob], weight=weight)(*inputs)
+    loss, _ = SelfPlayGame(make_game, [alice, bob], weight=weight, kernels="off")(*inputs)
     torch.manual_seed(1)
     own, *selves = (
         make_game(s.as_sender(), r.as_receiver())(*inputs)[0] for s, r in [(alice, bob), (alice, alice), (bob, bob)]
