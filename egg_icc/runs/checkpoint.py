@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from egg_icc.errors import InputError
-from egg_icc.runs.config import CONFIG
+from egg_icc.runs.config import CHECKPOINT, CONFIG
 from egg_icc.store import migrations
-from egg_icc.store.files import read_tensors
+from egg_icc.store.files import FORMATS, read_tensors
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def read_checkpoint(path: Path) -> dict[str, Any]:
     if not path.exists() and path.with_name(CONFIG).exists():
         raise InputError(f"{path.parent} has no {path.name} yet; train it with --resume")
-    return migrations.checkpoint(read_tensors(path), path.with_name(CONFIG))
+    return migrations.checkpoint(read_tensors(path, FORMATS[CHECKPOINT]), path.with_name(CONFIG))
 
 
 def final_weights(checkpoint: Mapping[str, Any]) -> dict[str, "Tensor"]:

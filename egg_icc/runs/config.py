@@ -2,11 +2,9 @@
 
 import dataclasses
 import hashlib
-import itertools
 import json
 import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,7 +13,6 @@ from typing import Any, ClassVar, Literal, TypeVar
 from egg_icc.errors import InputError
 from egg_icc.flags import Need, check_fields, flag, flags_of, from_mapping, result_settings
 from egg_icc.runs.presets import Defaults, Rule
-from egg_icc.store import migrations
 
 AnyConfig = TypeVar("AnyConfig", bound="GameConfig")
 Optimiser = Literal["rmsprop", "adamw", "adam", "adagrad", "sgd"]
@@ -26,7 +23,10 @@ RESULT = "result.json"
 LOG = "log.jsonl"
 CHECKPOINT = "checkpoint.pt"
 MESSAGES = "messages.csv"
-NOT_SETTINGS = ("format", "game", "versions", "data_digest", "data_notes")
+NOT_SETTINGS = (
+    *("format", "game", "versions", "data_digest", "data_notes"),
+    *("given", "ignored", "former_rules", "keeps_its_items"),
+)
 """The other keys of `config.json`."""
 _BUILT_IN_GAMES = {path.name for path in (Path(__file__).parents[1] / "games").iterdir() if path.is_dir()}
 
@@ -160,33 +160,17 @@ class GameConfig:
         """How the name of this run's folder begins."""
         return self.GAME, *(str(getattr(self, name)) for name in self.COORDINATES)
 
-    @classmethod
-    def first_defaults(cls, recorded: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        """What each setting was by default when runs were first stored, or when a sweep `recorded` its defaults."""
-        return result_settings(cls) | dict(recorded or {}) | migrations.first_defaults(cls.GAME)
-
-    def folder_name(self, recorded: Mapping[str, Any] | None = None) -> str:
-        """A name for resolved settings, so that jobs which share a parent folder never meet.
-
-        It ends in a digest of what differs from `first_defaults`, so no later setting or default renames a run.
-        """
-        usual = self.first_defaults(recorded)
-        unusual = {name: value for name, value in result_settings(self).items() if value != usual[name]}
-        digest = hashlib.sha256(json.dumps(unusual, sort_keys=True).encode()).hexdigest()[:8]
+    def folder_name(self) -> str:
+        """A name for resolved settings. It ends in their digest, so that jobs which share a parent never meet."""
+        digest = hashlib.sha256(json.dumps(result_settings(self), sort_keys=True).encode()).hexdigest()[:8]
         words = *self.name_words(), f"seed{self.random_seed}", digest
         return "_".join(re.sub(r"[^A-Za-z0-9.-]+", "-", word)[:40] for word in words)
 
     def folder(self) -> Path:
-        """Where this run is stored. If it began under earlier presets, that is the folder it had then."""
+        """Where this run is stored."""
         if self.out is not None:
             return Path(self.out).expanduser()
-        parent = Path(self.checkpoint_dir or "runs").expanduser()
-        today = result_settings(type(self)), self.rules()
-        for defaults in itertools.starmap(Defaults, [today, *migrations.earlier_defaults(self.GAME, *today)]):
-            with suppress(InputError):  # the settings need not suit them all
-                if (found := parent / self.resolved(defaults).folder_name()).exists():
-                    return found
-        return parent / self.resolved().folder_name()
+        return Path(self.checkpoint_dir or "runs").expanduser() / self.resolved().folder_name()
 
 
 def _validates(config: "TrainingConfig") -> bool:

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 from egg_icc.errors import plain_errors
 from egg_icc.flags import parse_settings
 from egg_icc.runs.config import AnyConfig, TrainingConfig
-from egg_icc.runs.folders import read_run
-from egg_icc.runs.measures import Group, Measure
+from egg_icc.runs.folders import read_result, read_settings
+from egg_icc.runs.measures import Measure
 from egg_icc.runs.presets import packaged_json
 from egg_icc.runs.run import Run
 from egg_icc.runs.summary import default_summary
@@ -34,8 +34,8 @@ class ResultTable:
     rows: list[list[str]]
     records: Sequence[Sequence[Any]] = ()
     """The same figures as rows of the CSV format."""
-    covers: Sequence[Group] = ()
-    """The groups that it shows in full, and that need no row of their own."""
+    covers: Sequence[int] = ()
+    """The numbers of the conditions that it shows in full, and that need no row of their own."""
     caption: str = ""
     """Which split, how many seeds, and what each part of a cell means."""
     note: str = ""
@@ -121,8 +121,8 @@ class Game(Generic[AnyConfig]):
 
     def read(self, folder: str | os.PathLike[str]) -> Run:
         """A stored run, whose weights are not loaded until they are needed."""
-        stored = read_run(Path(folder).expanduser(), self.config)
-        return Run(self, stored.config, stored.folder, stored.result)
+        path = Path(folder).expanduser()
+        return Run(self, read_settings(path, self.config), path, read_result(path))
 
     def open(self, folder: str | os.PathLike[str]) -> Run:
         """A stored run. Its `game` is built anew, and has the run's final weights."""
@@ -163,11 +163,11 @@ class Game(Generic[AnyConfig]):
         """The report of a folder of this game's runs, if the game has a better one than any sweep gets."""
         return None
 
-    def tables(self, groups: Sequence[Group]) -> list[ResultTable]:
-        """The game's own tables of its groups, such as a paper's."""
+    def tables(self, runs: "pd.DataFrame") -> list[ResultTable]:
+        """The game's own tables, such as a paper's. `experiments.conditions` describes the `runs`."""
         return []
 
-    def plots(self, groups: Sequence[Group]) -> list[ResultPlot]:
+    def plots(self, runs: "pd.DataFrame") -> list[ResultPlot]:
         """The game's own plots, with which a sweep's report opens."""
         return []
 

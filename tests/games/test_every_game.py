@@ -9,7 +9,7 @@ from egg_icc.__main__ import main
 from egg_icc.flags import flags_of
 from egg_icc.games.catalogue import GAMES
 from tests.killing import killed_at_each_moment
-from tests.sweeping import collect
+from tests.sweeping import runs_in
 from tests.tiny import assert_same_run
 
 COMMON = {"hidden": 8, "n_epochs": 2, "batch_size": 32, "quiet": True, "no_cuda": True}
@@ -83,5 +83,5 @@ def test_transformers_start_with_small_positions(name):
 def test_runs_of_one_seed_that_measured_different_things_lose_no_figure(tmp_path):
     for folder, more in {"a": {"new_listeners": 1}, "b": {"diagnose": True}}.items():
         train(Config(**COMMON, **WORLD, **more, out=tmp_path / folder))
-    (group,) = collect(tmp_path)
-    assert group.values("ease_of_teaching") and group.values("diagnosis_end_information")
+    (row,) = runs_in(tmp_path).itertuples()
+    assert row.ease_of_teaching >= 0 and row.diagnosis_end_information >= 0

@@ -11,7 +11,7 @@ from egg_icc.games import teaching
 from egg_icc.games.teaching.config import TeachingConfig
 from egg_icc.games.teaching.teachers import find_teacher
 from egg_icc.games.teaching.training import set_up
-from tests.sweeping import collect
+from tests.sweeping import pooled_seeds
 from tests.tiny import TINY
 
 SMALL = {"hidden": 32, "n_epochs": 20, "quiet": True, "no_cuda": True}
@@ -177,4 +177,4 @@ def test_seeds_are_pooled_only_while_the_teachers_language_is_the_same(tmp_path)
         if seed == 3:
             path.write_text(path.read_text().replace("col0 sha0 siz2", "col1"))
         learn(tmp_path / "runs" / str(seed), teacher=path, budget=5, n_epochs=1, random_seed=seed, data_seed=seed)
-    assert [sorted(group.results) for group in collect(tmp_path / "runs")] == [[1, 2], [3]]
+    assert pooled_seeds(tmp_path / "runs") == [[1, 2], [3]]

@@ -9,7 +9,7 @@ from egg_icc.games.reference.paper import cell_of, paper_accuracy
 from egg_icc.games.reference.search import SEARCH
 from egg_icc.games.reference.summary import summary
 from egg_icc.runs.game import Game, ResultTable
-from egg_icc.runs.measures import LENGTHS, READABILITY, Group, Measure
+from egg_icc.runs.measures import LENGTHS, READABILITY, Measure
 from egg_icc.runs.run import Run
 
 if TYPE_CHECKING:
@@ -72,10 +72,10 @@ class Reference(Game[Config]):
 
         return page(self.open(folder), self.curves)
 
-    def tables(self, groups: Sequence[Group]) -> list[ResultTable]:
+    def tables(self, runs: "pd.DataFrame") -> list[ResultTable]:
         from egg_icc.games.reference.paper_tables import all_paper_tables
 
-        return all_paper_tables(groups)
+        return all_paper_tables(runs)
 
     def published(self, config: Config, measure: str) -> float | None:
         return paper_accuracy(cell_of(config), measure)

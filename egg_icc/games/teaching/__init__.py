@@ -1,13 +1,12 @@
 """A learner has a few exchanges with a frozen teacher in one role, and is then tested with it in both."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from egg_icc.flags import as_flags
 from egg_icc.games.teaching.config import TeachingConfig
 from egg_icc.runs.game import Game, ResultPlot
-from egg_icc.runs.measures import READABILITY, Group, Measure
+from egg_icc.runs.measures import READABILITY, Measure
 from egg_icc.runs.run import Run
 from egg_icc.runs.summary import footer, percent, text_table, with_interval
 
@@ -68,10 +67,10 @@ class Teaching(Game[TeachingConfig]):
 
         return page(self.open(folder))
 
-    def plots(self, groups: Sequence[Group]) -> list[ResultPlot]:
+    def plots(self, runs: "pd.DataFrame") -> list[ResultPlot]:
         from egg_icc.games.teaching.page import budget_plots
 
-        return budget_plots(groups)
+        return budget_plots(runs)
 
 
 main = Teaching().main
