@@ -40,10 +40,15 @@ def accelerated(modules: Iterable[nn.Module]) -> Iterator[None]:
             del vars(module)["forward"]
 
 
+def is_accelerated(sender: nn.Module) -> bool:
+    """Whether this is one of EGG's recurrent senders, unchanged, within `accelerated`."""
+    is_taken_over = isinstance(sender.forward, _SaidOnce) and type(sender) is not Sender
+    return is_taken_over and fast_wrappers.is_stock_sender(sender)
+
+
 def teacher_forced_logits(sender: Any, x: Any, aux_input: Aux, symbols: Tensor) -> Tensor | None:
-    """`[B, L, V]`: a sender's logits before each of the symbols `[B, L]`. None unless it is EGG's own, unchanged."""
-    is_replaced = "forward" in vars(sender) and not isinstance(sender.forward, _SaidOnce)
-    if is_replaced or wrapper_name(sender) not in _SENDERS or not fast_wrappers.is_stock_sender(sender):
+    """`[B, L, V]`: a sender's logits before each of the symbols `[B, L]`. None unless it `is_accelerated`."""
+    if not is_accelerated(sender) or symbols.shape[1] != sender.max_len:
         return None
     return fast_wrappers.sender_logits(sender, x, aux_input, symbols)
 
@@ -69,6 +74,8 @@ class _SaidOnce:
         self._last_state: list[Any] = []
 
     def __call__(self, x: Any, aux_input: Aux = None) -> Any:
+        if type(self._sender) is not Sender and not fast_wrappers.is_stock_sender(self._sender):
+            return type(self._sender).forward(self._sender, x, aux_input)
         given = dict(aux_input or {})
         if self._last is not None:
             last_x, last_given, message = self._last

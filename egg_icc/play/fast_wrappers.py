@@ -1,6 +1,7 @@
 """What EGG's recurrent wrappers compute, said in terms of an agent's `Path`.
 
-Each function takes the place of a wrapper's `forward`, and calls the wrapper's own if the user has changed a part.
+Each function takes the place of a wrapper's `forward`. A sender's needs `is_stock_sender`, and a receiver's calls the
+wrapper's own if the user has changed a part.
 On the CPU, a sender draws the random numbers that EGG would, so a seed gives the same messages.
 """
 
@@ -15,7 +16,6 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.nn.utils.parametrize import type_before_parametrizations
 
 from egg_icc.agents.calling import Aux
 from egg_icc.agents.channel import END, as_one_hot, chosen_and_entropies, gumbel_noise
@@ -65,14 +65,12 @@ def _checksum(function: Any) -> str:
 
 def gumbel_sender(sender: Any, x: Any, aux_input: Aux = None) -> Tensor:
     """One-hots `[B, L + 1, V]`, of which the last is the end symbol."""
-    temperature = sender.temperature
-    if not is_stock_sender(sender) or (isinstance(temperature, Tensor) and temperature.numel() != 1):
-        return type(sender).forward(sender, x, aux_input)
     item, table, path = _speaker(sender, x, aux_input)
     vocab_size = len(table.outputs)
     if sender.training:
         noise = gumbel_noise((sender.max_len, len(item), vocab_size), item, None)
-        one_hot, _ = path.speak(item, table, Speech(sender.max_len, 1.0, noise, temperature, sender.straight_through))
+        speech = Speech(sender.max_len, 1.0, noise, sender.temperature, sender.straight_through)
+        one_hot, _ = path.speak(item, table, speech)
     else:
         with torch.no_grad():
             symbols, _ = path.sample(item, table, Speech(sender.max_len, 1.0, None))
@@ -84,8 +82,6 @@ def gumbel_sender(sender: Any, x: Any, aux_input: Aux = None) -> Tensor:
 
 def reinforce_sender(sender: Any, x: Any, aux_input: Aux = None) -> tuple[Tensor, ...]:
     """Symbols, their log-probabilities and the entropies, each `[B, L + 1]` with a last column of 0."""
-    if not is_stock_sender(sender):
-        return type(sender).forward(sender, x, aux_input)
     item, table, path = _speaker(sender, x, aux_input)
     noise = _sampling_noise((sender.max_len, len(item), len(table.outputs)), item) if sender.training else None
     symbols, logits = path.sample(item, table, Speech(sender.max_len, 1.0, noise))
@@ -100,6 +96,8 @@ def sender_logits(sender: Any, x: Any, aux_input: Aux, symbols: Tensor) -> Tenso
 
 def is_stock_sender(sender: Any) -> bool:
     is_gumbel = type(sender) is stock.core.RnnSenderGS
+    if is_gumbel and isinstance(sender.temperature, Tensor) and sender.temperature.numel() != 1:
+        return False
     return (
         runs_eagerly()
         and sender.sos_embedding.dtype is torch.float32
@@ -218,7 +216,7 @@ def _listeners_table(embeddings: Tensor) -> SymbolTable:
     return SymbolTable(embeddings, embeddings)  # a listener has no logits, so it never reads the second
 
 
-# Layers whose weights we read in place of calling them. A parametrisation only changes what those weights are.
+# Layers whose weights we read in place of calling them. A subclass may change what those weights are.
 
 
 def _is_stock_linear(layer: Any) -> bool:
@@ -234,5 +232,7 @@ def _is_stock_embedding(layer: Any) -> bool:
     )
 
 
-def _is_stock_but_for_weights(layer: Any, kind: type) -> bool:
-    return is_stock(layer, type(layer)) and (type(layer) is kind or type_before_parametrizations(layer) is kind)
+def _is_stock_but_for_weights(layer: Any, kind: Any) -> bool:
+    return (
+        is_stock(layer, type(layer)) and type(layer).forward is kind.forward and type(layer).__call__ is kind.__call__
+    )

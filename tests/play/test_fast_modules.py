@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
-from egg_icc import DualRoleAgent
+from egg_icc import DualRoleAgent, with_dual_roles
 from egg_icc.agents.recurrent import passes
 from egg_icc.engine import stock
 from egg_icc.play.fast_modules import accelerated, teacher_forced_logits
@@ -218,6 +218,18 @@ def test_a_sender_that_leaves_a_note_in_aux_input_leaves_it_each_time():
 
 
 @needs_egg
+@every_channel
+@pytest.mark.parametrize("is_changed", [False, True])
+def test_with_dual_roles_each_sender_speaks_once_unless_it_was_changed(channel, is_changed):
+    game = with_dual_roles(lambda: make_game(channel), imitation=1.0)
+    for sender, _ in game.agents if is_changed else ():
+        _doubling(sender.hidden_to_output)
+    with fast_passes() as ran:
+        game(torch.randn(9, 7), torch.randint(3, (9,)))[0].backward()
+    assert (ran.count("Speaking"), ran.count("Hearing")) == ((0, 3) if is_changed else (2, 4))
+
+
+@needs_egg
 @pytest.mark.parametrize("layers", [1, 2])
 def test_teacher_forcing_gives_the_log_probabilities_and_gradients_of_a_sampled_message(layers):
     sender = make_game("reinforce", "lstm", layers=layers).sender
@@ -228,5 +240,7 @@ def test_teacher_forcing_gives_the_log_probabilities_and_gradients_of_a_sampled_
     forced = -F.cross_entropy(logits.mT, symbols, reduction="none")
     gradients = [torch.autograd.grad(one.sum(), list(sender.parameters())) for one in (forced, log_probs)]
     torch.testing.assert_close((forced, gradients[0]), (log_probs, gradients[1]))
-    _doubling(sender.embedding)
     assert teacher_forced_logits(sender, items, None, symbols) is None
+    _doubling(sender.embedding)
+    with accelerated([sender]):
+        assert teacher_forced_logits(sender, items, None, symbols) is None
