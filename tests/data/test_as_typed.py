@@ -1,6 +1,7 @@
 """A researcher's own items keep their spelling, their numbers and their proportions."""
 
 import re
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -97,14 +98,15 @@ def test_a_gap_among_numbers_is_refused_with_advice_that_works():
     assert "error" not in read_items(INPUTS / "na_in_unused_column.csv", columns=followed(error)).attributes
 
 
-def test_advice_about_a_header_with_spaces_works(tmp_path):
+def test_advice_about_a_header_with_brackets_works_in_python_and_in_a_shell(tmp_path):
     frame = pd.read_csv(AS_TYPED)
     frame.loc[3, "Price (EUR)"] = None
     frame.to_csv(tmp_path / "gap.csv", index=False)
     with pytest.raises(InputError, match=r"line 5: column 'Price \(EUR\)' is empty") as error:
         read_items(tmp_path / "gap.csv")
-    items = read_items(tmp_path / "gap.csv", columns=followed(error))
-    assert [*items.attributes] == ["Maker", "Country of Origin", "Year"]
+    assert followed(error) == "ignore='price_(eur)'"
+    for columns in (followed(error), shlex.split(followed(error))):
+        assert [*read_items(tmp_path / "gap.csv", columns=columns).attributes] == ["Maker", "Country of Origin", "Year"]
 
 
 def test_a_json_file_of_several_tables_asks_for_the_key(tmp_path):

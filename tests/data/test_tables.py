@@ -202,3 +202,15 @@ def test_an_ordinary_table_keeps_its_header_and_every_row(columns, n_rows, delim
     table = parse_table(title + "\n".join(lines), "t.csv")
     assert table.header == [name.replace(" ", "_") for name in header]
     assert [[*row] for row in zip(*cells_of(table).values(), strict=True)] == rows
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_a_title_does_not_make_the_mark_within_sets_the_delimiter(delimiter):
+    text = f"Study 1, pilot\n\nname{delimiter}has\n" + f"cat{delimiter}fur;tail;claws\n" * 20
+    assert parse_table(text, "t.csv").header == ["name", "has"]
+
+
+@pytest.mark.parametrize(("header", "row"), [("Height, cm", "{},25"), ("Name", "cat {}")])
+def test_commas_in_the_title_the_header_and_the_numbers_are_no_delimiter(header, row):
+    text = f"Study 1, pilot\n\n{header};Weight, kg\n" + "".join(f"{row.format(n)};{n},5\n" for n in range(20))
+    assert [column.heading for column in parse_table(text, "t.csv").columns] == [header, "Weight, kg"]

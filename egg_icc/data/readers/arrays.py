@@ -53,7 +53,7 @@ def read_arrays(path: str) -> Table:
     for label, cells in labels.items():
         if np.shape(cells) != (len(values),):
             raise InputError(f"{path}: `{label}` has the shape {[*np.shape(cells)]}, but there are {len(values)} items")
-    unused = [f"{listed([*arrays])}: left out"] if arrays else []
+    unused = [f"{', '.join(arrays)}: left out"] if arrays else []
     return replace(array_table(path, values, **labels), notes=unused + notes)
 
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from shlex import quote
 from unicodedata import normalize
 
 import numpy as np
@@ -17,7 +18,7 @@ from egg_icc.data.readers.text import folded, listed, usual_spellings
 
 def read_attribute(table: Table, column: Column, max_levels: int) -> Encoded | None:
     """None if it tells no items apart. Whole numbers with more than `max_levels` values are a quantity."""
-    name = column.name
+    name = quote(column.name)
     kind = column.role if column.role in ("category", "exact", "number") else ""
     flag = Attribute(column.heading, "flag", member_of=column.member_of)
     if not any(column.distinct):
@@ -29,7 +30,7 @@ def read_attribute(table: Table, column: Column, max_levels: int) -> Encoded | N
         advice = f"fill it in, or give --columns category={name}"
         table.refuse(column, lambda cell: truth(cell) is None, "is yes or no, but holds {}", advice)
         return Encoded(flag, np.array(table.booleans(column)))
-    if kind == "number" or not (kind or CODES.fullmatch(name) or _holds_words(table, column)):
+    if kind == "number" or not (kind or CODES.fullmatch(column.name) or _holds_words(table, column)):
         numbers = np.array(table.numbers(column))
         few = 1 < len(np.unique(numbers)) <= min(max_levels, len(numbers) / 2)
         if kind or not few or any(whole_number(cell) is None for cell in column.distinct):
@@ -57,7 +58,7 @@ def _holds_words(table: Table, column: Column) -> bool:
     n_words = sum(column.distinct[word] for word in words)
     are_gaps = n_words < len(table) and all(word.casefold() in MISSING for word in words)
     if are_gaps or n_words <= len(table) / 2 or all(map(WITH_A_UNIT.fullmatch, words)):
-        advice = f"write a plain number, or give --columns {'ignore' if are_gaps else 'category'}={column.name}"
+        advice = f"write a plain number, or give --columns {'ignore' if are_gaps else 'category'}={quote(column.name)}"
         table.refuse(column, words.__contains__, "looks numeric but holds {}", advice)
     return bool(words)
 

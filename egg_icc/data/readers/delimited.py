@@ -37,6 +37,8 @@ def is_named_as_table(path: str) -> bool:
 def _delimiter(text: str, path: str) -> str:
     """CleverCSV chooses. Left alone it prefers the most cells, so it would split `fur;tail;wings` below a title."""
     lines = re.findall(r".*\S.*", QUOTED.sub("x", text[: 2**20]))[:30]
+    if not any(", " in line for line in lines[-3:]):  # then it is prose, as in `Name;Weight, kg`
+        lines = [line.replace(", ", " ") if {*";\t|"} & {*line} else line for line in lines]
     marks = [mark for mark in _DELIMITERS if 2 * sum(mark in line for line in lines) >= len(lines)]
     # A delimiter is in each row and in the header above them, which a mark within the cells is not.
     heights = {mark: len([*takewhile(bool, (mark in line for line in reversed(lines)))]) for mark in marks}

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from itertools import chain, islice
+from shlex import quote
 from typing import Any
 
 from egg_icc.data.readers.cells import is_number
@@ -48,7 +49,7 @@ def table_of_rows(
     if not ({*known} & {*names} or names[0] in _FIRST_HEADINGS):
         below = [[*map(str, cells)] for cells in body[:ROWS_TO_LOOK_AT]]
         if _is_data(header[:width], below):
-            advice = f"add a header that names the columns, or if it is one, give --columns name={names[0]}"
+            advice = f"add a header that names the columns, or if it is one, give --columns name={quote(names[0])}"
             raise InputError(f"{path}, line {header_line}: this looks like data; {advice}")
         if stands_out(below[0], below[1:]):
             advice = f"remove it or line {header_line}, or if it is an item, give --columns name=COLUMN"

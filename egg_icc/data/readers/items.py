@@ -76,10 +76,8 @@ def read_raw_items(
 def _with_frequencies(table: Table, column: Column) -> RawItems:
     frequencies = torch.tensor(read_frequencies(table, column), dtype=torch.double)
     raw = vectors.type_columns(table.without([column])).encode()
-    advice = f" (to draw items by it, give --frequencies {column.name}; for a feature, --columns number={column.name})"
-    raw.items.notes.append(
-        f"{column.heading}: how often each item occurs, and no feature{'' if column.role else advice}"
-    )
+    advice = " (to draw items by it, give --frequencies frequency; for a feature, --columns number=frequency)"
+    raw.items.notes.append(f"{column.heading}: how often each item occurs, and no feature{advice * (not column.role)}")
     return replace(raw, items=replace(raw.items, frequencies=frequencies))
 
 

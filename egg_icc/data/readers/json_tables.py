@@ -17,7 +17,6 @@ from egg_icc.data.readers.typed import typed_column
 from egg_icc.errors import InputError
 
 AsRecord = Callable[[list[Any]], list[Any]]
-
 _START = re.compile(r'\s*(\{\s*"|\[\s*["{\[]|\[[-\d., ]*\]\s*(\[|\Z))')
 _SPACE = re.compile(r"\s*")
 _MAX_DEPTH = 32

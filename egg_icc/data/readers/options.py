@@ -1,5 +1,6 @@
 """What a user may say of a table's columns, so that nothing has to be guessed: `--columns`."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
@@ -28,7 +29,7 @@ def parse_choices(columns: Columns, roles: Collection[str]) -> Choices:
         if column_name(ours) not in (*roles, "sheet", "key") or not theirs.strip():
             known = f"{', '.join(roles)}, key and sheet"
             raise InputError(f"--columns takes OURS=THEIRS, with OURS among {known}, not {word!r}")
-        choices.append((column_name(ours), theirs))
+        choices.append((column_name(ours), re.sub(r"\A'(.+)'\Z", r"\1", theirs)))  # advice quotes some for a shell
     return choices
 
 
@@ -53,6 +54,6 @@ def with_roles(table: Table, choices: Choices) -> Table:
     if missing := [name for name in roles if name not in names]:
         raise InputError(f"{table.path}: the header lacks {listed(missing)}; it has {listed([*names], 20)}")
     table = replace(table, columns=[replace(column, role=roles.get(column.name, column.role)) for column in columns])
-    said = [f"{column.heading} as {column.role}" for column in table.columns if column.name in roles]
-    notes = [*table.notes, f"as you said: {listed(said, 20)}"] if said else table.notes
+    said = ", ".join(f"{column.heading} as {column.role}" for column in table.columns if column.name in roles)
+    notes = [*table.notes, f"as you said: {said}"] if said else table.notes
     return replace(table.without(table.given("ignore")), notes=notes)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
+from shlex import quote
 from unicodedata import normalize
 
 from egg_icc.data.items import Items
@@ -27,7 +28,7 @@ def widened(table: Table, like: Items | None) -> Table:
         table.refuse(column, table.is_blank, "is empty ({})", "fill it in, or remove the row")
     (split, split_columns), value = read_split(table), table.find("value")
     unused = table.without([names, features, *split_columns, *filter(None, [value])]).columns
-    if not value and (name := next((one.name for one in unused if not one.role and one.has_yes_and_no), None)):
+    if not value and (name := next((quote(one.name) for one in unused if not one.role and one.has_yes_and_no), None)):
         advice = f"give --columns value={name} or ignore={name}"
         raise InputError(f"{table.path}: {name} may say whether the feature is there; {advice}")
     entries, spelling = _entries(table, features, value), usual_spellings(names.cells)
@@ -71,7 +72,7 @@ def _entries(table: Table, features: Column, value: Column | None) -> list[tuple
     if value.is_yes_or_no or all(cell.casefold() in MISSING for cell in value.non_numbers):
         numbers = map(float, table.booleans(value) if value.is_yes_or_no else table.numbers(value))
         return [*zip(features.cells, numbers, strict=True)]
-    table.refuse(value, table.is_blank, "is empty ({})", f"fill it in, or give --columns ignore={value.name}")
+    table.refuse(value, table.is_blank, "is empty ({})", f"fill it in, or give --columns ignore={quote(value.name)}")
     return [(f"{name}={cell}", 1) for name, cell in zip(features.cells, value.cells, strict=True)]
 
 
@@ -98,7 +99,7 @@ def spread_lists(table: Table, like: Items | None) -> Table:
 
 
 def _spread(table: Table, column: Column, known: list[str] | None) -> list[Column]:
-    name, rows, advice = column.heading, range(len(table)), f"give --columns ignore={column.name}"
+    name, rows, advice = column.heading, range(len(table)), f"give --columns ignore={quote(column.name)}"
     is_list = column.role == "list" or column.type == "list"
     is_a_label = column.name in ("", "split", *NAME_COLUMNS) and not is_list
     if known == [""] or column.role not in ("", "list") or is_a_label:

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import replace
+from shlex import quote
 
 from egg_icc.data.readers.cells import WITH_A_UNIT, whole_number
 from egg_icc.data.readers.tables import Column, Table
@@ -102,7 +103,8 @@ def read_split(table: Table) -> tuple[list[str] | None, list[Column]]:
             split = [part if yes else was for was, yes in zip(split, table.booleans(column), strict=True)]
         return split, columns
     if unknown := [cell for cell in first.distinct if folded(cell) not in SPLITS]:
-        advice = f"write train, val or test, or give --columns category={first.name} or ignore={first.name}"
+        name = quote(first.name)
+        advice = f"write train, val or test, or give --columns category={name} or ignore={name}"
         raise table.error(first.cells.index(unknown[0]), f"the split is {unknown[0]!r}; {advice}")
     has_test = any(folded(cell).startswith("test") for cell in first.distinct)
     parts = SPLITS | dict.fromkeys(("eval", "evaluation"), "val" if has_test else "test")

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | np.ndarray | torch.Tensor"
 
+_BINARY = re.compile(rb"PK\x03\x04|PAR1[^\x00]*\x00|" + re.escape(OLDER_TORCH_FILE))
 _CODE_FENCE = re.compile(r"\A```\w*(\n.*\n)```\s*\Z", re.DOTALL)
 
 
@@ -55,7 +56,7 @@ def read_table(
         table = read_arrays(path)
     elif path.endswith(FRAME):
         table = read_stored_frame(path)
-    elif _is_binary(content := read_bytes(path, MAX_TEXT_BYTES)):
+    elif _BINARY.match(content := read_bytes(path, MAX_TEXT_BYTES)):
         table = _read_binary(path, content, chosen(choices, "sheet"), known) or read_stored(path, content)
     else:
         text = _CODE_FENCE.sub(r"\1", as_text(path, content, encoding))
@@ -66,10 +67,6 @@ def read_table(
         else:
             table = parse_delimited(text, path, known)
     return with_roles(table if missing is None else replace(table, missing=missing), choices)
-
-
-def _is_binary(content: bytes) -> bool:
-    return content.startswith((b"PK\x03\x04", OLDER_TORCH_FILE)) or (content.startswith(b"PAR1") and b"\x00" in content)
 
 
 def _read_binary(path: str, content: bytes, sheets: list[str], known: Collection[str]) -> Table | None:
