@@ -2,9 +2,9 @@
 
 from importlib import import_module
 
-from egg_icc.store.process import loading_for_good
+from egg_icc.store.process import import_with_gc_frozen
 
-with loading_for_good():
+with import_with_gc_frozen():
     for _name in ("runs.agent_setup", "runs.training", "adaptation.adapter", "agents.kernels.networks"):
         import_module(f"egg_icc.{_name}")
     import_module("torch._dynamo")  # for torch's optimisers
