@@ -5,7 +5,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from egg_icc.data.fetching import checksums, fetch, is_intact, web_folder
-from egg_icc.store.cache import cache_folder
+from egg_icc.store.cache import cache_folder, make_cache_folder
 from egg_icc.store.files import write_bytes
 from egg_icc.store.locks import locked
 
@@ -24,6 +24,7 @@ def download_concepts(url: str | None = None) -> Path:
     url = web_folder(url or _PINNED)
     folder = concepts_folder()
     # The folder appears only when it is whole: a part of the files would read as a smaller data set.
+    make_cache_folder(folder.parent)
     with locked(folder.parent):
         target = folder if folder.exists() else folder.with_name("visa.partial")
         target.mkdir(exist_ok=True)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from egg_icc.data.readers.frames import FRAME, table_in_memory
-from egg_icc.store.cache import frames_folder
+from egg_icc.store.cache import frames_folder, make_cache_folder
 from egg_icc.store.files import FORMAT, to_json, write_bytes
 
 
@@ -27,6 +27,6 @@ def store_frame(source: Any, name: str | None = None) -> Path:
     stem = f"{kind}-{digest[:8]}" if name is None else re.sub(r"[^\w -]", "_", name)[:60] or kind
     path = frames_folder() / digest / f"{stem}{suffix}"
     if not path.is_file() or path.read_bytes() != content:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_cache_folder(path.parent)
         write_bytes(path, content)
     return path

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from egg_icc.data.fetching import WAY_ON, checksums, fetch, is_intact, web_folder
 from egg_icc.errors import RunError
-from egg_icc.store.cache import cache_folder
+from egg_icc.store.cache import cache_folder, make_cache_folder
 from egg_icc.store.files import write_bytes
 from egg_icc.store.locks import locked
 from egg_icc.store.tables import to_csv, write_csv
@@ -51,6 +51,7 @@ def download_human_games(url: str | None = None) -> Path:
             write_bytes(stored, content)
         return stored
 
+    make_cache_folder(folder)
     with locked(folder):
         write_bytes(folder / "CREDIT.txt", CREDIT.encode())
         games = {table: json.loads(bring(name, "originals").read_bytes()) for name, table in _TABLES.items()}

@@ -5,7 +5,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from egg_icc.data.fetching import checksums, fetch, is_intact, web_folder
-from egg_icc.store.cache import cache_folder
+from egg_icc.store.cache import cache_folder, make_cache_folder
 from egg_icc.store.files import write_bytes
 from egg_icc.store.locks import locked
 
@@ -27,6 +27,7 @@ def refbank_folder() -> Path:
 def download_refbank(url: str | None = None) -> Path:
     """Fetch what is missing or damaged, and return the folder of the data sets. A mirror has Refbank's own layout."""
     url, folder, known = web_folder(url or _PINNED), refbank_folder(), checksums("refbank.sha256")
+    make_cache_folder(folder)
     with locked(folder):
         write_bytes(folder / "CREDIT.txt", CREDIT.encode())
         # The trials come last: without them a data set cannot be read, and without the rest it would be misread.

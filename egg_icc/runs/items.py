@@ -22,7 +22,10 @@ from egg_icc.data.splits import (
 )
 from egg_icc.errors import InputError
 from egg_icc.runs.agent_config import ItemConfig
+from egg_icc.runs.checkpoint import read_checkpoint, reading_checkpoint
+from egg_icc.runs.config import CHECKPOINT
 from egg_icc.runs.devices import choose_device
+from egg_icc.runs.folders import keeps_its_items
 from egg_icc.runs.memory import Workload, check_memory
 from egg_icc.runs.settings import ZIPF
 
@@ -36,6 +39,10 @@ def load_items(
 
     `frequencies` is `zipf`, or the name of a table's column.
     """
+    if keeps_its_items(config.folder()):
+        path = config.folder() / CHECKPOINT
+        with reading_checkpoint(path):
+            return Splits.from_stored(read_checkpoint(path))
     column = None if frequencies == ZIPF else frequencies
     if config.dataset == "shapes":
         items = _shapes(config, workload, halves)

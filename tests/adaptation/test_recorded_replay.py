@@ -95,15 +95,19 @@ def test_a_message_is_cut_only_for_a_model_that_cannot_take_it(small_matcher, sm
 
 
 @pytest.mark.parametrize("name", ["replay-format-1-of-a-chat", "replay-format-2"])
-def test_a_stored_replay_goes_on_as_it_read_its_games(name, tmp_path, monkeypatch):
-    """Release 0.1 played the excluded game. In format 2, a group of three listens in two rooms."""
+def test_a_stored_replay_finishes_and_keeps_the_games_that_it_played(name, tmp_path, monkeypatch, capsys):
+    """The first has an excluded game, which its release played. In the second, a group listens in two rooms."""
     monkeypatch.chdir(shutil.copytree(FIXTURES / name, tmp_path / name))
     stored, result = read_trials(Path("out/trials.csv")), json.loads(Path("out/result.json").read_text())
     main(["report", "out"])
     Path("out/trials.csv").write_text("\n".join(Path("out/trials.csv").read_text().splitlines()[:9]))
     Path("out/result.json").unlink()
     again = play_repeated(RepeatedConfig(**QUICK, replay="games.csv", out="out", resume=True))
+    has_new_rules = name == "replay-format-1-of-a-chat"
+    expected = stored[:8] if has_new_rules else stored
     assert [(one.game, one.message, one.recorded_correct) for one in read_trials(Path("out/trials.csv"))] == [
-        (one.game, one.message, one.recorded_correct) for one in stored
+        (one.game, one.message, one.recorded_correct) for one in expected
     ]
-    assert again["n_games"] == 2 and again["baselines"].get("recorded") == result["baselines"].get("recorded")
+    assert again["n_games"] == len({one.game for one in expected})
+    assert has_new_rules or again["baselines"]["recorded"] == result["baselines"]["recorded"]
+    assert ("finishes under today's rules" in capsys.readouterr().err) == has_new_rules

@@ -12,7 +12,7 @@ from egg_icc import Config, InputError, load_run, train
 from egg_icc.data import read_items
 from egg_icc.games import teaching
 from egg_icc.games.reference.training import items_of
-from tests.tiny import TINY_AGENTS
+from tests.tiny import TINY, TINY_AGENTS
 
 rng = np.random.default_rng(0)
 KINDS = {
@@ -68,7 +68,7 @@ def test_a_teachers_table_is_scaled_by_its_training_items(tmp_path):
 def test_a_run_that_the_first_release_began_goes_on_with_its_vectors(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(Path(__file__).parents[1] / "fixtures" / "scaled-0.1", tmp_path / "copy"))
     began = load_run("run").items
-    run = train(Config(**TINY_AGENTS | {"n_epochs": 3}, dataset="items.csv", out="run", resume=True))
+    run = train(Config(**TINY | {"n_epochs": 3}, dataset="items.csv", out="run", resume=True))
     assert run.result["epochs"] == 3 and torch.equal(run.items.all.vectors, began.all.vectors)
     assert run.items.all.features[-1] == "(year - 1983.5)/35.7" != splits_of("items.csv").all.features[-1]
 

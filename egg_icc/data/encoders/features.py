@@ -15,7 +15,7 @@ from tqdm import tqdm
 from egg_icc.data.encoders.hub import stamp
 from egg_icc.data.readers.picture_files import open_picture
 from egg_icc.errors import InputError, RunError
-from egg_icc.store.cache import cache_folder
+from egg_icc.store.cache import cache_folder, make_cache_folder
 from egg_icc.store.files import read_tensors, write_tensors
 from egg_icc.store.locks import taking_turns
 
@@ -55,7 +55,7 @@ class PictureEncoder:
                     if shard := {stamps[path]: features for path, features in extracted.items()}:
                         name = hashlib.sha256(repr(list(shard)).encode(errors="replace")).hexdigest()[:16]
                         content = {"stamps": list(shard), "features": torch.stack([*shard.values()])}
-                        with suppress(RunError):  # a cache that is full or read-only costs only time
+                        with suppress(RunError):  # a cache that is full costs only time
                             write_tensors(folder / f"{name}.pt", content)
                         known |= shard
         return {path: known[stamps[path]] for path in stamps if stamps[path] in known}
@@ -66,10 +66,9 @@ class PictureEncoder:
         key = hashlib.sha256(repr((self.version, self.side)).encode()).hexdigest()[:16]
         folder = cache_folder() / "features" / key
         try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError:
-            advice = "Set EGG_ICC_CACHE to a folder that you can write to."
-            print(f"Features cannot be kept in {folder}, so each run encodes the pictures. {advice}", file=sys.stderr)
+            make_cache_folder(folder)
+        except InputError as error:
+            print(f"each run encodes the pictures again, as it {error}", file=sys.stderr)
             return None
         return folder
 
