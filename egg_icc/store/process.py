@@ -113,9 +113,6 @@ def import_with_gc_frozen() -> Iterator[None]:
         gc.enable()
 
 
-loading_for_good = import_with_gc_frozen
-
-
 def available_bytes() -> int:
     """The machine's memory, or less where Slurm or a container limits the process."""
     import proclimits
