@@ -103,8 +103,9 @@ class SelfPlayGame(nn.Module):
         batch = Batch(sender_input, labels, receiver_input, aux_input)
         imitates = self.training and self.imitation > 0
 
-        with self._fast_path():
-            outcomes = self._play(self._pairings_to_play(), batch, record=imitates)
+        pairings = self._pairings_to_play()
+        with self._fast_path(pairings):
+            outcomes = self._play(pairings, batch, record=imitates)
             terms = [weight * outcomes[pair].loss for pair, weight in self._loss_weights().items()]
             for speaker, listener in self.pairs if imitates else ():
                 heard = outcomes[speaker, listener].utterance
@@ -129,7 +130,7 @@ class SelfPlayGame(nn.Module):
             for given in batches:
                 n_batches += 1
                 batch = Batch(*map_tensors(lambda part: part.to(device), tuple(given)))
-                with self._fast_path():
+                with self._fast_path(list(games)):
                     outcomes = self._play(list(games), batch)
                 for pair, outcome in outcomes.items():
                     for name, value in outcome.interaction.aux.items():
@@ -176,10 +177,13 @@ class SelfPlayGame(nn.Module):
             outcomes[pair] = Outcome(loss, interaction, utterance)
         return outcomes
 
-    def _fast_path(self) -> AbstractContextManager[Any]:
+    def _fast_path(self, pairings: list[Pair]) -> AbstractContextManager[Any]:
         if self.kernels == "off":
             return nullcontext()
-        return accelerated(role for seat in self._pairings.seats for role in (seat.sender, seat.receiver))
+        seats = self._pairings.seats
+        senders = {seats[speaker].sender for speaker, _ in pairings}
+        receivers = {seats[listener].receiver for _, listener in pairings}
+        return accelerated(senders | receivers)
 
     def _log(self, outcomes: dict[Pair, Outcome], batch: Batch) -> Interaction:
         fields = fields_of(outcomes[self.pairs[0]].interaction)
