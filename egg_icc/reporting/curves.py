@@ -23,7 +23,7 @@ LANGUAGE = (
     *("readability", "best_match", "context_independence", "ami"),
 )
 """The measures of a language that are at most 1, and so can share a plot."""
-_UNBOUNDED = {"entropy": "entropy of messages (bits)", "tre": "tre"}
+_UNBOUNDED = {"entropy": "entropy of messages (bits)", "tre": "tre", "tre_constant_step": "tre with a constant step"}
 
 
 def logged_curves(logs: Sequence[Log], curves: Mapping[str, Measure]) -> dict[str, Measure]:
@@ -39,21 +39,30 @@ def log_key(logs: Sequence[Log], name: str) -> str | None:
     return next((key for key in keys if any(key in row for log in logs for row in log)), None)
 
 
-def learning_curves(log: Log, curves: Mapping[str, Measure], chance: float | None, best_epoch: int | None) -> list[str]:
+def learning_curves(log: Log, curves: Mapping[str, Measure], result: Mapping[str, Any]) -> list[str]:
     """Each image's `src`. Shares have one plot together; any other curve, and the loss, has its own."""
     curves = logged_curves([log], curves)
-    shares = {label: one.name for label, one in curves.items() if one.percent}
-    others = {label: one.name for label, one in [*curves.items()][:_MOST_PANELS] if not one.percent} | {"loss": "loss"}
+    figures = figures_in(result)
+    best_epoch = result.get("best_epoch")
+    shares = {label: one for label, one in curves.items() if one.percent}
+    others = {label: one for label, one in list(curves.items())[:_MOST_PANELS] if not one.percent}
+    others["loss"] = Measure("loss", percent=False)
     plots = []
     if shares:
-        lines = {f"validation, {label}": f"val_{name}" for label, name in shares.items()}
-        lines["training"] = f"train_{next(iter(shares.values()))}"
-        plots.append(_run_plot("accuracy", log, lines, "accuracy (%)", best_epoch, 100, chance))
-    for label, name in others.items():
-        plots.append(
-            _run_plot(label, log, {"validation": f"val_{name}", "training": f"train_{name}"}, label, best_epoch)
-        )
+        lines = {f"validation, {label}": f"val_{one.name}" for label, one in shares.items()}
+        lines["training"] = f"train_{next(iter(shares.values())).name}"
+        chances = {one.chance_in(figures) for one in shares.values()}
+        common_chance = chances.pop() if len(chances) == 1 else None
+        plots.append(_run_plot("accuracy", log, lines, "accuracy (%)", best_epoch, 100, common_chance))
+    for label, one in others.items():
+        lines = {"validation": f"val_{one.name}", "training": f"train_{one.name}"}
+        plots.append(_run_plot(label, log, lines, label, best_epoch, chance=one.chance_in(figures)))
     return [plot for plot in plots if plot]
+
+
+def with_chance(curves: Mapping[str, Measure], chance: float | None) -> dict[str, Measure]:
+    """For curves that are all the same task, in different directions."""
+    return {label: one._replace(chance=chance) for label, one in curves.items()}
 
 
 def language_curves(log: Log, best_epoch: int | None) -> list[str]:
@@ -91,7 +100,7 @@ def _run_plot(
 
 def _finish(axes: Axes, words: str, percent: bool, chance: float | None) -> None:
     if chance is not None:
-        axes.axhline(100 * chance, color=GREY, linewidth=0.9, linestyle=":", label="chance")
+        axes.axhline(100 * chance if percent else chance, color=GREY, linewidth=0.9, linestyle=":", label="chance")
     axes.set(xlabel="epoch", ylabel=wrapped([words], 27)[0][0])
     axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     if percent:
@@ -126,7 +135,9 @@ def draw_mean_curves(axes: Axes, logs: Mapping[str, Sequence[Log]], key: str, wo
 
 def plain_page(folder: Path, measures: Mapping[str, Measure], curves: Mapping[str, Measure]) -> str:
     """It needs only the run's settings, log and result."""
-    stored, result, log = read_config(folder), read_result(folder), read_log(folder)
+    stored = read_config(folder)
+    result = read_result(folder)
+    log = read_log(folder)
     figures = {name: value for name, value in figures_in(result).items() if type(value) in (int, float)}
     shown = {label: one for label, one in (measures or plain_measures([figures])).items() if one.name in figures}
     return render(
@@ -136,6 +147,6 @@ def plain_page(folder: Path, measures: Mapping[str, Measure], curves: Mapping[st
         result=result,
         tiles={label: one.text(figures[one.name]) for label, one in [*shown.items()][:_MOST_PANELS]},
         figures=figures,
-        curves=learning_curves(log, curves, figures.get("chance"), result.get("best_epoch")),
+        curves=learning_curves(log, curves, result),
         language_curves=language_curves(log, result.get("best_epoch")),
     )

@@ -14,7 +14,7 @@ from egg_icc.data.readers.text import listed
 from egg_icc.errors import InputError
 from egg_icc.metrics.messages import as_messages
 from egg_icc.metrics.summary import TRE_ITEMS
-from egg_icc.reporting.curves import language_curves, learning_curves
+from egg_icc.reporting.curves import language_curves, learning_curves, with_chance
 from egg_icc.reporting.dictionary import dictionary_section
 from egg_icc.reporting.lengths import length_plot
 from egg_icc.reporting.maps import MOST_ATTRIBUTES, draw_positions, position_shares
@@ -26,7 +26,6 @@ from egg_icc.runs.folders import read_log
 from egg_icc.runs.language import end_symbol, language_of
 from egg_icc.runs.measures import Measure
 from egg_icc.runs.run import Run
-from egg_icc.store.migrations import has_first_measures, intervals_over
 
 _SAMPLES = 12
 _SAMPLES_OF_A_POPULATION = 4
@@ -49,21 +48,20 @@ def run_page(
     measured = run.result.get("language") or {"speakers": {}}
     if not isinstance(measured, dict) or not isinstance(measured.get("speakers"), dict):
         raise InputError(f"{run.folder / RESULT} is not the result of this run (its language has no speakers)")
-    is_current = set(messages) <= set(measured["speakers"]) and not has_first_measures(run.result)
+    is_complete = all("readability" in measured["speakers"].get(speaker, ()) for speaker in messages)
     values = {
         "name": run.folder.resolve().name,
         "config": dataclasses.asdict(run.config),
         "result": run.result,
-        "intervals_over": intervals_over(run.result),
         "test_items": "test items" if run.items.holds_out else "training items",
         "sizes": run.items.sizes,
         "notes": run.items.all.notes,
-        "curves": learning_curves(log, curves, chance, run.result.get("best_epoch")),
+        "curves": learning_curves(log, with_chance(curves, chance), run.result),
         "language_curves": language_curves(log, run.result.get("best_epoch")),
         "speakers": [*messages],
         "side_by_side": _SIDE_BY_SIDE,
-        "language": measured if is_current else language_of(run, messages),
-        "measured_anew": has_first_measures(run.result),
+        "language": measured if is_complete else language_of(run, messages),
+        "measured_anew": set(messages) <= set(measured["speakers"]) and not is_complete,
         "agents_named": [*messages][-len(run.agents) :],
         "most_bits": np.log2(len(run.items.all)),
         "tre_items": TRE_ITEMS,

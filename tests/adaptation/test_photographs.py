@@ -9,7 +9,7 @@ from PIL import Image
 from egg_icc import InputError
 from egg_icc.adaptation import RepeatedConfig, play_repeated
 from egg_icc.adaptation.models.pretrained import CAPTIONER, MATCHER
-from egg_icc.games.repeated.conditions import StoredGames, conditions_of
+from egg_icc.games.repeated.conditions import StoredGames, games_table, trials_in
 from egg_icc.games.repeated.trials import read_trials, write_trials
 from tests.adaptation.small_models import save_pictures
 
@@ -135,5 +135,6 @@ def test_a_report_keeps_apart_replays_of_a_file_that_has_changed(photos, recorde
     for folder in ("before", "after"):
         play(tmp_path / folder, model=OWN, images=photos, replay=recorded, n_steps=1)
         recorded.write_text(recorded.read_text().replace("blicket", "fep"))
-    conditions = conditions_of([StoredGames.read(tmp_path / folder, None, None) for folder in ("before", "after")])
-    assert [(len(one.trials), one.trials[0].message) for one in conditions.values()] == [(24, "blicket"), (24, "fep")]
+    games = games_table([StoredGames.read(tmp_path / folder, None, None) for folder in ("before", "after")])
+    conditions = [trials_in(some) for _, some in games.groupby("condition", sort=False)]
+    assert [(len(trials), trials[0].message) for trials in conditions] == [(24, "blicket"), (24, "fep")]

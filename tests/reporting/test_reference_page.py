@@ -10,6 +10,8 @@ import pytest
 from egg_icc import Config, train
 from egg_icc.__main__ import main
 from egg_icc.metrics.intervals import format_interval
+from egg_icc.reporting.curves import learning_curves
+from egg_icc.runs.measures import Measure
 
 SCRIPT = "<script>alert(1)</script>"
 COLUMN = "<b>$\\frac$色"
@@ -90,14 +92,14 @@ def test_a_warning_is_shown(copy):
 
 
 def test_an_unfinished_population_gets_a_page(tmp_path):
-    shapes = {"n_train": 50, "n_attributes": 25, "n_values": 3, "validation_freq": 0, "patience": 0}
-    run = train(Config(n_agents=9, out=str(tmp_path), **shapes, **TINY))
+    shapes = {"n_train": 50, "n_attributes": 21, "n_values": 3, "validation_freq": 0, "patience": 0}
+    run = train(Config(n_agents=3, out=str(tmp_path), **shapes, **TINY))
     (run.folder / "result.json").unlink()
     text = report(run.folder).text
-    assert all(words in text for words in ("unfinished", "told most", "tre_score"))
+    assert all(words in text for words in ("unfinished", "Of 21 attributes, the 20", "tre_score"))
 
 
-@pytest.mark.parametrize(("n_agents", "cross_play"), [(5, "Of their 10 pairs, 5 never met"), (17, "A dot marks")])
+@pytest.mark.parametrize(("n_agents", "cross_play"), [(5, "Of their 10 pairs, 5 never met"), (17, "rounds a pair")])
 def test_every_agent_of_a_population_is_shown_and_long_names_stay_whole(tmp_path, n_agents, cross_play):
     long = "a_name_that_fills_more_than_one_line_"
     rows = "".join(f"u{a},v{b}\n" for a in range(8) for b in range(8))
@@ -109,7 +111,7 @@ def test_every_agent_of_a_population_is_shown_and_long_names_stay_whole(tmp_path
     language, messages = page.text.partition("The language")[2].split("Messages about test items")
     for agent in (f"Agent {index}" for index in range(n_agents)):
         assert agent in drawn and agent in language and agent in messages
-    assert cross_play in page.text
+    assert cross_play in page.text and ("A dot marks" in page.text) == (n_agents > 8)
     assert all(f"{long}{end}" in "".join("".join(drawn).split()) for end in ("first", "second"))
 
 
@@ -147,3 +149,19 @@ def test_a_page_says_which_kind_of_interval_its_result_has(page, tmp_path):
     stored = shutil.copytree(Path(__file__).parents[1] / "fixtures" / "run-format-1", tmp_path / "stored")
     assert "95% interval over items" in page.text
     assert "95% interval over five draws of distractors" in report(stored).text
+
+
+def test_figures_that_are_defined_otherwise_today_are_shown_under_their_own_names(tmp_path):
+    stored = shutil.copytree(Path(__file__).parents[1] / "fixtures" / "release-447a078" / "run", tmp_path / "stored")
+    result = json.loads((stored / "result.json").read_text())
+    text = report(stored).text
+    assert f"items centred on the target {result['test']['near']['trained']['mean']:.1%} [" in text
+    assert f"tre_constant_step {result['language']['speakers']['alice']['tre']:.2f}" in text
+    assert "near items" not in text and "against near distractors" not in text and " tre " not in text
+
+
+@pytest.mark.parametrize(("chances", "is_drawn"), [((0.2, "chance"), True), ((0.2, 0.01), False), ((None,), False)])
+def test_a_plot_has_the_chance_of_its_own_curves_or_none(chances, is_drawn):
+    curves = {f"curve {number}": Measure("acc", chance=chance) for number, chance in enumerate(chances)}
+    (source,) = learning_curves([{"epoch": 1, "val_acc": 0.5}], curves, {"chance": 0.2})
+    assert (b">chance<" in base64.b64decode(source.partition(",")[2])) == is_drawn

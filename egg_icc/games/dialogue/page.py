@@ -8,7 +8,7 @@ import numpy as np
 
 from egg_icc.games.dialogue.scoring import PARTS, WAYS, language, play
 from egg_icc.metrics.information import column_entropies, mutual_information
-from egg_icc.reporting.curves import learning_curves
+from egg_icc.reporting.curves import learning_curves, with_chance
 from egg_icc.reporting.maps import draw_map
 from egg_icc.reporting.page import embed, figure, render
 from egg_icc.runs.folders import read_log
@@ -29,7 +29,7 @@ def page(run: Run, curves: Mapping[str, Measure]) -> str:
         result=run.result,
         sizes=run.items.sizes,
         notes=run.items.all.notes,
-        curves=learning_curves(read_log(run.folder), curves, run.result.get("chance"), run.result.get("best_epoch")),
+        curves=learning_curves(read_log(run.folder), with_chance(curves, run.result.get("chance")), run.result),
         dialogues=[[table[row] for table in by_asker] for row in sorted(shown)],
         questions=[_questions(run, way) for way in WAYS],
         language=run.result.get("language") or language(run.game, run.items),
