@@ -37,8 +37,8 @@ _MOST_FIGURES_IN_THE_BAR = 4
 
 def train_run(definition: GameDefinition, config: Any, callbacks: Sequence[Callback]) -> Path:
     """Train a run into its folder, or go on with it. Returns the folder."""
-    config.refuse_unused_flags()
     config = resolved_for_its_folder(config)
+    config.refuse_unused_flags()
     with _prepared(definition, config) as training, claimed(config, training.digest, training.setup.data_notes()):
         if not (training.folder / RESULT).exists():
             with _removing_config_on_early_failure(config):

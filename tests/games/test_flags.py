@@ -7,6 +7,7 @@ import pytest
 from egg_icc import Config, InputError, load_results, sweep, train
 from egg_icc.flags import flags_of, result_settings
 from egg_icc.games.catalogue import GAMES
+from tests.sweeping import configs_of
 from tests.tiny import TINY, TINY_AGENTS
 
 QUICK = {"hidden": 8, "n_epochs": 2, "batch_size": 16, "quiet": True, "no_cuda": True, "engine": "builtin"}
@@ -120,6 +121,31 @@ def test_each_flag_changes_the_run_or_is_refused(case, folder, tmp_path, monkeyp
 def test_a_refusal_says_what_the_flag_needs(tmp_path, settings, message):
     with pytest.raises(InputError, match=message):
         train(Config(**TINY_AGENTS, **settings, out=tmp_path / "run"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"beam_width": 5}, "--beam_width needs --role speaker"),
+        ({"always_adapt": True}, "--always_adapt needs --role speaker"),
+        ({"role": "speaker", "private_words": 0.2}, "--private_words needs a simulated speaker"),
+        ({"ablate": "kl", "kl_items": 3}, "--kl_items needs the kl term"),
+        ({"ablate": "adaptation", "lr": 0.1}, "--lr needs a loss term"),
+        ({"replay": "games.csv", "contexts": "simple"}, "--contexts needs new games"),
+        ({"image_size": 64}, "--image_size needs the small captioner on --captions"),
+        ({"port": 9000}, "--port needs --partner human"),
+    ],
+)
+def test_the_repeated_game_refuses_in_the_same_way(tmp_path, settings, message):
+    game = GAMES["repeated"]
+    with pytest.raises(InputError, match=message):
+        game.run(game.config(**settings, out=tmp_path / "run"))
+
+
+def test_no_built_in_grid_has_a_flag_that_none_of_its_runs_uses():
+    for game in GAMES.values():
+        for name in game.grids():
+            assert configs_of(name)
 
 
 def test_what_a_preset_or_a_stored_run_filled_in_is_never_refused(tmp_path):

@@ -11,6 +11,7 @@ from egg_icc.games import teaching
 from egg_icc.games.teaching.config import TeachingConfig
 from egg_icc.games.teaching.teachers import find_teacher
 from egg_icc.games.teaching.training import set_up
+from egg_icc.store.files import read_json, write_json
 from tests.sweeping import pooled_seeds
 from tests.tiny import TINY
 
@@ -124,6 +125,15 @@ def test_a_tables_numbers_are_standardised_unless_that_is_off(tmp_path):
     (path := tmp_path / "words.csv").write_text("\n".join(["colour,year,message", *rows]))
     years = {how: teacher_of(teacher=path, standardise=how).items.train[:, -1] for how in ("auto", "off")}
     assert abs(years["auto"].mean()) < 0.01 and years["off"].min() > 1.9
+
+
+def test_a_run_whose_table_reads_differently_today_goes_on_with_what_it_read(tmp_path):
+    settings = {"teacher": lexicon(tmp_path / "words.csv"), "budget": 5, "n_epochs": 1, "resume": True}
+    first = learn(tmp_path / "run", **settings)
+    write_json(first.folder / "config.json", read_json(first.folder / "config.json") | {"keeps_its_items": True})
+    (first.folder / "result.json").unlink()
+    lexicon(tmp_path / "words.csv", "colour,shape,message_a,message_b")
+    assert learn(tmp_path / "run", **settings).result["test"] == first.result["test"]
 
 
 def test_one_of_a_tables_speakers_must_be_chosen(tmp_path):

@@ -21,12 +21,12 @@ _ROWS = {"trained": "trained (Alice asks Bob)", "swapped": "swapped (Bob asks Al
 class Dialogue(Game[DialogueConfig]):
     config = DialogueConfig
     measures = {
-        "trained": Measure("test_trained"),
-        "swapped": Measure("test_swapped"),
-        "trained, seen objects": Measure("train_trained"),
-        "swapped, seen objects": Measure("train_swapped"),
+        "trained": Measure("test_trained", chance="chance"),
+        "swapped": Measure("test_swapped", chance="chance"),
+        "trained, seen objects": Measure("train_trained", chance="chance"),
+        "swapped, seen objects": Measure("train_swapped", chance="chance"),
     }
-    curves = {"trained": Measure("acc"), "swapped": Measure("acc_swapped")}
+    curves = {"trained": Measure("acc", chance="chance"), "swapped": Measure("acc_swapped", chance="chance")}
     quantity = "accuracy"
     watched = "acc"
 

@@ -21,16 +21,19 @@ _ROWS = {"trained": "trained (Alice to Bob)", "swapped": "swapped (Bob to Alice)
 class Reconstruction(Game[ReconstructionConfig]):
     config = ReconstructionConfig
     measures = {
-        "trained": Measure("test_trained"),
-        "swapped": Measure("test_swapped"),
-        "trained, attributes": Measure("test_trained_attributes"),
-        "swapped, attributes": Measure("test_swapped_attributes"),
+        "trained": Measure("test_trained", chance="test_guessing"),
+        "swapped": Measure("test_swapped", chance="test_guessing"),
+        "trained, attributes": Measure("test_trained_attributes", chance="test_guessing_attributes"),
+        "swapped, attributes": Measure("test_swapped_attributes", chance="test_guessing_attributes"),
         "readability": READABILITY,
         "trained, by frequency": Measure("test_by_frequency_trained"),
         "swapped, by frequency": Measure("test_by_frequency_swapped"),
         **LENGTHS,
     }
-    curves = {"trained": Measure("acc"), "swapped": Measure("acc_swapped")}
+    curves = {
+        "trained": Measure("acc", chance="val_guessing"),
+        "swapped": Measure("acc_swapped", chance="val_guessing"),
+    }
     quantity = "accuracy"
     watched = "acc"
 

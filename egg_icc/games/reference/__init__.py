@@ -23,20 +23,22 @@ if TYPE_CHECKING:
 class Reference(Game[Config]):
     config = Config
     measures = {
-        "trained": Measure("test_trained"),
-        "swapped": Measure("test_swapped"),
-        "never met": Measure("test_never_met"),
-        "trained, among 100": Measure("test_contexts_100_trained"),
-        "swapped, among 100": Measure("test_contexts_100_swapped"),
-        "trained, near": Measure("test_near_trained"),
-        "swapped, near": Measure("test_near_swapped"),
+        "trained": Measure("test_trained", chance="chance"),
+        "swapped": Measure("test_swapped", chance="chance"),
+        "never met": Measure("test_never_met", chance="chance"),
+        "trained, among 100": Measure("test_contexts_100_trained", chance=1 / 100),
+        "swapped, among 100": Measure("test_contexts_100_swapped", chance=1 / 100),
+        "trained, near": Measure("test_near_trained", chance="chance"),
+        "swapped, near": Measure("test_near_swapped", chance="chance"),
+        "trained, near (centred)": Measure("test_near_centred_trained"),
+        "swapped, near (centred)": Measure("test_near_centred_swapped"),
         "readability": READABILITY,
-        "trained, by frequency": Measure("test_by_frequency_trained"),
-        "swapped, by frequency": Measure("test_by_frequency_swapped"),
+        "trained, by frequency": Measure("test_by_frequency_trained", chance="chance"),
+        "swapped, by frequency": Measure("test_by_frequency_swapped", chance="chance"),
         **LENGTHS,
-        "ease of teaching": Measure("ease_of_teaching"),
+        "ease of teaching": Measure("ease_of_teaching", chance="chance"),
     }
-    curves = {"trained": Measure("acc"), "swapped": Measure("acc_swapped")}
+    curves = {"trained": Measure("acc", chance="chance"), "swapped": Measure("acc_swapped", chance="chance")}
     quantity = "accuracy"
     watched = "acc"
     search = SEARCH

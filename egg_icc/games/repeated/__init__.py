@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 from egg_icc.errors import InputError
 from egg_icc.flags import as_flags
 from egg_icc.games.repeated.config import RepeatedConfig
+from egg_icc.runs.folders import resolved_for_its_folder
 from egg_icc.runs.game import Game
 from egg_icc.runs.measures import Measure
 from egg_icc.runs.run import Run
@@ -25,11 +26,13 @@ class Repeated(Game[RepeatedConfig]):
     def check(self, config: RepeatedConfig) -> tuple[str | None, Sequence[str]]:
         from egg_icc.games.repeated.runs import check
 
+        config.refuse_unused_flags()
         return check(config)
 
     def run(self, config: RepeatedConfig, callbacks: Sequence[Any] = ()) -> Run:
         from egg_icc.games.repeated.runs import play_repeated
 
+        config = resolved_for_its_folder(config)
         play_repeated(config)
         return self.read(config.folder())
 
@@ -41,8 +44,8 @@ class Repeated(Game[RepeatedConfig]):
             return
         run = self.run(config)
         print(to_json(run.result))
-        if found := config.departures():
-            print(f"It departs from the paper in {as_flags(found)}.", file=sys.stderr)
+        if config.departures():
+            print(f"It departs from the paper in {as_flags(config.departures())}.", file=sys.stderr)
         print(f"The trials are in {run.folder}", file=sys.stderr)
 
     def rebuild(self, run: Run) -> NoReturn:

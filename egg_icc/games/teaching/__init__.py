@@ -25,8 +25,8 @@ _ROWS = {
 
 class Teaching(Game[TeachingConfig]):
     config = TeachingConfig
-    measures = {name: Measure(f"test_{name}") for name in _ROWS} | {"readability": READABILITY}
-    curves = {"in its role": Measure("acc"), "in the other": Measure("acc_swapped")}
+    measures = {name: Measure(f"test_{name}", chance="chance") for name in _ROWS} | {"readability": READABILITY}
+    curves = {"in its role": Measure("acc", chance="chance"), "in the other": Measure("acc_swapped", chance="chance")}
     quantity = "accuracy"
     watched = "acc"
 

@@ -12,14 +12,14 @@ from egg_icc.agents import DualRoleAgent
 from egg_icc.agents.channel import until_end
 from egg_icc.agents.temperature import SharesTemperature
 from egg_icc.data.loaders import Rounds
-from egg_icc.data.rounds import Batch, DistinctItems, fingerprints
+from egg_icc.data.rounds import Batch, DistinctItems
 from egg_icc.data.splits import Splits
 from egg_icc.data.variants import Variants
 from egg_icc.engine import Interaction, LoggingStrategy
 from egg_icc.play.evaluation import evaluating
 from egg_icc.play.lessons import mixture_loss, saying_loss, understanding_loss
 from egg_icc.play.logs import LoggedSymbols, logged
-from egg_icc.play.losses import pointing_loss, reinforce_loss
+from egg_icc.play.losses import in_batch_scores, pointing_loss, reinforce_loss
 
 N_PARENTS = 3
 
@@ -169,9 +169,7 @@ class TeachingGame(SharesTemperature):
         said = self.learner.speak(targets, generator=self.generator)
         encoded = self.learner.encode(said, self.generator).unsqueeze(1)
         scores = self.learner.respond(encoded, contexts, None).squeeze(1)
-        prints = fingerprints(targets).to(targets.device)
-        in_batch = self.learner.score_all(encoded, targets, None).squeeze(1)
-        in_batch = in_batch.masked_fill(prints.unsqueeze(1) == prints, -torch.inf)
+        in_batch = in_batch_scores(self.learner, encoded, targets, contexts, places, None).squeeze(1)
         loss = pointing_loss(torch.cat([scores, in_batch], 1), places)
         if said.log_probs is not None:
             loss = loss + reinforce_loss(loss, said, self.entropy_bonus)

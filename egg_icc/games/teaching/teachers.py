@@ -21,8 +21,9 @@ from egg_icc.games.reference import Config, Reference
 from egg_icc.games.teaching.config import ORACLE, TeachingConfig
 from egg_icc.games.teaching.game import Teacher
 from egg_icc.play.evaluation import name_items
-from egg_icc.runs.config import RESULT
-from egg_icc.runs.folders import read_config
+from egg_icc.runs.checkpoint import read_checkpoint
+from egg_icc.runs.config import CHECKPOINT, RESULT
+from egg_icc.runs.folders import keeps_its_items, read_config
 from egg_icc.runs.items import in_parts, load_items
 from egg_icc.runs.memory import Workload
 from egg_icc.runs.run import Run
@@ -48,7 +49,7 @@ def find_teacher(config: TeachingConfig) -> TeacherWithItems:
     if not path.exists():
         raise InputError(f"--teacher must be {ORACLE}, a run's folder or a table, and there is no {path}")
     if config.source_kind == "table":
-        return _from_table(path, config)
+        return _from_checkpoint(config) if keeps_its_items(config.folder()) else _from_table(path, config)
     if config.source_kind == "run":
         run = _open_finished(path)
         teacher = _from_run(run)
@@ -133,6 +134,15 @@ def _from_table(path: Path, config: TeachingConfig) -> TeacherWithItems:
     first_rows = np.array([rows[0] for rows in rows_by_item])
     items = raw.rescale(replace(items, rows=first_rows[items.rows]), fit=config.standardise != "off")
     return TeacherWithItems(replace(teacher, items=items.all.vectors), items, _language_digest(teacher), config.split)
+
+
+def _from_checkpoint(config: TeachingConfig) -> TeacherWithItems:
+    """A table's items and messages, as they were read when the run began."""
+    checkpoint = read_checkpoint(config.folder() / CHECKPOINT)
+    items = Splits.from_stored(checkpoint)
+    terms = checkpoint["terms"]
+    teacher = Teacher(items.all.vectors, checkpoint["teacher"], terms["vocab_size"], terms["eos"])
+    return TeacherWithItems(teacher, items, _language_digest(teacher), config.split)
 
 
 def _rows_by_item(vectors: Tensor) -> list[list[int]]:
