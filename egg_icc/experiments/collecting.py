@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from egg_icc.errors import InputError
-from egg_icc.experiments.plans import SWEEP as SWEEP
 from egg_icc.experiments.schema import FORMER_RULES, recorded_schema
 from egg_icc.flags import flags_of, result_settings
 from egg_icc.runs.config import RESULT, TrainingConfig

@@ -9,24 +9,17 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 from egg_icc import __version__
 from egg_icc.errors import InputError
 from egg_icc.flags import as_flags, flags_of, result_settings
-from egg_icc.runs.config import CHECKPOINT, CONFIG, LOG, RESULT, AnyConfig, GameConfig
+from egg_icc.runs.config import CHECKPOINT, CONFIG, LOG, NOT_SETTINGS, RESULT, AnyConfig, GameConfig
 from egg_icc.store import migrations
 from egg_icc.store.cache import frames_folder
 from egg_icc.store.files import read_bytes, read_json, read_utf8, write_bytes, write_json
 from egg_icc.store.locks import locked
 from egg_icc.store.process import check_alone, stoppable
-
-NOT_SETTINGS = (
-    *("format", "game", "versions", "data_digest", "data_notes"),
-    *("given", "ignored", "former_rules", "keeps_its_items"),
-)
-"""The other keys of `config.json`."""
 
 
 @dataclass(frozen=True)
@@ -127,10 +120,6 @@ def read_log(folder: Path) -> list[dict[str, float]]:
 def keeps_its_items(folder: Path) -> bool:
     """Whether a run has begun here that must go on with the items in its checkpoint."""
     return (folder / CONFIG).is_file() and (folder / CHECKPOINT).is_file() and read_config(folder).keeps_its_items
-
-
-def read_run(folder: Path, kind: Any) -> Any:
-    return SimpleNamespace(config=read_settings(folder, kind), folder=folder, result=read_result(folder))
 
 
 def _data_copies(config: GameConfig, folder: Path) -> dict[str, tuple[Path, Path]]:

@@ -58,6 +58,3 @@ def plain_measures(figures: Iterable[Mapping[str, Any]]) -> dict[str, Measure]:
     names = [*dict.fromkeys(name for some in figures for name, value in some.items() if type(value) in (int, float))]
     parts = ([name for name in names if name.startswith(part)] for part in ("test", "val", ""))
     return {name: Measure(name, percent=False) for name in next(filter(None, parts), [])}
-
-
-Group = Any

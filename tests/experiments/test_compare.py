@@ -80,7 +80,8 @@ def test_what_follows_by_a_preset_is_no_other_difference_but_is_named(tmp_path):
     store(tmp_path, A, arch="transformer")
     store(tmp_path, B, arch="rnn")
     assert figures(swapped(tmp_path, "arch"))[0] == pytest.approx(paired(A, B))
-    assert "presets also differ in scheduler, epochs, hidden size," in comparison_table(tmp_path, "arch", "swapped")
+    _, _, following = comparison_table(tmp_path, "arch", "swapped").partition("presets also differ in")
+    assert all(name in following for name in ("scheduler", "epochs", "hidden size"))
 
 
 def test_a_value_that_is_one_conditions_preset_and_the_others_choice_matches(tmp_path):

@@ -16,19 +16,11 @@ from egg_icc.games.catalogue import GAMES
 from egg_icc.games.reference import Reference
 from egg_icc.runs.folders import read_log
 from egg_icc.runs.settings import CONSTRAINTS
+from tests.store.stored import InThisProcess
 from tests.sweeping import read_grid
 from tests.tiny import TINY, TINY_AGENTS
 
 CELL = {**TINY, "arch": "rnn", "random_seed": 100}
-
-
-class InThisProcess:
-    """A launcher under which a test's patches hold, and errors reach the test."""
-
-    def run(self, jobs, folder, threads):
-        for name, job in jobs.items():
-            job()
-            yield name, None
 
 
 def searched(settings, folder, n_draws, prune=False, rows=False):

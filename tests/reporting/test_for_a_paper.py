@@ -7,6 +7,7 @@ from pathlib import Path
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib import pyplot
 from matplotlib.colors import to_rgb
@@ -104,6 +105,60 @@ def test_a_comparison_shows_each_seed_its_pair_and_the_means(folder):
     assert given.get_ylabel() == "test accuracy, swapped (%)" and given.figure.get_figheight() == 4
 
 
+def dotted(axes):
+    return [line.get_ydata()[0] for line in axes.lines if line.get_linestyle() == ":"]
+
+
+@pytest.mark.parametrize(
+    ("measure", "chance"),
+    [
+        ("trained", [20]),
+        ("test_contexts_100_trained", [1]),
+        ("val_contexts_100_trained", [1]),
+        ("ease of teaching", []),
+    ],
+)
+def test_the_chance_line_is_the_measures_own_or_there_is_none(tmp_path, measure, chance):
+    store(tmp_path, A)
+    figures = ["test_trained", "test_contexts_100_trained", "val_contexts_100_trained", "ease_of_teaching"]
+    results = load_results(tmp_path).assign(**dict.fromkeys(figures, [0.05, 0.3, 0.4]))
+    assert dotted(egg_icc.plot_seeds(results, measure)) == pytest.approx(chance)
+
+
+def test_the_chance_of_naming_an_attribute_is_that_of_guessing_one():
+    results = load_results(Path(__file__).parents[1] / "fixtures" / "release-447a078" / "frequencies")
+    results = results.assign(test_trained_attributes=results.test_guessing_attributes)
+    assert results.chance[0] == 0
+    assert dotted(egg_icc.plot_seeds(results, "trained, attributes")) == [100 * results.test_guessing_attributes[0]]
+
+
+def test_runs_that_hold_no_item_out_are_not_said_to_be_tested(tmp_path):
+    for constraint, values in {"shared": A, "symmetric": B}.items():
+        store(tmp_path, values, constraint=constraint, split="none")
+    table = render_tables(tmp_path, "text", GAMES)
+    assert "on the training split" in table and "test" not in table
+    assert "Training accuracy, swapped" in egg_icc.comparison_table(tmp_path, "constraint", "swapped")
+    assert egg_icc.plot_seeds(tmp_path).get_ylabel().startswith("training accuracy")
+    store(tmp_path, A, max_len=3)
+    assert "on the test (with split none, training) split" in render_tables(tmp_path, "text", GAMES)
+
+
+def test_cross_play_is_also_drawn_from_a_dataframe():
+    pairs = {"speaker": [0, 0, 1, 1], "listener": [0, 1, 0, 1]}
+    table = pd.DataFrame(pairs | {"length": 3.0, "acc": [0.9, 0.8, 0.25, 1], "acc_or": 0.5})
+    assert [text.get_text() for text in egg_icc.plot_cross_play(table).texts] == ["90.0", "80.0", "25.0", "100.0"]
+    assert {text.get_text() for text in egg_icc.plot_cross_play(table, "acc_or").texts} == {"50.0"}
+    mistakes = {
+        "one of the columns of numbers: length, acc_or": [table.drop(columns="acc")],
+        "shares from 0 to 1": [table, "length"],
+        "columns speaker and listener": [table[["acc"]]],
+        "one row for each pair": [pd.concat([table, table])],
+    }
+    for cause, arguments in mistakes.items():
+        with pytest.raises(InputError, match=cause):
+            egg_icc.plot_cross_play(*arguments)
+
+
 def test_a_curve_is_the_mean_and_interval_while_every_seed_runs(folder):
     axes = egg_icc.plot_curves(load_results(folder), "swapped")
     assert axes.lines[0].get_label() == "shared" and axes.lines[0].get_ydata() == pytest.approx([60, 30, 20])
@@ -135,8 +190,7 @@ def test_every_plot_of_a_sweep_and_a_comparison_can_be_saved(folder, format, sta
     assert (folder / "report.html").read_text(encoding="utf-8").count("data:image/svg") == 3
 
 
-def test_a_runs_plots_are_a_column_wide_and_are_also_functions(tmp_path, monkeypatch):
-    monkeypatch.setattr("egg_icc.metrics.summary.tre", lambda *_, **__: 0.0)
+def test_a_runs_plots_are_a_column_wide_and_are_also_functions(tmp_path):
     run = train(Config(**TINY, metrics=True, out=tmp_path))
     main(["report", str(tmp_path), "--figures", str(tmp_path / "figures"), "--format", "png"])
     widths = {path.stem: Image.open(path).width for path in (tmp_path / "figures").iterdir()}

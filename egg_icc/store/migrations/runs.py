@@ -112,6 +112,8 @@ def checkpoint(stored: Mapping[str, Any], config: Path) -> dict[str, Any]:
         found["settings"] = {name: value for name, value in found["settings"].items() if name != "twin_distractors"}
     elif config.is_file():
         found["settings"] = run_config(read_json(config))
+    if "terms" in found:  # a learner's once counted its agents too
+        found["terms"] = {name: value for name, value in found["terms"].items() if name != "n_agents"}
     if "log" in found:
         found["log"] = log(found["log"], 1)
     return found

@@ -11,7 +11,7 @@ import torch
 from egg_icc import Config, InputError, load_run, train
 from egg_icc.__main__ import main
 from egg_icc.adaptation import Captioner, PartnerAdapter, RepeatedConfig, play_repeated
-from egg_icc.experiments.collecting import unfinished
+from egg_icc.experiments.plans import unfinished
 from egg_icc.games import reference
 from egg_icc.games.repeated.live.study import Study
 from egg_icc.games.repeated.runs import opened
@@ -19,12 +19,12 @@ from egg_icc.games.repeated.stage import captioner_stage
 from egg_icc.games.repeated.trials import read_trials, write_trials
 from egg_icc.runs.folders import read_log
 from tests.adaptation.quick import QUICK
-from tests.sweeping import collect, read_grid
+from tests.sweeping import pooled_seeds, read_grid
 
 
 @pytest.fixture(autouse=True)
 def _in_a_copy(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(Path(__file__).parent / "fixtures", tmp_path / "fixtures"))
+    monkeypatch.chdir(shutil.copytree(Path(__file__).parents[1] / "fixtures", tmp_path / "fixtures"))
 
 
 def settings_of(folder):
@@ -52,8 +52,7 @@ def test_a_sweep_finds_its_runs_again(capsys):
     results = {path: path.read_bytes() for path in Path("sweep-format-1").glob("*/result.json")}
     main(["sweep", "grid.json", "--out", "sweep-format-1"])
     assert {path: path.read_bytes() for path in Path("sweep-format-1").glob("*/result.json")} == results
-    (group,) = collect(Path("sweep-format-1"))
-    assert sorted(group.results) == [1, 2] and unfinished(Path("sweep-format-1")) == []
+    assert pooled_seeds("sweep-format-1") == [[1, 2]] and unfinished(Path("sweep-format-1")) == []
     assert "training items 50" in capsys.readouterr().out
     assert [load_run(path.parent).config.random_seed for path in sorted(results)] == [1, 2]
 
@@ -137,10 +136,10 @@ def test_each_kind_of_folder_has_its_report(folder):
 )
 def test_a_newer_format_is_refused_by_name(capsys, pattern, words):
     (path,) = Path().glob(pattern)
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 3}))
     with pytest.raises(SystemExit):
         main(words)
-    assert f"{path} has format 2" in capsys.readouterr().err
+    assert f"{path} has format 3" in capsys.readouterr().err
 
 
 def test_a_repeated_game_is_not_taken_for_a_run_with_agents():

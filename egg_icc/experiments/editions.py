@@ -1,3 +1,0 @@
-"""A name that the command line still imports."""
-
-Edition = object
