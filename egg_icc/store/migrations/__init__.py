@@ -1,7 +1,7 @@
 """Files of older formats, brought into today's form as they are read. No other package knows of a release."""
 
 from egg_icc.store.migrations.leftovers import earlier_defaults, first_defaults, has_first_measures, intervals_over  # noqa: F401
-from egg_icc.store.migrations.partners import adapter, players
+from egg_icc.store.migrations.partners import adapter, players, study
 from egg_icc.store.migrations.results import comparable_results, log, run_result
 from egg_icc.store.migrations.runs import checkpoint, reopen, run_config
 from egg_icc.store.migrations.sweeps import draws, search_plan, sweep_plan, winners
@@ -17,6 +17,7 @@ __all__ = [
     "run_config",
     "run_result",
     "search_plan",
+    "study",
     "sweep_plan",
     "winners",
 ]
