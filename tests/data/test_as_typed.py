@@ -116,6 +116,8 @@ def test_a_json_file_of_several_tables_asks_for_the_key(tmp_path):
     assert read_items(path, columns=followed(error)).vectors.tolist() == [[1.5], [2.5]]
     with pytest.raises(InputError, match="no key items; it has my_items, notes"):
         read_items(path, columns="key=items")
+    with pytest.raises(InputError, match="not valid JSON"):
+        read_items(AS_TYPED, columns="key=name")
 
 
 def test_every_column_that_goes_unread_is_named(read):

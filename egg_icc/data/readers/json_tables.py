@@ -48,9 +48,9 @@ def parse_json(text: str, path: str, as_record: AsRecord = list, keys: Sequence[
     if isinstance(rows[0], list):
         return _from_lists(table, rows, header)
     records = [*map(_flattened, rows)]
-    keys = dict.fromkeys(key for record in records for key in record)
-    check_cells(path, len(keys) * len(records))
-    return replace(table, columns=[_column(key, [one.get(key) for one in records]) for key in keys] + table.columns)
+    names = dict.fromkeys(key for record in records for key in record)
+    check_cells(path, len(names) * len(records))
+    return replace(table, columns=[_column(key, [one.get(key) for one in records]) for key in names] + table.columns)
 
 
 def _documents(text: str, path: str) -> tuple[list[Any], list[int]]:

@@ -62,7 +62,7 @@ def read_table(
         text = _CODE_FENCE.sub(r"\1", as_text(path, content, encoding))
         if own := parse_own(text, path):
             table = own
-        elif is_json(text, path):
+        elif is_json(text, path) or chosen(choices, "key"):
             table = parse_json(text, path, as_record, chosen(choices, "key"))
         else:
             table = parse_delimited(text, path, known)
