@@ -5,7 +5,7 @@ import pandas as pd
 from egg_icc.experiments.conditions import setting
 from egg_icc.reporting.tables import spread
 from egg_icc.runs.settings import CONSTRAINTS
-from results.stored import WAYS, accuracy, figure_of, stored, table
+from results.stored import NEAR, WAYS, accuracy, figure_of, stored, table
 
 
 def _length(runs: pd.DataFrame, *keys: str) -> str:
@@ -43,7 +43,7 @@ def ring_of_six() -> dict[str, str]:
     (runs,) = stored("ring_of_six")
     return {
         "never_met": spread(accuracy(runs, "never_met")),
-        "near": spread(accuracy(runs, "near_centred", "never_met")),
+        "near": spread(accuracy(runs, NEAR, "never_met")),
     }
 
 

@@ -10,7 +10,7 @@ from egg_icc.games.reference.paper import Cell
 from egg_icc.games.reference.paper_tables import row_name
 from egg_icc.reporting.formats import markdown
 from egg_icc.reporting.tables import settings_table, spread
-from results.stored import WAYS, accuracy, figure_of, stored, table
+from results.stored import NEAR, WAYS, accuracy, figure_of, stored, table
 
 
 def row_of(runs: pd.DataFrame) -> str:
@@ -22,8 +22,8 @@ def others(conditions: list[pd.DataFrame], plus: list[pd.DataFrame]) -> str:
     shown = {(row_of(runs), setting(runs, "recipe")) for runs in plus}
     rows = [
         [setting(g, "arch"), setting(g, "recipe"), setting(g, "channel")]
-        + [spread(accuracy(g, *test, way)) for test in ((), ("near_centred",)) for way in WAYS]
-        + [f"{100 * min(accuracy(g, 'near_centred', 'swapped')):.1f}"]
+        + [spread(accuracy(g, *test, way)) for test in ((), (NEAR,)) for way in WAYS]
+        + [f"{100 * min(accuracy(g, NEAR, 'swapped')):.1f}"]
         for g in conditions
         if (row_of(g), setting(g, "recipe")) not in shown
     ]
@@ -41,7 +41,7 @@ def usual(runs: pd.DataFrame) -> list[str]:
 
 
 def harder(runs: pd.DataFrame) -> list[str]:
-    tests = [("contexts", "20"), ("contexts", "100"), ("near_centred",)]
+    tests = [("contexts", "20"), ("contexts", "100"), (NEAR,)]
     return [spread(accuracy(runs, *test, way)) for test in tests for way in WAYS]
 
 
@@ -75,7 +75,7 @@ def matched(conditions: list[pd.DataFrame], plus: list[pd.DataFrame]) -> str:
 
     def row(runs: pd.DataFrame) -> list[str]:
         other = paper[row_of(runs)]
-        gains = [gain(runs, other, *test, way) for test in ((), ("near_centred",)) for way in WAYS]
+        gains = [gain(runs, other, *test, way) for test in ((), (NEAR,)) for way in WAYS]
         return [*(spread(accuracy(other, way)) for way in WAYS), *gains]
 
     columns = ("paper's recipe", "gain", "gain when near")

@@ -7,7 +7,7 @@ from egg_icc.reporting.tables import spread
 from egg_icc.runs.measures import READABILITY
 from egg_icc.runs.settings import CONSTRAINTS
 from egg_icc.store.files import read_json
-from results.stored import HERE, WAYS, accuracy, figure_of, stored, table
+from results.stored import HERE, NEAR, WAYS, accuracy, figure_of, stored, table
 
 _NETWORKS = {"transformer": "Transformer", "rnn": "LSTM"}
 
@@ -20,10 +20,10 @@ def slots() -> str:
     harder = sorted(stored("slots_harder"), key=lambda runs: setting(runs, "dataset"), reverse=True)
     conditions = [*stored("slots"), *harder]
     figures = {f"among 5, {way}": f"test_{way}" for way in WAYS} | {
-        f"near, {way}": f"test_near_centred_{way}" for way in WAYS
+        f"near, {way}": f"test_{NEAR}_{way}" for way in WAYS
     }
-    figures["near, Bob hears the dictionary"] = "dictionary_test_written_near_centred"
-    figures["near, the dictionary hears Alice"] = "dictionary_test_read_near_centred"
+    figures["near, Bob hears the dictionary"] = f"dictionary_test_written_{NEAR}"
+    figures["near, the dictionary hears Alice"] = f"dictionary_test_read_{NEAR}"
 
     def cell(runs: pd.DataFrame, name: str, scale: int = 100, digits: int = 1) -> str:
         values = figure_of(runs, name)
@@ -37,7 +37,7 @@ def slots() -> str:
 def slots_constraints() -> str:
     conditions = {setting(runs, "constraint"): runs for runs in stored("slots_constraints")}
     rows = [
-        [name, *(spread(accuracy(conditions[name], *test, way)) for test in ((), ("near_centred",)) for way in WAYS)]
+        [name, *(spread(accuracy(conditions[name], *test, way)) for test in ((), (NEAR,)) for way in WAYS)]
         + [_readability(conditions[name])]
         for name in CONSTRAINTS
     ]

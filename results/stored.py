@@ -16,6 +16,8 @@ from egg_icc.store.files import read_json
 HERE = Path(__file__).parent
 IMAGES = HERE.parent / "docs" / "images"
 WAYS = ("trained", "swapped")
+NEAR = "near_centred"
+"""The test against near distractors that the stored runs have. A run of today has `near` in its place."""
 
 
 def all_runs(grid: str) -> pd.DataFrame:

@@ -165,6 +165,15 @@ def test_runs_on_a_file_that_has_changed_are_neither_continued_nor_pooled(grid, 
     assert len(runs(tmp_path / "out")) == 3
 
 
+def test_a_worker_begins_with_the_slow_imports_done(tmp_path):
+    """A failure to preload would pass in silence, and cost each run seconds."""
+
+    def job():
+        assert "egg_icc.experiments.preloading" in sys.modules
+
+    assert dict(Local().run({"job": job}, tmp_path)) == {"job": None}
+
+
 def test_a_worker_that_dies_takes_no_other_with_it(tmp_path):
     outcomes = dict(Local(2).run({"dies": partial(os._exit, 3), "raises": partial(int, "x"), "lives": int}, tmp_path))
     assert "status 3" in outcomes["dies"] and "ValueError" in outcomes["raises"] and outcomes["lives"] is None

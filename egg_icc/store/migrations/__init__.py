@@ -1,6 +1,5 @@
 """Files of older formats, brought into today's form as they are read. No other package knows of a release."""
 
-from egg_icc.store.migrations.leftovers import earlier_defaults, first_defaults, has_first_measures, intervals_over  # noqa: F401
 from egg_icc.store.migrations.partners import adapter, players, study
 from egg_icc.store.migrations.results import comparable_results, log, run_result
 from egg_icc.store.migrations.runs import checkpoint, reopen, run_config
