@@ -66,7 +66,8 @@ class Reconstruction(Game[ReconstructionConfig]):
 
         run = self.open(folder)
         template = Path(__file__).parent / "templates" / "reconstruction.html"
-        return run_page(template, run, run.messages(), self.curves, run.result.get("chance"), in_naming)
+        chance = run.result["val"]["guessing"]["mean"] if run.result else None  # the curves are of validation items
+        return run_page(template, run, run.messages(), self.curves, chance, in_naming)
 
 
 main = Reconstruction().main
