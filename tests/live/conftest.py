@@ -27,8 +27,16 @@ def start_study(tmp_path):
         stop.close()
 
 
+@pytest.fixture
+def browser(chromium):
+    """Pages that were left open would go on asking a server that has stopped."""
+    yield chromium
+    for context in chromium.contexts:
+        context.close()
+
+
 @pytest.fixture(scope="module")
-def browser():
+def chromium():
     playwright = pytest.importorskip("playwright.sync_api")
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if path is None:

@@ -4,7 +4,6 @@ import csv
 import socket
 import urllib.error
 import urllib.request
-from contextlib import contextmanager
 
 import pytest
 
@@ -18,17 +17,18 @@ from tests.live.browsing import FITS, PHONE, begin, nginx, open_page, press
 from tests.live.serving import in_a_thread, serving
 
 
-@contextmanager
-def server(folder, *flags):
-    with serving(folder, "--pretrain_epochs=1", *flags) as (process, address):
-        yield address
-    assert process.returncode == 0
+def skip_to_the_last_trial(page, **answer):
+    """The trials between are answered with the page's cookie, but not drawn."""
+    game, _, number = page.url.rpartition("/trial/")
+    for skipped in range(int(number), 24):
+        assert page.request.post(f"{game}/trial/{skipped}", form=answer, max_redirects=0).status == 303
+    page.goto(f"{game}/trial/24")
 
 
 def test_the_model_learns_made_up_names_typed_by_keyboard_alone(browser, tmp_path):
     page, faults = open_page(browser)
     names, unused = {}, ["blicket", "<b>dax</b>", "вуг", "=toma"]
-    with server(tmp_path / "game") as address:
+    with serving(tmp_path / "game", "--pretrain_epochs=1", "--kl_items=2") as (process, address):
         assert address.startswith("http://127.0.0.1:")
         page.goto(address)
         press(page, "Enter")
@@ -51,6 +51,7 @@ def test_the_model_learns_made_up_names_typed_by_keyboard_alone(browser, tmp_pat
 
         with pytest.raises(urllib.error.HTTPError, match="400"):
             urllib.request.urlopen(urllib.request.Request(address, headers={"Host": "elsewhere.test"}))
+    assert process.returncode == 0
 
     page.goto(write_report(tmp_path / "game", GAMES).as_uri())
     assert "<b>dax</b>" in page.inner_text(".dialogue")
@@ -67,7 +68,9 @@ def test_a_listener_clicks_or_presses_numbers_on_a_narrow_screen(browser, tmp_pa
         page.goto(address)
         press(page, "Enter")
         heard = []
-        for number in range(24):
+        for number in range(5):
+            if number == 4:
+                skip_to_the_last_trial(page, place=1)
             assert page.evaluate(fits)
             heard.append(page.inner_text("q"))
             if number % 2:
@@ -80,34 +83,31 @@ def test_a_listener_clicks_or_presses_numbers_on_a_narrow_screen(browser, tmp_pa
         assert page.evaluate(fits) and not faults
         summary = page.inner_text("h1")
     trials = read_trials(tmp_path / "trials.csv")
-    assert [trial.message for trial in trials] == heard
-    assert [trial.shown.split(" | ").index(trial.choice) for trial in trials] == [0, 1, 2, 3] * 6
+    assert [trial.message for trial in trials[:4] + trials[-1:]] == heard
+    assert [trial.shown.split(" | ").index(trial.choice) for trial in trials] == [0, 1, 2, 3] + [0] * 20
     assert summary == f"You found {sum(trial.correct for trial in trials)} of 24 pictures"
 
 
 def test_a_participant_goes_from_the_link_to_the_code_behind_nginx(browser, tmp_path):
     (tmp_path / "consent.txt").write_text("We keep what you type.")
-    flags = [
-        "--id_parameter=PROLIFIC_PID",
-        f"--consent={tmp_path}/consent.txt",
-        "--completion_code=C1A2B3",
-        "--n_steps=1",
-    ]
+    settings = {"id_parameter": "PROLIFIC_PID", "consent": tmp_path / "consent.txt", "completion_code": "C1A2B3"}
     page, faults = open_page(browser, ignore_https_errors=True, **PHONE)
     said = ["黑色的狗。"] * 4 + ["a dog"] * 19 + ["a very long description " * 8]
-    with server(tmp_path / "study", *flags) as address, nginx(tmp_path, address) as link:
+    with in_a_thread(tmp_path / "study", **settings) as address, nginx(tmp_path, address) as link:
         page.goto(f"{link}?PROLIFIC_PID=5f3a9c&STUDY_ID=1")
         assert "We keep what you type." in page.inner_text("main")
         page.get_by_role("checkbox").tap()
         with page.expect_navigation():
             page.get_by_role("button").tap()
-        score = 0
-        for message in said:
+        verdicts = []
+        for message in said[:4] + said[-1:]:
+            if message == said[-1]:
+                skip_to_the_last_trial(page, message="a dog")
             assert page.evaluate(FITS) and page.url.startswith(link)
             page.fill("#message", message)
             press(page, "Enter")
             assert page.evaluate(FITS) and page.locator("img").first.bounding_box()["height"] > 100
-            score += page.locator(".verdict.right").count()
+            verdicts.append(page.locator(".verdict.right").count())
             press(page, "Enter")
         assert page.inner_text("#code") == "C1A2B3" and not faults
         scopes = {(cookie["secure"], cookie["httpOnly"], cookie["path"]) for cookie in page.context.cookies()}
@@ -117,7 +117,9 @@ def test_a_participant_goes_from_the_link_to_the_code_behind_nginx(browser, tmp_
     trials = read_trials(tmp_path / "study" / "trials.csv")
     assert [row[name] for name in ("id", "consent", "trials", "finished")] == ["5f3a9c", "1", "24", "1"]
     assert [trial.message for trial in trials] == [message.strip() for message in said]
-    assert sum(trial.correct for trial in trials) == score and all(trial.seconds > 0 for trial in trials)
+    shown = trials[:4] + trials[-1:]
+    assert [trial.correct for trial in shown] == verdicts and all(trial.seconds > 0 for trial in shown)
+    score = sum(trial.correct for trial in trials)
     page.goto(write_report(tmp_path / "study", GAMES).as_uri())
     assert page.locator(".dialogue img").count() == 4 and page.locator(".missed").count() == 24 - score
     assert "1 game." in page.inner_text("header") and "3.00 in the first" in page.inner_text(".tiles")

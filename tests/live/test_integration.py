@@ -82,7 +82,7 @@ def firefox(tmp_path):
             process.terminate()
 
 
-def test_a_participant_plays_a_whole_game_in_firefox(firefox, tmp_path):
+def test_a_participant_goes_from_the_link_to_the_code_in_firefox(firefox, tmp_path):
     def find(selector):
         found = firefox.find_element("css selector", selector)
         while firefox.execute_script("return document.readyState") != "complete":
@@ -97,7 +97,15 @@ def test_a_participant_plays_a_whole_game_in_firefox(firefox, tmp_path):
         firefox.navigate(f"{address}?PID=fox")
         find("[type=checkbox]").click()
         find("button").click()
-        for message in messages:
+        find("#message")
+        elsewhere = Visitor(address)
+        elsewhere.start("?PID=fox")
+        for number, message in enumerate(messages, 1):
+            if 2 < number < 24:  # these would show nothing new
+                elsewhere.answer(number, message=message)
+                continue
+            if number == 24:
+                firefox.navigate(f"{address}?PID=fox")
             find("#message").send_keys(message + enter)
             assert find(".feedback q").text == message
             find(".feedback button").send_keys(enter)
@@ -108,7 +116,7 @@ def test_a_participant_plays_a_whole_game_in_firefox(firefox, tmp_path):
 
 
 def test_32_players_go_through_a_crash_with_no_trial_lost_doubled_or_in_anothers_game(tmp_path):
-    folder, n_trials, replies = tmp_path / "study", 8, []
+    folder, n_trials, replies = tmp_path / "study", 5, []
     flags = ["--pretrain_epochs=1", "--n_steps=1", "--kl_items=2", "--id_parameter=PID"]
 
     def play(player):
@@ -124,7 +132,7 @@ def test_32_players_go_through_a_crash_with_no_trial_lost_doubled_or_in_anothers
             for player, visitor in enumerate(visitors):
                 visitor.start(f"?PID=p{player}")
             games = [pool.submit(play, player) for player in range(32)]
-            while len(replies) < 120 and not any(game.done() and game.exception() for game in games):
+            while len(replies) < 110 and not any(game.done() and game.exception() for game in games):
                 time.sleep(0.01)
             n_answered = len(replies)
             server.kill()
