@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from egg_icc import InputError, RunError
-from egg_icc.games.repeated.live import people
+from egg_icc.store.migrations import partners
 from tests.live.visiting import STUDY, finish, join, participants, report
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -63,8 +63,8 @@ def test_a_stored_study_has_its_ids_moved_out_even_if_that_is_cut_off(tmp_path, 
         return write_some
 
     with monkeypatch.context() as patch:
-        patch.setattr(people, "write_csv", failing(people.write_csv))
-        patch.setattr(people, "write_json", failing(people.write_json))
+        patch.setattr(partners, "write_csv", failing(partners.write_csv))
+        patch.setattr(partners, "write_json", failing(partners.write_json))
         page = report(folder)
     assert ("Do not publish" in capsys.readouterr().err) == (n_writes < 4)
     assert report(folder) == page and "1 repeated game" in page

@@ -16,6 +16,7 @@ from egg_icc.games.repeated.pairs import Origins
 from egg_icc.games.repeated.trials import Trial, by_game, stored_trials, trials_of, unfinished_games
 from egg_icc.runs.config import CONFIG, RESULT
 from egg_icc.runs.folders import read_config
+from egg_icc.store import migrations
 
 _DEFAULTS = result_settings(RepeatedConfig())
 _POOLED = ("random_seed", "n_games", "id_parameter", "consent")
@@ -39,6 +40,7 @@ class StoredGames:
             print(f"{folder}: {recording.note}", file=sys.stderr)
             trials = [trial for pair in recording.pairs for trial in trials_of(pair)]
             return cls(folder, {}, "", trials, Origins.of(recording.pairs))
+        migrations.study(folder)
         stored = read_config(folder)
         settings = result_settings(stored.parse(RepeatedConfig))
         return cls(folder, settings, stored.digest, stored_trials(folder), Origins.read(folder))

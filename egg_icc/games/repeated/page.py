@@ -146,10 +146,8 @@ def repeated_page(
     runs = [StoredGames.read(one, columns, encoding) for one in folders]
     n_lookers = 0
     for run in runs:
-        people = People(run.folder)
         played = by_game(run.trials)
-        people.move_ids_out(played)
-        n_lookers += sum(one.games[0] not in played for one in people.all)
+        n_lookers += sum(one.games[0] not in played for one in People(run.folder).all)
     shared = {
         name: value for name, value in runs[0].settings.items() if all(r.settings.get(name) == value for r in runs)
     }

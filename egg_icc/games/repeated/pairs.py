@@ -9,7 +9,7 @@ from egg_icc.errors import InputError
 from egg_icc.store.files import read_json, write_json
 
 PAIRS = "pairs.json"
-_FORMAT = 2  # of a replay's folder. With it, `recorded_correct` may be a share
+_FORMAT = 2  # of a replay's whole folder
 
 
 @dataclass(frozen=True)

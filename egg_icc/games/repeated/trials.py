@@ -55,7 +55,7 @@ class Trial:
         return count_words(self.message)
 
 
-_TIMES = ["time", "seconds"]  # only in a study with people, from its format 2
+_TIMES = ["time", "seconds"]  # only in a study with people
 _COLUMNS = [*(field.name for field in dataclasses.fields(Trial) if field.name not in _TIMES), "words"]
 
 

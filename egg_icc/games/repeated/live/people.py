@@ -3,23 +3,21 @@
 import dataclasses
 import hashlib
 import secrets
-import sys
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
 
-from egg_icc.errors import InputError, RunError
+from egg_icc.errors import InputError
 from egg_icc.games.repeated.config import PLAYERS
 from egg_icc.games.repeated.trials import N_TRIALS, Trial
 from egg_icc.store import migrations
 from egg_icc.store.files import read_json, write_json
-from egg_icc.store.locks import locked
+from egg_icc.store.private import IDS, owners_only, private_folder, read_ids
 from egg_icc.store.tables import to_csv, write_csv
 
-PARTICIPANTS, IDS = "participants.csv", "ids.json"
+PARTICIPANTS = "participants.csv"
 MAX_VISITORS = 1000
 """Of those who have played no trial, only the latest are remembered."""
 _FORMAT = 3
@@ -66,46 +64,33 @@ class People:
 
     def __init__(self, folder: Path) -> None:
         """Without `load_ids`, this needs nothing outside the folder."""
-        self.folder, self.private = folder, Path(f"{folder.resolve()}.private")
+        self.folder = folder
+        self.private = private_folder(folder)
         self.all: list[Participant] = []
         self._study = secrets.token_hex(8)  # ties the ids to this study, whatever its folder is called
-        if (path := folder / PLAYERS).exists():
+        path = folder / PLAYERS
+        if path.exists():
             try:
                 stored = migrations.players(read_json(path, _FORMAT))
-                self._study, self.all = stored["study"], [Participant(**one) for one in stored["participants"]]
+                self._study = stored["study"]
+                self.all = [Participant(**one) for one in stored["participants"]]
             except (AttributeError, LookupError, TypeError) as error:
                 raise InputError(f"{path} is not as egg_icc wrote it; restore it") from error
-        self._has_ids = any(one.id for one in self.all)
+        self._has_ids = False
 
     @property
     def repeats(self) -> set[str]:
         return {game for one in self.all for game in one.games[1:]}
 
     def load_ids(self) -> None:
-        stored = read_json(self.private / IDS) if (self.private / IDS).exists() else {}
-        if (ids := stored.get("ids", {})) and stored.get("study") != self._study:
-            raise InputError(f"{self.private} holds the ids of another study; move it away, or choose another --out")
-        people = [dataclasses.replace(one, id=one.id or ids.get(one.games[0], "")) for one in self.all]
-        if not all(one.id for one in people):
+        ids = read_ids(self.private, self._study)
+        if not all(ids.get(one.games[0]) for one in self.all):
             raise InputError(
                 f"participants' ids are missing from {self.private}. If you moved or renamed {self.folder}, "
                 "do the same with its .private folder"
             )
-        self.all, self._has_ids = people, True
-
-    def move_ids_out(self, games: Mapping[str, list[Trial]]) -> None:
-        """If the study's own folder has ids. `players.json` changes last, so a crash loses none."""
-        if not self._has_ids:
-            return
-        try:
-            with locked(self.folder):
-                people = People(self.folder)  # as it is now that no server can change it
-                people.load_ids()
-                people.write_tables(games)
-                people.save(people.all)
-            print(f"The participants' ids have moved to {self.private}.", file=sys.stderr)
-        except (InputError, RunError) as error:
-            print(f"Do not publish {self.folder}: its ids could not be moved out, since {error}", file=sys.stderr)
+        self.all = [dataclasses.replace(one, id=ids[one.games[0]]) for one in self.all]
+        self._has_ids = True
 
     def with_token(self, token: str) -> list[Participant]:
         key = key_of(token)
@@ -116,7 +101,7 @@ class People:
         alike = (
             [one for one in self.all if _folded(one.id) == _folded(given_id)] if given_id else self.with_token(token)
         )
-        return max(alike, key=lambda one: one.id == given_id, default=None)  # a stored study may have two spellings
+        return max(alike, key=lambda one: one.id == given_id, default=None)  # the very spelling comes first
 
     def handle(self, person: Participant, game: str) -> str:
         """What names a game in an address. Unlike its number, no other game of any study has it."""
@@ -134,7 +119,7 @@ class People:
 
     def save(self, people: list[Participant]) -> None:
         if self._has_ids:  # first, and of both lists, so that whichever a crash leaves has all its ids
-            with self._owners_only(IDS) as path:
+            with owners_only(self.private / IDS) as path:
                 write_json(path, {"study": self._study, "ids": {one.games[0]: one.id for one in (*self.all, *people)}})
         nameless = [{name: value for name, value in vars(one).items() if name != "id"} for one in people]
         write_json(self.folder / PLAYERS, {"format": _FORMAT, "study": self._study, "participants": nameless})
@@ -143,17 +128,6 @@ class People:
     def write_tables(self, games: Mapping[str, list[Trial]]) -> None:
         people = self.all
         if self._has_ids:
-            with self._owners_only(PARTICIPANTS) as path:
+            with owners_only(self.private / PARTICIPANTS) as path:
                 write_csv(path, to_csv(["id", *_COLUMNS], ([one.id, *one.row(games)] for one in people)))
         write_csv(self.folder / PARTICIPANTS, to_csv(_COLUMNS, (one.row(games) for one in people)))
-
-    @contextmanager
-    def _owners_only(self, name: str) -> Iterator[Path]:
-        """The folder is closed to others before a file is begun in it. The file's own mode goes with its copies."""
-        try:
-            self.private.mkdir(mode=0o700, exist_ok=True)
-            self.private.chmod(0o700)
-            yield self.private / name
-            (self.private / name).chmod(0o600)
-        except OSError as error:
-            raise RunError(f"cannot keep the participants' ids in {self.private}: {error.strerror}") from error

@@ -19,6 +19,7 @@ from egg_icc.games.repeated.live.texts import Texts
 from egg_icc.games.repeated.runs import opened, stage_of
 from egg_icc.runs.config import CONFIG
 from egg_icc.runs.folders import read_config, resolved_for_its_folder
+from egg_icc.store import migrations
 from egg_icc.store.files import read_json, write_json
 
 _SPARE_THREADS = 8
@@ -51,7 +52,9 @@ def open_study(config: RepeatedConfig) -> Iterator[Study]:
     """It goes on with the games that are in the folder."""
     config = _in_its_folder(config.changed(resume=True))
     Texts.of(config)  # a mistake in them should not wait for a model, or leave a folder behind
-    stored = read_json(path) if (path := config.folder() / CONFIG).is_file() else {}
+    migrations.study(config.folder())
+    path = config.folder() / CONFIG
+    stored = read_json(path) if path.is_file() else {}
     changes = {name: value for name in _MAY_CHANGE if (value := getattr(config, name)) is not None}
     begun = {name: stored[name] for name in _MAY_CHANGE if name in stored and stored.get("partner") == "human"}
     with opened(resolved_for_its_folder(config.changed(out=path.parent, **begun)), stage_of) as stage:

@@ -36,7 +36,7 @@ class Study:
         self.places = Places(self.config, self.people, self.records)
         self.texts.keep(folder)
         self.people.write_tables(self.records.games)
-        self.people.save(self.people.all)  # in today's format, before any trial is
+        self.people.save(self.people.all)  # this file marks the folder as a study's
         self.records.write_summaries(with_result=True)
         self.cookie_suffix = key_of(str(folder.resolve()))[:8]
         """Browsers share cookies between ports, so each folder names its own."""
