@@ -126,9 +126,9 @@ def test_the_real_captioner_names_colours_and_grows_brief(squares, tmp_path):
 
 
 @pytest.mark.parametrize("setting", [{"encoder": "other"}, {"image_size": 64}, {"pretrain_epochs": 3}])
-def test_a_setting_of_the_small_captioner_is_refused_with_a_pretrained_model(setting):
-    with pytest.raises(InputError, match=f"--{[*setting][0]} is for the small captioner"):
-        RepeatedConfig(model=OWN, images="photos", **setting)
+def test_a_setting_of_the_small_captioner_is_refused_with_a_pretrained_model(tmp_path, setting):
+    with pytest.raises(InputError, match=f"--{[*setting][0]} needs the small captioner"):
+        play_repeated(RepeatedConfig(model=OWN, images="photos", out=tmp_path, **setting))
 
 
 def test_a_report_keeps_apart_replays_of_a_file_that_has_changed(photos, recorded, tmp_path):

@@ -18,7 +18,7 @@ from tests.killing import killed_at_each_moment
 
 
 def play(folder, **settings):
-    return play_repeated(RepeatedConfig(**{**QUICK, "n_games": 1, "out": folder, **settings}))
+    return play_repeated(RepeatedConfig(**{**QUICK, "n_games": 1, "out": folder, **settings}).without_unused_flags())
 
 
 def rows(folder):
@@ -53,7 +53,7 @@ def test_a_speaker_learns_from_failures_only_if_told_to(tmp_path, monkeypatch, a
 
 
 def test_the_command_takes_the_flags_of_nest_and_writes_the_folder(tmp_path, capsys):
-    flags = [f"--{name}={value}" for name, value in QUICK.items()] + ["--n-games=1", "--ablate=adaptation"]
+    flags = ["--pretrain_epochs=1", "--n-games=1", "--ablate=adaptation"]
     flags += [f"--checkpoint_dir={tmp_path}", "--checkpoint_freq=1", "--preemptable"]
     for seed in (1, 2, 2):
         main([*flags, f"--random_seed={seed}"])

@@ -33,7 +33,9 @@ def serving(folder, *flags, port=0):
 @contextmanager
 def in_a_thread(folder, **settings):
     """The same server without a process of its own, which is quicker. Gives its address."""
-    config = RepeatedConfig(**{**QUICK, "partner": "human", "port": 0, "out": folder, **settings})
+    config = RepeatedConfig(
+        **{**QUICK, "partner": "human", "port": 0, "out": folder, **settings}
+    ).without_unused_flags()
     with open_server(config) as (server, address, _):
         (thread := threading.Thread(target=server.run)).start()
         try:

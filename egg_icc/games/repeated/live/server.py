@@ -102,6 +102,7 @@ def _introduction(study: Study) -> Iterator[str]:
 
 def serve(config: RepeatedConfig) -> None:
     """Let people play in their browsers. The address goes to stdout."""
+    config.refuse_unused_flags()
     with open_server(config) as (server, address, study):
         print(address, flush=True)
         print(*_introduction(study), sep="\n", file=sys.stderr)
