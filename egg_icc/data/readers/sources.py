@@ -60,7 +60,7 @@ def read_table(
         table = _read_binary(path, content, chosen(choices, "sheet"), known) or read_stored(path, content)
     else:
         text = _CODE_FENCE.sub(r"\1", as_text(path, content, encoding))
-        if own := parse_own(text, path):
+        if (own := parse_own(text, path)) is not None:
             table = own
         elif is_json(text, path) or chosen(choices, "key"):
             table = parse_json(text, path, as_record, chosen(choices, "key"))
