@@ -12,8 +12,10 @@ from egg_icc.__main__ import main
 from egg_icc.metrics.intervals import format_interval
 from egg_icc.reporting.curves import learning_curves
 from egg_icc.runs.measures import Measure
+from tests.live.conftest import browser, chromium  # noqa: F401
 
 SCRIPT = "<script>alert(1)</script>"
+LONG = "a_name_that_fills_more_than_one_line_"
 COLUMN = "<b>$\\frac$色"
 TINY = {"hidden": 8, "n_heads": 1, "vocab_size": 8, "max_len": 3, "n_epochs": 2, "lr": 1e-6, "quiet": True}
 
@@ -99,20 +101,30 @@ def test_an_unfinished_population_gets_a_page(tmp_path):
     assert all(words in text for words in ("unfinished", "Of 21 attributes, the 20", "tre_score"))
 
 
-@pytest.mark.parametrize(("n_agents", "cross_play"), [(5, "Of their 10 pairs, 5 never met"), (17, "rounds a pair")])
-def test_every_agent_of_a_population_is_shown_and_long_names_stay_whole(tmp_path, n_agents, cross_play):
-    long = "a_name_that_fills_more_than_one_line_"
-    rows = "".join(f"u{a},v{b}\n" for a in range(8) for b in range(8))
-    (tmp_path / "items.csv").write_text(f"{long}first,{long}second\n{rows}")
-    run = train(Config(n_agents=n_agents, dataset=str(tmp_path / "items.csv"), out=str(tmp_path / "run"), **TINY))
-    page = report(run.folder)
+def population(folder, n_agents):
+    rows = "".join(f"{LONG}{a}{b},u{a},v{b}\n" for a in range(8) for b in range(8))
+    (folder / "items.csv").write_text(f"name,{LONG}first,{LONG}second\n{rows}")
+    run = train(Config(n_agents=n_agents, dataset=str(folder / "items.csv"), out=str(folder / "run"), **TINY))
+    main(["report", str(run.folder)])
+    return run.folder / "report.html"
+
+
+@pytest.fixture(scope="module")
+def six_agents(tmp_path_factory):
+    return population(tmp_path_factory.mktemp("six"), 6)
+
+
+@pytest.mark.parametrize(("n_agents", "cross_play"), [(6, "Of their 15 pairs, 9 never met"), (17, "rounds a pair")])
+def test_every_agent_of_a_population_is_shown_and_long_names_stay_whole(six_agents, tmp_path, n_agents, cross_play):
+    page = Page(six_agents if n_agents == 6 else population(tmp_path, n_agents))
     plots = [ElementTree.fromstring(base64.b64decode(link.partition(",")[2])) for link in page.links]
     drawn = [text for plot in plots for text in plot.itertext()]
     language, messages = page.text.partition("The language")[2].split("Messages about test items")
     for agent in (f"Agent {index}" for index in range(n_agents)):
         assert agent in drawn and agent in language and agent in messages
     assert cross_play in page.text and ("A dot marks" in page.text) == (n_agents > 8)
-    assert all(f"{long}{end}" in "".join("".join(drawn).split()) for end in ("first", "second"))
+    assert all(f"{LONG}{end}" in "".join("".join(drawn).split()) for end in ("first", "second"))
+    assert {"a_name_that_fills_", "more_than_one_line_"} <= set(drawn)
 
 
 @pytest.mark.parametrize(
@@ -165,3 +177,13 @@ def test_a_plot_has_the_chance_of_its_own_curves_or_none(chances, is_drawn):
     curves = {f"curve {number}": Measure("acc", chance=chance) for number, chance in enumerate(chances)}
     (source,) = learning_curves([{"epoch": 1, "val_acc": 0.5}], curves, {"chance": 0.2})
     assert (b">chance<" in base64.b64decode(source.partition(",")[2])) == is_drawn
+
+
+@pytest.mark.parametrize("width", [360, 1100])
+def test_six_agents_and_long_names_fit_a_phone_and_a_desktop(browser, six_agents, width):  # noqa: F811
+    page = browser.new_page(viewport={"width": width, "height": 700})
+    page.goto(six_agents.as_uri())
+    boxes = "[document.documentElement, ...document.querySelectorAll('.scroll:not(.tall)')]"
+    assert page.evaluate(f"{boxes}.filter(box => box.scrollWidth > box.clientWidth).map(box => box.innerText)") == []
+    texts = page.locator(".item p, .measures td.soft").all()
+    assert len(texts) > 10 and min(text.bounding_box()["width"] for text in texts) > 300

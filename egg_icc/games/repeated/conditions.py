@@ -32,6 +32,7 @@ class StoredGames:
     digest: str
     trials: list[Trial]
     origins: Origins
+    former_rules: str = ""
 
     @classmethod
     def read(cls, folder: Path, columns: str | None, encoding: str | None) -> "StoredGames":
@@ -43,7 +44,7 @@ class StoredGames:
         migrations.study(folder)
         stored = read_config(folder)
         settings = result_settings(stored.parse(RepeatedConfig))
-        return cls(folder, settings, stored.digest, stored_trials(folder), Origins.read(folder))
+        return cls(folder, settings, stored.digest, stored_trials(folder), Origins.read(folder), stored.former_rules)
 
     @property
     def with_people(self) -> bool:
@@ -81,9 +82,13 @@ def _runs_table(runs: list[StoredGames]) -> pd.DataFrame:
     ours = [run for run in runs if run.settings]
     pooled = _POOLED + (_IN_THE_DIGEST if len({run.digest for run in ours}) == 1 else ())
     varied = [name for name in _DEFAULTS if name not in pooled and len({str(run.settings[name]) for run in ours}) > 1]
+    rules_vary = len({run.former_rules for run in ours}) > 1
 
     def label(run: StoredGames) -> str:
-        return ", ".join(f"{name} {run.settings[name]}" for name in varied) if run.settings else run.folder.name
+        if not run.settings:
+            return run.folder.name
+        rules = [run.former_rules] if rules_vary and run.former_rules else []
+        return ", ".join([*(f"{name} {run.settings[name]}" for name in varied), *rules])
 
     def n_departures(run: StoredGames) -> int:
         return sum(run.settings.get(name) != _DEFAULTS[name] for name in varied)
