@@ -362,3 +362,13 @@ def test_the_callback_prints_each_pairing_at_its_epochs_and_the_last(capsys):
     assert lines[1]["acc_1to0"] == game.cross_play([ITEMS]).acc[2] == callback.table.acc[6]
     with pytest.raises(InputError, match="no validation data"):
         fit(game, torch.optim.Adam(game.parameters()), TRAINING, n_epochs=1, callbacks=[CrossPlay()])
+
+
+@every_kind
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_on_a_gpu_the_roles_stay_tied_and_play_as_on_the_cpu(kind):
+    game = with_dual_roles(lambda: stock(kind, shifted=kind == "reinforce"), "symmetric", imitation=1.0)
+    names = tied(game)
+    fit(game, torch.optim.Adam(game.cuda().parameters(), 0.01), TRAINING, [ITEMS], n_epochs=20, device="cuda")
+    on_the_gpu = game.cross_play([ITEMS])
+    assert tied(game) == names and on_the_gpu.acc.tolist() == game.cpu().cross_play([ITEMS]).acc.tolist()
