@@ -1,32 +1,49 @@
-"""Time a whole training step beside its peers.
+"""Time a training step beside stock EGG's, and measure its memory.
 
-    python -m benchmarks.step
+    python -m benchmarks.step [--sets typical random paper] [--only 1 5] [--threads 2] [--device cuda]
 
-Each step is forward, backward and RMSProp on one thread: batch 64, vocabulary 100, length 10, contexts of five SHAPES
-items. The contenders take turns, and each ratio is the median over turns, so a busy machine slows all alike.
+A step is forward, backward and the optimiser. The contenders take turns, and each ratio is the median over turns, so a
+busy machine slows all alike. One CPU thread is timed by its CPU time, and anything else by the clock.
 """
 
+import argparse
+import ctypes
+import gc
+import re
 import statistics
+import sys
 import time
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from tabulate import tabulate
+from torch import nn
 
+from benchmarks import workloads
+from benchmarks.workloads import Workload
 from egg_icc import DualRoleAgent, ReferenceGame
 from egg_icc.data import Rounds, shapes
 from egg_icc.engine import stock
-from egg_icc.runs.agents import trained_parameters
-from egg_icc.runs.optimiser import build_optimiser
-from tests import twins
 
 BATCH = next(iter(Rounds(shapes().vectors)))
-N_FEATURES, VOCABULARY, LENGTH = 500, 100, 10
-TURNS, STEPS_A_TURN = 15, 4
+N_FEATURES = 500
+SECONDS_A_TURN = 0.04
+LEARNING_RATE = 1e-6
+"""So small that messages stay random. Trained ones are shorter and more alike, which only the fast path gains from."""
 
 Step = Callable[[], None]
+
+CONTENDERS: dict[str, Callable[[Workload], nn.Module]] = {
+    "stock": workloads.stock_game,
+    "wrapped": partial(workloads.wrapped_game, self_play=False),
+    "agents": partial(workloads.agents_game, self_play=False),
+    "wrapped, self-play": partial(workloads.wrapped_game, self_play=True),
+    "agents, self-play": partial(workloads.agents_game, self_play=True),
+}
+OURS = list(CONTENDERS)[1:]
 
 
 def stepping(loss: Callable[[], torch.Tensor], optimiser: torch.optim.Optimizer) -> Step:
@@ -38,76 +55,138 @@ def stepping(loss: Callable[[], torch.Tensor], optimiser: torch.optim.Optimizer)
     return step
 
 
-def agents(**options: Any) -> list[DualRoleAgent]:
-    return [DualRoleAgent(N_FEATURES, VOCABULARY, LENGTH, **options) for _ in range(2)]
+def training_step(game: nn.Module, batch: Any, device: str, optimiser: Any = torch.optim.Adam) -> Step:
+    game.to(device)
+    batch = [part.to(device) for part in batch]
+    return stepping(lambda: game(*batch)[0], optimiser(game.parameters(), LEARNING_RATE))
 
 
-def ours(self_play: float, **options: Any) -> Step:
-    game = ReferenceGame(agents(**options), self_play=self_play)
-    optimiser = build_optimiser(trained_parameters(game), "rmsprop", 1e-4, kernels=game.agents[0].kernels == "auto")
-    return stepping(lambda: game(*BATCH)[0], optimiser)
+def step_of(contender: str, workload: Workload, device: str) -> Step:
+    torch.manual_seed(0)
+    return training_step(CONTENDERS[contender](workload), workloads.batch(workload), device)
 
 
-def uncached(self_play: float, **options: Any) -> Step:
-    """The paper's equations on torch's own layers, which go over the whole prefix for each symbol."""
-    alice, bob = agents(**options)
-    optimiser = torch.optim.RMSprop([*alice.parameters(), *bob.parameters()], 1e-4)
-    return stepping(lambda: twins.game_loss(alice, bob, BATCH, self_play, None), optimiser)
+def race(steps: dict[str, Step], turns: int = 9, device: str = "cpu") -> dict[str, list[float]]:
+    """Each contender's seconds a step, turn by turn."""
 
+    def now() -> float:
+        if device != "cpu":
+            torch.accelerator.synchronize()
+        return time.process_time() if device == "cpu" and torch.get_num_threads() == 1 else time.perf_counter()
 
-def stock_egg(hidden: int) -> Step:
-    """EGG's own discrimination game, as `basic_games` builds it. It also scores every prefix of the message."""
-    from egg.zoo.basic_games.architectures import DiscriReceiver, Sender
+    def seconds_each(step: Step, n_steps: int) -> float:
+        started = now()
+        for _ in range(n_steps):
+            step()
+        return (now() - started) / n_steps
 
-    def loss(_input, _message, _context, scores, labels, _aux):
-        return F.cross_entropy(scores, labels, reduction="none"), {"acc": (scores.argmax(1) == labels).float()}
-
-    core, sizes = stock.core, (VOCABULARY, hidden, hidden)
-    sender = core.RnnSenderGS(Sender(hidden, N_FEATURES), *sizes, LENGTH, 1.0, "lstm", straight_through=True)
-    game = core.SenderReceiverRnnGS(
-        sender, core.RnnReceiverGS(DiscriReceiver(N_FEATURES, hidden), *sizes, "lstm"), loss
-    )
-    return stepping(lambda: game(*BATCH)[0], torch.optim.RMSprop(game.parameters(), 1e-4))
-
-
-def race(steps: dict[str, Step]) -> dict[str, list[float]]:
-    """Each contender's seconds of CPU a step, turn by turn."""
+    n_steps = {}
+    for name, step in steps.items():
+        step()  # it may load kernels
+        n_steps[name] = int(SECONDS_A_TURN / seconds_each(step, 1)) + 1
     times: dict[str, list[float]] = {name: [] for name in steps}
-    for _ in range(TURNS):
+    for _ in range(turns):
         for name, step in steps.items():
-            step()  # training runs with warm caches
-            started = time.process_time()
-            for _ in range(STEPS_A_TURN):
-                step()
-            times[name].append((time.process_time() - started) / STEPS_A_TURN)
+            if n_steps[name] > 1:
+                step()  # training runs with warm caches
+            times[name].append(seconds_each(step, n_steps[name]))
     return times
 
 
-def contenders(self_play: float, **options: Any) -> dict[str, Step]:
-    steps = {"kernels": ours(self_play, **options), "kernels off": ours(self_play, **options, kernels="off")}
-    if options["arch"] == "transformer":
-        deep = {"two layers, kernels": ours(self_play, **options, n_layers=2)}
-        return steps | {"uncached equations": uncached(self_play, **options)} | deep
-    return steps | ({} if stock.core is None else {"stock EGG": stock_egg(options["hidden"])})
+def median_ratio(above: list[float], below: list[float]) -> float:
+    return statistics.median(one / other for one, other in zip(above, below, strict=True))
+
+
+def peak_megabytes(make_step: Callable[[], Step], device: str) -> float:
+    """What a game, its optimiser and three steps add to the process's memory. Libraries must have been loaded."""
+    gc.collect()
+    if device == "cpu":
+        ctypes.CDLL(None).malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")  # Linux then forgets the last peak
+    else:
+        torch.accelerator.reset_peak_memory_stats()
+    before = _peak_bytes(device)
+    step = make_step()
+    for _ in range(3):
+        step()
+    return (_peak_bytes(device) - before) / 1e6
+
+
+def _peak_bytes(device: str) -> int:
+    if device != "cpu":
+        return torch.accelerator.max_memory_allocated()
+    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+
+def beside_stock(title: str, chosen: list[Workload], options: argparse.Namespace) -> None:
+    speeds = []
+    memories = []
+    for workload in chosen:
+        makers = {name: partial(step_of, name, workload, options.device) for name in CONTENDERS}
+        times = race({name: make() for name, make in makers.items()}, options.turns, options.device)
+        ratios = [median_ratio(times["stock"], times[name]) for name in OURS]
+        speeds.append([*workload, 1000 * statistics.median(times["stock"]), *ratios])
+        if options.memory:
+            memories.append([*workload, *(peak_megabytes(make, options.device) for make in makers.values())])
+
+    columns = list(zip(*speeds, strict=True))[-len(OURS) :]
+    for name, summary in (("geometric mean", statistics.geometric_mean), ("worst", min)):
+        speeds.append([name, *[None] * len(Workload._fields), *map(summary, columns)])
+    show(f"{title}: stock EGG's time over ours", speeds, [*Workload._fields, "stock, ms", *OURS])
+    if memories:
+        show(f"{title}: peak memory, MB. Self-play plays three pairings", memories, [*Workload._fields, *CONTENDERS])
+
+
+def the_papers_game(options: argparse.Namespace) -> None:
+    """64 rounds, 100 symbols, messages of length 10, contexts of five SHAPES items, and RMSProp."""
+    cases = {
+        "symmetric Transformer, hidden 32, 8 heads": (1, {"hidden": 32, "n_heads": 8}),
+        "symmetric Transformer, hidden 64, 2 heads": (1, {"hidden": 64}),
+        "symmetric LSTM, hidden 64": (1, {"arch": "rnn"}),
+        "baseline LSTM, hidden 64": (0, {"arch": "rnn", "sharing": "none"}),
+    }
+    rows = []
+    for case, (self_play, settings) in cases.items():
+        games: dict[str, nn.Module] = {}
+        for kernels in ("auto", "off"):
+            agents = [DualRoleAgent(N_FEATURES, kernels=kernels, **settings) for _ in range(2)]
+            games[kernels] = ReferenceGame(agents, self_play=self_play)
+        if not self_play:
+            games["stock"] = workloads.stock_discrimination_game(N_FEATURES, symbols=100, hidden=64, length=10)
+        steps = {
+            name: training_step(one, BATCH[:3], options.device, torch.optim.RMSprop) for name, one in games.items()
+        }
+        ours, *others = race(steps, options.turns, options.device).values()
+        rows.append([case, 1000 * statistics.median(ours), *(median_ratio(other, ours) for other in others)])
+    rows[0] += [None]  # tabulate counts its columns in the first row
+    show("The paper's game: each time over ours", rows, ["game", "ours, ms", "kernels off", "stock EGG"])
+
+
+def show(title: str, rows: list[list[Any]], headers: list[str]) -> None:
+    print(title, tabulate(rows, headers, floatfmt=".2f"), sep="\n", end="\n\n", flush=True)
 
 
 def main() -> None:
-    torch.set_num_threads(1)
-    torch.manual_seed(0)
-    cases = {
-        "symmetric Transformer, hidden 32, 8 heads": contenders(1, arch="transformer", hidden=32, n_heads=8),
-        "symmetric Transformer, hidden 64, 2 heads": contenders(1, arch="transformer", hidden=64, n_heads=2),
-        "baseline LSTM, hidden 64": contenders(0, arch="rnn", sharing="none", hidden=64),
-    }
-    rows = []
-    for case, steps in cases.items():
-        times = race(steps)
-        for name, turns in times.items():
-            ratio = statistics.median(theirs / own for theirs, own in zip(turns, times["kernels"], strict=True))
-            rows.append([case, name, 1000 * statistics.median(turns), ratio])
-    print(tabulate(rows, ["game", "step", "ms", "time / the kernels'"], floatfmt=".2f"))
+    sets = {"typical": workloads.TYPICAL, "random": workloads.drawn_at_random(10)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--sets", nargs="+", choices=[*sets, "paper"], default=[*sets, "paper"])
+    parser.add_argument("--only", nargs="+", type=int, help="these workloads of each set, counted from 1")
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--turns", type=int, default=9)
+    parser.add_argument("--memory", action=argparse.BooleanOptionalAction, default=sys.platform == "linux")
+    options = parser.parse_args()
     if stock.core is None:
-        print("EGG is not installed, so it was left out.")
+        parser.error(f"this compares with EGG, but {stock.fault or stock.absence()}")
+
+    torch.set_num_threads(options.threads)
+    for name in options.sets:
+        if name == "paper":
+            the_papers_game(options)
+            continue
+        chosen = [one for number, one in enumerate(sets[name], 1) if not options.only or number in options.only]
+        if chosen:
+            beside_stock(f"The {name} workloads", chosen, options)
 
 
 if __name__ == "__main__":
