@@ -16,10 +16,10 @@ def embed_items(embeddings, items):
     return F.layer_norm(embedded, embedded.shape[-1:])
 
 
-def gumbel_softmax(logits, noise, temperature):
+def gumbel_softmax(logits, noise, temperature, straight_through):
     soft = F.softmax((logits + noise) / temperature, dim=-1)
     hard = F.one_hot((logits + noise).argmax(-1), logits.shape[-1]).to(soft.dtype)
-    return hard - soft.detach() + soft
+    return hard - soft.detach() + soft if straight_through else soft
 
 
 def lstm_step(lstm, x, state):
@@ -60,7 +60,10 @@ def draw_noise(agent, items, generator):
 
 
 def sample(agent, items, noise):
-    return speak(agent, items, lambda t, logits: gumbel_softmax(logits, noise[t], agent.temperature))[0]
+    def choose(t, logits):
+        return gumbel_softmax(logits, noise[t], agent.temperature, agent.straight_through)
+
+    return speak(agent, items, choose)[0]
 
 
 def listen(agent, one_hot, contexts):

@@ -36,7 +36,7 @@ def check_settings(given: Mapping[str, Any]) -> None:
     for name, smallest in sizes.items():
         if not isinstance(given[name], numbers.Integral) or given[name] < smallest:
             raise InputError(f"{name} must be a whole number of at least {smallest}, not {given[name]!r}")
-    if given["channel"] == "reinforce" and not given["straight_through"]:
+    if given["channel"] == "reinforce" and given["straight_through"] is False:
         raise InputError('straight_through=False relaxes the symbols of channel="gumbel"; REINFORCE always samples')
     for name in ("dropout", "input_dropout"):
         if not 0 <= given[name] < 1:

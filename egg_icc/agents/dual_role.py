@@ -39,6 +39,7 @@ class DualRoleAgent(nn.Module):
     - `position_scale` is the initial size of a Transformer's positions and markers. Near 1, they drown the item.
     - `embed_dim` is the size of a symbol's embedding. None makes it as wide as `hidden`.
     - Without `straight_through`, a Gumbel speaker trains with relaxed symbols, as EGG's senders do by default.
+      None relaxes a message of one symbol, and no longer one.
     - `temperature` may be an `nn.Parameter`, which then trains.
     - `kernels="auto"` runs compiled kernels wherever they give the plain equations' result, and `"off"` nowhere.
 
@@ -74,11 +75,14 @@ class DualRoleAgent(nn.Module):
         kernels: Literal["auto", "off"] = "auto",
         position_scale: float = 0.1,
         embed_dim: int | None = None,
-        straight_through: bool = True,
+        straight_through: bool | None = None,
     ) -> None:
         super().__init__()
         checks.check_settings(locals())
         architecture = checks.architecture_class(arch)
+        # One hard symbol soon settles on a few words for all items. Relaxed, and with small logits, it keeps exploring.
+        is_one_gumbel_symbol = max_len == 1 and channel == "gumbel"
+        usual_logit_scale = architecture.one_symbol_logit_scale if is_one_gumbel_symbol else architecture.logit_scale
 
         self.n_features = n_features if item_encoder is None else None
         self.vocab_size = vocab_size
@@ -87,11 +91,11 @@ class DualRoleAgent(nn.Module):
         self.channel = channel
         self.eos = eos
         self.temperature: Any = temperature
-        self.straight_through = straight_through
+        self.straight_through = not is_one_gumbel_symbol if straight_through is None else straight_through
         self.dropout = dropout
         self.input_dropout = input_dropout
         self.item_scale = item_scale or architecture.item_scale
-        self.logit_scale = logit_scale or architecture.logit_scale
+        self.logit_scale = logit_scale or usual_logit_scale
         self.score_scale = score_scale or architecture.score_scale
         self.kernels = kernels
 

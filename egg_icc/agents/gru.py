@@ -7,6 +7,8 @@ from egg_icc.agents.network import NetworkSettings, RecurrentNetwork
 
 
 class GRU(RecurrentNetwork):
+    one_symbol_logit_scale = 1.0
+
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__(settings)
         hidden = settings.hidden

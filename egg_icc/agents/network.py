@@ -80,6 +80,7 @@ class Architecture(nn.Module, ABC):
 
     item_scale: ClassVar[float] = 2.0
     logit_scale: ClassVar[float] = 2.0
+    one_symbol_logit_scale: ClassVar[float] = 0.5
     score_scale: ClassVar[float] = 1.0
     """The agent's defaults, chosen on validation items. These suit outputs of about unit variance."""
 
@@ -147,6 +148,7 @@ class RecurrentNetwork(Network):
     """A recurrent state is much shorter than a layer-normed output, so it needs larger factors."""
 
     logit_scale = 8.0
+    one_symbol_logit_scale = 2.0
     score_scale = 4.0
     symbol_std = 0.3
     narrow_inputs = True

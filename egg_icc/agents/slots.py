@@ -56,6 +56,7 @@ class Slots(Architecture, Path):
 
     item_scale = 1.0
     logit_scale = 1.0
+    one_symbol_logit_scale = 1.0
     score_scale = 1.0
     attribute_of: Tensor
 
