@@ -97,7 +97,8 @@ class PartnerAdapter:
         if not weights:
             return
         self._model.add_words(self._model.new_words(message))
-        parts, known = self._parts(message), len(self._history)
+        parts = self._parts(message)
+        known = len(self._history)
         rows = self._meet(context)
         with torch.no_grad():
             own = [caption for captions, _ in self._history[known:] for caption in captions]
@@ -124,7 +125,8 @@ class PartnerAdapter:
         def sample(options: Sequence[Any], n: int) -> list[Any]:
             return [options[index] for index in generator.integers(len(options), size=n)]
 
-        settings, weights = self.settings, self.settings.weights()
+        settings = self.settings
+        weights = self.settings.weights()
         phrases = sample(parts, settings.batch_size)
         earlier = sample(self._history, settings.rehearsal_size) if "rehearsal" in weights else []
         rehearsed = [(sample(their_parts, 1)[0], item) for their_parts, item in earlier]
@@ -194,12 +196,15 @@ class PartnerAdapter:
             model.add_words(stored["new_words"])
             model.load_state_dict(stored["weights"])
             rest = from_mapping(AdapterSettings, stored["settings"]), stored["seed"], stored["history"]
-            codes, items = stored["codes"], stored["items"]
+            codes = stored["codes"]
+            items = stored["items"]
             if len(items) == len(codes):  # a model may number its items, so its codes need not outlast a process
                 codes = [model.encode(item[None])[0].detach() for item in items]
         except (KeyError, RuntimeError, TypeError) as error:
             raise InputError(f"{path} does not hold an adapter") from error
-        self._model, self._codes, self._items = model, codes, items
+        self._model = model
+        self._codes = codes
+        self._items = items
         self.settings, self._seed, self._history = rest
 
 

@@ -42,7 +42,8 @@ class Experience:
     def __init__(self, figures: Tensor, said: Said) -> None:
         known, owners = said.figures.unique(return_inverse=True)
         _, groups, sizes = (said.pairs * len(known) + owners).unique(return_inverse=True, return_counts=True)
-        self._figures, self._n_pairs = figures[known], torch.zeros(len(known)).index_add(0, owners, 1 / sizes[groups])
+        self._figures = figures[known]
+        self._n_pairs = torch.zeros(len(known)).index_add(0, owners, 1 / sizes[groups])
         shares = 1 / sizes[groups] / self._n_pairs[owners]  # of a figure's names, that each message is
 
         def means(vectors: Tensor) -> Tensor:
@@ -63,7 +64,8 @@ class Experience:
             places, values = self._tf_idf(some)
             rates.numpy()[figure, places] += share
             weighted.numpy()[figure, places] += share * values.numpy()
-        self._rates, self._terms = rates, weighted - weighted.mean(dim=0)
+        self._rates = rates
+        self._terms = weighted - weighted.mean(dim=0)
         self._usual_terms = self._terms @ weighted.mean(dim=0)
         self._products = torch.stack([names @ names.T for names in (self._meanings, self._terms)])
 
@@ -105,7 +107,8 @@ class Experience:
         lengths = ((mixtures @ self._products) * mixtures).sum(dim=2).clamp(min=1e-12).sqrt()
 
         rates = self._rates[:, self._tf_idf([term for term in terms if " " not in term])[0]]
-        usual, n_pairs = rates.mean(dim=0) + 1 / self._n_pairs.sum(), self._n_pairs[figures, None]
+        usual = rates.mean(dim=0) + 1 / self._n_pairs.sum()
+        n_pairs = self._n_pairs[figures, None]
         odds = (n_pairs * rates[figures] / usual + _PRIOR_PAIRS) / (n_pairs + _PRIOR_PAIRS)
         words = is_known * odds.log().sum(dim=1) / max(len(usual), 1) ** 0.5
         return torch.stack([*(fits @ mixtures.T / lengths), words], dim=1)

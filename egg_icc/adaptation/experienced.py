@@ -24,7 +24,9 @@ from egg_icc.data.readers.recorded_games import RecordedPair
 from egg_icc.errors import InputError
 from egg_icc.store.files import read_tensors
 
-_N_EXPECTED, _N_REMEMBERED, _HIDDEN = 4, 3, 8
+_N_EXPECTED = 4
+_N_REMEMBERED = 3
+_HIDDEN = 8
 
 
 class Cues(NamedTuple):
@@ -74,7 +76,8 @@ class Experienced:
         senses = open_senses(stored["picture_model"], stored["text_model"], device, quiet)
         if not torch.equal(senses.fingerprint, stored["fingerprint"]):
             raise InputError(f"{stored['picture_model']} or {stored['text_model']} has changed; fit {path} again")
-        experience, judge = Experience(stored["figures"], Said(**stored["said"])), Judge().requires_grad_(False)
+        experience = Experience(stored["figures"], Said(**stored["said"]))
+        judge = Judge().requires_grad_(False)
         judge.load_state_dict(stored["weights"])
         return cls(senses, experience, judge, frozenset(stored["learnt_from"]))
 
@@ -88,7 +91,8 @@ class ExperiencedMatcher:
     """It listens as a `PartnerAdapter` does, to contexts `[K, F]` from `Senses.look`. It cannot speak."""
 
     def __init__(self, model: Experienced, learns: bool = True) -> None:
-        self._model, self._learns = model, learns
+        self._model = model
+        self._learns = learns
         self._heard: dict[bytes, list[tuple[list[str], Tensor]]] = defaultdict(list)
 
     def fresh(self, seed: int) -> "ExperiencedMatcher":
@@ -109,7 +113,8 @@ class ExperiencedMatcher:
         return self._model.experience.meanings(self._model.senses.read([message])[0])
 
     def cues(self, message: str, context: Tensor) -> Cues:
-        meaning, heard = self._meaning(message), [self._heard.get(item.numpy().tobytes(), []) for item in context]
+        meaning = self._meaning(message)
+        heard = [self._heard.get(item.numpy().tobytes(), []) for item in context]
         words, earlier = tokenise(message), [[words for words, _ in some] for some in heard]
         nearest = [max((float(vector @ meaning) for _, vector in some), default=0.0) for some in heard]
         length = torch.full((len(context), 1), math.log(max(len(words), 1)))

@@ -31,7 +31,8 @@ from egg_icc.store.files import write_tensors
 N_FOLDS = 5
 MAX_FIGURES = 2000  # the Gaussian process takes their number cubed
 _TRIALS_TO_WEIGH = 4000  # the first of each source: ample for 123 weights, and no source drowns another
-_WEIGHT_DECAY, _N_ITERATIONS = 2e-4, 80
+_WEIGHT_DECAY = 2e-4
+_N_ITERATIONS = 80
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,8 @@ def fit_matcher(
     n_lacking = sum(len(source.pairs) for source in sources) - len(pairs)
     print(f"learning from {len(pairs):,} pairs; {n_lacking:,} more lack a picture or any message", file=sys.stderr)
 
-    places, figures = {path: place for place, path in enumerate(items)}, torch.stack([*items.values()])
+    places = {path: place for place, path in enumerate(items)}
+    figures = torch.stack([*items.values()])
     rows = [
         (trial.message, places[source.paths[trial.target]], number)
         for number, (source, pair) in enumerate(pairs)

@@ -26,7 +26,8 @@ class Matcher:
     """It listens as a `PartnerAdapter` does, to contexts `[K, F]` of SigLIP's vectors. It cannot speak."""
 
     def __init__(self, model: Siglip, learns: bool = True) -> None:
-        self._model, self._learns = model, learns
+        self._model = model
+        self._learns = learns
         self._heard: dict[bytes, list[_Words]] = defaultdict(list)
 
     def fresh(self, seed: int) -> "Matcher":
@@ -45,7 +46,8 @@ class Matcher:
 
     def cues(self, message: str, context: Tensor) -> Tensor:
         """The evidence for each picture, with a column for each of `WEIGHTS`, or at first only for the picture."""
-        words, heard = tokenise(message), [self._heard.get(item.numpy().tobytes(), []) for item in context]
+        words = tokenise(message)
+        heard = [self._heard.get(item.numpy().tobytes(), []) for item in context]
         counts = [len(messages) for messages in heard]
         if is_first_repetition(heard):
             return self._logits([words], context).T

@@ -39,7 +39,8 @@ def adaptation_loss(
     rivals = batch.context if "contrastive" in weights else [batch.target]
     pairs = [(phrase, item) for phrase in batch.phrases for item in rivals]
     rows = {pair: row for row, pair in enumerate(dict.fromkeys([*pairs, *batch.rehearsed]))}
-    messages, codes = [message for message, _ in rows], batch.codes[[item for _, item in rows]]
+    messages = [message for message, _ in rows]
+    codes = batch.codes[[item for _, item in rows]]
     likelihoods, anchored = model.scores(messages, codes, batch.anchors)
     lengths = likelihoods.new_tensor([len(message) for message in messages])
 

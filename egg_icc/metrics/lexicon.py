@@ -43,7 +43,9 @@ class Lexicon:
     """What `lexicon` returns. Its length is its number of words."""
 
     def __init__(self, attributes: Any, messages: Any, eos: int | str | None, max_items: int | None, seed: int) -> None:
-        self._names, self._eos, self._seed = AttributeNames(attributes), eos, seed
+        self._names = AttributeNames(attributes)
+        self._eos = eos
+        self._seed = seed
         text = as_text(messages)
         self._spelling = sorted({word for message in text or () for word in message})
         values, self._said = as_language(
@@ -109,7 +111,8 @@ class Lexicon:
         A feature that it does not name is 0. If some values are negative, one less than the lowest stands for -1.
         If the attributes came as a `DataFrame`, so do these, with missing values.
         """
-        read, meanings = self._reader.read(self._corpus.words.held_by(self._hear(messages))), self._meanings
+        read = self._reader.read(self._corpus.words.held_by(self._hear(messages)))
+        meanings = self._meanings
         untold = np.where(meanings.is_feature, 0, meanings.value.min(initial=0) - 1)
         values = np.where(read == NONE, untold, meanings.value[read])
         return self._names.as_given(values, (read != NONE) | meanings.is_feature)
@@ -117,7 +120,8 @@ class Lexicon:
     def matches(self, attributes: Any, messages: Any) -> np.ndarray:
         """`[n]`: how many of the meanings that each message `[n, L]` tells are true of its item `[n, A]`."""
         corpus = self._other(attributes, messages)
-        meant, read = corpus.meant.tocoo(), self._reader.read(corpus.said)
+        meant = corpus.meant.tocoo()
+        read = self._reader.read(corpus.said)
         is_told = read[meant.row, self._meanings.attribute[meant.col]] == meant.col
         return np.bincount(meant.row[is_told], minlength=len(corpus))
 
@@ -153,7 +157,8 @@ class Lexicon:
             text = [[] for _ in messages]
             if any(not isinstance(message, str) and len(message) for message in messages):
                 raise InputError("these messages are numbers, but the dictionary's symbols are text")
-        number, end = {word: index for index, word in enumerate(self._spelling)}, str(self._eos)
+        number = {word: index for index, word in enumerate(self._spelling)}
+        end = str(self._eos)
         text = [row[: row.index(end)] if self._eos is not None and end in row else row for row in text]
         return as_messages([[number.get(word, len(number)) for word in row] for row in text])
 
@@ -172,9 +177,12 @@ class Lexicon:
     def _entries(self) -> dict[str, Any]:
         import pandas as pd
 
-        entries, words, meanings = self._reader.entries, self._corpus.words, self._meanings
+        entries = self._reader.entries
+        words = self._corpus.words
+        meanings = self._meanings
         meant = self._reader.chosen[entries]
-        attributes, values = meanings.attribute[meant].tolist(), meanings.value[meant].tolist()
+        attributes = meanings.attribute[meant].tolist()
+        values = meanings.value[meant].tolist()
         names = [self._names.names[index] for index in attributes]
         labels = [*map(self._names.label, attributes, values)]
         return {

@@ -21,7 +21,8 @@ def length_plot(run: Run) -> str | None:
 
 def draw_lengths(axes: Axes, frequencies: np.ndarray, lengths: dict[str, np.ndarray]) -> Axes:
     """Each point is the mean of some neighbouring ranks, which are the more the rarer they are."""
-    order, ranks = np.argsort(-frequencies, kind="stable"), np.arange(1, len(frequencies) + 1)
+    order = np.argsort(-frequencies, kind="stable")
+    ranks = np.arange(1, len(frequencies) + 1)
     starts = np.unique(np.geomspace(1, len(ranks) + 1, _BINS)[:-1].astype(int)) - 1
     sizes = np.diff([*starts, len(ranks)])
     for name, some in lengths.items():

@@ -60,7 +60,8 @@ def draw_cross_play(axes: Axes, pairings: Sequence[Pairing], words: str = "test 
     shares = np.full((len(places), len(places)), np.nan)
     is_small = len(places) <= _MOST_NAMED
     for speaker, listener, accuracy, trained in pairings:
-        row, column = places[speaker], places[listener]
+        row = places[speaker]
+        column = places[listener]
         shares[row, column] = accuracy
         if is_small:
             ink = "white" if accuracy > 0.6 else "black"

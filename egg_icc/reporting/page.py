@@ -38,7 +38,8 @@ FIGURE_FORMATS = ("pdf", "svg", "png")
 _HEIGHT = 2.1
 _LONG_WORD = 20
 _JOINT = "\t"  # textwrap breaks lines at it
-_DASHES, _MARKERS = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1))), "os^DvPX"
+_DASHES = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
+_MARKERS = "os^DvPX"
 _STYLE: Any = {
     "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
     "axes.spines.top": False,

@@ -26,7 +26,8 @@ def print_lexicon(source: str, load_run: Callable[[Path], Run], speaker: str | N
             raise InputError(f"--{given[0]} is for a table, and a run knows its own items and messages; leave it out")
         run = load_run(path)
         words = run.lexicon(speaker)
-        name, table = speaker or agent_names(len(run.agents))[0], with_held_out(run, words, speaker)
+        name = speaker or agent_names(len(run.agents))[0]
+        table = with_held_out(run, words, speaker)
     else:
         language = read_language(path, **options)
         language.refuse_mixture(path)

@@ -20,7 +20,8 @@ from egg_icc.store.files import read_tensors, write_tensors
 _SPECIAL_WORDS = ["<end>", "<unknown>"]
 # A new word starts as a copy of the unknown word, but rarer by this many nats, so that many of them disturb little.
 _NEW_WORD_RARITY = 3.0
-_SHORTEST_SLIP, _SLIP_SIMILARITY = 4, 80
+_SHORTEST_SLIP = 4
+_SLIP_SIMILARITY = 80
 
 
 class Captioner(Describer):

@@ -62,7 +62,8 @@ def beam_search(
     """
     n_wanted = _RERANKED if length_penalty else 1
     finished: list[tuple[float, Symbols]] = []
-    prefixes, totals = torch.full((1, 1), end), torch.zeros(1)
+    prefixes = torch.full((1, 1), end)
+    totals = torch.zeros(1)
     for n_words in range(max_words + 1):
         log_probs, state = step(prefixes[:, -1], state)
         extended = totals[:, None] + _forbid(log_probs, n_words, max_words, end)
@@ -77,8 +78,10 @@ def beam_search(
         hopeful = (totals / length_norm(max_words) > to_beat) & (totals >= totals[0] - margin)
         if not hopeful.any():
             break
-        totals, places = totals[hopeful], places[hopeful]
-        rows, words = places // extended.shape[1], places % extended.shape[1]
+        totals = totals[hopeful]
+        places = places[hopeful]
+        rows = places // extended.shape[1]
+        words = places % extended.shape[1]
         prefixes = torch.cat([prefixes[rows], words[:, None]], dim=1)
         state = tuple(part[rows] for part in state)
     return max(finished, key=lambda found: found[0] - length_penalty * len(found[1]), default=(0.0, ()))[1]

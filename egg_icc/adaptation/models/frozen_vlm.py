@@ -34,7 +34,8 @@ class Picture:
     """A picture as the embeddings `[n, H]` that stand for it in the prompt. The caches know it by identity."""
 
     def __init__(self, embeddings: Tensor, caption: Symbols = (), states: Tensor | None = None) -> None:
-        self.embeddings, self.caption = embeddings, caption
+        self.embeddings = embeddings
+        self.caption = caption
         self.own = {} if states is None else {caption[:length]: states[length] for length in range(len(caption))}
         """The states along its own caption, which every KL term needs."""
 
@@ -44,9 +45,11 @@ class FrozenVLM:
 
     def __init__(self, checkpoint: Checkpoint, device: str) -> None:
         network = checkpoint.network("Idefics3ForConditionalGeneration")
-        self.tokenizer, self.device = checkpoint.tokenizer(), device
+        self.tokenizer = checkpoint.tokenizer()
+        self.device = device
         self.fingerprint = fingerprint(network)
-        self.side, self.n_embeddings = network.config.vision_config.image_size, network.model.image_seq_len
+        self.side = network.config.vision_config.image_size
+        self.n_embeddings = network.model.image_seq_len
         self.word_vectors: Tensor = network.lm_head.weight.data
         self._head = placed(nn.Sequential(network.lm_head), device)
         self._model = placed(network.model, device)
@@ -54,7 +57,8 @@ class FrozenVLM:
         self._states: LRUCache[tuple[Picture, Symbols], Tensor] = LRUCache(_KEPT_STATES)
         self._prompts: LRUCache[Picture, Layers] = LRUCache(_KEPT_PROMPTS)
         self._tree: _Tree | None = None
-        self._lock, self._numbering = threading.RLock(), threading.Lock()
+        self._lock = threading.RLock()
+        self._numbering = threading.Lock()
         self._numbers: dict[bytes, int] = {}
         self.pictures: list[Picture] = []
 
@@ -126,7 +130,8 @@ class FrozenVLM:
         """The state after each picture and prefix: `[T, H + 1]`."""
         with self._lock:
             found = {pair: pair[0].own.get(pair[1], self._states.get(pair)) for pair in pairs}
-            missing, alike = defaultdict(list), defaultdict(list)
+            missing = defaultdict(list)
+            alike = defaultdict(list)
             for picture, prefix in (pair for pair, state in found.items() if state is None):
                 missing[picture].append(prefix)
             for picture, prefixes in missing.items():  # pictures that lack the same prefixes share a pass
@@ -154,7 +159,9 @@ class _Tree:
     """Prefixes that share one row of the language model for each picture. A mask lets each see only its ancestors."""
 
     def __init__(self, body: FrozenVLM, pictures: list[Picture], prompts: list[Layers], root: int) -> None:
-        self._body, self._pictures, self._root = body, pictures, root
+        self._body = body
+        self._pictures = pictures
+        self._root = root
         self._cache = import_extra("transformers", "images").DynamicCache()
         for number, layer in enumerate(zip(*prompts, strict=True)):
             self._cache.update(*(torch.cat(halves) for halves in zip(*layer, strict=True)), number)
@@ -168,7 +175,8 @@ class _Tree:
 
     def grow(self, prefixes: Sequence[Symbols]) -> Tensor:
         """The last hidden layer `[pictures, prefixes, H]`."""
-        first, new = self._start + len(self._lines), list[Symbols]()
+        first = self._start + len(self._lines)
+        new = list[Symbols]()
         for prefix in prefixes:
             known = next((n for n in range(len(prefix), -1, -1) if prefix[:n] in self._lines), -1)
             for node in (prefix[:length] for length in range(known + 1, len(prefix) + 1)):
@@ -178,7 +186,8 @@ class _Tree:
         mask[:, : self._start] = 0
         for row, node in zip(mask, new, strict=True):
             row[self._lines[node]] = 0
-        n, device = len(self._pictures), self._body.device
+        n = len(self._pictures)
+        device = self._body.device
         embeddings = self._body.embed([node[-1] if node else self._root for node in new]).expand(n, -1, -1)
         depths = torch.tensor([[self._start + len(node) for node in new]], device=device)
         hidden = self._body.run(embeddings, self._cache, mask.to(device).expand(n, 1, -1, -1), depths)

@@ -42,7 +42,8 @@ def _run(kernel: Any, starts: Tensor, matrix: Tensor, gates: Tensor, *others: Te
 class _OnKernels(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, recurrent: Tensor, sizes: Sequence[int]) -> Tensor:
-        gates, starts = inputs.clone(memory_format=torch.contiguous_format), torch.tensor([0, *accumulate(sizes)])
+        gates = inputs.clone(memory_format=torch.contiguous_format)
+        starts = torch.tensor([0, *accumulate(sizes)])
         cells, states = (inputs.new_empty(len(inputs), recurrent.shape[1]) for _ in range(2))
         _run(packed.forward, starts, recurrent.t(), gates, cells, states)
         ctx.save_for_backward(starts, gates, cells, states, recurrent)
@@ -52,8 +53,10 @@ class _OnKernels(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor, Tensor, None]:
         starts, gates, cells, states, recurrent = ctx.saved_tensors
-        sizes, first = starts.diff(), int(starts[1])
-        d_states, d_gates = d_states.clone(memory_format=torch.contiguous_format), torch.empty_like(gates)
+        sizes = starts.diff()
+        first = int(starts[1])
+        d_states = d_states.clone(memory_format=torch.contiguous_format)
+        d_gates = torch.empty_like(gates)
         _run(packed.backward, starts, recurrent, gates, cells, d_states, d_gates, torch.zeros_like(cells[:first]))
         previous = torch.arange(first, len(gates)) - sizes[:-1].repeat_interleave(sizes[1:])
         return d_gates, d_gates[first:].t() @ states.index_select(0, previous), None

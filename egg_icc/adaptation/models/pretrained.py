@@ -22,7 +22,8 @@ from egg_icc.data.encoders.features import PictureEncoder
 from egg_icc.data.encoders.hub import Checkpoint
 from egg_icc.errors import InputError
 
-CAPTIONER, MATCHER = "HuggingFaceTB/SmolVLM-256M-Instruct", "google/siglip-base-patch16-224"
+CAPTIONER = "HuggingFaceTB/SmolVLM-256M-Instruct"
+MATCHER = "google/siglip-base-patch16-224"
 _RECIPE = 1
 """Raise this with any change to how our models look at a picture, so that cached pictures are done again."""
 _KINDS: dict[str, Callable[[Checkpoint, str], Describer | Siglip]] = {

@@ -26,7 +26,8 @@ from egg_icc.store.locks import taking_turns
 _RECIPE = 1
 """Raise this with any change to the captioner or its training, so that cached models are trained again."""
 N_EPOCHS = 5
-_FEWEST_STEPS, _MOST_EPOCHS = 500, 100
+_FEWEST_STEPS = 500
+_MOST_EPOCHS = 100
 _BATCH_SIZE = 64
 _LEARNING_RATE = 0.004
 _WORD_DROPOUT = 0.02
@@ -50,7 +51,9 @@ class _Batches:
     """Shuffled pairs of item and caption. A few words are hidden, so that the model expects unknown ones anywhere."""
 
     def __init__(self, features: Tensor, rows: list[int], captions: list[Symbols], generator: torch.Generator) -> None:
-        self.features, self.rows, self.generator = features, torch.tensor(rows), generator
+        self.features = features
+        self.rows = torch.tensor(rows)
+        self.generator = generator
         width = max(map(len, captions))
         self.captions = torch.tensor([caption + (END,) * (width - len(caption)) for caption in captions])
 

@@ -17,10 +17,13 @@ from egg_icc.data.encoders.features import PictureEncoder
 from egg_icc.data.encoders.hub import Checkpoint, fingerprint, pixels, placed
 from egg_icc.errors import InputError
 
-PICTURE_MODEL, TEXT_MODEL = "facebook/dinov2-small", "sentence-transformers/all-MiniLM-L6-v2"
+PICTURE_MODEL = "facebook/dinov2-small"
+TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 OUTLINE_SIDE = 16
 _MEAN, _DEVIATION = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])  # ImageNet's
-_SIDE, _KEPT_TEXTS, _BATCH_SIZE = 168, 50_000, 64
+_SIDE = 168
+_KEPT_TEXTS = 50_000
+_BATCH_SIZE = 64
 
 
 def framed(picture: Image.Image) -> Image.Image:
@@ -33,11 +36,15 @@ def framed(picture: Image.Image) -> Image.Image:
 
 class Senses:
     def __init__(self, eye: Checkpoint, ear: Checkpoint, device: str) -> None:
-        seeing, hearing = eye.network("Dinov2Model"), ear.network("BertModel")
+        seeing = eye.network("Dinov2Model")
+        hearing = ear.network("BertModel")
         self.encoder = PictureEncoder(self.look, _SIDE, f"{eye.version} framed recipe 1", batch_size=1, frame=framed)
         self.fingerprint = torch.cat([fingerprint(seeing), fingerprint(hearing)])
-        self._eye, self._ear, self._device = placed(seeing, device), placed(hearing, device), device
-        self._tokenizer, self._n_tokens = ear.tokenizer(), hearing.config.max_position_embeddings
+        self._eye = placed(seeing, device)
+        self._ear = placed(hearing, device)
+        self._device = device
+        self._tokenizer = ear.tokenizer()
+        self._n_tokens = hearing.config.max_position_embeddings
         self._texts: LRUCache[str, Tensor] = LRUCache(_KEPT_TEXTS)
         self._lock = threading.Lock()
 
@@ -57,7 +64,8 @@ class Senses:
     @torch.no_grad()
     def read(self, messages: Sequence[str], quiet: bool = True) -> Tensor:
         """Unit vectors `[B, D]`. A text is read once, in a batch of its own length, so nothing is padded."""
-        texts, by_length = [" ".join(tokenise(message)) for message in messages], defaultdict(list)
+        texts = [" ".join(tokenise(message)) for message in messages]
+        by_length = defaultdict(list)
         with self._lock:
             vectors = {text: self._texts.get(text) for text in texts}
             for text in (text for text, vector in vectors.items() if vector is None):
@@ -74,7 +82,8 @@ class Senses:
 
 
 def open_senses(picture_model: str, text_model: str, device: str, quiet: bool) -> Senses:
-    eye, ear = Checkpoint(picture_model, "--picture_model", quiet), Checkpoint(text_model, "--text_model", quiet)
+    eye = Checkpoint(picture_model, "--picture_model", quiet)
+    ear = Checkpoint(text_model, "--text_model", quiet)
     for one, kind, example in ((eye, "dinov2", PICTURE_MODEL), (ear, "bert", TEXT_MODEL)):
         if one.kind != kind:
             raise InputError(f"{one.flag} {one.name} is a {one.kind} model. Give one of the kind of {example}")

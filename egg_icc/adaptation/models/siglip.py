@@ -19,12 +19,15 @@ class Siglip:
     """Frozen, so that all games share it. A picture's logit for a text is `scale` times their vectors' product."""
 
     def __init__(self, checkpoint: Checkpoint, device: str) -> None:
-        self._tokenizer, self._device = checkpoint.tokenizer(), device
+        self._tokenizer = checkpoint.tokenizer()
+        self._device = device
         network = checkpoint.network("SiglipModel")
-        self.picture_side, self.scale = network.config.vision_config.image_size, float(network.logit_scale.exp())
+        self.picture_side = network.config.vision_config.image_size
+        self.scale = float(network.logit_scale.exp())
         self.fingerprint = fingerprint(network)
         self._n_tokens = network.config.text_config.max_position_embeddings
-        self._vision, self._text = network.vision_model.to(device), placed(network.text_model, device)
+        self._vision = network.vision_model.to(device)
+        self._text = placed(network.text_model, device)
         self._texts: LRUCache[str, Tensor] = LRUCache(_KEPT_TEXTS)
         self._lock = threading.Lock()
 

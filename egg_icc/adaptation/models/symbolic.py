@@ -22,7 +22,8 @@ class SymbolicDescriber(Describer):
         super().__init__()
         if agent.n_features is None:
             raise InputError("a PartnerAdapter needs items as feature vectors, but this agent has its own item_encoder")
-        self.agent, self.n_features = agent, agent.n_features
+        self.agent = agent
+        self.n_features = agent.n_features
 
     def next_log_probs(self, messages: Sequence[Symbols], codes: Tensor) -> Tensor:
         lengths = torch.tensor([len(message) for message in messages])

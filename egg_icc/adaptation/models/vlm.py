@@ -39,8 +39,12 @@ class VisionLanguageCaptioner(Describer):
 
     def __init__(self, body: FrozenVLM) -> None:
         super().__init__()
-        self._body, self.words, self.picture_side = body, [], body.side
-        (self.end,), width, length = body.tokens("."), body.word_vectors.shape[1], MAX_SPOKEN_WORDS + 1
+        self._body = body
+        self.words = []
+        self.picture_side = body.side
+        (self.end,) = body.tokens(".")
+        width = body.word_vectors.shape[1]
+        length = MAX_SPOKEN_WORDS + 1
         self._sizes = [body.n_embeddings * width, width, length, length * (width + 1)]
         self.n_features = sum(self._sizes)
         self.register_buffer("fingerprint", body.fingerprint)
@@ -120,7 +124,8 @@ class VisionLanguageCaptioner(Describer):
     def scores(
         self, messages: Sequence[Symbols], codes: Tensor, anchors: Anchors | None = None
     ) -> tuple[Tensor, tuple[Tensor, Tensor] | None]:
-        (symbols, owners), states = flatten(messages), self.remember(messages, codes)
+        symbols, owners = flatten(messages)
+        states = self.remember(messages, codes)
         initial, adapted = self._buckets(states, codes, owners)
         places = {word: place for place, word in enumerate(self.words)}
         buckets = torch.tensor([places.get(symbol, len(places)) for symbol in symbols.tolist()])
@@ -144,7 +149,8 @@ class VisionLanguageCaptioner(Describer):
 
     def _speakable(self, scores: Tensor, prefixes: list[Symbols]) -> Tensor:
         """It speaks plain words in lower case, names nothing twice, and does not break off after "a" or "with"."""
-        body, ending = self._body, scores[:, self.end].clone()
+        body = self._body
+        ending = scores[:, self.end].clone()
         scores = scores.masked_fill(~(body.is_plain if prefixes[0] else body.begins_word), -torch.inf)
         for row, end, prefix in zip(scores, ending, prefixes, strict=True):
             row[[token for token in prefix if body.is_content[token] and body.begins_word[token]]] = -torch.inf

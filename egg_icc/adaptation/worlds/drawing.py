@@ -17,7 +17,8 @@ _INKS = {
     **{"blue": "#2467d6", "purple": "#7d35b5", "pink": "#f78fc2", "brown": "#7d4e24"},
 }
 _CENTRES = {None: (0.5, 0.5), "above": (0.5, 0.13), "below": (0.5, 0.87), "left": (0.13, 0.5), "right": (0.87, 0.5)}
-_LARGE, _SMALL = 0.48, 0.23
+_LARGE = 0.48
+_SMALL = 0.23
 
 Outline = list[tuple[float, float]]
 """Corners in a square from -1 to 1, with y pointing down."""

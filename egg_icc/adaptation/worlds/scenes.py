@@ -21,7 +21,9 @@ _RELATIONS = {"above": "below", "below": "above", "left": "to the right of", "ri
 _OPENINGS = ("there is", "a picture of", "this is", "i can see")
 _SYNONYMS = {"dotted": "spotted", "checked": "chequered", "large": "big", "small": "little", "moon": "crescent"}
 
-_LARGE_RESPONSES, _SMALL_RESPONSE, _NOISE = (2.5, 2.0, 1.5), 0.8, 0.4
+_LARGE_RESPONSES = (2.5, 2.0, 1.5)
+_SMALL_RESPONSE = 0.8
+_NOISE = 0.4
 
 Option = TypeVar("Option")
 

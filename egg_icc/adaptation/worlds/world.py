@@ -15,7 +15,9 @@ from egg_icc.adaptation.worlds.scenes import caption, draw_scenes, scene_feature
 
 CONTEXT_SIZE = 4
 _N_CLUSTERS = 100
-_N_SCENES, _N_PRETRAINING_SCENES, _CAPTIONS_PER_SCENE = 5000, 3000, 5
+_N_SCENES = 5000
+_N_PRETRAINING_SCENES = 3000
+_CAPTIONS_PER_SCENE = 5
 
 
 @dataclass(frozen=True, eq=False)

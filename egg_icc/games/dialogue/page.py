@@ -15,7 +15,8 @@ from egg_icc.runs.folders import read_log
 from egg_icc.runs.measures import Measure
 from egg_icc.runs.run import Run
 
-_SHOWN, _MOST_QUESTIONS = 12, 12
+_SHOWN = 12
+_MOST_QUESTIONS = 12
 
 
 def page(run: Run, curves: Mapping[str, Measure]) -> str:

@@ -58,9 +58,15 @@ class PairGame:
         seed: int,
         probe: Probe | None = None,
     ) -> None:
-        self.name, self.names, self.trials = name, list(names), list[Trial]()
-        self._context, self._config, self._seed, self._probe = context, config, seed, probe
-        self._frozen, self._adapter = pretrained, pretrained.fresh(seed)
+        self.name = name
+        self.names = list(names)
+        self.trials = list[Trial]()
+        self._context = context
+        self._config = config
+        self._seed = seed
+        self._probe = probe
+        self._frozen = pretrained
+        self._adapter = pretrained.fresh(seed)
         self._bag_of_words = BagOfWords(len(names))
         self._accuracy_before: float | None = None
         self.offer(names)

@@ -96,7 +96,8 @@ class SimulatedListener:
         self._generator = generator
 
     def listen(self, message: str) -> int:
-        words, precedents = _content_words([message]), self._precedent.scores(message)
+        words = _content_words([message])
+        precedents = self._precedent.scores(message)
         scores = [len(words & true) + precedent / 2 for true, precedent in zip(self._true_of, precedents, strict=True)]
         return best(scores, self._generator)
 

@@ -59,7 +59,9 @@ class _ModelListener:
     """A second model, which hears the first and adapts to it."""
 
     def __init__(self, player: Player, context: Tensor, generator: np.random.Generator) -> None:
-        self._player, self._context, self._generator = player.fresh(int(generator.integers(2**63))), context, generator
+        self._player = player.fresh(int(generator.integers(2**63)))
+        self._context = context
+        self._generator = generator
 
     def listen(self, message: str) -> int:
         return best(self._player.listen(message, self._context).tolist(), self._generator)
@@ -74,7 +76,8 @@ class Photographs(Stage):
     measures_forgetting = False  # it takes captions that the model has not seen
 
     def __init__(self, config: RepeatedConfig) -> None:
-        pictures, pretrained = find_pictures(config), chosen_model(config)
+        pictures = find_pictures(config)
+        pretrained = chosen_model(config)
         partner = _partner(config)
         world = pictures.world(pictures.encode(partial(pretrained.items, quiet=config.quiet), CONTEXT_SIZE))
         player = player_of(pretrained, world.domain, **config.adapter_settings())

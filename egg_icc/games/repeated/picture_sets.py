@@ -21,7 +21,8 @@ from egg_icc.games.repeated.config import RepeatedConfig
 MIN_PICTURES = 2 * CONTEXT_SIZE
 MAX_FOR_A_MODEL = 2000  # the pretrained captioner takes seconds and 200 kB for each
 SHOWN_SIDE = 512
-_SHARE_FOR_GAMES, _MOST_FOR_GAMES = 0.25, 5000
+_SHARE_FOR_GAMES = 0.25
+_MOST_FOR_GAMES = 5000
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class PictureSet:
 
     def encode(self, look: Callable[[Sequence[Path]], dict[Path, Tensor]], at_least: int) -> dict[str, Tensor]:
         """Each picture's vector. Those that cannot be read, and copies, are named and left out."""
-        features, distinct = look([*self.paths.values()]), dict[str, str]()
+        features = look([*self.paths.values()])
+        distinct = dict[str, str]()
         for name, path in self.paths.items():
             if path in features and (first := distinct.setdefault(content_of(path), name)) != name:
                 print(f"skipped {path}: it is a copy of {first}", file=sys.stderr)  # nobody could tell the two apart

@@ -173,7 +173,8 @@ def _logistic(random: Sequence[tuple[str, str]], frame: pd.DataFrame, design: pd
     size = design.shape[1] + len(blocks) + len(kinds)  # given, since statsmodels would start at random
     result = model.fit_vb(mean=np.zeros(size), sd=np.full(size, 0.5), fit_method="L-BFGS-B")
     # The variational errors ignore every correlation and are far too small, so we take the joint curvature's.
-    columns, n_fixed = sparse.hstack([sparse.csr_matrix(design.to_numpy()), effects]).tocsr(), design.shape[1]
+    columns = sparse.hstack([sparse.csr_matrix(design.to_numpy()), effects]).tocsr()
+    n_fixed = design.shape[1]
     chance = special.expit(columns @ np.concatenate([result.fe_mean, result.vc_mean]))
     priors = np.concatenate([np.full(n_fixed, _PRIOR_SD), np.exp(result.vcp_mean)[kinds]])
     curvature = (columns.T @ sparse.diags(chance * (1 - chance)) @ columns + sparse.diags(priors**-2)).tocsc()

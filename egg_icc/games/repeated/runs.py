@@ -42,7 +42,8 @@ def play_repeated(config: RepeatedConfig) -> dict[str, Any]:
         raise InputError("a person plays in the browser: python -m egg_icc.games.repeated --partner human")
     config = resolved_for_its_folder(config)
     config.refuse_unused_flags()
-    folder, started = config.folder(), time.perf_counter()
+    folder = config.folder()
+    started = time.perf_counter()
     with opened(config, _games) as source:
         if not (folder / RESULT).exists():
             trials = stored_trials(folder)

@@ -30,16 +30,21 @@ class Stage:
     measures_forgetting = True
 
     def __init__(self, config: RepeatedConfig, world: World, pretrained: Player, digest: str) -> None:
-        self.config, self.world, self.notes = config, world, world.notes
-        self.pretrained, self.digest = pretrained, digest
+        self.config = config
+        self.world = world
+        self.notes = world.notes
+        self.pretrained = pretrained
+        self.digest = digest
         self.games = [str(number + 1) for number in range(config.n_games or _DEFAULT_GAMES)]
 
     def set_up(self, name: str) -> tuple[PairGame, list[int], list[int]]:
         """A new game, the world's items in its context, and its targets."""
         setting_up, _, probing = streams(self.config, name)
         items = self.world.draw_context(self.config.contexts, setting_up)
-        targets, seed = schedule(len(items), setting_up), int(setting_up.integers(2**63))
-        names, context = [self.world.names[item] for item in items], self.world.features[items]
+        targets = schedule(len(items), setting_up)
+        seed = int(setting_up.integers(2**63))
+        names = [self.world.names[item] for item in items]
+        context = self.world.features[items]
         probe = self._probe(items, probing) if self.measures_forgetting else None
         return PairGame(name, names, context, self.pretrained, self.config, seed, probe), items, targets
 

@@ -31,8 +31,11 @@ class Strangers(Stage):
     """Games about the listener's test items. Of each run the first agent plays, since its speaker is always trained."""
 
     def __init__(self, config: RepeatedConfig) -> None:
-        home, away = load_run(str(config.agent)), load_run(str(config.stranger))
-        agent, stranger, items = home.agents[0], away.agents[0], home.items
+        home = load_run(str(config.agent))
+        away = load_run(str(config.stranger))
+        agent = home.agents[0]
+        stranger = away.agents[0]
+        items = home.items
         if items.all.features != away.items.all.features:
             raise InputError(
                 f"the items of {config.agent} and {config.stranger} have different features; use one data set"

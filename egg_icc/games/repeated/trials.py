@@ -138,7 +138,9 @@ def unfinished_games(trials: Sequence[Trial], conditions: Mapping[str, str] | No
 
     A person in our live game must have played every trial.
     """
-    games, conditions, longest = by_game(trials), conditions or {}, defaultdict[str | None, int](int)
+    games = by_game(trials)
+    conditions = conditions or {}
+    longest = defaultdict[str | None, int](int)
     last = {name: max(trial.repetition for trial in game) for name, game in games.items()}
     for name in games:
         longest[conditions.get(name)] = max(longest[conditions.get(name)], last[name])

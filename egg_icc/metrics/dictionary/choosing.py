@@ -15,14 +15,16 @@ _DEVIATIONS = 2  # above chance; a pair with fewer is far from passing the test
 
 def choose_meanings(corpus: Corpus) -> np.ndarray:
     """`[W]`: each word's meaning, or `NONE`."""
-    count, support = corpus.said.sum(axis=0), corpus.meant.sum(axis=0)
+    count = corpus.said.sum(axis=0)
+    support = corpus.meant.sum(axis=0)
     pairs = _candidates(corpus, count, support)
     chosen = np.full(len(count), NONE)
     if not pairs.nnz:
         return chosen
     surprises = surprise(pairs.data, count[pairs.row], support[pairs.col], len(corpus))
     best = _best_of_each_row(pairs.row, pairs.col, surprises)
-    words, evidence = pairs.row[best], surprises[best]
+    words = pairs.row[best]
+    evidence = surprises[best]
     chosen[words] = pairs.col[best]
     if len(np.unique(corpus.item)) < len(corpus):
         evidence = np.minimum(evidence, _surprise_over_items(corpus, chosen)[words])
@@ -63,7 +65,8 @@ def surprise(together: np.ndarray, count: np.ndarray, support: np.ndarray, n: in
     That is Fisher's exact test. The terms of its tail fall ever faster, so a geometric series bounds it closely.
     """
     together, count, support = (counts.astype(np.int64) for counts in (together, count, support))
-    factorials, neither = gammaln(np.arange(n + 1) + 1), n - count - support + together
+    factorials = gammaln(np.arange(n + 1) + 1)
+    neither = n - count - support + together
     cells = factorials[together] + factorials[count - together] + factorials[support - together] + factorials[neither]
     margins = factorials[count] + factorials[n - count] + factorials[support] + factorials[n - support]
     is_more = together * n > count * support
@@ -89,13 +92,16 @@ def _surprise_over_items(corpus: Corpus, chosen: np.ndarray) -> np.ndarray:
     """`[W]`, with each item counted once: however often an item's name is said, it tells of no attribute."""
     _, first, item, repeats = np.unique(corpus.item, return_index=True, return_inverse=True, return_counts=True)
     shares = sparse.csr_array((1 / repeats[item], (item, np.arange(len(item)))))
-    said, meant = (shares @ corpus.said).tocoo(), corpus.meant[first]
+    said = (shares @ corpus.said).tocoo()
+    meant = corpus.meant[first]
     favoured = (said.data > corpus.said.mean(axis=0)[said.col]) & (chosen[said.col] != NONE)
     if not favoured.any():
         return np.zeros(len(chosen))
-    items, words = said.row[favoured], said.col[favoured]
+    items = said.row[favoured]
+    words = said.col[favoured]
     together = np.bincount(words, meant[items, chosen[words]], len(chosen))
-    count, support = np.bincount(words, minlength=len(chosen)), meant.sum(axis=0)[chosen]
+    count = np.bincount(words, minlength=len(chosen))
+    support = meant.sum(axis=0)[chosen]
     surprises = surprise(together, count, support, len(first))
     # A small world has no more items to give. There, a word that is said for just the items with a value means it.
     if np.log(len(first) / _MOST_OF_A_WORLD) >= np.log(corpus.meanings.sizes).sum() - 1e-9:
@@ -114,7 +120,8 @@ def _with_rare_words(
     corpus: Corpus, chosen: np.ndarray, pairs: sparse.coo_array, count: np.ndarray, support: np.ndarray
 ) -> np.ndarray:
     """Where a place mostly tells one attribute, a word that always goes with one of its values needs no test."""
-    place, n_attributes = corpus.words.place, len(corpus.meanings.is_feature)
+    place = corpus.words.place
+    n_attributes = len(corpus.meanings.is_feature)
     topic = place[pairs.row] * n_attributes + corpus.meanings.attribute[pairs.col]
     topics, topic = np.unique(topic, return_inverse=True)
     right = np.bincount(topic, pairs.data * (chosen[pairs.row] == pairs.col))

@@ -48,7 +48,8 @@ def guessing(corpus: Corpus) -> float:
 
 def why_too_few(corpus: Corpus, seed: int) -> str | None:
     """The items are too few if even a perfect code for them would not be read."""
-    n_items, first = len(np.unique(corpus.item)), np.unique(corpus.item, return_index=True)[1]
+    n_items = len(np.unique(corpus.item))
+    first = np.unique(corpus.item, return_index=True)[1]
     if not (corpus.meanings.sizes > 1).any():
         return "all items are the same"
     if corpus.meant[first].sum(axis=0).min() >= _PLENTY:

@@ -20,7 +20,8 @@ class Words:
 
     @classmethod
     def of(cls, said: Messages, placed: bool) -> "Words":
-        places, symbols = _places(said)[said.spoken.nonzero()[1]], said.symbols[said.spoken]
+        places = _places(said)[said.spoken.nonzero()[1]]
+        symbols = said.symbols[said.spoken]
         alphabet, letters = np.unique(symbols, return_inverse=True)
         if not placed:
             return cls(np.full(len(alphabet), ANYWHERE), alphabet)
@@ -36,7 +37,8 @@ class Words:
 
     def find(self, said: Messages) -> tuple[np.ndarray, np.ndarray]:
         """For each symbol that is spoken, in reading order: its row, and its word or -1."""
-        (rows, columns), symbols = said.spoken.nonzero(), said.symbols[said.spoken]
+        rows, columns = said.spoken.nonzero()
+        symbols = said.symbols[said.spoken]
         if not len(self):
             return rows, np.full(len(rows), -1)
         places = _places(said)[columns] if self.placed else ANYWHERE

@@ -13,12 +13,17 @@ class DictionaryWriter:
     """Says each meaning with the word that is most often said for it, and fills up with words that mean nothing."""
 
     def __init__(self, corpus: Corpus, reader: DictionaryReader, messages: Messages) -> None:
-        self._words, self._chosen, self._turns = corpus.words, reader.chosen, messages.turns
+        self._words = corpus.words
+        self._chosen = reader.chosen
+        self._turns = messages.turns
         self._width = self._turns * max(messages.given_shape[-1], 1)
         together, _, support = reader.counts(corpus)
-        self._recall, self._count = np.zeros(len(corpus.words)), corpus.said.sum(axis=0)
+        self._recall = np.zeros(len(corpus.words))
+        self._count = corpus.said.sum(axis=0)
         self._recall[reader.entries] = together / support
-        self._n_rows, self._shortest, self._longest = len(messages), messages.lengths.min(), messages.lengths.max()
+        self._n_rows = len(messages)
+        self._shortest = messages.lengths.min()
+        self._longest = messages.lengths.max()
         found = corpus.words.find(messages)[1]
         self._usual_place = np.bincount(found, messages.spoken.nonzero()[1]) / np.bincount(found).clip(min=1)
 
@@ -34,7 +39,8 @@ class DictionaryWriter:
         return self._words.symbol[words], words != NONE
 
     def _in_places(self, meant: sparse.csr_array, words: np.ndarray) -> None:
-        fillers, needed = np.full(self._width, NONE), np.zeros(words.shape, dtype=bool)
+        fillers = np.full(self._width, NONE)
+        needed = np.zeros(words.shape, dtype=bool)
         for place in np.unique(self._words.place):
             (here,) = (self._words.place == place).nonzero()
             rows, fitting = self._fitting(meant, here)
@@ -51,7 +57,8 @@ class DictionaryWriter:
     def _in_the_usual_order(self, meant: sparse.csr_array, words: np.ndarray) -> None:
         rows, fitting = self._fitting(meant, np.arange(len(self._words)))
         fits = _rank_in_row(rows) < self._longest
-        rows, fitting = rows[fits], fitting[fits]
+        rows = rows[fits]
+        fitting = fitting[fits]
         order = np.lexsort((self._usual_place[fitting], rows))
         words[rows, _rank_in_row(rows)] = fitting[order]
         # A message that is too short gets a filler. If there is none, to repeat a word says nothing false.

@@ -37,7 +37,8 @@ _TITLES = {  # for participants, in place of HTTP's names
 def make_app(study: Study) -> flask.Flask:
     @functools.lru_cache(maxsize=256)
     def jpeg(item: int) -> bytes:
-        picture, content = study.stage.world.picture(item), io.BytesIO()
+        picture = study.stage.world.picture(item)
+        content = io.BytesIO()
         picture.thumbnail((SHOWN_SIDE, SHOWN_SIDE))
         picture.save(content, "JPEG", quality=90)
         return content.getvalue()

@@ -53,9 +53,14 @@ class LiveGame:
         generator = streams(stage.config, name)[1]
         self.orders = [generator.permutation(len(self.items)).tolist() for _ in self.targets]
         """For each trial, the context's items in the order in which they are shown."""
-        self.name, self.names, self.person_speaks = name, self._game.names, stage.config.role == "listener"
-        self._records, self._learner, self._asked = records, learner, asked
-        self._lock, self._model_lock = threading.RLock(), threading.Lock()
+        self.name = name
+        self.names = self._game.names
+        self.person_speaks = stage.config.role == "listener"
+        self._records = records
+        self._learner = learner
+        self._asked = asked
+        self._lock = threading.RLock()
+        self._model_lock = threading.Lock()
         self._learning: Future[None] | None = None
         self._said: dict[int, str] = {}
         self.feedback_sent = -math.inf
@@ -109,7 +114,9 @@ class LiveGame:
 
     def play(self, number: int, message: str = "", place: int = 0) -> None:
         """Answer a trial that the game has reached. A listener gives a place, and may give the message as shown."""
-        arrival, arrived, order = now(), time.monotonic(), self.orders[number - 1]
+        arrival = now()
+        arrived = time.monotonic()
+        order = self.orders[number - 1]
         if self.person_speaks:
             message = clean(message)
         elif not 1 <= place <= len(order):

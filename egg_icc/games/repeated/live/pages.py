@@ -120,7 +120,8 @@ def _find_game(endpoint: str | None, values: dict[str, Any] | None) -> None:
         theirs = {people.handle(one, name): (one, name) for one in people.with_token(_token()) for name in one.games}
         if handle not in theirs:
             abort(403, _NOT_OPEN_HERE)
-        g.handle, (g.person, g.game_name) = handle, theirs[handle]
+        g.handle = handle
+        g.person, g.game_name = theirs[handle]
 
 
 @routes.url_defaults
@@ -132,7 +133,8 @@ def _name_game(endpoint: str, values: dict[str, Any]) -> None:
 @routes.app_context_processor
 def _earned() -> dict[str, Any]:
     """The code and the link of a participant who has finished their first game, whatever they have done since."""
-    config, person = _study().config, g.get("person")
+    config = _study().config
+    person = g.get("person")
     if person is None or not _study().records.is_finished(person.games[0]):
         return {}
     link = config.completion_url and iri_to_uri(config.completion_url.replace("{id}", quote(person.id, safe="")))
@@ -200,7 +202,8 @@ def onward() -> Any:
 def _summary(game: LiveGame) -> Any:
     lines = [("model", "adapting", "correct"), ("frozen", "if it had not learnt", "frozen_correct")]
     lines = lines if game.person_speaks else [("model", "", "correct")]
-    play_again, earned = _study().config.play_again, _earned()
+    play_again = _study().config.play_again
+    earned = _earned()
     page = render_template(
         "summary.html",
         again=play_again and _start_address(g.person.id),
@@ -225,7 +228,8 @@ def _trial_page(game: LiveGame, number: int, refusal: str = "") -> str:
     target = order.index(game.targets[number - 1]) + 1
     shared = {"number": number, "pictures": _pictures(game, number), "refusal": refusal}
     if (message := game.ask(number)) is None:
-        played, game.feedback_sent = game.trials[number - 1], time.monotonic()
+        played = game.trials[number - 1]
+        game.feedback_sent = time.monotonic()
         choice = order.index(game.names.index(played.choice)) + 1
         return render_template("feedback.html", **shared, message=played.message, target=target, choice=choice)
     if game.person_speaks:

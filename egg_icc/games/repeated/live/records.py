@@ -14,7 +14,9 @@ class Records:
     """`games` is what is on disk. It is replaced and never changed, so any thread may read it."""
 
     def __init__(self, config: RepeatedConfig, people: People) -> None:
-        self._config, self._people, self._lock = config, people, threading.RLock()
+        self._config = config
+        self._people = people
+        self._lock = threading.RLock()
         self.games = by_game(stored_trials(config.folder()))
 
     def of(self, game: str) -> list[Trial]:
