@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from egg_icc.data.readers.text import read_text
 from egg_icc.errors import InputError
-from egg_icc.experiments.plans import Request, Settings, asked, requests_of, stored_grids
+from egg_icc.experiments.plans import Request, Settings, asked, stored_grids
 from egg_icc.flags import as_pairs, flags_of
 from egg_icc.runs.game import Games
 from egg_icc.store import migrations
@@ -41,7 +41,7 @@ def open_grid(source: Any, overrides: Mapping[str, Any], folder: Path, games: Ga
     """A grid, a grid file or a built-in grid, to be run in a folder. `overrides` replace its values for those flags."""
 
     def requests(content: Any, name: str) -> list[Request]:
-        return requests_of(combinations(content, overrides, name), games)
+        return [Request.of(flags, games) for flags in combinations(content, overrides, name)]
 
     if not isinstance(source, str | os.PathLike):
         several = source if isinstance(source, list | tuple) else [source]

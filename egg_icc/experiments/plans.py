@@ -71,15 +71,6 @@ def refusal(flags: Settings, error: InputError) -> InputError:
     return InputError(f"in the run with {as_flags(flags) or 'the default settings'}: {error}. No run was started")
 
 
-def requests_of(combinations: Iterable[Settings], games: Games) -> list[Request]:
-    """A flag may have no effect in some runs, as in a grid that crosses architectures, but not in all."""
-    requests = [Request.of(flags, games) for flags in combinations]
-    for name, reason in requests[0].unused.items():
-        if all(name in request.unused for request in requests):
-            raise refusal(requests[0].flags, InputError(reason))
-    return requests
-
-
 def asked(requests: Iterable[Request]) -> Iterable[tuple[str, Settings, str]]:
     """The requests as plain values, for a migration."""
     return ((one.config.GAME, one.given, one.config.folder_name()) for one in requests)
@@ -104,6 +95,18 @@ class Plan:
         self._indexes: dict[tuple[str, ...], dict[Any, list[tuple[str | None, StoredConfig]]]] = {}
         self._kept: Settings = {}
 
+    def refuse_unused_flags(self, requests: Sequence[Request]) -> None:
+        """A flag may have no effect in some runs, as in a grid that crosses architectures, but not in all.
+
+        It is let through if the runs were planned with it, so that the command that began them can finish them.
+        """
+        used = {name for request in requests for name in request.flags if name not in request.unused}
+        for request in requests:
+            for name in sorted(request.unused.keys() - used):
+                _, stored = self._find(request, result_settings(request.config))
+                if stored is None or (name in request.given and name not in (stored.given or ())):
+                    raise refusal(request.flags, InputError(request.unused[name]))
+
     def config_of(self, request: Request) -> GameConfig:
         """A request's settings and folder: as they were planned, or as another seed's were, or else today's."""
         today = result_settings(request.config)
@@ -115,7 +118,8 @@ class Plan:
             self._kept |= {n: value for n, value in settings.items() if value != today[n] and n not in request.unused}
         if name is None:
             name = config.folder_name()
-            entry = plan_entry(config, [setting for setting in request.given if setting not in request.unused])
+            given = [setting for setting in request.given if setting not in request.unused]
+            entry = plan_entry(config, given if stored is None else dict.fromkeys([*given, *(stored.given or ())]))
             self.runs[name] = entry | ({"ignored": stored.ignored} if stored and stored.ignored else {})
         return with_settings(config, {"out": str(self.path.parent / name), "resume": True, "quiet": True})
 

@@ -54,6 +54,7 @@ def run_search(
     conditions = [_conditions_of(row, games) if rows else {} for row in shared]
     every = [*cells, *shared, *(one for some in conditions for one in some.values())]
     plan = Plan(folder / SEARCH, migrations.search_plan(folder / SEARCH, asked(every)), grid.winners)
+    plan.refuse_unused_flags(cells)
     checked_configs(shared, plan, games)
     tunings = [_tuning(row, some, plan, games) for row, some in zip(shared, conditions, strict=True)]
     configs = [plan.config_of(cell) for cell in cells]

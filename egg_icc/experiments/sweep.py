@@ -25,6 +25,7 @@ from egg_icc.store.process import stoppable
 def run_sweep(grid: Grid, games: Games, folder: Path, launcher: Launcher) -> None:
     """Do the runs that have no result yet. A failure stops no other run, and is raised when all have ended."""
     plan = Plan(folder / SWEEP, migrations.sweep_plan(folder / SWEEP, asked(grid.requests)), grid.winners)
+    plan.refuse_unused_flags(grid.requests)
     configs = checked_configs(grid.requests, plan, games)
     with locked(folder):
         plan.save(grid.built_in)

@@ -14,6 +14,7 @@ from egg_icc import Config, InputError, load_results, load_run, sweep
 from egg_icc.__main__ import main
 from egg_icc.experiments.grids import built_in_grids, open_grid
 from egg_icc.experiments.launchers import Local, Slurm, _Requeued
+from egg_icc.experiments.plans import SWEEP, Plan
 from egg_icc.experiments.sweep import run_sweep
 from egg_icc.flags import result_settings
 from egg_icc.games.catalogue import GAMES
@@ -81,9 +82,11 @@ def test_seeds_with_their_own_splits_are_pooled_unless_their_file_has_changed(gr
 
 
 @pytest.mark.parametrize("name", built_in_grids(GAMES))
-def test_a_built_in_grid_has_no_run_twice(name):
+def test_a_built_in_grid_has_no_run_twice_and_no_flag_without_effect(tmp_path, name):
     folders = [config.folder() for config in configs_of(name)]
     assert len(set(folders)) == len(folders) > 0
+    requests = open_grid(name, {}, tmp_path, GAMES).requests
+    Plan(tmp_path / SWEEP, {"runs": {}, "grids": {}}, {}).refuse_unused_flags(requests)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

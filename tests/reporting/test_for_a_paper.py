@@ -115,12 +115,12 @@ def dotted(axes):
         ("trained", [20]),
         ("test_contexts_100_trained", [1]),
         ("val_contexts_100_trained", [1]),
-        ("ease of teaching", []),
+        ("test_near_centred_trained", []),
     ],
 )
 def test_the_chance_line_is_the_measures_own_or_there_is_none(tmp_path, measure, chance):
     store(tmp_path, A)
-    figures = ["test_trained", "test_contexts_100_trained", "val_contexts_100_trained", "ease_of_teaching"]
+    figures = ["test_trained", "test_contexts_100_trained", "val_contexts_100_trained", "test_near_centred_trained"]
     results = load_results(tmp_path).assign(**dict.fromkeys(figures, [0.05, 0.3, 0.4]))
     assert dotted(egg_icc.plot_seeds(results, measure)) == pytest.approx(chance)
 

@@ -126,3 +126,16 @@ def test_a_setting_that_a_preset_fills_has_a_value_in_stored_runs_that_lack_it(f
     (row,) = load_results(FIXTURES / "release-69536ed" / folder).to_dict("records")
     lacking = {name for name in GAMES[row["game"]].config.defaults().preset_names() if row[name] is None}
     assert lacking <= {"n_train"}  # None stands for all items
+
+
+def test_a_stored_sweep_finishes_though_today_its_flags_would_be_refused_or_would_count(tmp_path, monkeypatch, capsys):
+    """It gave `n_heads` to an LSTM, and `n_values` and `n_train` with a file."""
+    work_in_a_copy("release-447a078", tmp_path, monkeypatch)
+    planned = content("unused-sweep/sweep.json")["runs"]
+    for _ in ("in format 1", "in format 2"):
+        command("egg_icc sweep unused-grid.json --out unused-sweep")
+    results = load_results("unused-sweep")
+    assert results.run.tolist() == planned and results.n_train.isna().all() and results.data_digest.nunique() == 1
+    with pytest.raises(SystemExit):
+        command("egg_icc sweep unused-grid.json --out new")
+    assert "has no effect" in capsys.readouterr().err

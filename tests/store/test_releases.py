@@ -10,7 +10,6 @@ from egg_icc.runs.measures import figures_in
 from tests.store.stored import FIXTURES, command, content, files_in, work_in_a_copy
 
 RELEASES = ("release-69536ed", "release-447a078", "format-2")
-RELEASES = [release for release in RELEASES if (FIXTURES / release).exists()]
 COMMANDS = {release: content(FIXTURES / release / "commands.json") for release in RELEASES}
 RUNS = [
     (release, path.parent.relative_to(FIXTURES / release).as_posix())
