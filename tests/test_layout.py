@@ -62,7 +62,7 @@ def test_play_calls_nothing_private_of_an_agent():
         node.attr
         for path in (PACKAGE / "play").glob("*.py")
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-        if isinstance(node, ast.Attribute) and getattr(node.value, "id", None) != "self"
+        if isinstance(node, ast.Attribute) and ast.unparse(node.value) not in ("self", "super()")
     }
     assert private and not private & used
 

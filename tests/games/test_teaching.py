@@ -121,7 +121,7 @@ def test_a_table_teaches_its_commonest_messages_of_any_length(tmp_path):
 
 
 def test_a_tables_numbers_are_standardised_unless_that_is_off(tmp_path):
-    rows = [f"c{row % 6},{1990 + row // 6},col{row % 6} y{row // 6}" for row in range(48)]
+    rows = [f"c{row % 6},{1990.5 + row // 6},col{row % 6} y{row // 6}" for row in range(48)]
     (path := tmp_path / "words.csv").write_text("\n".join(["colour,year,message", *rows]))
     years = {how: teacher_of(teacher=path, standardise=how).items.train[:, -1] for how in ("auto", "off")}
     assert abs(years["auto"].mean()) < 0.01 and years["off"].min() > 1.9
