@@ -16,6 +16,13 @@ def embed_items(embeddings, items):
     return F.layer_norm(embedded, embedded.shape[-1:])
 
 
+def symbol_tables(embeddings):
+    """What a network reads, and what gives its logits."""
+    symbols = GAIN * embeddings.symbols
+    wide = symbols if embeddings.widening is None else symbols @ embeddings.widening
+    return symbols if embeddings.narrow_inputs else wide, wide
+
+
 def gumbel_softmax(logits, noise, temperature, straight_through):
     soft = F.softmax((logits + noise) / temperature, dim=-1)
     hard = F.one_hot((logits + noise).argmax(-1), logits.shape[-1]).to(soft.dtype)
@@ -29,13 +36,14 @@ def lstm_step(lstm, x, state):
 
 def speak(agent, items, choose):
     """One-hot messages [B, L, V] and their logits. `choose(t, logits)` gives the symbol at each step."""
-    network, table = agent.decoder, agent.speaking_embeddings.table().inputs
+    network = agent.decoder
+    table, outputs = symbol_tables(agent.speaking_embeddings)
     item = embed_items(agent.speaking_embeddings, items) * agent.item_scale
     said, words, all_logits = [], [], []
     state = (item, torch.zeros_like(item))
     for t in range(agent.max_len):
         if isinstance(network, LSTM):  # appendix A.1
-            state = lstm_step(network.lstm, words[-1] if words else network.start_symbol.expand_as(item), state)
+            state = lstm_step(network.lstm, words[-1] if words else network.start_symbol.expand(len(item), -1), state)
             output = state[0]
         else:
             x = torch.stack([*words, network.next_marker.expand_as(item)]) + network.positions[: t + 1]
@@ -47,7 +55,7 @@ def speak(agent, items, choose):
                 for layer in network.layers:
                     x = layer(x)
             output = x[-1]
-        all_logits.append(output @ table.T * agent.logit_scale / agent.hidden**0.5)
+        all_logits.append(output @ outputs.T * agent.logit_scale / agent.hidden**0.5)
         said.append(choose(t, all_logits[-1]))
         words.append(said[-1] @ table)
     return torch.stack(said, dim=1), torch.stack(all_logits, dim=1)
@@ -68,9 +76,9 @@ def sample(agent, items, noise):
 
 def listen(agent, one_hot, contexts):
     network = agent.encoder
-    words = one_hot.transpose(0, 1) @ agent.listening_embeddings.table().inputs
+    words = one_hot.transpose(0, 1) @ symbol_tables(agent.listening_embeddings)[0]
     if isinstance(network, LSTM):
-        state = (network.listening_state.expand_as(words[0]), torch.zeros_like(words[0]))
+        state = (network.listening_state.expand(len(one_hot), -1), words.new_zeros(len(one_hot), agent.hidden))
         for word in words:
             state = lstm_step(network.lstm, word, state)
         encoded = state[0]

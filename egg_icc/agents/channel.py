@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 END = 0
@@ -27,20 +28,22 @@ class Message:
     """`[B, L]`, likewise."""
     _is_hard: bool | None = field(default=None, repr=False)
     """Whether a speaker made the one-hots hard or relaxed, so that their values need no look. None if unknown."""
-    _as_said: tuple[Tensor, Tensor | None, int] | None = field(default=None, repr=False)
-    """The speaker's own symbols, one-hots and their version. A copy keeps them, and so shows what was changed."""
+    _as_said: tuple[Tensor, Tensor | None, int, int] | None = field(default=None, repr=False)
+    """The speaker's own symbols, one-hots and their versions. A copy keeps them, and so shows what was changed."""
 
     def __post_init__(self) -> None:
         if self._as_said is None:
-            object.__setattr__(self, "_as_said", (self.symbols, self.one_hot, _version(self.one_hot)))
+            as_said = (self.symbols, self.one_hot, _version(self.symbols), _version(self.one_hot))
+            object.__setattr__(self, "_as_said", as_said)
 
     @staticmethod
     def of_symbols(symbols: Tensor, eos: bool, dtype: torch.dtype) -> "Message":
         """A message that takes no gradient."""
         if not eos:
             return Message(symbols.contiguous(), symbols.new_full(symbols.shape[:1], symbols.shape[1], dtype=dtype))
-        spoken = still_speaking((symbols == END).long())
-        return Message((symbols * spoken).contiguous(), spoken.sum(1).to(dtype))
+        is_end = symbols == END
+        spoken = is_end.cumsum(1) == is_end  # no end symbol came before
+        return Message((symbols * spoken).contiguous(), spoken.sum(1, dtype=dtype))
 
     @staticmethod
     def with_gradient(symbols: Tensor, one_hot: Tensor, eos: bool, is_hard: bool) -> "Message":
@@ -50,12 +53,11 @@ class Message:
         return Message(said.symbols, lengths, one_hot, _is_hard=is_hard)
 
     @staticmethod
-    def sampled(symbols: Tensor, log_probs: Tensor, eos: bool) -> "Message":
-        """A REINFORCE speaker's message, given the log-probabilities `[B, L, V]` from which it was drawn."""
+    def sampled(symbols: Tensor, log_probs: Tensor, entropies: Tensor, eos: bool) -> "Message":
+        """A REINFORCE speaker's message, given all three `[B, L]` as if it had no end."""
         said = Message.of_symbols(symbols, eos, log_probs.dtype)
         spoken = torch.arange(symbols.shape[1], device=symbols.device) < said.lengths.unsqueeze(1)
-        chosen, entropies = chosen_and_entropies(log_probs, said.symbols)
-        return Message(said.symbols, said.lengths, None, chosen * spoken, entropies * spoken)
+        return Message(said.symbols, said.lengths, None, log_probs * spoken, entropies * spoken)
 
     @property
     def is_mixed(self) -> bool:
@@ -73,15 +75,23 @@ class Message:
     @property
     def _has_new_one_hot(self) -> bool:
         assert self._as_said is not None
-        _, one_hot, version = self._as_said
+        _, one_hot, _, version = self._as_said
         return self.one_hot is not one_hot or _version(self.one_hot) != version
+
+    @property
+    def _is_as_said(self) -> bool:
+        """Whether a speaker made it, and nothing has changed it."""
+        assert self._as_said is not None
+        symbols, _, version, _ = self._as_said
+        has_new_symbols = self.symbols is not symbols or _version(self.symbols) != version
+        return self._is_hard is not None and not has_new_symbols and not self._has_new_one_hot
 
     def as_heard(self, eos: bool, vocab_size: int, like: Tensor) -> Tensor:
         """`[B, L, V]`: what a listener hears, with the speaker's gradient."""
         if self.one_hot is None:
             return as_one_hot(self.symbols, vocab_size, like)
         is_relaxed = self._is_hard is False and not self._has_new_one_hot
-        if self.is_mixed and not is_relaxed:
+        if self._is_as_said or (self.is_mixed and not is_relaxed):
             return self.one_hot
         symbols = self.symbols
         if eos:  # the gradient of stopping weighs what would have followed
@@ -106,10 +116,7 @@ class Message:
 
         # A speaker that gives no gradient (a frozen partner, say) must not cut off the others'.
         is_mixed = any(message.is_mixed for message in messages)
-        one_hots = [
-            message.as_heard(eos, like.shape[2], like) if is_mixed or message.one_hot is None else message.one_hot
-            for message in messages
-        ]
+        one_hots = [message.as_heard(eos, like.shape[2], like) for message in messages]
         one_hot = torch.cat([one.transpose(0, 1) for one in one_hots], 1).transpose(0, 1)
         if is_mixed:
             return replace(Message(symbols, lengths), one_hot=one_hot)
@@ -150,6 +157,13 @@ def as_one_hot(symbols: Tensor, vocab_size: int, like: Tensor) -> Tensor:
     return like.new_zeros(*symbols.shape, vocab_size).scatter_(-1, symbols.unsqueeze(-1), 1.0)
 
 
+def with_end_symbol(one_hot: Tensor) -> Tensor:
+    """`[B, L, V]` -> `[B, L + 1, V]`: EGG's senders append an end symbol to every message."""
+    end = one_hot.new_zeros(len(one_hot), 1, one_hot.shape[2])
+    end.select(2, END).fill_(1)
+    return torch.cat([one_hot, end], 1)
+
+
 def gumbel_noise(shape: Sequence[int], like: Tensor, generator: torch.Generator | None) -> Tensor:
     """Added to logits, it makes their argmax a sample from their softmax."""
     uniform = torch.rand(shape, generator=generator, dtype=like.dtype, device=like.device)  # quicker than exponential_
@@ -173,15 +187,16 @@ def choose_symbols(
     return one_hot + (soft - soft.detach()), symbols
 
 
-def chosen_and_entropies(log_probs: Tensor, symbols: Tensor) -> tuple[Tensor, Tensor]:
-    """What REINFORCE needs of the log-probabilities `[..., V]`: those of the symbols `[...]`, and the entropies."""
+def chosen_and_entropies(logits: Tensor, symbols: Tensor) -> tuple[Tensor, Tensor]:
+    """What REINFORCE needs of logits `[..., V]`: the log-probabilities of the symbols `[...]`, and the entropies."""
+    log_probs = logits.log_softmax(-1)
     finite = log_probs.clamp(min=torch.finfo(log_probs.dtype).min)  # a symbol may be ruled out
     return log_probs.gather(-1, symbols.unsqueeze(-1)).squeeze(-1), -(log_probs.exp() * finite).sum(-1)
 
 
 def still_speaking(is_end: Tensor) -> Tensor:
     """`[B, L]` -> `[B, L]`: 1 up to and including the first end symbol, then 0."""
-    return torch.cat([torch.ones_like(is_end[:, :1]), (1 - is_end[:, :-1]).cumprod(1)], dim=1)
+    return F.pad((1 - is_end[:, :-1]).cumprod(1), (1, 0), value=1)
 
 
 def last_symbol(is_end: Tensor) -> Tensor:
@@ -212,4 +227,6 @@ def with_noise(
     if message.one_hot is None:
         return replace(message, symbols=heard)
     one_hot = torch.where(hit.unsqueeze(2), as_one_hot(heard, vocab_size, message.one_hot), message.one_hot)
+    if message._is_as_said:  # then it is known without a look whether the one-hots are hard
+        return replace(message, symbols=heard, one_hot=one_hot, _as_said=None)
     return replace(message, symbols=heard, one_hot=one_hot)

@@ -72,7 +72,8 @@ def _described(value: Any) -> str:
 
 
 def check_temperature(temperature: Any) -> None:
-    if not (getattr(temperature, "is_meta", False) or temperature > 0):
+    """Like symbols, it is checked only in main memory, since a look at a GPU's would wait for all its work."""
+    if getattr(temperature, "is_cpu", True) and not temperature > 0:
         raise InputError(f"the temperature must be above 0, but is {temperature}; give its annealing a minimum")
 
 
@@ -121,7 +122,7 @@ def check_symbols(
         raise InputError(f"expected a message as {expected}, but got {_described(message)}")
     if one_hot and message.shape[2] != vocab_size:
         raise InputError(f"expected a vocabulary of {vocab_size} symbols, but the message has {message.shape[2]}")
-    if symbols and message.numel() and not message.is_meta:
+    if symbols and message.numel() and message.is_cpu:  # a look at another device would wait for it
         lowest, highest = (int(end) for end in message.aminmax())
         if lowest < 0 or highest >= vocab_size:
             stray = lowest if lowest < 0 else highest

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from egg_icc.agents.calling import Aux
-from egg_icc.agents.channel import END, Message, as_one_hot, choose_symbols, gumbel_noise
+from egg_icc.agents.channel import END, Message, as_one_hot, choose_symbols, chosen_and_entropies, gumbel_noise
 from egg_icc.agents.checks import check_symbols
 from egg_icc.agents.embeddings import SymbolTable
 from egg_icc.agents.network import Network
@@ -98,10 +98,10 @@ class Conversation:
         is_hard = agent.straight_through or not has_gradient
         barred = self._barred(among)
         signs = self._binding(reply)
-        end = as_one_hot(table.new_tensor(END).long(), len(table), table)
+        end = as_one_hot(table.new_full((), END, dtype=torch.long), len(table), table)
         speaking = table.new_ones(len(self._item), 1)
         one_hots: list[Tensor] = []
-        log_probs: list[Tensor] = []
+        all_logits: list[Tensor] = []
         for _ in range(length):
             logits = (_signed(self._output(self._speaking), signs) @ table.T * agent.logit_factor).to(table.dtype)
             logits = logits.masked_fill(barred, torch.finfo(logits.dtype).min / 2**8)  # finite, for the entropy
@@ -109,10 +109,10 @@ class Conversation:
             one_hot = choose_symbols(noisy if has_gradient else noisy.detach(), temperature, is_hard)[0]
             one_hots.append(speaking * one_hot + (1 - speaking) * end if agent.eos else one_hot)
             speaking = speaking * (1 - one_hot[:, END, None])
-            log_probs.append(logits.log_softmax(1))
+            all_logits.append(logits)
             self._transcript.append(_Token(one_hots[-1], signs))
         self._last_turn = one_hots
-        return self._message(torch.stack(one_hots, 1), torch.stack(log_probs, 1))
+        return self._message(torch.stack(one_hots, 1), torch.stack(all_logits, 1))
 
     def listen(self, message: Message | Tensor, *, reply: bool = False) -> None:
         """Hear a partner's turn: a `Message`, symbols `[B, L]` or one-hots `[B, L, V]`."""
@@ -163,13 +163,14 @@ class Conversation:
         allowed = {*every} if among is None else {int(symbol) for symbol in among}
         if not allowed or not allowed <= {*every}:
             raise InputError(f"among must be some of the symbols 0 to {every[-1]}, not {sorted(allowed)}")
-        return torch.tensor([symbol not in allowed for symbol in every], device=self._item.device)
+        barred = torch.tensor([symbol not in allowed for symbol in every], device="cpu")
+        return barred.to(self._item.device, non_blocking=True)  # a plain copy would wait for the device
 
-    def _message(self, one_hot: Tensor, log_probs: Tensor) -> Message:
+    def _message(self, one_hot: Tensor, logits: Tensor) -> Message:
         agent = self._agent
         symbols = one_hot.argmax(2)
         if agent.channel == "reinforce":
-            return Message.sampled(symbols, log_probs, agent.eos)
+            return Message.sampled(symbols, *chosen_and_entropies(logits, symbols), agent.eos)
         if agent.training:
             return Message.with_gradient(symbols, one_hot, agent.eos, agent.straight_through)
         return Message.of_symbols(symbols, agent.eos, one_hot.dtype)

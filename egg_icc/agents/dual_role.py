@@ -39,7 +39,7 @@ class DualRoleAgent(nn.Module):
     - `position_scale` is the initial size of a Transformer's positions and markers. Near 1, they drown the item.
     - `embed_dim` is the size of a symbol's embedding. None makes it as wide as `hidden`.
     - Without `straight_through`, a Gumbel speaker trains with relaxed symbols, as EGG's senders do by default.
-      None relaxes a message of one symbol, and no longer one.
+      None relaxes only messages of one symbol.
     - `temperature` may be an `nn.Parameter`, which then trains.
     - `kernels="auto"` runs compiled kernels wherever they give the plain equations' result, and `"off"` nowhere.
 
@@ -142,7 +142,8 @@ class DualRoleAgent(nn.Module):
 
         if self.channel == "reinforce":
             symbols, logits = decoder.sample(item, table, speech)
-            return Message.sampled(symbols.T, logits.log_softmax(-1).transpose(0, 1), self.eos)
+            log_probs, entropies = decoder.score(logits, symbols)
+            return Message.sampled(symbols.T, log_probs.T, entropies.T, self.eos)
         if self.training:
             speech = speech._replace(temperature=self.gumbel_temperature(), straight_through=self.straight_through)
             one_hot, symbols = decoder.speak(item, table, speech)

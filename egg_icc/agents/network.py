@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from egg_icc.agents.channel import Heard, choose_symbols, last_symbol
+from egg_icc.agents.channel import Heard, choose_symbols, chosen_and_entropies, last_symbol
 from egg_icc.agents.embeddings import Embeddings, LinearItems, RoleEmbeddings, SymbolTable
 from egg_icc.errors import InputError
 
@@ -55,6 +55,10 @@ class Path(ABC):
     @abstractmethod
     def sample(self, item: Tensor, table: SymbolTable, speech: Speech) -> tuple[Tensor, Tensor]:
         """A REINFORCE message: its symbols `[L, B]`, and the logits `[L, B, V]` from which they were drawn."""
+
+    def score(self, logits: Tensor, symbols: Tensor) -> tuple[Tensor, Tensor]:
+        """The log-probabilities of what `sample` gave, and the entropies: both `[L, B]`."""
+        return chosen_and_entropies(logits, symbols)
 
     @abstractmethod
     def logits(self, item: Tensor, table: SymbolTable, symbols: Tensor, logit_factor: float) -> Tensor:

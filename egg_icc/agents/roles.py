@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from egg_icc.agents.calling import Aux
-from egg_icc.agents.channel import END, Message, as_one_hot
+from egg_icc.agents.channel import END, Message, with_end_symbol
 from egg_icc.agents.temperature import SharesTemperature
 from egg_icc.errors import InputError
 
@@ -66,11 +66,10 @@ class Sender(SharesTemperature):
             log_probs = said.log_probs if self.agent.eos else said.log_probs.sum(1, keepdim=True)
             log_probs = F.pad(log_probs, (0, self.max_len + 1 - log_probs.shape[1]))
             return F.pad(said.symbols, (0, 1), value=END), log_probs, F.pad(said.entropies, (0, 1))
-        size, like = self.vocab_size, said.lengths
-        one_hot = said.as_heard(self.agent.eos, size, like)
+        one_hot = said.as_heard(self.agent.eos, self.vocab_size, said.lengths)
         if self.one_symbol:
             return one_hot[:, 0]
-        return torch.cat([one_hot, as_one_hot(torch.full_like(said.symbols[:, :1], END), size, like)], dim=1)
+        return with_end_symbol(one_hot)
 
 
 class Receiver(nn.Module):

@@ -18,8 +18,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from egg_icc.agents.calling import Aux
-from egg_icc.agents.channel import END, as_one_hot, chosen_and_entropies, gumbel_noise
+from egg_icc.agents.channel import as_one_hot, gumbel_noise, with_end_symbol
 from egg_icc.agents.embeddings import SymbolTable
+from egg_icc.agents.kernels.choice import quick_scores
 from egg_icc.agents.kernels.suitable import runs_eagerly
 from egg_icc.agents.network import Equations, Path, Speech
 from egg_icc.agents.recurrent.choice import compiled_cell, is_stock_layer
@@ -75,9 +76,7 @@ def gumbel_sender(sender: Any, x: Any, aux_input: Aux = None) -> Tensor:
         with torch.no_grad():
             symbols, _ = path.sample(item, table, Speech(sender.max_len, 1.0, None))
         one_hot = as_one_hot(symbols, vocab_size, item)
-    end = item.new_zeros(len(item), 1, vocab_size)
-    end[:, :, END] = 1
-    return torch.cat([one_hot.transpose(0, 1), end], 1)
+    return with_end_symbol(one_hot.transpose(0, 1))
 
 
 def reinforce_sender(sender: Any, x: Any, aux_input: Aux = None) -> tuple[Tensor, ...]:
@@ -85,7 +84,7 @@ def reinforce_sender(sender: Any, x: Any, aux_input: Aux = None) -> tuple[Tensor
     item, table, path = _speaker(sender, x, aux_input)
     noise = _sampling_noise((sender.max_len, len(item), len(table.outputs)), item) if sender.training else None
     symbols, logits = path.sample(item, table, Speech(sender.max_len, 1.0, noise))
-    log_probs, entropies = chosen_and_entropies(logits.log_softmax(-1), symbols)
+    log_probs, entropies = quick_scores(logits, symbols)
     return tuple(F.pad(part.T, (0, 1)) for part in (symbols, log_probs, entropies))
 
 

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
-from egg_icc.agents.channel import gumbel_noise
+from egg_icc.agents.channel import chosen_and_entropies, gumbel_noise
 from egg_icc.agents.embeddings import SymbolTable
+from egg_icc.agents.kernels.choice import quick_scores
 from egg_icc.agents.network import Speech
 from egg_icc.agents.recurrent.choice import compiled_cell
 from egg_icc.agents.recurrent.pruning import prefix_tree, rows_with_gradient
@@ -157,6 +158,21 @@ def test_wide_networks_whose_products_are_a_librarys(kind, onednn, monkeypatch):
     check_listening_to_the_end(Parts(kind, *WIDE))
 
 
+@pytest.mark.parametrize("vocab_size", [2, 21, 100])
+@pytest.mark.parametrize("spread", [0.1, 30])
+def test_the_scores_of_sampled_symbols_where_one_is_ruled_out(vocab_size, spread):
+    logits = torch.randn(3, 5, vocab_size + 1) * spread - 100
+    logits[..., -1] = -torch.inf
+    symbols = torch.randint(vocab_size, (3, 5))
+    probe = torch.randn(2, 3, 5)
+    found = []
+    for score, inputs in ((quick_scores, logits), (chosen_and_entropies, logits[..., :-1].double())):
+        scores = torch.stack(score(inputs.requires_grad_(), symbols)).float()
+        found.append([scores, torch.autograd.grad(scores, inputs, probe)[0].float()])
+    found[1][1] = F.pad(found[1][1], (0, 1))
+    torch.testing.assert_close(*found)
+
+
 def test_small_states_keep_their_relative_precision():
     cell = nn.RNNCell(1, 1)
     for parameter, value in zip(cell.parameters(), [1, 0, 0, 0], strict=True):
@@ -171,7 +187,7 @@ def test_messages_share_the_rows_of_their_prefixes_and_need_none_after_their_end
     symbols = np.array([[1, 2, 3], [1, 2, 4], [1, 9, 9], [2, 2, 3]] * 50).T
     steps, ends = prefix_tree(symbols, np.array([3, 3, 1, 2] * 50))
     assert [len(step.parents) for step in steps] == [16, 16, 16] and ends.tolist() == [32, 33, 0, 17] * 50
-    gradient = np.zeros((4, 100, 2))
+    gradient = np.zeros((4, 100, 2), np.float32)
     gradient[1, :20] = gradient[2, 50] = 1
     rows = rows_with_gradient(gradient)
     assert [len(step) for step in rows] == [100, 32, 16] and {*range(20), 50} <= {*rows[1]} and 50 in rows[2]

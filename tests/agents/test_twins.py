@@ -14,6 +14,9 @@ NETWORKS = {
     "transformer": {"n_heads": 2},
     "one-head": {"n_heads": 1},
     "deep": {"n_layers": 2},
+    "narrow-rnn": {"arch": "rnn", "embed_dim": 3},
+    "relaxed-rnn": {"arch": "rnn", "straight_through": False},
+    "narrow-relaxed": {"embed_dim": 3, "straight_through": False},
 }
 every_network = pytest.mark.parametrize("network", NETWORKS)
 every_sharing = pytest.mark.parametrize("sharing", ["none", "embeddings", "all"])

@@ -4,8 +4,9 @@ The matrix products are made beforehand. `inputs` and `recurrent` are `[rows, ga
 the last state add to the gates. Row `i` of a step continues row `parents[i]` of the step before, and takes row
 `tokens[i]` of the inputs. Its `records[i]` keep what the next step and the gradient need, besides its state.
 
-Going back, only the given `rows` take part, and the gradients have one row for each of those. `d_carry` is the gradient
-that passes between steps without a product: it comes in from the next step, and goes out to the last.
+Going back, only the given `rows` take part, and the gradients have one row for each of those. A state's gradient has
+two parts: `d_outputs` from outside, and `d_states` from the next step's gates. `d_carry` is what passes between steps
+without a product: it comes in from the next step, and goes out to the one before.
 """
 
 from egg_icc.agents.kernels.algebra import sigmoid, tanh
@@ -48,6 +49,7 @@ def lstm_backward(
     last_states: Array,
     last_records: Array,
     records: Array,
+    d_outputs: Array,
     d_states: Array,
     d_carry: Array,
     d_inputs: Array,
@@ -63,7 +65,7 @@ def lstm_backward(
             proposal = load(record[2], unit)
             read = load(record[3], unit)
             squashed = tanh(load(record[4], unit))
-            d_state = load(d_states[i], unit)
+            d_state = load(d_outputs[i], unit) + load(d_states[i], unit)
             d_cell = load(d_carry[i], unit) + d_state * read * (1 - squashed * squashed)
             store(d_inputs[i, 0], unit, d_cell * proposal * write * (1 - write))
             store(d_inputs[i, 1], unit, d_cell * load(last_cell, unit) * keep * (1 - keep))
@@ -106,6 +108,7 @@ def gru_backward(
     last_states: Array,
     last_records: Array,
     records: Array,
+    d_outputs: Array,
     d_states: Array,
     d_carry: Array,
     d_inputs: Array,
@@ -118,7 +121,7 @@ def gru_backward(
             reset = load(record[0], unit)
             keep = load(record[1], unit)
             proposal = load(record[2], unit)
-            d_state = load(d_states[i], unit) + load(d_carry[i], unit)
+            d_state = load(d_outputs[i], unit) + load(d_states[i], unit) + load(d_carry[i], unit)
             d_proposal = d_state * (1 - keep) * (1 - proposal * proposal)
             d_reset = d_proposal * load(record[3], unit) * reset * (1 - reset)
             d_keep = d_state * (load(last_state, unit) - proposal) * keep * (1 - keep)
@@ -154,6 +157,7 @@ def rnn_backward(
     last_states: Array,
     last_records: Array,
     records: Array,
+    d_outputs: Array,
     d_states: Array,
     d_carry: Array,
     d_inputs: Array,
@@ -162,4 +166,6 @@ def rnn_backward(
     """`d_recurrent` is the same array as `d_inputs`, and nothing is carried."""
     for i, row in enumerate(rows):
         for unit in range(0, d_states.shape[1], WIDTH):
-            store(d_inputs[i, 0], unit, load(d_states[i], unit) * load(records[row, 0], unit))
+            store(
+                d_inputs[i, 0], unit, (load(d_outputs[i], unit) + load(d_states[i], unit)) * load(records[row, 0], unit)
+            )

@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from egg_icc.agents.calling import Aux
-from egg_icc.agents.channel import Heard
+from egg_icc.agents.channel import Heard, chosen_and_entropies
 from egg_icc.agents.embeddings import Embeddings, LinearItems, RoleEmbeddings, SymbolTable
 from egg_icc.agents.gru import GRU
 from egg_icc.agents.kernels.suitable import is_plain, suit
@@ -45,6 +45,9 @@ class NetworkKernels(Path):
 
     def sample(self, item: Tensor, table: SymbolTable, speech: Speech) -> tuple[Tensor, Tensor]:
         return self._path(table, speech.length, item, speech).sample(item, table, speech)
+
+    def score(self, logits: Tensor, symbols: Tensor) -> tuple[Tensor, Tensor]:
+        return quick_scores(logits, symbols)
 
     def logits(self, item: Tensor, table: SymbolTable, symbols: Tensor, logit_factor: float) -> Tensor:
         return self._path(table, len(symbols), item).logits(item, table, symbols, logit_factor)
@@ -83,6 +86,11 @@ class ItemKernels:
     def point(self, encoded: Tensor, candidates: Any, aux_input: Aux, scale: float) -> Tensor:
         scores = compiled_items(self.embeddings, candidates, scale, encoded)
         return self.embeddings.point(encoded, candidates, aux_input, scale) if scores is None else scores
+
+
+def quick_scores(logits: Tensor, symbols: Tensor) -> tuple[Tensor, Tensor]:
+    """`chosen_and_entropies` of symbols that were drawn from these logits, on kernels where they apply."""
+    return _module("scoring").Score.apply(logits, symbols) if suit(logits) else chosen_and_entropies(logits, symbols)
 
 
 def _compiled_transformer(

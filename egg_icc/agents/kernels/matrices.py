@@ -1,6 +1,17 @@
 """Operations on matrices for which a call to a library would cost more than the work."""
 
-from egg_icc.agents.kernels.lanes import WIDTH, Array, floats, inlined, load, load_whole, registers, store
+from egg_icc.agents.kernels.lanes import (
+    WIDTH,
+    Array,
+    floats,
+    inlined,
+    load,
+    load_whole,
+    not_zero,
+    registers,
+    store,
+    transpose,
+)
 
 _ROWS = 4
 _VECTORS = WIDTH // _ROWS  # so that a block's sums fill half of the CPU's vector registers
@@ -47,6 +58,30 @@ def multiply(out: Array, x: Array, matrix: Array, bias: Array) -> None:
 def multiply_transposed(out: Array, x: Array, matrix: Array, bias: Array) -> None:
     """`out = x.T @ matrix + bias`"""
     _multiply(out, x.T, matrix, bias)
+
+
+def copy_transposed(out: Array, x: Array) -> None:
+    """`out = x.T`"""
+    square = registers()
+    for first_column in range(0, x.shape[1], WIDTH):
+        for first_row in range(0, len(x), WIDTH):
+            for i in range(WIDTH):
+                square[i] = load(x[min(first_row + i, len(x) - 1)], first_column)
+            transpose(square)
+            for i in range(min(WIDTH, len(out) - first_column)):
+                store(out[first_column + i], first_row, square[i])
+
+
+def count_steps(counts: Array, x: Array) -> None:
+    """For `x` `[L, B, n]`: each column's number of steps, up to the last that is not all 0. It is at least 1."""
+    for column in range(len(counts)):
+        step = len(x)
+        found = 0
+        while step > 1 and not found:
+            for first in range(0, x.shape[2], WIDTH):
+                found |= not_zero(load(x[step - 1, column], first))
+            step -= found == 0
+        counts[column] = step
 
 
 def add_at(out: Array, places: Array, x: Array) -> None:

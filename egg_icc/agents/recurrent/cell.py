@@ -71,11 +71,11 @@ class CompiledCell(Path):
         length, batch = shares.shape[:2] if symbols is None else symbols.shape
         if len(first_states) not in (1, batch):
             raise ValueError(f"expected {len(first_states)} messages, one for each item, but got {batch}")
-        mixtures = None if shares is None else to_array(shares)
-        own_rows = np.arange(batch)
+        mixtures = None if shares is None else to_array(shares.detach())
         steps = [
             Step(
-                own_rows if number else own_rows % len(first_states),
+                batch,
+                None if number or len(first_states) == batch else np.zeros(batch, np.int64),
                 None if symbols is None else symbols[number],
                 None if mixtures is None else mixtures[number],
             )

@@ -8,7 +8,7 @@ import numpy as np
 
 from egg_icc.agents.kernels import matrices
 from egg_icc.agents.kernels.compiling import run
-from egg_icc.agents.recurrent.products import Affine, OuterSum, product, zeros
+from egg_icc.agents.recurrent.products import Affine, OuterSum, add_to_rows, outer_product, transposed, zeros
 
 
 class Inputs:
@@ -19,7 +19,9 @@ class Inputs:
     last rows, such as the start symbol's.
     """
 
-    def __init__(self, embeddings: np.ndarray, weight: np.ndarray, bias: np.ndarray, n_rows: int, n_shares: int):
+    def __init__(
+        self, embeddings: np.ndarray, weight: np.ndarray, bias: np.ndarray, n_rows: int, n_shares: int
+    ) -> None:
         """`n_rows` symbols will come in all, with `n_shares` shares each, or with none."""
         self.embeddings = embeddings
         self.weight = weight
@@ -29,7 +31,7 @@ class Inputs:
         cost_each_step = n_rows * weight.size + n_rows * n_shares * width
         self.is_projected = cost_beforehand <= cost_each_step
         if self.is_projected:
-            self.table = product(weight, embeddings.T).T.copy()
+            self.table = transposed(Affine(embeddings.T)(weight))  # that spares transposing the larger of the two
             self._biased_table = self.table + bias
             self._mix = Affine(self.table[:n_shares], bias)
         else:
@@ -65,22 +67,26 @@ class InputGradients:
 
     def add(self, symbols: np.ndarray | None, shares: np.ndarray | None, d_gates: np.ndarray) -> np.ndarray | None:
         """Take one step's gradient `[rows, G]`. If the step has shares, return theirs."""
-        run(matrices.add_sum, self._d_bias, d_gates)
+        if symbols is None or not self._inputs.is_projected:  # else the table's gradient holds this sum
+            run(matrices.add_sum, self._d_bias, d_gates)
         d_rows = d_gates
         if not self._inputs.is_projected:
             self._d_weight.add(d_gates, self._inputs.from_table(symbols, shares))
             d_rows = self._through_weight(d_gates)
         if symbols is not None:
-            run(matrices.add_at, self._d_table, symbols, d_rows)
+            add_to_rows(self._d_table, symbols, d_rows)
         elif shares is not None:
             self._d_mixed_table.add(shares, d_rows)
         return None if shares is None else self._through_table(d_rows)
 
-    def totals(self) -> tuple[np.ndarray | None, ...]:
+    def totals(self) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
         """Those of the embeddings, the weight and the bias."""
+        if self._inputs.is_projected:
+            run(matrices.add_sum, self._d_bias, self._d_table)
         d_mixed_table = self._d_mixed_table.total()
         if d_mixed_table is not None:
             self._d_table[: len(d_mixed_table)] += d_mixed_table
         if not self._inputs.is_projected:
             return self._d_table, self._d_weight.total(), self._d_bias
-        return self._through_weight(self._d_table), product(self._d_table.T, self._inputs.embeddings), self._d_bias
+        d_weight = outer_product(self._d_table, self._inputs.embeddings)
+        return self._through_weight(self._d_table), d_weight, self._d_bias

@@ -12,10 +12,12 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from egg_icc.agents.channel import as_one_hot
+from egg_icc.agents.kernels import choosing
+from egg_icc.agents.kernels.compiling import run
 from egg_icc.agents.recurrent.inputs import Inputs
-from egg_icc.agents.recurrent.products import Affine, empty, product
+from egg_icc.agents.recurrent.products import Affine, add_to_rows, column_sums, empty, outer_product, zeros
 from egg_icc.agents.recurrent.pruning import rows_with_gradient
-from egg_icc.agents.recurrent.steps import Backward, Forward, Gates, Step, Tape, select
+from egg_icc.agents.recurrent.steps import Backward, Forward, Gates, Step, Tape, by_step, select
 
 
 class Hearing(NamedTuple):
@@ -33,31 +35,31 @@ class Hear(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, plan: Hearing, shares: Tensor | None, *weights: Tensor) -> Tensor:
-        sizes = [len(step.parents) for step in plan.steps]
-        forward, tape = _begin(ctx, plan, sizes, 0 if shares is None else shares.shape[2], weights)
+        ctx.is_tree = plan.is_tree
+        n_shares = 0 if shares is None else shares.shape[2]
+        forward, tape = _begin(ctx, plan, plan.steps, n_shares, weights)
         for number, step in enumerate(plan.steps):
             forward.take(number, step)
         states = torch.from_numpy(tape.all_states)
-        ctx.save_for_backward(states, torch.from_numpy(tape.all_records), *weights, shares)
+        ctx.save_for_backward(states, torch.from_numpy(tape.all_records), shares, *weights)
         return states
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, d_output: Tensor) -> tuple[Tensor | None, ...]:
-        steps = ctx.plan.steps
         d_states = to_array(d_output)
-        if ctx.plan.is_tree:
-            rows = [np.arange(size) for size in ctx.sizes]
-            d_steps: Any = np.split(d_states, np.cumsum(ctx.sizes[:-1]))
+        if ctx.is_tree:
+            rows = [np.arange(step.size) for step in ctx.steps]
+            d_steps: Any = by_step(d_states, ctx.steps)
         else:
-            d_steps = d_states.reshape(len(steps), ctx.sizes[0], -1)
+            d_steps = d_states.reshape(len(ctx.steps), -1, d_states.shape[1])
             rows = rows_with_gradient(d_steps)
-        backward, _, (shares,) = _begin_backward(ctx, rows)
-        d_shares = None if shares is None else np.zeros_like(shares)
+        backward, _ = _begin_backward(ctx, rows)
+        d_shares = zeros(*d_steps.shape[:2], ctx.inputs.n_shares) if ctx.needs_input_grad[1] else None
         for number in reversed(range(len(rows))):
-            d_step = backward.take(number, steps[number], select(d_steps[number], rows[number]))
+            d_step = backward.take(number, ctx.steps[number], select(d_steps[number], rows[number]))
             if d_shares is not None:
-                d_shares[number, rows[number]] = d_step
+                add_to_rows(d_shares[number], rows[number], d_step)
         return None, *_to_tensors(d_shares, *backward.totals())
 
 
@@ -78,99 +80,96 @@ class Speak(torch.autograd.Function):
     def forward(
         ctx: Any, plan: Speaking, temperature: Any, output_weight: Tensor, output_bias: Tensor | None, *weights: Tensor
     ) -> tuple[Tensor, Tensor]:
-        batch = len(weights[0])
+        shape = (plan.length, len(weights[0]))
         vocab_size = len(output_weight)
-        n_shares = 0 if plan.output == "logits" else vocab_size
-        forward, tape = _begin(ctx, plan, [batch] * plan.length, n_shares, weights)
-        to_logits = Affine(to_array(output_weight).T, None if output_bias is None else to_array(output_bias))
-        noise = None if plan.noise is None else to_array(plan.noise)
+        ctx.n_shares = 0 if plan.output == "logits" else vocab_size
         ctx.sharpness = 1 / float(temperature)
+        ctx.output_weight = to_array(output_weight)
+        ctx.shares = empty(*shape, ctx.n_shares)
+        symbols = np.empty(shape, np.int64)
+        logits = empty(*shape, vocab_size)
+        noise = zeros(*shape, 1) if plan.noise is None else to_array(plan.noise)
+        to_logits = Affine(ctx.output_weight.T, None if output_bias is None else to_array(output_bias))
 
-        symbols = np.empty((plan.length, batch), np.int64)
-        logits = empty(plan.length, batch, vocab_size)
-        shares = empty(plan.length, batch, n_shares)
-        for number in range(plan.length):
-            logits[number] = to_logits(forward.take(number, _own_step(plan, number, symbols, shares)))
-            noisy = logits[number] if noise is None else logits[number] + noise[number]
+        steps = _own_steps(plan, symbols, ctx.shares)
+        forward, tape = _begin(ctx, plan, steps, ctx.n_shares, weights)
+        for number, step in enumerate(steps):
+            step_logits = to_logits(forward.take(number, step))
+            noisy = step_logits + noise[number]
             noisy.argmax(1, out=symbols[number])
-            if n_shares:
-                logits[number] = noisy
-                torch.softmax(torch.from_numpy(noisy * ctx.sharpness), 1, out=torch.from_numpy(shares[number]))
+            if ctx.n_shares:
+                run(choosing.softmax, ctx.shares[number], noisy, symbols[number], ctx.sharpness)
+            logits[number] = noisy if ctx.n_shares else step_logits
 
-        said, scores, soft = _to_tensors(symbols, logits, shares)
-        assert said is not None and scores is not None and soft is not None
-        learns_temperature = ctx.needs_input_grad[1] and plan.output != "logits"
-        kept = _to_tensors(tape.all_states, tape.all_records)
-        ctx.save_for_backward(*kept, *weights, output_weight, said, soft, scores if learns_temperature else None)
-        ctx.plan = plan._replace(noise=None)
-        ctx.mark_non_differentiable(said)
+        said = torch.from_numpy(symbols.copy())
         if plan.output == "hard":
-            return said, as_one_hot(said, vocab_size, soft)
-        return said, scores if plan.output == "logits" else soft
+            output = as_one_hot(said, vocab_size, output_weight)
+        else:
+            output = torch.from_numpy(ctx.shares if ctx.n_shares else logits)
+        ctx.noisy_logits = logits if ctx.n_shares and ctx.needs_input_grad[1] else None
+        relaxed = output if plan.output == "relaxed" else None
+        ctx.save_for_backward(*_to_tensors(tape.all_states, tape.all_records), relaxed, output_weight, *weights)
+        ctx.mark_non_differentiable(said)
+        ctx.set_materialize_grads(False)
+        return said, output
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, _: Tensor, d_output: Tensor) -> tuple[Tensor | None, ...]:
-        # It becomes the gradient of the logits, from the last step to the first.
-        d_logits = d_output.clone(memory_format=torch.contiguous_format).numpy()
+    def backward(ctx: Any, _: None, d_output: Tensor | None) -> tuple[Tensor | None, ...]:
+        if d_output is None:
+            return (None,) * len(ctx.needs_input_grad)
+        d_logits = d_output.numpy().copy()  # it becomes that of the logits, from the last step to the first
         rows = rows_with_gradient(d_logits)
-        backward, tape, (output_weight, symbols, shares, noisy_logits) = _begin_backward(ctx, rows)
-        to_states = Affine(output_weight)
+        backward, tape = _begin_backward(ctx, rows)
+        to_states = Affine(ctx.output_weight)
         for number in reversed(range(len(rows))):
-            d_step = d_logits[number]
-            if ctx.plan.output != "logits":
-                d_step -= np.einsum("ij,ij->i", d_step, shares[number])[:, None]
-                d_step *= shares[number]
-                d_step *= ctx.sharpness
-            step = _own_step(ctx.plan, number, symbols, shares)
-            d_shares = backward.take(number, step, to_states(select(d_step, rows[number])))
+            if ctx.n_shares:
+                run(choosing.softmax_backward, d_logits[number], ctx.shares[number], ctx.sharpness)
+            d_shares = backward.take(number, ctx.steps[number], to_states(select(d_logits[number], rows[number])))
             if d_shares is not None:
-                d_logits[number - 1, rows[number]] += d_shares
+                add_to_rows(d_logits[number - 1], rows[number], d_shares)
 
         d_temperature = None
-        if noisy_logits is not None:
-            d_temperature = -ctx.sharpness * (d_logits * noisy_logits).sum(keepdims=True).reshape(())
-        d_logits = d_logits.reshape(-1, len(output_weight))
-        d_output_weight = product(d_logits.T, tape.all_states)
-        d_output_bias = np.einsum("ij->j", d_logits) if ctx.needs_input_grad[3] else None
+        if ctx.noisy_logits is not None:
+            d_temperature = np.asarray(-ctx.sharpness * (d_logits * ctx.noisy_logits).sum())
+        d_logits = d_logits.reshape(-1, d_logits.shape[2])
+        d_output_weight = outer_product(d_logits, tape.all_states)
+        d_output_bias = column_sums(d_logits) if ctx.needs_input_grad[3] else None
         return None, *_to_tensors(d_temperature, d_output_weight, d_output_bias, *backward.totals())
 
 
-def _own_step(plan: Speaking, number: int, symbols: np.ndarray, shares: np.ndarray) -> Step:
-    """A speaker hears the start symbol, and then what it has just said."""
+def _own_steps(plan: Speaking, symbols: np.ndarray, shares: np.ndarray) -> list[Step]:
+    """A speaker hears the start symbol, and then what it has just said. The arrays are filled as it speaks."""
     batch = symbols.shape[1]
-    parents = np.arange(batch)
-    if number == 0:
-        return Step(parents, np.full(batch, -1))
-    return Step(
-        parents,
-        None if plan.output == "relaxed" else symbols[number - 1],
-        None if plan.output == "logits" else shares[number - 1],
-    )
+    steps = [Step(batch, None, np.array([-1]).repeat(batch))]
+    for number in range(plan.length - 1):
+        heard = None if plan.output == "relaxed" else symbols[number]
+        steps.append(Step(batch, None, heard, None if plan.output == "logits" else shares[number]))
+    return steps
 
 
 def _begin(
-    ctx: Any, plan: Hearing | Speaking, sizes: list[int], n_shares: int, weights: Sequence[Tensor]
+    ctx: Any, plan: Hearing | Speaking, steps: list[Step], n_shares: int, weights: Sequence[Tensor]
 ) -> tuple[Forward, Tape]:
-    first_states, embeddings, input_weight, weight, input_bias, bias = map(to_array, weights)
-    ctx.plan = plan
-    ctx.sizes = sizes
-    ctx.inputs = Inputs(embeddings, input_weight, input_bias, sum(sizes), n_shares)
-    tape = Tape.blank(plan.gates, first_states, sizes, plan.for_gradient)
-    return Forward(plan.gates, ctx.inputs, weight, bias, tape), tape
+    ctx.first_states, embeddings, input_weight, ctx.weight, input_bias, bias = map(to_array, weights)
+    ctx.gates = plan.gates
+    ctx.steps = steps
+    tape = Tape.blank(plan.gates, ctx.first_states, steps, plan.for_gradient)
+    ctx.inputs = Inputs(embeddings, input_weight, input_bias, len(tape.all_states), n_shares)
+    return Forward(plan.gates, ctx.inputs, ctx.weight, bias, tape), tape
 
 
-def _begin_backward(ctx: Any, rows: list[np.ndarray]) -> tuple[Backward, Tape, list[Any]]:
-    """Also what was saved after the tape and the weights. The tape is among the saved, so that autograd frees it."""
-    saved: list[Any] = [None if x is None else to_array(x) for x in ctx.saved_tensors]
-    states, records, first_states, _, _, weight, _, _, *others = saved
-    tape = Tape(first_states, states, records, ctx.sizes)
-    return Backward(ctx.plan.gates, ctx.inputs, weight, tape, rows), tape, others
+def _begin_backward(ctx: Any, rows: list[np.ndarray]) -> tuple[Backward, Tape]:
+    """The tape is saved as tensors so that autograd frees it, and the rest so that it notices a change in place."""
+    states, records, *_ = ctx.saved_tensors
+    tape = Tape(ctx.first_states, to_array(states), to_array(records), ctx.steps)
+    return Backward(ctx.gates, ctx.inputs, ctx.weight, tape, rows), tape
 
 
 def to_array(x: Tensor) -> np.ndarray:
-    return x.detach().contiguous().numpy()
+    """For a tensor that takes no gradient, or within a function of autograd."""
+    return x.contiguous().numpy()
 
 
 def _to_tensors(*arrays: np.ndarray | None) -> list[Tensor | None]:
-    return [None if x is None else torch.from_numpy(np.asarray(x)) for x in arrays]
+    return [None if x is None else torch.from_numpy(x) for x in arrays]

@@ -1,16 +1,14 @@
 """Matrix products in float32, each by the quickest means for its size."""
 
-import math
-from functools import cached_property
-
 import numpy as np
 import torch
 
 from egg_icc.agents.kernels import matrices
 from egg_icc.agents.kernels.compiling import run
+from egg_icc.agents.kernels.lanes import WIDTH
 
-_SMALL = 4_000_000
-"""With fewer multiplications than this, a library's call and its threads cost more than they save."""
+_SMALL = 16_000_000
+"""With fewer multiplications than this, a library on one thread is slower than our kernel. More threads pay sooner."""
 _ROWS_AT_ONCE = 512
 """A sum over this many rows runs at full speed, and its rows still fit the CPU's cache."""
 _NO_BIAS = np.empty(0, np.float32)
@@ -19,46 +17,74 @@ _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cp
 
 
 def empty(*shape: int) -> np.ndarray:
-    """Floats that begin at a cache line. They are NumPy's, which asks for huge pages and so has few page faults."""
-    size = math.prod(shape)
-    memory = np.empty(size + 16, np.float32)
-    start = -memory.ctypes.data % 64 // 4
-    return memory[start : start + size].reshape(shape)
+    """NumPy asks for huge pages, so a large array has far fewer page faults than a tensor."""
+    return np.empty(shape, np.float32)
 
 
 def zeros(*shape: int) -> np.ndarray:
     return np.zeros(shape, np.float32)
 
 
+def _aligned(*shape: int) -> np.ndarray:
+    """Our kernel is quicker on a matrix that begins at a cache line. torch's memory does, but takes longer to get."""
+    if shape[-1] % WIDTH or shape[0] * shape[-1] < 10_000:
+        return empty(*shape)
+    return torch.empty(shape, dtype=torch.float32, device="cpu").numpy()
+
+
+def transposed(x: np.ndarray) -> np.ndarray:
+    """`x.T` as a contiguous copy."""
+    out = _aligned(x.shape[1], len(x))
+    run(matrices.copy_transposed, out, x)
+    return out
+
+
+def add_to_rows(out: np.ndarray, places: np.ndarray, x: np.ndarray | None) -> None:
+    """Add each row of `x` to the row of `out` that `places` names. Several may go to one."""
+    run(matrices.add_at, out, places, x)
+
+
+def column_sums(x: np.ndarray) -> np.ndarray:
+    sums = zeros(x.shape[1])
+    run(matrices.add_sum, sums, x)
+    return sums
+
+
+def is_small(n_rows: int, matrix_size: int) -> bool:
+    return n_rows * matrix_size * min(torch.get_num_threads(), 4) ** 2 < _SMALL
+
+
 class Affine:
-    """The function `x @ matrix + bias`, for a matrix that is used many times."""
+    """The function `x @ matrix + bias`, for a matrix that is used many times. It may be a transposed view."""
 
     def __init__(self, matrix: np.ndarray, bias: np.ndarray | None = None) -> None:
-        self.matrix = matrix
-        self.bias = bias
+        self._matrix = matrix
+        self._bias = _NO_BIAS if bias is None else bias
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        if len(x) * self.matrix.size < _SMALL:
-            out = np.empty((len(x), self.matrix.shape[1]), np.float32)
-            added = _NO_BIAS if self.bias is None else self.bias
-            if x.flags.c_contiguous:
-                run(matrices.multiply, out, x, self._by_rows, added)
-            else:
-                run(matrices.multiply_transposed, out, x.T, self._by_rows, added)
-            return out
-        weight = torch.from_numpy(self.matrix.T)
-        bias = None if self.bias is None else torch.from_numpy(self.bias)
+        if not is_small(len(x), self._matrix.size):
+            return self._by_torch(x)
+        if not self._matrix.flags.c_contiguous:
+            self._matrix = transposed(self._matrix.T)
+        out = empty(len(x), self._matrix.shape[1])
+        run(matrices.multiply, out, x, self._matrix, self._bias)
+        return out
+
+    def _by_torch(self, x: np.ndarray) -> np.ndarray:
+        weight = torch.from_numpy(self._matrix.T)
+        bias = torch.from_numpy(self._bias) if self._bias.size else None
         if _HAS_ONEDNN and torch.backends.mkldnn.enabled:
             return torch.ops.mkldnn._linear_pointwise.default(torch.from_numpy(x), weight, bias, "none", [], "").numpy()
         return torch.nn.functional.linear(torch.from_numpy(x), weight, bias).numpy()
 
-    @cached_property
-    def _by_rows(self) -> np.ndarray:
-        return self.matrix if self.matrix.flags.c_contiguous else torch.from_numpy(self.matrix).contiguous().numpy()
 
-
-def product(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return Affine(y)(x)
+def outer_product(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """`x.T @ y`"""
+    if not is_small(x.shape[1], y.size):
+        return Affine(y)(transposed(x))
+    out = empty(x.shape[1], y.shape[1])
+    run(matrices.multiply_transposed, out, x, y, _NO_BIAS)
+    return out
 
 
 class OuterSum:
@@ -84,13 +110,17 @@ class OuterSum:
         return self._sum
 
     def _multiply(self) -> None:
-        x = np.concatenate(self._xs)
-        y = np.concatenate(self._ys)
+        part = outer_product(_joined(self._xs), _joined(self._ys))
         self._xs.clear()
         self._ys.clear()
         self._n_rows = 0
-        part = product(x.T, y)
         if self._sum is None:
             self._sum = part
         else:
             self._sum += part
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    if len(parts) == 1:
+        return parts[0]
+    return np.concatenate(parts, out=_aligned(sum(map(len, parts)), parts[0].shape[1]))

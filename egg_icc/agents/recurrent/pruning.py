@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from egg_icc.agents.kernels import matrices
+from egg_icc.agents.kernels.compiling import run
 from egg_icc.agents.recurrent.steps import ROW_MULTIPLE, Step
 
 
@@ -27,7 +29,7 @@ def prefix_tree(symbols: np.ndarray, lengths: np.ndarray) -> tuple[list[Step], n
     step, message = is_new.nonzero()
     parents[step, rows[step, message]] = np.where(step > 0, rows[step - 1, message], 0)
     heard[step, rows[step, message]] = symbols[step, message]
-    steps = [Step(parents[number, :size], heard[number, :size]) for number, size in enumerate(sizes)]
+    steps = [Step(size, parents[t, :size], heard[t, :size]) for t, size in enumerate(sizes.tolist())]
 
     last_step = lengths - 1
     starts = sizes.cumsum() - sizes
@@ -35,17 +37,18 @@ def prefix_tree(symbols: np.ndarray, lengths: np.ndarray) -> tuple[list[Step], n
 
 
 def rows_with_gradient(d_outputs: np.ndarray) -> list[np.ndarray]:
-    """For each step, the messages that get a gradient `[L, B, ...]` then or later. Steps with none are left off.
+    """For each step, the messages that get a gradient `[L, B, n]` then or later. Steps with none are left off.
 
     A loss that ignores what follows the end symbol so costs nothing there, and the result is the same.
     """
     length, batch = d_outputs.shape[:2]
-    if d_outputs[-1].any(1).all():
+    n_steps = np.empty(batch, np.int64)
+    run(matrices.count_steps, n_steps, d_outputs)
+    if n_steps.min() == length:
         return [np.arange(batch)] * length
-    takes_part = np.logical_or.accumulate(d_outputs[::-1].any(2))[::-1]
-    takes_part[0] = True
-    longest_first = np.argsort(-takes_part.sum(0), kind="stable")
-    return [np.sort(longest_first[:size]) for size in _rounded_up(takes_part.sum(1), batch) if size]
+    longest_first = (-n_steps).argsort(kind="stable")
+    sizes = (np.arange(n_steps.max())[:, None] < n_steps).sum(1)
+    return [np.sort(longest_first[:size]) for size in _rounded_up(sizes, batch)]
 
 
 def _rounded_up(sizes: np.ndarray, batch: int) -> np.ndarray:

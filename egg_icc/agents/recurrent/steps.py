@@ -5,7 +5,6 @@ alike can so share a row, and a message that has ended needs none.
 """
 
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from egg_icc.agents.kernels import cells, matrices
 from egg_icc.agents.kernels.compiling import Kernel, run
 from egg_icc.agents.recurrent.inputs import InputGradients, Inputs
-from egg_icc.agents.recurrent.products import Affine, OuterSum, empty, zeros
+from egg_icc.agents.recurrent.products import Affine, OuterSum, add_to_rows, empty, zeros
 
 ROW_MULTIPLE = 16
 """A step has a multiple of this many rows, or the whole batch, since oneDNN compiles a product for each size."""
@@ -26,13 +25,13 @@ class Gates(NamedTuple):
     backward: Kernel
     n_gates: int
     n_records: int
-    carries_state: bool = False
-    """Whether the last state enters the next directly, as a GRU's does, and not only through the gates."""
+    is_gru: bool = False
+    """A GRU's last state also enters the next one directly, and its gates do not just add it to the inputs."""
 
 
 GATES = {
     "lstm": Gates(cells.lstm_forward, cells.lstm_backward, n_gates=4, n_records=5),
-    "gru": Gates(cells.gru_forward, cells.gru_backward, n_gates=3, n_records=4, carries_state=True),
+    "gru": Gates(cells.gru_forward, cells.gru_backward, n_gates=3, n_records=4, is_gru=True),
     "rnn": Gates(cells.rnn_forward, cells.rnn_backward, n_gates=1, n_records=1),
 }
 
@@ -40,7 +39,9 @@ GATES = {
 class Step(NamedTuple):
     """What the rows of one step hear, as `inputs.py` describes it, and which rows they continue."""
 
-    parents: np.ndarray
+    size: int
+    parents: np.ndarray | None
+    """None if each row continues the one of its own number."""
     symbols: np.ndarray | None
     shares: np.ndarray | None = None
 
@@ -48,22 +49,26 @@ class Step(NamedTuple):
 class Tape:
     """The `states` and `records` of each step. Before the first step's come the first states, with records of 0."""
 
-    def __init__(self, first_states: np.ndarray, states: np.ndarray, records: np.ndarray, sizes: Sequence[int]) -> None:
+    def __init__(
+        self, first_states: np.ndarray, states: np.ndarray, records: np.ndarray, steps: Sequence[Step]
+    ) -> None:
         """`states` and `records` have all steps end to end. If the records are fewer, steps take turns with them."""
         self.all_states = states
         self.all_records = records
-        self.states = [first_states]
+        self.states = [first_states, *by_step(states, steps)]
         self.records = [zeros(len(first_states), *records.shape[1:])]
-        for step, (size, end) in enumerate(zip(sizes, accumulate(sizes), strict=True)):
-            self.states.append(states[end - size : end])
-            start = end - size if len(records) == len(states) else step % 2 * len(records) // 2
-            self.records.append(records[start : start + size])
+        if len(records) == len(states):
+            self.records += by_step(records, steps)
+        else:
+            halves = np.split(records, 2)
+            self.records += [halves[number % 2][: step.size] for number, step in enumerate(steps)]
 
     @classmethod
-    def blank(cls, gates: Gates, first_states: np.ndarray, sizes: Sequence[int], for_gradient: bool) -> "Tape":
+    def blank(cls, gates: Gates, first_states: np.ndarray, steps: Sequence[Step], for_gradient: bool) -> "Tape":
+        sizes = [step.size for step in steps]
         hidden = first_states.shape[1]
         n_records = sum(sizes) if for_gradient else min(sum(sizes), 2 * max(sizes))
-        return cls(first_states, empty(sum(sizes), hidden), empty(n_records, gates.n_records, hidden), sizes)
+        return cls(first_states, empty(sum(sizes), hidden), empty(n_records, gates.n_records, hidden), steps)
 
 
 class Forward:
@@ -87,7 +92,7 @@ class Forward:
             inputs.reshape(self._by_gate),
             tokens,
             recurrent.reshape(self._by_gate),
-            step.parents,
+            step.parents if step.parents is not None else np.arange(step.size),
             states[number],
             records[number],
             states[number + 1],
@@ -111,24 +116,24 @@ class Backward:
         self._d_weight = OuterSum()
         self._d_bias = zeros(len(weight))
         self._d_states = zeros(len(rows[-1]), weight.shape[1])
-        self._d_carry = np.zeros_like(self._d_states)
+        self._d_carry = zeros(len(rows[-1]), weight.shape[1])
 
-    def take(self, number: int, step: Step, d_states: np.ndarray) -> np.ndarray | None:
+    def take(self, number: int, step: Step, d_outputs: np.ndarray) -> np.ndarray | None:
         """Take a step back, given the gradient that its rows' states get from outside. Return that of its shares."""
         states = self._tape.states
         records = self._tape.records
         rows = self._rows[number + 1]
         last_rows = self._rows[number]
-        self._d_states += d_states
-        d_inputs = np.empty((len(rows), self._gates.n_gates, d_states.shape[1]), np.float32)
-        d_recurrent = np.empty_like(d_inputs) if self._gates.carries_state else d_inputs
+        d_inputs = empty(len(rows), self._gates.n_gates, d_outputs.shape[1])
+        d_recurrent = empty(*d_inputs.shape) if self._gates.is_gru else d_inputs
         run(
             self._gates.backward,
             rows,
-            step.parents,
+            step.parents if step.parents is not None else np.arange(step.size),
             states[number],
             records[number],
             records[number + 1],
+            d_outputs,
             self._d_states,
             self._d_carry,
             d_inputs,
@@ -136,14 +141,14 @@ class Backward:
         )
 
         d_recurrent = d_recurrent.reshape(len(rows), -1)
-        parents = select(step.parents, rows)
-        if len(parents) != len(last_rows) or (parents != last_rows).any():
-            places = last_rows.searchsorted(parents)
+        if step.parents is not None or len(rows) != len(last_rows):
+            places = last_rows.searchsorted(rows if step.parents is None else select(step.parents, rows))
             d_recurrent = _sum_at(places, d_recurrent, len(last_rows))
             self._d_carry = _sum_at(places, self._d_carry, len(last_rows))
         self._d_states = self._through_weight(d_recurrent)
         self._d_weight.add(d_recurrent, select(states[number], last_rows))
-        run(matrices.add_sum, self._d_bias, d_recurrent)
+        if self._gates.is_gru:
+            run(matrices.add_sum, self._d_bias, d_recurrent)
 
         symbols = None if step.symbols is None else select(step.symbols, rows)
         shares = None if step.shares is None else select(step.shares, rows)
@@ -151,9 +156,20 @@ class Backward:
 
     def totals(self) -> tuple[np.ndarray | None, ...]:
         """The gradients of the first states, the embeddings, and the cell's four weights in torch's order."""
-        d_first_states = self._d_states + self._d_carry if self._gates.carries_state else self._d_states
         d_embeddings, d_input_weight, d_input_bias = self._d_inputs.totals()
-        return d_first_states, d_embeddings, d_input_weight, self._d_weight.total(), d_input_bias, self._d_bias
+        d_first_states = self._d_states + self._d_carry if self._gates.is_gru else self._d_states
+        d_bias = self._d_bias if self._gates.is_gru else d_input_bias.copy()
+        return d_first_states, d_embeddings, d_input_weight, self._d_weight.total(), d_input_bias, d_bias
+
+
+def by_step(x: np.ndarray, steps: Sequence[Step]) -> list[np.ndarray]:
+    """Each step's part of rows that lie end to end."""
+    parts = []
+    start = 0
+    for step in steps:
+        parts.append(x[start : start + step.size])
+        start += step.size
+    return parts
 
 
 def select(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -163,5 +179,5 @@ def select(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 def _sum_at(places: np.ndarray, x: np.ndarray, n_rows: int) -> np.ndarray:
     sums = zeros(n_rows, x.shape[1])
-    run(matrices.add_at, sums, places, x)
+    add_to_rows(sums, places, x)
     return sums
