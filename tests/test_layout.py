@@ -112,7 +112,10 @@ def test_nothing_outside_the_games_names_one_or_assumes_its_measures():
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.Constant) and node.value in keys
     }
-    assert found == {("callbacks/patience.py", "acc")}  # the default of a public argument
+    assert found == {
+        ("callbacks/patience.py", "acc"),
+        ("plots.py", "acc"),
+    }  # defaults of public arguments, for any game
 
 
 def test_no_config_inherits_from_one_class_in_two_ways():

@@ -9,7 +9,7 @@ from torch import nn
 from egg_icc.agents import DualRoleAgent
 from egg_icc.callbacks.schedules import Annealing, Exploration
 from egg_icc.data.splits import Splits
-from egg_icc.engine import Callback
+from egg_icc.engine import Callback, LoggingStrategy
 from egg_icc.play.signalling import SignallingGame
 from egg_icc.runs.agent_config import AgentConfig, ItemConfig
 from egg_icc.runs.checkpoint import final_weights, reading_checkpoint
@@ -60,6 +60,19 @@ def check_stored_size(run: Run, n_agents: int, vocab_size: int) -> None:
 
 def noise_generator(config: AgentConfig) -> torch.Generator:
     return torch.Generator(choose_device(config)).manual_seed(Stream.NOISE.seed(config.random_seed))
+
+
+def signalling_arguments(config: Any, generator: torch.Generator | None) -> dict[str, Any]:
+    """What every `SignallingGame` takes from an `AgentConfig` that has the `MessageSettings`."""
+    return {
+        "self_play": config.self_play,
+        "imitation": config.imitation,
+        "noise": config.noise,
+        "length_cost": config.length_cost,
+        "entropy_bonus": config.entropy_bonus,
+        "generator": generator,
+        "train_logging_strategy": LoggingStrategy.minimal(),
+    }
 
 
 def trained_parameters(game: SignallingGame) -> list[nn.Parameter]:

@@ -83,6 +83,8 @@ class Game(Generic[AnyConfig]):
     watched: str | None = None
     """The validation `aux` whose rise --patience and --scheduler plateau wait for. By default, the loss's fall."""
     search: SearchPlan | None = None
+    reads_tables = False
+    """Whether its `page` also takes a table of recorded games that no run wrote."""
 
     def set_up(self, config: AnyConfig) -> "Setup":
         """Build the game and its data. An `InputError` from here stops the run before it writes anything."""

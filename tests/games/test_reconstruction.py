@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from egg_icc import InputError, load_run
+from egg_icc import DualRoleAgent, InputError, load_run
 from egg_icc.games.reconstruction import Reconstruction
 from egg_icc.games.reconstruction.config import ReconstructionConfig
 from egg_icc.games.reconstruction.game import ReconstructionGame
@@ -35,6 +35,12 @@ def test_only_consistent_agents_name_new_items_in_swapped_roles(tmp_path):
     assert shared["trained"]["attributes"]["mean"] > 0.65 and shared["swapped"]["attributes"]["mean"] > 0.55
     assert shared["trained"]["mean"] > 0.25
     assert shared["guessing"]["mean"] == 0 and shared["guessing"]["attributes"]["mean"] < 0.25
+
+
+@pytest.mark.parametrize("arch", ["transformer", "rnn", "gru", "slots"])
+def test_one_symbol_gets_the_logit_scale_that_it_has_in_python(arch):
+    agent = DualRoleAgent(4, max_len=1, arch=arch, attributes=[4])
+    assert ReconstructionConfig(max_len=1, arch=arch).resolved().logit_scale == agent.logit_scale
 
 
 def test_a_run_that_learnt_nothing_says_so(tmp_path):

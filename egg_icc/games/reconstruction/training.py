@@ -6,7 +6,6 @@ from torch import Tensor
 from egg_icc.data.frequencies import as_shares
 from egg_icc.data.items import Items
 from egg_icc.data.splits import Splits
-from egg_icc.engine import LoggingStrategy
 from egg_icc.errors import InputError
 from egg_icc.games.reconstruction.config import ReconstructionConfig
 from egg_icc.games.reconstruction.game import ReconstructionGame
@@ -17,6 +16,7 @@ from egg_icc.runs.agents import (
     check_stored_size,
     language_logs,
     noise_generator,
+    signalling_arguments,
     trained_parameters,
 )
 from egg_icc.runs.item_figures import item_figures
@@ -71,13 +71,7 @@ def _new_game(config: ReconstructionConfig, items: Splits, generator: torch.Gene
         impatient=config.impatient,
         lazy_cost=config.lazy_cost if config.lazy else 0.0,
         mean_target=_mean_target(items) if config.balanced else None,
-        self_play=config.self_play,
-        imitation=config.imitation,
-        noise=config.noise,
-        length_cost=config.length_cost,
-        entropy_bonus=config.entropy_bonus,
-        generator=generator,
-        train_logging_strategy=LoggingStrategy.minimal(),
+        **signalling_arguments(config, generator),
     )
 
 

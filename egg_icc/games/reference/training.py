@@ -14,7 +14,7 @@ from egg_icc.callbacks.generations import IteratedLearning, ResetAgents
 from egg_icc.data.loaders import TakingTurns
 from egg_icc.data.rounds import Batch
 from egg_icc.data.splits import Splits
-from egg_icc.engine import Callback, LoggingStrategy
+from egg_icc.engine import Callback
 from egg_icc.games.reference.config import GRAPHS, Config
 from egg_icc.games.reference.diagnosis import Diagnosis, diagnose
 from egg_icc.games.reference.game import ReferenceGame
@@ -28,6 +28,7 @@ from egg_icc.runs.agents import (
     check_stored_size,
     language_logs,
     noise_generator,
+    signalling_arguments,
     trained_parameters,
 )
 from egg_icc.runs.config import CHECKPOINT
@@ -149,14 +150,8 @@ def _new_game(
         agents,
         pairs=links,
         pairs_per_step=config.pairs,
-        self_play=config.self_play,
-        imitation=config.imitation,
         in_batch=config.in_batch == "on",
-        noise=config.noise,
-        length_cost=config.length_cost,
-        entropy_bonus=config.entropy_bonus,
-        generator=generator,
-        train_logging_strategy=LoggingStrategy.minimal(),
+        **signalling_arguments(config, generator),
     )
 
 

@@ -22,6 +22,7 @@ class Repeated(Game[RepeatedConfig]):
         "last repetition": Measure("accuracy_last"),
         "forgetting": Measure("forgetting"),
     }
+    reads_tables = True
 
     def check(self, config: RepeatedConfig) -> tuple[str | None, Sequence[str]]:
         from egg_icc.games.repeated.runs import check

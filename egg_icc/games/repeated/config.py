@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any, Literal
 
-from egg_icc.adaptation.settings import AdapterSettings
+from egg_icc.adaptation.settings import SPEAKER, AdapterSettings
 from egg_icc.errors import InputError
 from egg_icc.flags import Need, flag, flags_of
 from egg_icc.runs.config import GameConfig, running
@@ -17,7 +17,6 @@ TRIALS = "trials.csv"
 PLAYERS = "players.json"
 
 _HUMAN = Need("--partner human", lambda config: config.partner == "human")
-_SPEAKER = Need("--role speaker", lambda config: config.role == "speaker")
 _NEW_GAMES = Need("new games, not a --replay", lambda config: config.replay is None)
 _SIMULATED_SPEAKER = Need(
     "a simulated speaker of captions",
@@ -60,7 +59,7 @@ class RepeatedConfig(AdapterSettings, GameConfig):
     private_words: float = _game(
         0.7, "share of a speaker's words that it made up", at_least=0, at_most=1, needs=_SIMULATED_SPEAKER
     )
-    always_adapt: bool = _game(False, "learn from failed trials too", needs=_SPEAKER)
+    always_adapt: bool = _game(False, "learn from failed trials too", needs=SPEAKER)
     random_seed: int = _game(0, "seeds the contexts, the partner and the updates", at_least=0, below=2**63)
 
     model: str | None = _model(
