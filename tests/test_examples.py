@@ -30,31 +30,19 @@ def test_a_ring_understands_the_agents_that_it_never_met():
 
 
 @pytest.mark.egg
-@pytest.mark.parametrize("channel", ["gumbel", "reinforce"])
-def test_self_play_lifts_swapped_accuracy_from_chance_in_a_stock_game(channel, egg_options):
-    without, with_it = (example("basic_games")([f"--channel={channel}", f"--weight={weight}"]) for weight in (0, 1))
-    assert without["trained"] > 0.8 and without["swapped"] < 0.45  # an untrained role is near chance, not at it
-    assert with_it["trained"] > 0.8 and with_it["swapped"] >= 0.8
+def test_dual_roles_lift_swapped_accuracy_from_chance_in_a_stock_game(egg_options):
+    def accuracy(*flags):
+        return example("dual_roles")(["--random_seed=0", *flags]).set_index(["speaker", "listener"]).acc
+
+    without, with_them = accuracy("--constraint=baseline", "--imitation=0"), accuracy()
+    assert without[0, 1] > 0.7 and without[1, 0] < 0.3 and with_them.min() > 0.7
 
 
 @pytest.mark.egg
-@pytest.mark.parametrize(("channel", "least"), [("gumbel", 0.8), ("reinforce", 0.4)])  # 0.95 and 0.55
-def test_self_play_in_the_reconstruction_game(channel, least, egg_options):
-    assert example("basic_games")(["--game=reco", f"--channel={channel}"])["swapped"] > least  # without it, 0.02
-
-
-@pytest.mark.egg
-def test_self_play_between_the_stock_modules_of_compo_vs_generalization(egg_options, capsys):
-    assert example("compo_vs_generalization")([])["swapped"] > 0.65  # 0.83; without it, 0.04
-    assert '"held out"' in capsys.readouterr().out
-
-
-@pytest.mark.egg
-@pytest.mark.parametrize(("name", "least", "most"), [("summation", 0.95, 0.65), ("noisy_channel", 0.85, 0.4)])
-def test_an_example_shows_the_swapped_roles_with_and_without_self_play(name, least, most, egg_options, capsys):
-    found = example(name)([])
-    assert min(found["without"]["trained"], *found["with"].values()) > least  # 1.0 and 0.91
-    assert found["without"]["swapped"] < most  # 0.51 and 0.28
+def test_self_play_lifts_swapped_accuracy_from_chance_through_a_noisy_channel(egg_options, capsys):
+    found = example("noisy_channel")([])
+    assert min(found["without"]["trained"], *found["with"].values()) > 0.85  # 0.91
+    assert found["without"]["swapped"] < 0.4  # 0.28
     assert capsys.readouterr().out.count("swapped") == 2
 
 

@@ -14,7 +14,7 @@ from egg_icc.engine import Interaction
 from egg_icc.errors import InputError
 from egg_icc.play.lessons import seeded
 from egg_icc.play.pairs import Pair
-from egg_icc.play.self_play import Batch, Outcome, SelfPlayGame
+from egg_icc.play.self_play import GameInputs, Outcome, SelfPlayGame
 from egg_icc.play.tying import tie_cells, tie_embeddings
 
 Constraint = Literal["baseline", "self-play", "shared", "symmetric"]
@@ -104,7 +104,7 @@ class DualRoleGame(SelfPlayGame):
     def _pairings_to_play(self) -> list[Pair]:
         return super()._pairings_to_play() if self.training else self.pairs
 
-    def _log(self, outcomes: dict[Pair, Outcome], batch: Batch) -> Interaction:
+    def _log(self, outcomes: dict[Pair, Outcome], batch: GameInputs) -> Interaction:
         interaction = outcomes[self.pairs[0]].interaction
         interaction.aux = self._aux_of_the_pairs(outcomes)
         return interaction

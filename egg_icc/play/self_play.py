@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 Agent = DualRoleAgent | tuple[nn.Module, nn.Module]
 
 
-class Batch(NamedTuple):
+class GameInputs(NamedTuple):
     sender_input: Any
     labels: Any
     receiver_input: Any = None
@@ -100,7 +100,7 @@ class SelfPlayGame(nn.Module):
         self._seat_agents()
         if self.training:
             self._optimiser_watch.before_training(self)
-        batch = Batch(sender_input, labels, receiver_input, aux_input)
+        batch = GameInputs(sender_input, labels, receiver_input, aux_input)
         imitates = self.training and self.imitation > 0
 
         pairings = self._pairings_to_play()
@@ -129,7 +129,7 @@ class SelfPlayGame(nn.Module):
         with torch.random.fork_rng(devices=[]), evaluating([self, *games.values()]):
             for given in batches:
                 n_batches += 1
-                batch = Batch(*map_tensors(lambda part: part.to(device), tuple(given)))
+                batch = GameInputs(*map_tensors(lambda part: part.to(device), tuple(given)))
                 with self._fast_path(list(games)):
                     outcomes = self._play(list(games), batch)
                 for pair, outcome in outcomes.items():
@@ -159,7 +159,7 @@ class SelfPlayGame(nn.Module):
             pairings += [(listener, listener) for _, listener in self.pairs]
         return list(dict.fromkeys(pairings))
 
-    def _play(self, pairings: list[Pair], batch: Batch, record: bool = False) -> dict[Pair, Outcome]:
+    def _play(self, pairings: list[Pair], batch: GameInputs, record: bool = False) -> dict[Pair, Outcome]:
         # A loss may write to aux_input. The first pair writes to the batch's own, and the others to copies.
         untouched = map_tensors(Tensor.clone, batch.aux_input or {})
         outcomes = {}
@@ -185,7 +185,7 @@ class SelfPlayGame(nn.Module):
         receivers = {seats[listener].receiver for _, listener in pairings}
         return accelerated(senders | receivers)
 
-    def _log(self, outcomes: dict[Pair, Outcome], batch: Batch) -> Interaction:
+    def _log(self, outcomes: dict[Pair, Outcome], batch: GameInputs) -> Interaction:
         fields = fields_of(outcomes[self.pairs[0]].interaction)
         aux = self._aux_of_the_pairs(outcomes)
         if not self.training:
