@@ -1,6 +1,7 @@
 """Plots for a paper. Each draws on the matplotlib axes `ax`, or on new ones of a column's width, and returns them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -52,13 +53,16 @@ def plot_curves(
     `measure` may also be the label of one of the game's curves. By default, it is the first of them.
     """
     if isinstance(results, Run):
-        described = results.definition.curves, results.definition.quantity
+        definition: Any = results.definition
+        own_curves = definition.curves
+        quantity = definition.quantity
         runs = _as_row(results)
         logs = {"": [read_log(results.folder)]}
     else:
         games = known_games(game)
         schema, runs = one_game(as_frame(results, games), games)
-        described = schema.curves, schema.quantity
+        own_curves = schema.curves
+        quantity = schema.quantity
         conditions = by_condition(runs)
         labels = row_labels(conditions_of(runs, schema), schema, alone=False)[1] if len(conditions) > 1 else [""]
         logs = dict(zip(labels, map(seed_logs, conditions), strict=True))
@@ -66,7 +70,7 @@ def plot_curves(
     every = [log for seeds in logs.values() for log in seeds if log]
     if not every:
         raise InputError("these runs have no log.jsonl; a packed file keeps only their settings and results")
-    curves = logged_curves(every, described[0])
+    curves = logged_curves(every, own_curves)
     measure = next(iter(curves), "loss") if measure is None else measure
     key = log_key(every, curves[measure].name if measure in curves else measure)
     if key is None:
@@ -74,7 +78,7 @@ def plot_curves(
         advice = did_you_mean(measure, [*known, *curves]) or f"; they have {', '.join(known)}"
         raise InputError(f"no log has {measure!r}{advice}")
     with drawing_on(ax) as axes:
-        return draw_mean_curves(axes, logs, key, *curve_words(key, *described, runs))
+        return draw_mean_curves(axes, logs, key, *curve_words(key, own_curves, quantity, runs))
 
 
 def plot_cross_play(run: "Run | pd.DataFrame", measure: str | None = None, *, ax: Axes | None = None) -> Axes:

@@ -81,7 +81,7 @@ def plan_entry(config: GameConfig, given: Iterable[str]) -> dict[str, Any]:
     return {"game": config.GAME, "given": [*given], **result_settings(config)}
 
 
-class Plan:
+class PlannedRuns:
     """The runs that a folder's file lists under `runs`, and the built-in grids that they came from under `grids`."""
 
     def __init__(self, path: Path, stored: Mapping[str, Any], winners: Mapping[str, Any]) -> None:

@@ -13,7 +13,7 @@ from egg_icc.errors import Diverged, InputError, import_extra
 from egg_icc.experiments.grids import BEST, Grid
 from egg_icc.experiments.halving import LAST_ROUND_SEEDS, halve
 from egg_icc.experiments.launchers import Launcher
-from egg_icc.experiments.plans import SEARCH, Plan, Request, Settings, asked, plan_entry
+from egg_icc.experiments.plans import SEARCH, PlannedRuns, Request, Settings, asked, plan_entry
 from egg_icc.experiments.sweep import checked_configs, launch
 from egg_icc.experiments.tuning import Tuning, plan_of, validations
 from egg_icc.flags import flags_of
@@ -53,7 +53,7 @@ def run_search(
     shared = [_row_of(cell, games) if rows else cell for cell in cells]
     conditions = [_conditions_of(row, games) if rows else {} for row in shared]
     every = [*cells, *shared, *(one for some in conditions for one in some.values())]
-    plan = Plan(folder / SEARCH, migrations.search_plan(folder / SEARCH, asked(every)), grid.winners)
+    plan = PlannedRuns(folder / SEARCH, migrations.search_plan(folder / SEARCH, asked(every)), grid.winners)
     plan.refuse_unused_flags(cells)
     checked_configs(shared, plan, games)
     tunings = [_tuning(row, some, plan, games) for row, some in zip(shared, conditions, strict=True)]
@@ -96,7 +96,7 @@ def _conditions_of(row: Request, games: Games) -> dict[str, Request]:
     return {name: Request.of(row.flags | flags, games) for name, flags in conditions.items()}
 
 
-def _tuning(request: Request, conditions: Mapping[str, Request], plan: Plan, games: Games) -> Tuning:
+def _tuning(request: Request, conditions: Mapping[str, Request], plan: PlannedRuns, games: Games) -> Tuning:
     game = games[request.config.GAME]
     base = plan.config_of(request)
     space = plan_of(game).space(base)

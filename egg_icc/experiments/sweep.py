@@ -1,7 +1,7 @@
 """Every run of a grid, into one folder."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -12,9 +12,9 @@ from tqdm import tqdm
 from egg_icc.errors import InputError, RunError
 from egg_icc.experiments.grids import Grid
 from egg_icc.experiments.launchers import Jobs, Launcher
-from egg_icc.experiments.plans import SWEEP, Plan, Request, asked, refusal
+from egg_icc.experiments.plans import SWEEP, PlannedRuns, Request, asked, refusal
 from egg_icc.flags import result_settings
-from egg_icc.runs.config import RESULT, GameConfig
+from egg_icc.runs.config import CONFIG, RESULT, GameConfig
 from egg_icc.runs.folders import check_folder, keeps_its_items, read_config
 from egg_icc.runs.game import Games
 from egg_icc.store import migrations
@@ -24,7 +24,7 @@ from egg_icc.store.process import stoppable
 
 def run_sweep(grid: Grid, games: Games, folder: Path, launcher: Launcher) -> None:
     """Do the runs that have no result yet. A failure stops no other run, and is raised when all have ended."""
-    plan = Plan(folder / SWEEP, migrations.sweep_plan(folder / SWEEP, asked(grid.requests)), grid.winners)
+    plan = PlannedRuns(folder / SWEEP, migrations.sweep_plan(folder / SWEEP, asked(grid.requests)), grid.winners)
     plan.refuse_unused_flags(grid.requests)
     configs = checked_configs(grid.requests, plan, games)
     with locked(folder):
@@ -33,7 +33,7 @@ def run_sweep(grid: Grid, games: Games, folder: Path, launcher: Launcher) -> Non
         launch(missing, folder, launcher, configs.values(), total=len(configs), unit="run")
 
 
-def checked_configs(requests: Sequence[Request], plan: Plan, games: Games) -> dict[str, GameConfig]:
+def checked_configs(requests: Sequence[Request], plan: PlannedRuns, games: Games) -> dict[str, GameConfig]:
     """Each run's settings by its name. They are all tried first, with their data and against what the folder holds."""
     configs = {}
     conditions = {}
@@ -53,10 +53,25 @@ def checked_configs(requests: Sequence[Request], plan: Plan, games: Games) -> di
             raise refusal(request.flags, error) from error
         configs[config.folder().name] = config
         conditions[config.folder()] = condition
-    for folder, condition in conditions.items():
-        if keeps_its_items(folder) and digests.get(condition) not in (None, read_config(folder).digest):
-            print(f"The data of {folder} reads differently today, so new runs are not pooled with it", file=sys.stderr)
+    _warn_of_unpooled_runs({folder: digests.get(condition) for folder, condition in conditions.items()})
     return configs
+
+
+def _warn_of_unpooled_runs(digests: Mapping[Path, str | None]) -> None:
+    """Given each run's folder, and the digest that its data has today."""
+    begun = {folder: read_config(folder) for folder in digests if (folder / CONFIG).is_file()}
+    if len(begun) == len(digests):
+        return
+    apart = [
+        folder
+        for folder, stored in begun.items()
+        if stored.former_rules or (stored.keeps_its_items and digests[folder] not in (None, stored.digest))
+    ]
+    if apart:
+        print(
+            f"New runs follow today's rules, so they are not pooled with {len(apart)} stored ones, such as {apart[0]}",
+            file=sys.stderr,
+        )
 
 
 def _finished(config: GameConfig) -> bool:

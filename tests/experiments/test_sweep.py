@@ -14,7 +14,7 @@ from egg_icc import Config, InputError, load_results, load_run, sweep
 from egg_icc.__main__ import main
 from egg_icc.experiments.grids import built_in_grids, open_grid
 from egg_icc.experiments.launchers import Local, Slurm, _Requeued
-from egg_icc.experiments.plans import SWEEP, Plan
+from egg_icc.experiments.plans import SWEEP, PlannedRuns
 from egg_icc.experiments.sweep import run_sweep
 from egg_icc.flags import result_settings
 from egg_icc.games.catalogue import GAMES
@@ -86,7 +86,7 @@ def test_a_built_in_grid_has_no_run_twice_and_no_flag_without_effect(tmp_path, n
     folders = [config.folder() for config in configs_of(name)]
     assert len(set(folders)) == len(folders) > 0
     requests = open_grid(name, {}, tmp_path, GAMES).requests
-    Plan(tmp_path / SWEEP, {"runs": {}, "grids": {}}, {}).refuse_unused_flags(requests)
+    PlannedRuns(tmp_path / SWEEP, {"runs": {}, "grids": {}}, {}).refuse_unused_flags(requests)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -18,6 +18,7 @@ from egg_icc.games.repeated.runs import opened
 from egg_icc.games.repeated.stage import captioner_stage
 from egg_icc.games.repeated.trials import read_trials, write_trials
 from egg_icc.runs.folders import read_log
+from egg_icc.store import migrations
 from tests.adaptation.quick import QUICK
 from tests.sweeping import pooled_seeds, read_grid
 
@@ -87,6 +88,7 @@ def test_a_player_finds_an_open_game_again():
 def test_a_study_knows_its_participants_and_goes_on(folder):
     table = Path(f"{folder}.private/participants.csv")
     before = (table if table.exists() else Path(folder, table.name)).read_text(encoding="utf-8-sig").splitlines()
+    migrations.study(Path(folder))  # as the server does before it opens a study
     with opened(RepeatedConfig(**settings_of(folder) | {"resume": True}), captioner_stage) as stage:
         study = Study(stage)
         assert table.read_text(encoding="utf-8-sig").splitlines() == before

@@ -32,7 +32,7 @@ def test_the_longer_side_of_wilsons_interval_opens_as_both_its_bounds(won, n, tm
 
 
 def test_an_interval_over_draws_of_distractors_opens_as_the_symmetric_one_that_it_was():
-    result = load_run(FIXTURES / "run-format-1").result
+    result = load_run(FIXTURES / "release-69536ed" / "run").result
     mean, ci95, low, high = map(result["train"]["trained"].get, ("mean", "ci95", "low", "high"))
     assert (low, high) == (max(mean - ci95, 0), min(mean + ci95, 1)) and ci95 > 0
     assert result["intervals_over"] == "five draws of distractors"
@@ -78,7 +78,8 @@ def test_a_run_on_a_dataframe_gives_its_agents_the_vectors_that_they_trained_on(
 def test_runs_of_former_rules_finish_say_so_and_are_not_pooled_with_todays(tmp_path, monkeypatch, capsys):
     work_in_a_copy(LATEST, tmp_path, monkeypatch)
     command("egg_icc sweep scaled-grid.json --out stopped-sweep")
-    assert "finishes under today's rules" in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert "finishes under today's rules" in said and "New runs follow today's rules" in said
     assert pooled_seeds("stopped-sweep") == [[1], [1, 2], [2]]
     rules = load_results("stopped-sweep").sort_values(["constraint", "random_seed"]).former_rules.fillna("")
     near = "near distractors around the target"

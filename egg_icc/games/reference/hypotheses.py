@@ -34,12 +34,14 @@ def gain(cells: Mapping[Cell, pd.DataFrame], direction: str, constraints: Sequen
     Hypothesis 1 is about one-role training. Returns how many settings were compared, too.
     """
     figure = f"test_{direction}"
-    gains = {}
+    gains = []
     for cell, rows in cells.items():
         baseline = cell._replace(constraint="baseline")
         if cell.constraint in constraints and baseline in cells and (direction == "swapped" or cell.roles == "one"):
-            gains[len(gains)] = by_seed(rows, figure) - by_seed(cells[baseline], figure)
-    return len(gains), estimate(pd.DataFrame(gains).dropna().mean(axis=1))
+            gains.append(by_seed(rows, figure) - by_seed(cells[baseline], figure))
+    return len(gains), estimate(
+        pd.DataFrame(gains).mean(skipna=False).dropna()
+    )  # only the seeds that every setting has
 
 
 def effects(cells: Mapping[Cell, pd.DataFrame]) -> list[Effect]:

@@ -30,7 +30,7 @@ def run_config(stored: Mapping[str, Any]) -> dict[str, Any]:
 def todays_settings(config: Mapping[str, Any]) -> dict[str, Any]:
     """Settings of format 1, as today's flags say the same. Under `ignored` are those that had no effect then."""
     settings = {name: value for name, value in config.items() if name != "twin_distractors"}
-    ignored = {}
+    ignored: dict[str, Any] = {}
     if "n_train" in settings and not _has_generated_items(settings):
         ignored["n_train"] = None
     if settings.get("game") == "teaching":
@@ -68,13 +68,13 @@ def _reads_differently(config: Mapping[str, Any]) -> bool:
     """Whether the same file may give other items, another split or other trials today."""
     if config.get("replay"):
         return _is_of_the_first_release(config)  # it read no options, exclusions or choices
-    has_repeats = any("same features as" in str(note) for note in config.get("data_notes", ()))
-    split_counted_twins = has_repeats and config.get("twin_distractors") and config.get("equal_items") == "together"
-    numbers = [
-        note.partition(": a number")[0] for note in map(str, config.get("data_notes", ())) if ": a number" in note
-    ]
-    scaled_numbers_apart = len(numbers) > 1 or any(re.search(", | and ", names) for names in numbers)
-    return _has_numbers_of_the_first_release(config) or bool(split_counted_twins) or scaled_numbers_apart
+    notes = [*map(str, config.get("data_notes", ()))]
+    has_repeats = any("same features as" in note for note in notes)
+    if has_repeats and config.get("twin_distractors") and config.get("equal_items") == "together":
+        return True  # its split counted equal items apart
+    numbers = ", ".join(note.partition(": a number")[0] for note in notes if ": a number" in note)
+    has_several_numbers = bool(re.search(", | and ", numbers))  # those that vary alike now share a divisor
+    return has_several_numbers or _has_numbers_of_the_first_release(config)
 
 
 def reopen(folder: Path) -> None:
@@ -102,7 +102,7 @@ def reopen(folder: Path) -> None:
 
 def checkpoint(stored: Mapping[str, Any], config: Path) -> dict[str, Any]:
     """The first checkpoints lacked some keys, and had their settings only in the `config` beside them."""
-    found = {"settings": None, "device": None, "diagnosis": None, **stored}
+    found: dict[str, Any] = {"settings": None, "device": None, "diagnosis": None, **stored}
     if stored["format"] != 1:
         return found
     if "items" in found:
