@@ -6,12 +6,16 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+import torch
 from torch import Tensor, nn
+
+from egg_icc.agents.stock_modules import is_stock
 
 Aux = dict[str, Tensor] | None
 """EGG's `aux_input`."""
 
 _LIBRARIES = ("torch", "torchvision", "transformers", "timm")
+_ROW_BY_ROW = (nn.Sequential, nn.Linear, nn.ReLU, nn.LeakyReLU, nn.GELU, nn.Tanh, nn.Sigmoid)
 _NOT_EGGS = re.compile(r"(\w+_)?(mask|offset|length)s?|weights?|hidden(_state)?|state|hx|h0|train(ing)?")
 
 
@@ -36,6 +40,13 @@ def call_like_egg(module: nn.Module, x: Any, *extras: Any) -> Tensor:
     """Call a module with those of EGG's extra arguments that its `forward` takes. The last is `aux_input`."""
     count, by_name = _eggs_arguments(type(module).forward)
     return module(x, *extras[:count], **{"aux_input": extras[-1]} if by_name else {})
+
+
+def call_for_each_message(head: nn.Module, encoded: Tensor, *extras: Any) -> Tensor:
+    """`[B, N, D]` -> `[B, N, ...]`. A head is written for one message a round, but plain layers take all at once."""
+    if all(type(layer) in _ROW_BY_ROW and is_stock(layer, type(layer)) for layer in head.modules()):
+        return head(encoded.transpose(0, 1)).transpose(0, 1)  # a listener's outputs lie in memory time-first
+    return torch.stack([call_like_egg(head, one, *extras) for one in encoded.unbind(1)], 1)
 
 
 def tensors_in(x: Any) -> Iterator[Tensor]:

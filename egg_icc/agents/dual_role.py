@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from egg_icc.agents import checks
-from egg_icc.agents.calling import Aux, call_like_egg
+from egg_icc.agents.calling import Aux, call_for_each_message
 from egg_icc.agents.channel import END, Heard, Message, gumbel_noise, still_speaking
 from egg_icc.agents.conversation import Conversation
 from egg_icc.agents.embeddings import RoleEmbeddings, pointing_scores
@@ -198,8 +198,7 @@ class DualRoleAgent(nn.Module):
         if self.head is None:
             candidates = checks.checked_candidates(candidates, len(encoded), self.n_features, embeddings.symbols)
             return self._items(embeddings).point(encoded, candidates, aux_input, self.score_factor)
-        inputs = embeddings.for_head(encoded).unbind(1)
-        return torch.stack([call_like_egg(self.head, one, candidates, aux_input) for one in inputs], 1)
+        return call_for_each_message(self.head, embeddings.for_head(encoded), candidates, aux_input)
 
     def score_all(self, encoded: Tensor, items: Any, aux_input: Aux) -> Tensor:
         """Scores against one set of items that all rounds share: `[..., D]`, `[n, F]` -> `[..., n]`."""

@@ -107,5 +107,6 @@ class Receiver(nn.Module):
             steps = agent.respond(encoded, input, aux_input).transpose(0, 1)
         else:
             steps = agent.listen(heard, input, aux_input).unsqueeze(0)
-        rest = steps[-1:].expand(message.shape[1] - len(steps), *steps.shape[1:])
-        return torch.cat([steps, rest]).contiguous().transpose(0, 1)  # zoo losses `view` each step
+        # The last output stands for all later steps. Each step is contiguous, since the zoo's losses `view` it.
+        step_of = torch.arange(message.shape[1], device=steps.device).clamp_(max=len(steps) - 1)
+        return steps.index_select(0, step_of).transpose(0, 1)

@@ -168,6 +168,14 @@ def test_input_dropout_acts_only_in_training():
     assert (seen[0] == 0).float().mean().item() == pytest.approx(0.25, abs=0.02) and (seen[1] == 1).all()
 
 
+@pytest.mark.parametrize("middle", [nn.ReLU, lambda: nn.BatchNorm1d(5), lambda: nn.Softmax(1)])
+def test_a_head_gives_each_of_a_rounds_messages_what_it_would_give_it_alone(middle):
+    agent = small(head=nn.Sequential(nn.Linear(8, 5), middle()))
+    encoded = torch.randn(4, 3, 8)
+    alone = torch.stack([agent.head(one) for one in encoded.unbind(1)], 1)
+    torch.testing.assert_close(agent.respond(encoded, None, None), alone)
+
+
 @every_arch
 @every_channel
 @pytest.mark.parametrize("sharing", ["none", "all"])

@@ -20,7 +20,7 @@ from egg_icc.agents.kernels.lanes import WIDTH
 from egg_icc.agents.network import Speech
 
 
-class Plan(NamedTuple):
+class KernelPlan(NamedTuple):
     """All of a pass that takes no gradient."""
 
     job: Job
@@ -47,7 +47,7 @@ class Pass(torch.autograd.Function):
     """
 
     @staticmethod
-    def forward(ctx: Any, plan: Plan, one_hot: Tensor | None, context: Tensor | None, *inputs: Any) -> Tensor:
+    def forward(ctx: Any, plan: KernelPlan, one_hot: Tensor | None, context: Tensor | None, *inputs: Any) -> Tensor:
         job, tokens, n_parts, speech, gives_states, keeps = plan
         table = inputs[0]
         sizes, batch = [part.numel() for part in inputs[:n_parts]], tokens.shape[1]

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from egg_icc.agents.embeddings import SymbolTable
-from egg_icc.agents.kernels.autograd import Pass, Plan
+from egg_icc.agents.kernels.autograd import KernelPlan, Pass
 from egg_icc.agents.kernels.jobs import Job
 from egg_icc.agents.kernels.lanes import WIDTH
 from egg_icc.agents.network import Path, Speech
@@ -93,7 +93,7 @@ class CompiledTransformer(Path):
     def _run(
         self, work: _Work, one_hot: Tensor | None = None, speech: Speech | None = None, gives_states: bool = True
     ) -> Tensor:
-        plan = Plan(work.job, work.tokens, len(work.parts), speech, gives_states, torch.is_grad_enabled())
+        plan = KernelPlan(work.job, work.tokens, len(work.parts), speech, gives_states, torch.is_grad_enabled())
         inputs = (x if x is None else x.contiguous() for x in (work.context, *work.parts, *self.weights))
         return Pass.apply(plan, one_hot, *inputs)
 

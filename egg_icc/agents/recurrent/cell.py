@@ -12,7 +12,7 @@ from egg_icc.agents.embeddings import SymbolTable
 from egg_icc.agents.network import Path, Speech
 from egg_icc.agents.recurrent.passes import Hear, Hearing, Speak, Speaking, to_array
 from egg_icc.agents.recurrent.pruning import prefix_tree
-from egg_icc.agents.recurrent.steps import GATES, Step
+from egg_icc.agents.recurrent.steps import GATES, CellStep
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class CompiledCell(Path):
             raise ValueError(f"expected {len(first_states)} messages, one for each item, but got {batch}")
         mixtures = None if shares is None else to_array(shares.detach())
         steps = [
-            Step(
+            CellStep(
                 batch,
                 None if number or len(first_states) == batch else np.zeros(batch, np.int64),
                 None if symbols is None else symbols[number],

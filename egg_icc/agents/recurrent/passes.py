@@ -17,7 +17,7 @@ from egg_icc.agents.kernels.compiling import run
 from egg_icc.agents.recurrent.inputs import Inputs
 from egg_icc.agents.recurrent.products import Affine, add_to_rows, column_sums, empty, outer_product, zeros
 from egg_icc.agents.recurrent.pruning import rows_with_gradient
-from egg_icc.agents.recurrent.steps import Backward, Forward, Gates, Step, Tape, by_step, select
+from egg_icc.agents.recurrent.steps import Backward, CellStep, Forward, Gates, Tape, by_step, select
 
 
 class Hearing(NamedTuple):
@@ -25,7 +25,7 @@ class Hearing(NamedTuple):
 
     gates: Gates
     for_gradient: bool
-    steps: list[Step]
+    steps: list[CellStep]
     is_tree: bool
     """False if each step has one row for each message."""
 
@@ -138,18 +138,18 @@ class Speak(torch.autograd.Function):
         return None, *_to_tensors(d_temperature, d_output_weight, d_output_bias, *backward.totals())
 
 
-def _own_steps(plan: Speaking, symbols: np.ndarray, shares: np.ndarray) -> list[Step]:
+def _own_steps(plan: Speaking, symbols: np.ndarray, shares: np.ndarray) -> list[CellStep]:
     """A speaker hears the start symbol, and then what it has just said. The arrays are filled as it speaks."""
     batch = symbols.shape[1]
-    steps = [Step(batch, None, np.array([-1]).repeat(batch))]
+    steps = [CellStep(batch, None, np.array([-1]).repeat(batch))]
     for number in range(plan.length - 1):
         heard = None if plan.output == "relaxed" else symbols[number]
-        steps.append(Step(batch, None, heard, None if plan.output == "logits" else shares[number]))
+        steps.append(CellStep(batch, None, heard, None if plan.output == "logits" else shares[number]))
     return steps
 
 
 def _begin(
-    ctx: Any, plan: Hearing | Speaking, steps: list[Step], n_shares: int, weights: Sequence[Tensor]
+    ctx: Any, plan: Hearing | Speaking, steps: list[CellStep], n_shares: int, weights: Sequence[Tensor]
 ) -> tuple[Forward, Tape]:
     ctx.first_states, embeddings, input_weight, ctx.weight, input_bias, bias = map(to_array, weights)
     ctx.gates = plan.gates

@@ -7,8 +7,6 @@ from egg_icc.agents.kernels import matrices
 from egg_icc.agents.kernels.compiling import run
 from egg_icc.agents.kernels.lanes import WIDTH
 
-_SMALL = 16_000_000
-"""With fewer multiplications than this, a library on one thread is slower than our kernel. More threads pay sooner."""
 _ROWS_AT_ONCE = 512
 """A sum over this many rows runs at full speed, and its rows still fit the CPU's cache."""
 _NO_BIAS = np.empty(0, np.float32)
@@ -50,8 +48,9 @@ def column_sums(x: np.ndarray) -> np.ndarray:
     return sums
 
 
-def is_small(n_rows: int, matrix_size: int) -> bool:
-    return n_rows * matrix_size * min(torch.get_num_threads(), 4) ** 2 < _SMALL
+def _small_product() -> int:
+    """With fewer multiplications than this, our kernel is quicker than a library. Threads make that pay sooner."""
+    return 16_000_000 // min(torch.get_num_threads(), 4) ** 2
 
 
 class Affine:
@@ -60,13 +59,14 @@ class Affine:
     def __init__(self, matrix: np.ndarray, bias: np.ndarray | None = None) -> None:
         self._matrix = matrix
         self._bias = _NO_BIAS if bias is None else bias
+        self._small_product = _small_product()
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        if not is_small(len(x), self._matrix.size):
+        if len(x) * self._matrix.size >= self._small_product:
             return self._by_torch(x)
         if not self._matrix.flags.c_contiguous:
             self._matrix = transposed(self._matrix.T)
-        out = empty(len(x), self._matrix.shape[1])
+        out = np.empty((len(x), self._matrix.shape[1]), np.float32)
         run(matrices.multiply, out, x, self._matrix, self._bias)
         return out
 
@@ -80,7 +80,7 @@ class Affine:
 
 def outer_product(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """`x.T @ y`"""
-    if not is_small(x.shape[1], y.size):
+    if x.shape[1] * y.size >= _small_product():
         return Affine(y)(transposed(x))
     out = empty(x.shape[1], y.shape[1])
     run(matrices.multiply_transposed, out, x, y, _NO_BIAS)

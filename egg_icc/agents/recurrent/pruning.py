@@ -4,10 +4,10 @@ import numpy as np
 
 from egg_icc.agents.kernels import matrices
 from egg_icc.agents.kernels.compiling import run
-from egg_icc.agents.recurrent.steps import ROW_MULTIPLE, Step
+from egg_icc.agents.recurrent.steps import ROW_MULTIPLE, CellStep
 
 
-def prefix_tree(symbols: np.ndarray, lengths: np.ndarray) -> tuple[list[Step], np.ndarray]:
+def prefix_tree(symbols: np.ndarray, lengths: np.ndarray) -> tuple[list[CellStep], np.ndarray]:
     """Steps with a row for each distinct prefix of the messages `[L, B]`, all from one first state.
 
     Also the row at which each message ends, counted through all steps.
@@ -29,7 +29,7 @@ def prefix_tree(symbols: np.ndarray, lengths: np.ndarray) -> tuple[list[Step], n
     step, message = is_new.nonzero()
     parents[step, rows[step, message]] = np.where(step > 0, rows[step - 1, message], 0)
     heard[step, rows[step, message]] = symbols[step, message]
-    steps = [Step(size, parents[t, :size], heard[t, :size]) for t, size in enumerate(sizes.tolist())]
+    steps = [CellStep(size, parents[t, :size], heard[t, :size]) for t, size in enumerate(sizes.tolist())]
 
     last_step = lengths - 1
     starts = sizes.cumsum() - sizes

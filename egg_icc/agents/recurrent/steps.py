@@ -36,7 +36,7 @@ GATES = {
 }
 
 
-class Step(NamedTuple):
+class CellStep(NamedTuple):
     """What the rows of one step hear, as `inputs.py` describes it, and which rows they continue."""
 
     size: int
@@ -50,7 +50,7 @@ class Tape:
     """The `states` and `records` of each step. Before the first step's come the first states, with records of 0."""
 
     def __init__(
-        self, first_states: np.ndarray, states: np.ndarray, records: np.ndarray, steps: Sequence[Step]
+        self, first_states: np.ndarray, states: np.ndarray, records: np.ndarray, steps: Sequence[CellStep]
     ) -> None:
         """`states` and `records` have all steps end to end. If the records are fewer, steps take turns with them."""
         self.all_states = states
@@ -64,7 +64,7 @@ class Tape:
             self.records += [halves[number % 2][: step.size] for number, step in enumerate(steps)]
 
     @classmethod
-    def blank(cls, gates: Gates, first_states: np.ndarray, steps: Sequence[Step], for_gradient: bool) -> "Tape":
+    def blank(cls, gates: Gates, first_states: np.ndarray, steps: Sequence[CellStep], for_gradient: bool) -> "Tape":
         sizes = [step.size for step in steps]
         hidden = first_states.shape[1]
         n_records = sum(sizes) if for_gradient else min(sum(sizes), 2 * max(sizes))
@@ -81,7 +81,7 @@ class Forward:
         self._tape = tape
         self._by_gate = (-1, gates.n_gates, weight.shape[1])
 
-    def take(self, number: int, step: Step) -> np.ndarray:
+    def take(self, number: int, step: CellStep) -> np.ndarray:
         """Take a step, and return its states."""
         states = self._tape.states
         records = self._tape.records
@@ -118,7 +118,7 @@ class Backward:
         self._d_states = zeros(len(rows[-1]), weight.shape[1])
         self._d_carry = zeros(len(rows[-1]), weight.shape[1])
 
-    def take(self, number: int, step: Step, d_outputs: np.ndarray) -> np.ndarray | None:
+    def take(self, number: int, step: CellStep, d_outputs: np.ndarray) -> np.ndarray | None:
         """Take a step back, given the gradient that its rows' states get from outside. Return that of its shares."""
         states = self._tape.states
         records = self._tape.records
@@ -162,7 +162,7 @@ class Backward:
         return d_first_states, d_embeddings, d_input_weight, self._d_weight.total(), d_input_bias, d_bias
 
 
-def by_step(x: np.ndarray, steps: Sequence[Step]) -> list[np.ndarray]:
+def by_step(x: np.ndarray, steps: Sequence[CellStep]) -> list[np.ndarray]:
     """Each step's part of rows that lie end to end."""
     parts = []
     start = 0
