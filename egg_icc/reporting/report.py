@@ -14,8 +14,6 @@ from egg_icc.runs.folders import read_config
 from egg_icc.runs.game import Games
 from egg_icc.store.files import write_bytes
 
-_READS_TABLES = "repeated"
-
 
 def write_report(
     folder: str | os.PathLike[str],
@@ -59,7 +57,8 @@ def _page_of_a_file(path: Path, games: Games, reading: dict[str, str | None]) ->
         return sweep_page(path, games)
     if _game_in(path.parent, games) and path.with_name(CONFIG).is_file():
         raise InputError(f"{path} is not a folder; give the folder of its run, {path.parent}")
-    return games[_READS_TABLES].page(path, **reading) or ""
+    reader = next(game for game in games.values() if game.reads_tables)
+    return reader.page(path, **reading) or ""
 
 
 def _page(folder: Path, games: Games, reading: dict[str, str | None]) -> str:

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -60,7 +61,7 @@ def test_the_command_takes_the_flags_of_nest_and_writes_the_folder(tmp_path, cap
     _, folder = sorted(tmp_path.iterdir())
     result = json.loads((folder / "result.json").read_text())
     assert json.loads(capsys.readouterr().out.splitlines()[-1]) == result
-    assert (result["format"], result["forgetting"], result["accuracy"]) == (1, 0, result["baselines"]["frozen"])
+    assert (result["format"], result["forgetting"], result["accuracy"]) == (2, 0, result["baselines"]["frozen"])
     assert json.loads((folder / "config.json").read_text())["random_seed"] == 2
     trials = rows(folder)
     assert list(trials[0])[:7] == ["game", "trial", "repetition", "context", "target", "message", "correct"]
@@ -93,12 +94,15 @@ def test_a_stopped_run_resumes_to_the_same_trials_and_a_finished_one_is_kept(tmp
 
 
 def test_killed_at_any_moment_a_run_resumes_to_the_same_trials(tmp_path):
+    """It replays a table, which spares each new process the seconds that the generated scenes take."""
+    table = Path(__file__).parents[1] / "data" / "inputs" / "one_table_of_games.csv"
+
     def config(name):
-        return RepeatedConfig(**QUICK, n_games=2, resume=True, out=tmp_path / name)
+        return RepeatedConfig(**QUICK, replay=table, n_games=2, resume=True, out=tmp_path / name)
 
     alone = play_repeated(config("alone")) | {"seconds": 0}
     killed = list(killed_at_each_moment(play_repeated, config))
-    assert len(killed) == 2 * 4  # the settings, two games and the result
+    assert len(killed) == 2 * 5  # the settings, the pairs, two games and the result
     for one in killed:
         assert play_repeated(one) | {"seconds": 0} == alone and rows(one.folder()) == rows(tmp_path / "alone")
 
