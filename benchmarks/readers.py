@@ -16,7 +16,7 @@ from egg_icc.data import concepts, read_items
 from egg_icc.data.readers.captions import read_captions
 from egg_icc.data.readers.messages import read_language
 from egg_icc.experiments.grids import open_grid
-from egg_icc.experiments.plans import SWEEP, Plan
+from egg_icc.experiments.plans import SWEEP, PlannedRuns
 from egg_icc.experiments.sweep import checked_configs
 from egg_icc.games.catalogue import GAMES
 from egg_icc.games.repeated.trials import recorded_trials
@@ -93,7 +93,9 @@ def grid(path: Path, n: int) -> None:
 
 def check_grid(path: Path) -> object:
     grid = open_grid(str(path), {}, path.parent / "out", GAMES)
-    return checked_configs(grid.requests, Plan(path.parent / "out" / SWEEP, {"runs": {}, "grids": {}}, {}), GAMES)
+    return checked_configs(
+        grid.requests, PlannedRuns(path.parent / "out" / SWEEP, {"runs": {}, "grids": {}}, {}), GAMES
+    )
 
 
 CASES = {
