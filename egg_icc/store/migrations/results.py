@@ -1,6 +1,5 @@
 """Results and logs of format 1. A figure that is defined otherwise today gets a name of its own."""
 
-import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -8,47 +7,49 @@ from egg_icc.store.migrations.releases import is_built_in
 
 _Bounds = Callable[[float, float], tuple[float, float]]
 
+_CONSTANT_STEP = {name: f"{name}_constant_step" for name in ("tre", "train_tre", "val_tre")}
+
 
 def run_result(stored: dict[str, Any], game: str) -> dict[str, Any]:
     """A `result.json`. The keys of a user's game are its own, but for the `tre` that it took from us."""
     if stored.get("format") != 1:
         return stored
-    result = _renamed(stored, _constant_step)
     if not is_built_in(game) or game == "repeated":
-        return result
-    result = _renamed(result, lambda key: "near_centred" if key == "near" else key)
+        return _renamed(stored, _CONSTANT_STEP)
+    result = _renamed(stored, _CONSTANT_STEP | {"near": "near_centred"})
     result.setdefault("intervals_over", "five draws of distractors")
     bounds = _wilson if result["intervals_over"] == "items" else _student
-    return {key: _bounded(value, _student if key == "ease_of_teaching" else bounds) for key, value in result.items()}
+    for key, branch in result.items():
+        if isinstance(branch, dict):
+            _add_bounds(branch, _student if key == "ease_of_teaching" else bounds)
+    return result
 
 
 def log(rows: list[dict[str, Any]], format: int) -> list[dict[str, Any]]:
     """The rows of a log, which has the format of the file that it stands beside or in."""
-    return [_renamed(row, _constant_step) for row in rows] if format == 1 else rows
+    return [_renamed(row, _CONSTANT_STEP) for row in rows] if format == 1 else rows
 
 
-def _constant_step(key: str) -> str:
-    return f"{key}_constant_step" if re.fullmatch(r"(train_|val_)?tre", key) else key
+def _renamed(branch: dict[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
+    """A copy, with these keys renamed at any depth."""
+    return {
+        names.get(key, key): _renamed(value, names) if isinstance(value, dict) else value
+        for key, value in branch.items()
+    }
 
 
-def _renamed(branch: Any, rename: Callable[[str], str]) -> Any:
-    if not isinstance(branch, dict):
-        return branch
-    return {rename(key): _renamed(value, rename) for key, value in branch.items()}
-
-
-def _bounded(branch: Any, bounds: _Bounds) -> Any:
-    """With `low` and `high` beside each `ci95`."""
-    if not isinstance(branch, dict):
-        return branch
-    branch = {key: _bounded(value, bounds) for key, value in branch.items()}
+def _add_bounds(branch: dict[str, Any], bounds: _Bounds) -> None:
+    """Put `low` and `high` beside each `ci95`."""
+    for value in branch.values():
+        if isinstance(value, dict):
+            _add_bounds(value, bounds)
     if "ci95" not in branch or "low" in branch:
-        return branch
-    mean, ci95 = branch.get("mean"), branch["ci95"]
-    if not (isinstance(mean, int | float) and isinstance(ci95, int | float)):
-        return branch | {"low": None, "high": None}
-    low, high = bounds(mean, ci95)
-    return branch | {"low": max(low, 0.0), "high": min(high, 1.0)}
+        return
+    if isinstance(branch.get("mean"), int | float) and isinstance(branch["ci95"], int | float):
+        low, high = bounds(branch["mean"], branch["ci95"])
+        branch.update(low=max(low, 0.0), high=min(high, 1.0))
+    else:
+        branch.update(low=None, high=None)
 
 
 def _student(mean: float, half_width: float) -> tuple[float, float]:
@@ -81,7 +82,7 @@ def comparable_results(results: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
     def renamed(result: dict[str, Any]) -> dict[str, Any]:
         changed = {"best_match", "context_independence"} if result.get("items_digest") else {"best_match"}
-        return result | {"language": _renamed(result["language"], lambda key: f"{key}_v0.1" if key in changed else key)}
+        return result | {"language": _renamed(result["language"], {key: f"{key}_v0.1" for key in changed})}
 
     return [renamed(result) if _has_first_measures(result) else result for result in results]
 
