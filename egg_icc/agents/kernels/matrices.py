@@ -19,14 +19,16 @@ _VECTORS = WIDTH // _ROWS  # so that a block's sums fill half of the CPU's vecto
 
 @inlined
 def _multiply_block(
-    out: Array, x: Array, matrix: Array, bias: Array, first_row: int, first_column: int, n_rows: int, n_vectors: int
+    out: Array, x: Array, matrix: Array, base: Array, first_row: int, first_column: int, n_rows: int, n_vectors: int
 ) -> None:
     """A block that reaches past the last row repeats that row. One of a single vector may pass the last column."""
     sums = registers()
     last_row = len(x) - 1
     for row in range(n_rows):
         for vector in range(n_vectors):
-            sums[row * n_vectors + vector] = load(bias, first_column + vector * WIDTH)
+            sums[row * n_vectors + vector] = load(
+                base[min(first_row + row, len(base) - 1)], first_column + vector * WIDTH
+            )
     for i in range(len(matrix)):
         for vector in range(n_vectors):
             column = first_column + vector * WIDTH
@@ -39,25 +41,26 @@ def _multiply_block(
 
 
 @inlined
-def _multiply(out: Array, x: Array, matrix: Array, bias: Array) -> None:
+def _multiply(out: Array, x: Array, matrix: Array, base: Array) -> None:
+    """`out = x @ matrix + base`, where the last row of the base stands for all that follow."""
     n_columns = out.shape[1]
     in_whole_blocks = n_columns - n_columns % (_VECTORS * WIDTH)
     for column in range(0, in_whole_blocks, _VECTORS * WIDTH):
         for row in range(0, len(x), _ROWS):
-            _multiply_block(out, x, matrix, bias, row, column, _ROWS, _VECTORS)
+            _multiply_block(out, x, matrix, base, row, column, _ROWS, _VECTORS)
     for column in range(in_whole_blocks, n_columns, WIDTH):
         for row in range(0, len(x), 2 * _ROWS):
-            _multiply_block(out, x, matrix, bias, row, column, 2 * _ROWS, 1)
+            _multiply_block(out, x, matrix, base, row, column, 2 * _ROWS, 1)
 
 
 def multiply(out: Array, x: Array, matrix: Array, bias: Array) -> None:
-    """`out = x @ matrix + bias`. An empty bias adds nothing."""
+    """`out = x @ matrix + bias`. The bias is one row, and adds nothing if that is empty."""
     _multiply(out, x, matrix, bias)
 
 
-def multiply_transposed(out: Array, x: Array, matrix: Array, bias: Array) -> None:
-    """`out = x.T @ matrix + bias`"""
-    _multiply(out, x.T, matrix, bias)
+def add_outer_product(out: Array, x: Array, y: Array) -> None:
+    """`out += x.T @ y`"""
+    _multiply(out, x.T, y, out)
 
 
 def copy_transposed(out: Array, x: Array) -> None:

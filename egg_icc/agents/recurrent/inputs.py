@@ -59,8 +59,8 @@ class InputGradients:
     def __init__(self, inputs: Inputs) -> None:
         self._inputs = inputs
         self._d_table = zeros(*inputs.table.shape)
-        self._d_mixed_table = OuterSum()
-        self._d_weight = OuterSum()
+        self._d_mixed_table = OuterSum(inputs.n_shares, inputs.table.shape[1])
+        self._d_weight = OuterSum(*inputs.weight.shape)
         self._d_bias = zeros(len(inputs.weight))
         self._through_weight = Affine(inputs.weight)
         self._through_table = Affine(inputs.table[: inputs.n_shares].T)
@@ -79,13 +79,11 @@ class InputGradients:
             self._d_mixed_table.add(shares, d_rows)
         return None if shares is None else self._through_table(d_rows)
 
-    def totals(self) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+    def totals(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Those of the embeddings, the weight and the bias."""
         if self._inputs.is_projected:
             run(matrices.add_sum, self._d_bias, self._d_table)
-        d_mixed_table = self._d_mixed_table.total()
-        if d_mixed_table is not None:
-            self._d_table[: len(d_mixed_table)] += d_mixed_table
+        self._d_table[: self._inputs.n_shares] += self._d_mixed_table.total()
         if not self._inputs.is_projected:
             return self._d_table, self._d_weight.total(), self._d_bias
         d_weight = outer_product(self._d_table, self._inputs.embeddings)

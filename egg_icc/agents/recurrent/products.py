@@ -5,13 +5,18 @@ import torch
 
 from egg_icc.agents.kernels import matrices
 from egg_icc.agents.kernels.compiling import run
-from egg_icc.agents.kernels.lanes import WIDTH
 
-_ROWS_AT_ONCE = 512
-"""A sum over this many rows runs at full speed, and its rows still fit the CPU's cache."""
-_NO_BIAS = np.empty(0, np.float32)
+_FITS_THE_CACHE = 250_000
+"""Floats."""
+_ROWS_AT_ONCE = 192
+"""A library sums over this many rows at full speed, so the pairs of a large `OuterSum` wait until they have as many."""
+_NO_BIAS = np.empty((1, 0), np.float32)
 # torch's own `@` is MKL's, which runs at half of oneDNN's speed on AMD's CPUs.
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+# glibc keeps freed memory for reuse up to twice the largest block that was freed, which may be 32 MB. With less, a wide
+# network's memory goes back to the system after each step, and getting it again takes a tenth of the step.
+np.empty(32_000_000, np.uint8)
 
 
 def empty(*shape: int) -> np.ndarray:
@@ -23,16 +28,16 @@ def zeros(*shape: int) -> np.ndarray:
     return np.zeros(shape, np.float32)
 
 
-def _aligned(*shape: int) -> np.ndarray:
-    """Our kernel is quicker on a matrix that begins at a cache line. torch's memory does, but takes longer to get."""
-    if shape[-1] % WIDTH or shape[0] * shape[-1] < 10_000:
-        return empty(*shape)
-    return torch.empty(shape, dtype=torch.float32, device="cpu").numpy()
+def aligned(n_rows: int, n_columns: int) -> np.ndarray:
+    """An empty matrix that begins at a cache line, which our kernel reads a fifth quicker."""
+    memory = empty(n_rows * n_columns + 16)
+    start = -memory.__array_interface__["data"][0] % 64 // 4
+    return memory[start : start + n_rows * n_columns].reshape(n_rows, n_columns)
 
 
 def transposed(x: np.ndarray) -> np.ndarray:
     """`x.T` as a contiguous copy."""
-    out = _aligned(x.shape[1], len(x))
+    out = aligned(x.shape[1], len(x))
     run(matrices.copy_transposed, out, x)
     return out
 
@@ -58,69 +63,69 @@ class Affine:
 
     def __init__(self, matrix: np.ndarray, bias: np.ndarray | None = None) -> None:
         self._matrix = matrix
-        self._bias = _NO_BIAS if bias is None else bias
+        self._bias = bias
+        self._bias_row = _NO_BIAS if bias is None else bias[None]
         self._small_product = _small_product()
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         if len(x) * self._matrix.size >= self._small_product:
-            return self._by_torch(x)
+            return _by_torch(x, self._matrix, self._bias)
         if not self._matrix.flags.c_contiguous:
             self._matrix = transposed(self._matrix.T)
         out = np.empty((len(x), self._matrix.shape[1]), np.float32)
-        run(matrices.multiply, out, x, self._matrix, self._bias)
+        run(matrices.multiply, out, x, self._matrix, self._bias_row)
         return out
 
-    def _by_torch(self, x: np.ndarray) -> np.ndarray:
-        weight = torch.from_numpy(self._matrix.T)
-        bias = torch.from_numpy(self._bias) if self._bias.size else None
-        if _HAS_ONEDNN and torch.backends.mkldnn.enabled:
-            return torch.ops.mkldnn._linear_pointwise.default(torch.from_numpy(x), weight, bias, "none", [], "").numpy()
-        return torch.nn.functional.linear(torch.from_numpy(x), weight, bias).numpy()
+
+def _by_torch(x: np.ndarray, matrix: np.ndarray, bias: np.ndarray | None) -> np.ndarray:
+    """`x @ matrix + bias`, on all of torch's threads."""
+    operands = (torch.from_numpy(x), torch.from_numpy(matrix.T), None if bias is None else torch.from_numpy(bias))
+    if _HAS_ONEDNN and torch.backends.mkldnn.enabled:
+        return torch.ops.mkldnn._linear_pointwise.default(*operands, "none", [], "").numpy()
+    return torch.nn.functional.linear(*operands).numpy()
+
+
+class OuterSum:
+    """The sum of `x.T @ y` over many pairs, as for a weight's gradient. It is quickest if `y` is the narrower."""
+
+    def __init__(self, n_rows: int, n_columns: int) -> None:
+        self._shape = (n_rows, n_columns)
+        self._small_product = _small_product() if n_rows * n_columns <= _FITS_THE_CACHE else 0
+        self._sum_of_small: np.ndarray | None = None
+        self._transposed_sum_of_large: np.ndarray | None = None
+        self._waiting: list[tuple[np.ndarray, np.ndarray]] = []
+
+    def add(self, x: np.ndarray, y: np.ndarray) -> None:
+        if x.size * y.shape[1] < self._small_product:
+            if self._sum_of_small is None:
+                self._sum_of_small = zeros(*self._shape)
+            run(matrices.add_outer_product, self._sum_of_small, x, y)
+            return
+        self._waiting.append((x, y))
+        if sum(len(x) for x, _ in self._waiting) >= _ROWS_AT_ONCE:
+            self._add_waiting()
+
+    def total(self) -> np.ndarray:
+        if self._waiting:
+            self._add_waiting()
+        if self._transposed_sum_of_large is None:
+            return zeros(*self._shape) if self._sum_of_small is None else self._sum_of_small
+        return _added(transposed(self._transposed_sum_of_large), self._sum_of_small)
+
+    def _add_waiting(self) -> None:
+        x, y = (parts[0] if len(parts) == 1 else np.concatenate(parts) for parts in zip(*self._waiting, strict=True))
+        self._waiting.clear()
+        # The library reads its first operand by rows, and the narrower one is the quicker to transpose.
+        self._transposed_sum_of_large = _added(_by_torch(transposed(y), x, None), self._transposed_sum_of_large)
+
+
+def _added(x: np.ndarray, other: np.ndarray | None) -> np.ndarray:
+    """It writes to `other`, so that a sum keeps its memory."""
+    return x if other is None else np.add(other, x, out=other)
 
 
 def outer_product(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """`x.T @ y`"""
-    if x.shape[1] * y.size >= _small_product():
-        return Affine(y)(transposed(x))
-    out = empty(x.shape[1], y.shape[1])
-    run(matrices.multiply_transposed, out, x, y, _NO_BIAS)
-    return out
-
-
-class OuterSum:
-    """The sum of `x.T @ y` over many pairs, as for a weight's gradient. Small pairs are joined into one product."""
-
-    def __init__(self) -> None:
-        self._xs: list[np.ndarray] = []
-        self._ys: list[np.ndarray] = []
-        self._n_rows = 0
-        self._sum: np.ndarray | None = None
-
-    def add(self, x: np.ndarray, y: np.ndarray) -> None:
-        self._xs.append(x)
-        self._ys.append(y)
-        self._n_rows += len(x)
-        if self._n_rows >= _ROWS_AT_ONCE:
-            self._multiply()
-
-    def total(self) -> np.ndarray | None:
-        """None if nothing was added."""
-        if self._xs:
-            self._multiply()
-        return self._sum
-
-    def _multiply(self) -> None:
-        part = outer_product(_joined(self._xs), _joined(self._ys))
-        self._xs.clear()
-        self._ys.clear()
-        self._n_rows = 0
-        if self._sum is None:
-            self._sum = part
-        else:
-            self._sum += part
-
-
-def _joined(parts: list[np.ndarray]) -> np.ndarray:
-    if len(parts) == 1:
-        return parts[0]
-    return np.concatenate(parts, out=_aligned(sum(map(len, parts)), parts[0].shape[1]))
+    product = OuterSum(x.shape[1], y.shape[1])
+    product.add(x, y)
+    return product.total()

@@ -12,7 +12,7 @@ import numpy as np
 from egg_icc.agents.kernels import cells, matrices
 from egg_icc.agents.kernels.compiling import Kernel, run
 from egg_icc.agents.recurrent.inputs import InputGradients, Inputs
-from egg_icc.agents.recurrent.products import Affine, OuterSum, add_to_rows, empty, zeros
+from egg_icc.agents.recurrent.products import Affine, OuterSum, add_to_rows, aligned, empty, zeros
 
 ROW_MULTIPLE = 16
 """A step has a multiple of this many rows, or the whole batch, since oneDNN compiles a product for each size."""
@@ -68,7 +68,7 @@ class Tape:
         sizes = [step.size for step in steps]
         hidden = first_states.shape[1]
         n_records = sum(sizes) if for_gradient else min(sum(sizes), 2 * max(sizes))
-        return cls(first_states, empty(sum(sizes), hidden), empty(n_records, gates.n_records, hidden), steps)
+        return cls(first_states, aligned(sum(sizes), hidden), empty(n_records, gates.n_records, hidden), steps)
 
 
 class Forward:
@@ -113,7 +113,7 @@ class Backward:
         self._rows = [np.arange(len(tape.states[0])), *rows]
         self._through_weight = Affine(weight)
         self._d_inputs = InputGradients(inputs)
-        self._d_weight = OuterSum()
+        self._d_weight = OuterSum(*weight.shape)
         self._d_bias = zeros(len(weight))
         self._d_states = zeros(len(rows[-1]), weight.shape[1])
         self._d_carry = zeros(len(rows[-1]), weight.shape[1])
