@@ -152,6 +152,14 @@ class DualRoleAgent(nn.Module):
             symbols, _ = decoder.sample(item, table, speech)
         return Message.of_symbols(symbols.T, self.eos, table.inputs.dtype)
 
+    def perturbed_symbols(self, items: Any, noise: Tensor, aux_input: Aux = None) -> Tensor:
+        """Long `[B, N, L]`: `N` greedy messages for each item, after `noise` `[L, B, N, V]` is added to the logits."""
+        batch, n_messages = noise.shape[1:3]
+        item = self.embed_target(items, aux_input, None).repeat_interleave(n_messages, 0)
+        speech = Speech(self.max_len, self.logit_factor, noise.flatten(1, 2))
+        symbols, _ = self._path(self.decoder).sample(item, self.speaking_embeddings.table(), speech)
+        return Message.of_symbols(symbols.T, self.eos, noise.dtype).symbols.unflatten(0, (batch, n_messages))
+
     def next_symbol_log_probs(
         self, symbols: Tensor, items: Any, *, aux_input: Aux = None, generator: torch.Generator | None = None
     ) -> Tensor:
