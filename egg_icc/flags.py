@@ -77,7 +77,8 @@ def flag(
     - `pairs` marks text that is words such as `a=b`. They may be given one by one, or as a dict.
     - A flag that has an effect only in some runs says what it `needs`. Any other run refuses it.
     """
-    if unknown := bounds.keys() - _BOUNDS.keys():
+    unknown = bounds.keys() - _BOUNDS.keys()
+    if unknown:
         raise TypeError(f"flag() takes no {min(unknown)}; its bounds are {', '.join(_BOUNDS)}")
     told = Flag(help, group, changes, source, tuple(choices), pairs, bounds, needs)
     return dataclasses.field(default=default, metadata={"flag": told})
@@ -92,11 +93,13 @@ def flags_of(settings: Any) -> dict[str, Flag]:
 
 
 def _flags_of(settings: Any) -> dict[str, Flag]:
-    found, hints = {}, typing.get_type_hints(settings)
+    found = {}
+    hints = typing.get_type_hints(settings)
     declared = [vars(base).get("__dataclass_fields__", {}) for base in settings.__mro__]
     _check_declarations(settings)
     for field in dataclasses.fields(settings):
-        name, hint = field.name, hints[field.name]
+        name = field.name
+        hint = hints[name]
         told = next((one[name].metadata["flag"] for one in declared if name in one and one[name].metadata), Flag())
         nullable = typing.get_origin(hint) in (typing.Union, types.UnionType)
         hint = typing.get_args(hint)[0] if nullable else hint
@@ -110,7 +113,8 @@ def _flags_of(settings: Any) -> dict[str, Flag]:
 
 def _check_declarations(settings: Any) -> None:
     """Refuse what a dataclass would pass over in silence, and names that cannot serve as flags."""
-    title, names = settings.__name__, [field.name for field in dataclasses.fields(settings)]
+    title = settings.__name__
+    names = [field.name for field in dataclasses.fields(settings)]
     annotated = inspect.get_annotations(settings)
     if annotated.keys() - settings.__dataclass_fields__.keys() or (
         "__dataclass_fields__" not in vars(settings) and vars(settings).keys() & names
@@ -156,11 +160,13 @@ def _as_choice(value: Any, choices: Sequence[Any]) -> Any:
 def check_fields(settings: Any) -> None:
     """Check every field against its type, choices and bounds, and store it in its plain type."""
     for name, one in flags_of(settings).items():
-        if (value := getattr(settings, name)) is None and (one.nullable or one.default is None):
+        value = getattr(settings, name)
+        if value is None and (one.nullable or one.default is None):
             continue
         if type(value) is not one.kind or (isinstance(value, float) and not math.isfinite(value)):
             value = _as_kind(name, as_pairs(value) if one.pairs else value, one.kind)
-        if one.choices and (value := _as_choice(value, one.choices)) not in one.choices:
+        value = _as_choice(value, one.choices)
+        if one.choices and value not in one.choices:
             raise InputError(f"--{name} must be one of {', '.join(map(str, one.choices))}, not {value!r}")
         for relation, bound in one.bounds.items():
             if not _BOUNDS[relation](value, bound):

@@ -11,14 +11,12 @@ import pytest
 
 import egg_icc
 from egg_icc import Config, train
-from egg_icc.agents.gru import GRU
-from egg_icc.architectures import ARCHITECTURES
 from tests.tiny import TINY, TINY_FLAGS
 
 PAGE = (Path(__file__).parents[1] / "docs" / "contributing.md").read_text(encoding="utf-8")
 
 
-def test_a_copied_folder_is_a_new_game(tmp_path):
+def test_a_copied_folder_is_a_new_game_and_a_copied_file_a_new_architecture(tmp_path):
     ignored = shutil.ignore_patterns("__pycache__")
     package = shutil.copytree(Path(egg_icc.__file__).parent, tmp_path / "egg_icc", ignore=ignored)
     original = package / "games" / "reconstruction"
@@ -28,15 +26,21 @@ def test_a_copied_folder_is_a_new_game(tmp_path):
         text = path.read_text(encoding="utf-8")
         copy.write_text(text.replace("reconstruction", "naming").replace("Reconstruction", "Naming"), encoding="utf-8")
 
+    gru = (package / "agents" / "gru.py").read_text(encoding="utf-8")
+    (package / "agents" / "mine.py").write_text(gru.replace("class GRU(", "class Mine("), encoding="utf-8")
+    with (package / "architectures.py").open("a", encoding="utf-8") as file:
+        file.write('ARCHITECTURES["mine"] = "egg_icc.agents.mine:Mine"\n')
+
     small = [f"{name}={value}" for name, value in TINY.items()]
     program = f"""
 from egg_icc import load_run
 from egg_icc.__main__ import main
 from egg_icc.games import naming
-naming.main({[*TINY_FLAGS, "--out=named"]})
+naming.main({[*TINY_FLAGS, "--arch=mine", "--out=named"]})
 main(["report", "named"])
-main({["sweep", "naming", "--out=sweep", "--set", *small, "random_seed=1", "constraint=shared"]})
-assert type(load_run("named").game).__name__ == "NamingGame"
+main({["sweep", "naming", "--out=sweep", "--set", *small, "random_seed=1", "constraint=shared", "arch=gru"]})
+run = load_run("named")
+assert (type(run.game).__name__, type(run.agents[0].encoder).__name__) == ("NamingGame", "Mine")
 """
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
     assert list(tmp_path.glob("sweep/naming_*/result.json"))
@@ -59,23 +63,6 @@ def test_a_loss_term_is_trained_on(tmp_path):
     assert costly.log.train_loss[0] > plain.log.train_loss[0] + 10
     assert size(costly.agents) < 0.9 * size(plain.agents)
     assert json.loads((costly.folder / "config.json").read_text())["embedding_cost"] == 1e4
-
-
-class Mine(GRU):
-    pass
-
-
-def test_a_listed_architecture_is_a_choice_of_arch(tmp_path):
-    program = f"""
-from egg_icc.architectures import ARCHITECTURES
-ARCHITECTURES["mine"] = "{__name__}:Mine"
-from egg_icc import load_run
-from egg_icc.games.reference import main
-main({[*TINY_FLAGS, "--arch=mine", f"--out={tmp_path}"]})
-assert type(load_run({str(tmp_path)!r}).agents[0].encoder).__name__ == "Mine"
-"""
-    assert ARCHITECTURES["gru"] == f"{GRU.__module__}:GRU"
-    subprocess.run([sys.executable, "-c", program], cwd=Path(__file__).parents[1], check=True)
 
 
 @pytest.mark.parametrize("name", sorted(set(re.findall(r"`((?:\w+/)+\w+\.(?:py|html|json))`", PAGE))))

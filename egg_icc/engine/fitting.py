@@ -52,7 +52,8 @@ def fit(
     options = stock.users_options()
     if options is not None and options.distributed_context.is_distributed:
         raise InputError("fit trains in one process, but core.init has joined several; use egg.core.Trainer")
-    if unused := [f"--{name}" for name in _ONLY_THE_TRAINERS if getattr(options, name, None)]:
+    unused = [f"--{name}" for name in _ONLY_THE_TRAINERS if getattr(options, name, None)]
+    if unused:
         advice = "use egg.core.Trainer, or pass EGG's CheckpointSaver or TensorboardLogger as a callback"
         warnings.warn(f"fit does not act on {', '.join(unused)}; {advice}", stacklevel=2)
     settings: dict[str, Any] = {"engine": engine, "device": device, "validation_freq": validation_freq}
@@ -78,8 +79,10 @@ def fit_alone(
     """`fit` for our own games, which take nothing from EGG's global options."""
     if update_freq < 1:
         raise InputError(f"update_freq must be at least 1, not {update_freq}")
-    make, device = stock.trainer if choose_engine(engine) == "egg" else builtin.Trainer, torch.device(device)
-    on_cuda, every_callback = device.type == "cuda", [_Guard(update_freq), *callbacks]
+    make = stock.trainer if choose_engine(engine) == "egg" else builtin.Trainer
+    device = torch.device(device)
+    on_cuda = device.type == "cuda"
+    every_callback = [_Guard(update_freq), *callbacks]
     options = validation_freq, update_freq, fp16 and on_cuda
     trainer = make(game, optimizer, train_data, validation_data, every_callback, device, *options)
     with _in_bfloat16(game, device) if fp16 and not on_cuda else nullcontext():
@@ -105,7 +108,8 @@ class _Guard(builtin.Callback):
     """Stops a training that has gone wrong without a sound, before any other callback can save it."""
 
     def __init__(self, update_freq: int) -> None:
-        self.update_freq, self.n_batches = update_freq, 0
+        self.update_freq = update_freq
+        self.n_batches = 0
 
     def on_train_begin(self, trainer_instance: Any) -> None:
         super().on_train_begin(trainer_instance)

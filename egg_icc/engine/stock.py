@@ -66,7 +66,8 @@ def trainer(
         tensorboard=False,
         fp16=fp16,
     )
-    users_options, core.util.common_opts = core.util.common_opts, options
+    users_options = core.util.common_opts
+    core.util.common_opts = options
     try:
         return core.Trainer(
             game, optimizer, train_data, validation_data=validation_data, device=device, callbacks=callbacks

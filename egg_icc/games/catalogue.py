@@ -42,7 +42,8 @@ def known_games(named: GameName = None) -> Games:
 def load_run(folder: str | os.PathLike[str]) -> Run:
     """Open a run folder. The agents have the run's best weights, or its latest if it kept no best."""
     name = read_config(Path(folder).expanduser()).game
-    if (game := known_games().get(name)) is None:
+    game = known_games().get(name)
+    if game is None:
         raise InputError(f"{folder} holds a run of the {name} game, which is not installed; use its own open(folder)")
     return game.open(folder)
 
@@ -69,7 +70,8 @@ def _add(games: dict[str, Game[Any]], source: Any) -> str:
     if not kinds:
         raise InputError(f"{source.__name__} defines no subclass of Game that has a config")
     for kind in kinds:
-        if type(games.setdefault(name := kind.config().GAME, kind())) is not kind:
+        name = kind.config().GAME
+        if type(games.setdefault(name, kind())) is not kind:
             raise InputError(f"{kind.__name__} and {type(games[name]).__name__} both call their game {name!r}")
     return kinds[0].config.GAME
 

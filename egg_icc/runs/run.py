@@ -46,6 +46,7 @@ class GameDefinition(Protocol):
 
     measures: Mapping[str, Measure]
     curves: Mapping[str, Measure]
+    quantity: str
     watched: str | None
 
     def set_up(self, config: Any) -> Any: ...

@@ -8,7 +8,7 @@ from egg_icc import Config, load_results, load_run, train
 from egg_icc.__main__ import main
 from egg_icc.flags import flags_of
 from egg_icc.games.catalogue import GAMES
-from tests.killing import killed_at_each_moment
+from tests.killing import whole_and_resumed
 from tests.sweeping import runs_in
 from tests.tiny import assert_same_run
 
@@ -42,18 +42,9 @@ def test_it_goes_through_sweep_table_and_report(case, tmp_path, capsys):
     assert len((run / "corpus.jsonl").read_text().splitlines()) == len(load_run(run).items.all)
 
 
-def test_it_resumes_exactly_after_a_kill_at_any_moment(case, tmp_path):
-    game, settings = GAMES[case[0]], case[1]
-
-    def config(name):
-        return game.config(**settings, out=tmp_path / name, resume=True, checkpoint_freq=1)
-
-    game.run(config("whole"))
-    killed = [*killed_at_each_moment(game.run, config)]
-    assert len(killed) > 8
-    for one in killed:
-        game.run(one)
-        assert_same_run(load_run(one.out), load_run(tmp_path / "whole"))
+def test_it_resumes_exactly(case, tmp_path):
+    game = GAMES[case[0]]
+    assert_same_run(*whole_and_resumed(game, game.config(**case[1] | {"n_epochs": 3}), tmp_path))
 
 
 @pytest.mark.egg

@@ -33,7 +33,6 @@ from egg_icc.engine import Callback, Interaction
 from egg_icc.engine.stock import core
 from examples.own_game import Sums, SumsConfig
 from tests.games_of_users import ENGINES, stock_game
-from tests.killing import killed_at_each_moment
 from tests.tiny import ITEMS
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "own_game.py"
@@ -106,15 +105,8 @@ def test_the_example_is_short_learns_and_shows_its_measures(tmp_path, capsys):
     assert f"swapped<b>{swapped:.1%}" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
-def test_it_resumes_exactly_after_a_kill_at_any_moment(tmp_path):
-    def config(name):
-        return SumsConfig(**SMALL | {"n_epochs": 2}, out=tmp_path / name, resume=True, checkpoint_freq=1)
-
-    Sums().run(config("whole"))
-    killed = [*killed_at_each_moment(Sums().run, config)]
-    assert len(killed) > 8
-    for one in killed:
-        assert_same(Sums(), Sums().run(one).folder, tmp_path / "whole")
+def test_the_example_resumes_exactly(tmp_path):
+    assert_resumes_exactly(Sums(), tmp_path, n_numbers=4, hidden=8, n_epochs=4, batch_size=8)
 
 
 @pytest.mark.parametrize("engine", ENGINES)

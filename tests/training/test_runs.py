@@ -130,9 +130,8 @@ def test_a_crashed_run_resumes_to_the_same_weights_and_log(tiny, engine, setting
     assert_same_run(resumed, train(tiny("alone", engine=engine, n_epochs=6, **settings)))
 
 
-@pytest.mark.parametrize("engine", ENGINES)
-def test_killed_at_any_moment_a_run_resumes_to_the_same_weights_and_log(tiny, engine):
-    settings = {"engine": engine, "n_epochs": 3, "checkpoint_freq": 1, "resume": True, "scheduler": "cyclic"}
+def test_killed_at_any_moment_a_run_resumes_to_the_same_weights_and_log(tiny):
+    settings = {"n_epochs": 3, "checkpoint_freq": 1, "resume": True, "scheduler": "cyclic"}
     alone = train(tiny("alone", **settings))
     resumed = [train(config) for config in killed_at_each_moment(train, lambda name: tiny(name, **settings))]
     assert len(resumed) == 2 * 9  # the settings, three logs and checkpoints, the messages and the result

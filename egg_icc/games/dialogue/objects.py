@@ -17,7 +17,9 @@ from egg_icc.errors import InputError
 from egg_icc.games.dialogue.config import DialogueConfig
 from egg_icc.store.files import read_bytes
 
-MOST_OBJECTS, MOST_ATTRIBUTES, MOST_VALUES = 100_000, 16, 1000
+MOST_OBJECTS = 100_000
+MOST_ATTRIBUTES = 16
+MOST_VALUES = 1000
 
 
 def load_objects(config: DialogueConfig) -> Splits:
@@ -35,10 +37,12 @@ def load_objects(config: DialogueConfig) -> Splits:
         twins = DistinctItems(found.vectors).first_twin
         kinds = np.random.default_rng(config.data_seed).permutation(np.unique(twins[parts == "train"]))
         parts[np.isin(twins, kinds[int(len(kinds) * (1 - config.test_share)) :])] = "test"
-    if (n_left_out := int((parts == "val").sum())) > 0:
+    n_left_out = int((parts == "val").sum())
+    if n_left_out:
         found.notes.append(f"its {n_left_out:,} validation objects are left out")
     rows = np.concatenate([np.flatnonzero(parts == part) for part in ("train", "test")])
-    if not 0 < (n_seen := int((parts == "train").sum())) < len(rows):
+    n_seen = int((parts == "train").sum())
+    if not 0 < n_seen < len(rows):
         raise InputError(f"of {len(found):,} objects, {n_seen:,} are seen; some must be seen and some unseen")
     kept = replace(found, vectors=found.vectors[rows], names=[found.names[row] for row in rows], frequencies=None)
     return Splits(replace(kept, split=None), (n_seen, 0, len(rows) - n_seen))
@@ -56,7 +60,8 @@ def _table(config: DialogueConfig) -> Items:
     if Path(config.dataset).expanduser().is_dir():
         raise InputError(f"{config.dataset} is a folder; the dialogue game takes a file of objects")
     items = read_raw_items(config.dataset, columns=config.columns, encoding=config.encoding).items
-    if others := [name for name, width in items.attributes.items() if width == 1]:
+    others = [name for name, width in items.attributes.items() if width == 1]
+    if others:
         raise InputError(
             f"a task names categories, but {listed(others)} in {config.dataset} is a number or yes and no; "
             f"give --columns category={others[0]} or ignore={others[0]}"
@@ -83,7 +88,8 @@ def _original(config: DialogueConfig) -> Items | None:
     values = {name: _words(path, _part(path, content, "props", name), f"props of {name}") for name in names}
     objects = {part: _part(path, content, "split", part) for part in ("train", "test")}
     _check_sizes(str(path), sum(map(len, objects.values())), [*map(len, values.values())])
-    pairs, rows = [(name, value) for name, some in values.items() for value in some], list[list[int]]()
+    pairs = [(name, value) for name, some in values.items() for value in some]
+    rows: list[list[int]] = []
     places = {(name, _plain(value)): place for place, (name, value) in enumerate(pairs)}
     for part, some in objects.items():
         for number, one in enumerate(some, 1):

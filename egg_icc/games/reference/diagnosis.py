@@ -65,7 +65,8 @@ class Diagnosis(Callback):
     """Adds `diagnose`'s measures to the log after every epoch. Its state is the measures from before training."""
 
     def __init__(self, batch: Batch, at_start: dict[str, float] | None) -> None:
-        self.batch, self.at_start = batch, at_start
+        self.batch = batch
+        self.at_start = at_start
 
     def on_epoch_end(self, loss: float, logs: Interaction, epoch: int) -> None:
         add_to_log(self.trainer, diagnose(self.trainer.game, self.batch))
