@@ -21,8 +21,9 @@ from egg_icc.store.process import import_with_gc_frozen, surviving_closed_output
 
 if TYPE_CHECKING:
     import pandas as pd
-    from torch import nn
+    from torch import Tensor, nn
 
+    from egg_icc.agents import DualRoleAgent
     from egg_icc.engine import Callback
     from egg_icc.runs.setup import Setup
 
@@ -137,6 +138,12 @@ class Game(Generic[AnyConfig]):
         from egg_icc.runs.training import set_up_on_cpu
 
         return set_up_on_cpu(self, run.config).game
+
+    def messages_about(self, run: Run, agent: "DualRoleAgent", items: "Tensor") -> "Tensor":
+        """The messages `[n, L]` that stand for items `[n, F]`. Override it if a speaker sees more than its item."""
+        from egg_icc.play.evaluation import name_items
+
+        return name_items(agent, items)
 
     def message_table(self, run: Run) -> "pd.DataFrame":
         """A row for each speaker and item, or if the run has no such messages, for each round that the game logs."""

@@ -53,6 +53,8 @@ class GameDefinition(Protocol):
 
     def rebuild(self, run: "Run") -> "nn.Module": ...
 
+    def messages_about(self, run: "Run", agent: "DualRoleAgent", items: "Tensor") -> "Tensor": ...
+
     def message_table(self, run: "Run") -> "pd.DataFrame": ...
 
     def cross_play_table(self, run: "Run") -> "pd.DataFrame": ...
@@ -130,11 +132,14 @@ class Run:
     def messages(self, items: "Items | None" = None) -> dict[str, "Tensor"]:
         """Each agent's messages, long `[n, L]`, for these items; by default, for all of the run's own."""
         from egg_icc.data.scales import on_scale_of
-        from egg_icc.play.evaluation import name_items
 
         speakers = self._speakers()
         items = self.items.all if items is None else on_scale_of(items, self.items.all)
-        return {name: name_items(agent, items.vectors) for name, agent in speakers.items()}
+        return {name: self.messages_about(agent, items.vectors) for name, agent in speakers.items()}
+
+    def messages_about(self, agent: "DualRoleAgent", items: "Tensor") -> "Tensor":
+        """One agent's messages, long `[n, L]`, for items `[n, F]`."""
+        return self.definition.messages_about(self, agent, items)
 
     def name(self, path: "Source", *, columns: "Columns" = None, encoding: str | None = None) -> dict[str, "Tensor"]:
         """Each agent's messages, long `[n, L]`, for new items in a file, a folder, a DataFrame or an array."""
@@ -152,12 +157,11 @@ class Run:
         """The dictionary of a speaker, such as "bob", or of the first. The training items choose its meanings."""
         from egg_icc.agents.channel import END
         from egg_icc.metrics.lexicon import Lexicon
-        from egg_icc.play.evaluation import name_items
 
         agent = self.agent(speaker)
         vectors = self.items.with_held_out().train[:_MOST_LEXICON_ITEMS]
         items = dataclasses.replace(self.items.all, vectors=vectors)
-        return Lexicon(items, name_items(agent, vectors), END if agent.eos else None, None, 0)
+        return Lexicon(items, self.messages_about(agent, vectors), END if agent.eos else None, None, 0)
 
     def _speakers(self) -> dict[str, "DualRoleAgent"]:
         if not self.has_messages:
