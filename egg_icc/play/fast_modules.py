@@ -18,7 +18,7 @@ from egg_icc.play import fast_wrappers
 from egg_icc.play.fast_wrappers import wrapper_name
 
 _SENDERS = {"RnnSenderGS": fast_wrappers.gumbel_sender, "RnnSenderReinforce": fast_wrappers.reinforce_sender}
-_RECEIVERS = {"RnnReceiverGS": fast_wrappers.gumbel_receiver, "RnnEncoder": fast_wrappers.encoder}
+_RECEIVERS: dict[str, Any] = {"RnnReceiverGS": fast_wrappers.gumbel_receiver, "RnnEncoder": fast_wrappers.encoder}
 
 
 @contextmanager
@@ -65,7 +65,10 @@ def _fast_forward(module: nn.Module) -> Callable[..., Any] | None:
 
 
 class _SaidOnce:
-    """A sender's `forward` that repeats its last message, if nothing has changed that the message depends on."""
+    """A sender's `forward` that repeats its last message, if nothing has changed that the message depends on.
+
+    One of EGG's senders may get a hook within the step, so each call asks anew whether it is unchanged.
+    """
 
     def __init__(self, sender: nn.Module, speak: Callable[[Any, Aux], Any]) -> None:
         self._sender = sender

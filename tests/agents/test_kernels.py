@@ -144,6 +144,15 @@ def test_greedy_speech_is_the_plain_one_whatever_the_batch(network, sizes):
     assert torch.equal(said, agent.speak(items).symbols) and torch.equal(said[20:], alone)
 
 
+@pytest.mark.parametrize("arch", ["transformer", "gru"])
+def test_given_noise_of_another_type_or_shape_is_left_to_the_plain_equations(arch):
+    (agent,) = agents(1, arch=arch)
+    noise = torch.randn(3, 4, 2, 10)
+    assert torch.equal(agent.perturbed_symbols(ITEMS[:4], noise.double()), agent.perturbed_symbols(ITEMS[:4], noise))
+    with pytest.raises(RuntimeError, match="size"):
+        agent.perturbed_symbols(ITEMS[:4], noise[..., :7])
+
+
 @pytest.mark.parametrize("arch", ["transformer", "rnn", "gru"])
 def test_nan_comes_out_as_nan(arch):
     pair = agents(arch=arch)

@@ -63,6 +63,8 @@ class NetworkKernels(Path):
     def _path(self, table: SymbolTable, length: int, given: Tensor | None, speech: Speech | None = None) -> Path:
         """`given` is the speaker's items, or the listener's one-hots."""
         network = self.network
+        if speech is not None and not _noise_fits(speech, given, table):
+            return network.plain_path()
         compiled = None
         if is_stock(network, Transformer):
             compiled = _compiled_transformer(network, table, length, given, speech)
@@ -86,6 +88,15 @@ class ItemKernels:
     def point(self, encoded: Tensor, candidates: Any, aux_input: Aux, scale: float) -> Tensor:
         scores = compiled_items(self.embeddings, candidates, scale, encoded)
         return self.embeddings.point(encoded, candidates, aux_input, scale) if scores is None else scores
+
+
+def _noise_fits(speech: Speech, items: Any, table: SymbolTable) -> bool:
+    noise = speech.noise
+    if noise is None:
+        return True
+    return (
+        is_plain(noise) and not noise.requires_grad and noise.shape == (speech.length, len(items), len(table.outputs))
+    )
 
 
 def quick_scores(logits: Tensor, symbols: Tensor) -> tuple[Tensor, Tensor]:

@@ -82,6 +82,7 @@ class Speak(torch.autograd.Function):
     ) -> tuple[Tensor, Tensor]:
         shape = (plan.length, len(weights[0]))
         vocab_size = len(output_weight)
+        # A Gumbel symbol has shares, which carry its gradient. A REINFORCE symbol has none.
         ctx.n_shares = 0 if plan.output == "logits" else vocab_size
         ctx.sharpness = 1 / float(temperature)
         ctx.output_weight = to_array(output_weight)
@@ -141,7 +142,7 @@ class Speak(torch.autograd.Function):
 def _own_steps(plan: Speaking, symbols: np.ndarray, shares: np.ndarray) -> list[CellStep]:
     """A speaker hears the start symbol, and then what it has just said. The arrays are filled as it speaks."""
     batch = symbols.shape[1]
-    steps = [CellStep(batch, None, np.array([-1]).repeat(batch))]
+    steps = [CellStep(batch, None, np.full(batch, -1))]
     for number in range(plan.length - 1):
         heard = None if plan.output == "relaxed" else symbols[number]
         steps.append(CellStep(batch, None, heard, None if plan.output == "logits" else shares[number]))

@@ -32,7 +32,7 @@ class Gates(NamedTuple):
 GATES = {
     "lstm": Gates(cells.lstm_forward, cells.lstm_backward, n_gates=4, n_records=5),
     "gru": Gates(cells.gru_forward, cells.gru_backward, n_gates=3, n_records=4, is_gru=True),
-    "rnn": Gates(cells.rnn_forward, cells.rnn_backward, n_gates=1, n_records=1),
+    "rnn": Gates(cells.rnn_forward, cells.rnn_backward, n_gates=1, n_records=0),
 }
 
 
@@ -47,7 +47,7 @@ class CellStep(NamedTuple):
 
 
 class Tape:
-    """The `states` and `records` of each step. Before the first step's come the first states, with records of 0."""
+    """The `rows` of each step. The first states have records of 0."""
 
     def __init__(
         self, first_states: np.ndarray, states: np.ndarray, records: np.ndarray, steps: Sequence[CellStep]
@@ -55,13 +55,18 @@ class Tape:
         """`states` and `records` have all steps end to end. If the records are fewer, steps take turns with them."""
         self.all_states = states
         self.all_records = records
-        self.states = [first_states, *by_step(states, steps)]
-        self.records = [zeros(len(first_states), *records.shape[1:])]
         if len(records) == len(states):
-            self.records += by_step(records, steps)
+            records_by_step = by_step(records, steps)
         else:
             halves = np.split(records, 2)
-            self.records += [halves[number % 2][: step.size] for number, step in enumerate(steps)]
+            records_by_step = [halves[number % 2][: step.size] for number, step in enumerate(steps)]
+
+        self.rows: list[cells.StepRows] = []
+        last = (first_states, zeros(len(first_states), *records.shape[1:]))
+        for step, own in zip(steps, zip(by_step(states, steps), records_by_step, strict=True), strict=True):
+            parents = np.arange(step.size) if step.parents is None else step.parents
+            self.rows.append(cells.StepRows(parents, *last, *own))
+            last = own
 
     @classmethod
     def blank(cls, gates: Gates, first_states: np.ndarray, steps: Sequence[CellStep], for_gradient: bool) -> "Tape":
@@ -83,22 +88,11 @@ class Forward:
 
     def take(self, number: int, step: CellStep) -> np.ndarray:
         """Take a step, and return its states."""
-        states = self._tape.states
-        records = self._tape.records
+        rows = self._tape.rows[number]
         inputs, tokens = self._inputs(step.symbols, step.shares)
-        recurrent = self._recur(states[number])
-        run(
-            self._gates.forward,
-            inputs.reshape(self._by_gate),
-            tokens,
-            recurrent.reshape(self._by_gate),
-            step.parents if step.parents is not None else np.arange(step.size),
-            states[number],
-            records[number],
-            states[number + 1],
-            records[number + 1],
-        )
-        return states[number + 1]
+        recurrent = self._recur(rows.last_states)
+        run(self._gates.forward, rows, inputs.reshape(self._by_gate), tokens, recurrent.reshape(self._by_gate))
+        return rows.states
 
 
 class Backward:
@@ -110,7 +104,7 @@ class Backward:
     def __init__(self, gates: Gates, inputs: Inputs, weight: np.ndarray, tape: Tape, rows: list[np.ndarray]) -> None:
         self._gates = gates
         self._tape = tape
-        self._rows = [np.arange(len(tape.states[0])), *rows]
+        self._rows = [np.arange(len(tape.rows[0].last_states)), *rows]
         self._through_weight = Affine(weight)
         self._d_inputs = InputGradients(inputs)
         self._d_weight = OuterSum(*weight.shape)
@@ -120,33 +114,21 @@ class Backward:
 
     def take(self, number: int, step: CellStep, d_outputs: np.ndarray) -> np.ndarray | None:
         """Take a step back, given the gradient that its rows' states get from outside. Return that of its shares."""
-        states = self._tape.states
-        records = self._tape.records
+        taped = self._tape.rows[number]
         rows = self._rows[number + 1]
         last_rows = self._rows[number]
         d_inputs = empty(len(rows), self._gates.n_gates, d_outputs.shape[1])
         d_recurrent = empty(*d_inputs.shape) if self._gates.is_gru else d_inputs
-        run(
-            self._gates.backward,
-            rows,
-            step.parents if step.parents is not None else np.arange(step.size),
-            states[number],
-            records[number],
-            records[number + 1],
-            d_outputs,
-            self._d_states,
-            self._d_carry,
-            d_inputs,
-            d_recurrent,
-        )
+        gradients = cells.StepGradients(d_outputs, self._d_states, self._d_carry, d_inputs, d_recurrent)
+        run(self._gates.backward, taped, rows, gradients)
 
         d_recurrent = d_recurrent.reshape(len(rows), -1)
-        if step.parents is not None or len(rows) != len(last_rows):
-            places = last_rows.searchsorted(rows if step.parents is None else select(step.parents, rows))
+        if step.parents is not None or len(rows) != len(last_rows):  # then each parent gets the sum of its children's
+            places = last_rows.searchsorted(select(taped.parents, rows))
             d_recurrent = _sum_at(places, d_recurrent, len(last_rows))
             self._d_carry = _sum_at(places, self._d_carry, len(last_rows))
         self._d_states = self._through_weight(d_recurrent)
-        self._d_weight.add(d_recurrent, select(states[number], last_rows))
+        self._d_weight.add(d_recurrent, select(taped.last_states, last_rows))
         if self._gates.is_gru:
             run(matrices.add_sum, self._d_bias, d_recurrent)
 
