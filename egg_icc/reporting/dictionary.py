@@ -7,7 +7,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from egg_icc.metrics.lexicon import Lexicon
-from egg_icc.play.evaluation import name_items
 from egg_icc.reporting.maps import draw_map
 from egg_icc.reporting.page import COLOURS, embed, figure, legend_above, set_height
 from egg_icc.runs.dictionary import PRECISE, DictionaryPlay, dictionary_figures
@@ -24,7 +23,7 @@ _LEAST_GAIN = 0.1  # of the way from guessing to a perfect reading
 def with_held_out(run: Run, words: Lexicon, speaker: str | None = None) -> pd.DataFrame:
     """The dictionary's table, with each word's `test_count`, `test_precision` and `test_recall`."""
     items = dataclasses.replace(run.items.all, vectors=run.items.with_held_out().test[:MOST_ITEMS])
-    tested = words.table_on(items, name_items(run.agent(speaker), items.vectors))
+    tested = words.table_on(items, run.messages_about(run.agent(speaker), items.vectors))
     return words.table.join(tested[["count", "precision", "recall"]].add_prefix("test_"))
 
 
@@ -110,7 +109,8 @@ def _glossed(run: Run, words: Lexicon) -> list[dict[str, Any]]:
     rows = run.items.with_held_out().rows_of("test")
     vectors = run.items.all.vectors[rows][:_GLOSSED_ITEMS]
     glossed = []
-    for name, vector, said in zip(run.items.all.names[rows], vectors, name_items(run.agents[0], vectors), strict=False):
+    messages = run.messages_about(run.agents[0], vectors)
+    for name, vector, said in zip(run.items.all.names[rows], vectors, messages, strict=False):
         table = words.table_on(dataclasses.replace(run.items.all, vectors=vector[None]), said[None])
         true = set(table["meaning"][table["precision"] == 1])
         (gloss,) = words.gloss(said[None])

@@ -92,7 +92,7 @@ def dictionary_figures(run: Run, play: DictionaryPlay) -> dict[str, Any]:
     figures: dict[str, Any] = {"words": len(words), "placed": words.placed, "note": words.why_too_few}
     for part in ("val", "test"):
         items = replace(run.items.all, vectors=getattr(run.items.with_held_out(), part)[:MOST_ITEMS])
-        said = name_items(run.agents[0], items.vectors)
+        said = run.messages_about(run.agents[0], items.vectors)
         with undefined_reasons():
             share = math.nan if words.why_too_few else words.readability_on(items, said)
         figures[part] = {
