@@ -1,6 +1,6 @@
 """Time a training step beside stock EGG's, and measure its memory.
 
-    python -m benchmarks.step [--sets typical random paper] [--only 1 5] [--threads 2] [--device cuda]
+    python -m benchmarks.step [--sets typical random paper] [--only 1 5] [--threads 2] [--device cuda] [--no-memory]
 
 A step is forward, backward and the optimiser. The contenders take turns, and each ratio is the median over turns, so a
 busy machine slows all alike. One CPU thread is timed by its CPU time, and anything else by the clock.
@@ -8,7 +8,7 @@ busy machine slows all alike. One CPU thread is timed by its CPU time, and anyth
 
 import argparse
 import ctypes
-import gc
+import multiprocessing
 import re
 import statistics
 import sys
@@ -97,47 +97,52 @@ def median_ratio(above: list[float], below: list[float]) -> float:
     return statistics.median(one / other for one, other in zip(above, below, strict=True))
 
 
-def peak_megabytes(make_step: Callable[[], Step], device: str) -> float:
-    """What a game, its optimiser and three steps add to the process's memory. Libraries must have been loaded."""
-    gc.collect()
-    if device == "cpu":
-        ctypes.CDLL(None).malloc_trim(0)
-        Path("/proc/self/clear_refs").write_text("5")  # Linux then forgets the last peak
-    else:
-        torch.accelerator.reset_peak_memory_stats()
-    before = _peak_bytes(device)
-    step = make_step()
+def speed_table(chosen: list[Workload], options: argparse.Namespace) -> str:
+    rows = []
+    for workload in chosen:
+        steps = {name: step_of(name, workload, options.device) for name in CONTENDERS}
+        times = race(steps, options.turns, options.device)
+        ratios = [median_ratio(times["stock"], times[name]) for name in OURS]
+        rows.append([*workload, 1000 * statistics.median(times["stock"]), *ratios])
+    columns = list(zip(*rows, strict=True))[-len(OURS) :]
+    for name, summary in (("geometric mean", statistics.geometric_mean), ("worst", min)):
+        rows.append([name, *[None] * len(Workload._fields), *map(summary, columns)])
+    return tabulate(rows, [*Workload._fields, "stock, ms", *OURS], floatfmt=".2f")
+
+
+def memory_table(chosen: list[Workload]) -> str:
+    """Each figure comes from a fork of this process, which must not have trained anything large yet."""
+    for workload in chosen:
+        _warm_up("agents", workload)  # so that the forks need not each load the kernels
+        _warm_up("wrapped", workload)
+    cases = [(name, workload) for workload in chosen for name in CONTENDERS]
+    with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
+        peaks = iter(pool.starmap(peak_megabytes, cases, chunksize=1))
+    rows = [[*workload, *(next(peaks) for _ in CONTENDERS)] for workload in chosen]
+    return tabulate(rows, [*Workload._fields, *CONTENDERS], floatfmt=".1f")
+
+
+def peak_megabytes(contender: str, workload: Workload) -> float:
+    """What a game, its optimiser and three steps add to the resident memory, once the libraries are loaded."""
+    _warm_up(contender, workload)
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")  # Linux then forgets the last peak
+    before = _peak_bytes()
+    step = step_of(contender, workload, "cpu")
     for _ in range(3):
         step()
-    return (_peak_bytes(device) - before) / 1e6
+    return (_peak_bytes() - before) / 1e6
 
 
-def _peak_bytes(device: str) -> int:
-    if device != "cpu":
-        return torch.accelerator.max_memory_allocated()
+def _warm_up(contender: str, workload: Workload) -> None:
+    step_of(contender, workload._replace(hidden=8, batch=4, length=2, features=10), "cpu")()
+
+
+def _peak_bytes() -> int:
     return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
-def beside_stock(title: str, chosen: list[Workload], options: argparse.Namespace) -> None:
-    speeds = []
-    memories = []
-    for workload in chosen:
-        makers = {name: partial(step_of, name, workload, options.device) for name in CONTENDERS}
-        times = race({name: make() for name, make in makers.items()}, options.turns, options.device)
-        ratios = [median_ratio(times["stock"], times[name]) for name in OURS]
-        speeds.append([*workload, 1000 * statistics.median(times["stock"]), *ratios])
-        if options.memory:
-            memories.append([*workload, *(peak_megabytes(make, options.device) for make in makers.values())])
-
-    columns = list(zip(*speeds, strict=True))[-len(OURS) :]
-    for name, summary in (("geometric mean", statistics.geometric_mean), ("worst", min)):
-        speeds.append([name, *[None] * len(Workload._fields), *map(summary, columns)])
-    show(f"{title}: stock EGG's time over ours", speeds, [*Workload._fields, "stock, ms", *OURS])
-    if memories:
-        show(f"{title}: peak memory, MB. Self-play plays three pairings", memories, [*Workload._fields, *CONTENDERS])
-
-
-def the_papers_game(options: argparse.Namespace) -> None:
+def papers_table(options: argparse.Namespace) -> str:
     """64 rounds, 100 symbols, messages of length 10, contexts of five SHAPES items, and RMSProp."""
     cases = {
         "symmetric Transformer, hidden 32, 8 heads": (1, {"hidden": 32, "n_heads": 8}),
@@ -159,11 +164,11 @@ def the_papers_game(options: argparse.Namespace) -> None:
         ours, *others = race(steps, options.turns, options.device).values()
         rows.append([case, 1000 * statistics.median(ours), *(median_ratio(other, ours) for other in others)])
     rows[0] += [None]  # tabulate counts its columns in the first row
-    show("The paper's game: each time over ours", rows, ["game", "ours, ms", "kernels off", "stock EGG"])
+    return tabulate(rows, ["game", "ours, ms", "kernels off", "stock EGG"], floatfmt=".2f")
 
 
-def show(title: str, rows: list[list[Any]], headers: list[str]) -> None:
-    print(title, tabulate(rows, headers, floatfmt=".2f"), sep="\n", end="\n\n", flush=True)
+def show(title: str, table: str) -> None:
+    print(title, table, sep="\n", end="\n\n", flush=True)
 
 
 def main() -> None:
@@ -179,14 +184,21 @@ def main() -> None:
     if stock.core is None:
         parser.error(f"this compares with EGG, but {stock.fault or stock.absence()}")
 
+    chosen = {
+        name: [one for number, one in enumerate(sets[name], 1) if not options.only or number in options.only]
+        for name in options.sets
+        if name in sets
+    }
+    if not all(chosen.values()):
+        parser.error(f"--only counts up to {len(sets['typical'])} typical and {len(sets['random'])} random workloads")
+    torch.set_num_threads(1)  # a fork could not use torch's threads
+    for name in chosen if options.memory and options.device == "cpu" else ():
+        show(f"The {name} workloads: peak memory, MB. Self-play plays three pairings", memory_table(chosen[name]))
     torch.set_num_threads(options.threads)
-    for name in options.sets:
-        if name == "paper":
-            the_papers_game(options)
-            continue
-        chosen = [one for number, one in enumerate(sets[name], 1) if not options.only or number in options.only]
-        if chosen:
-            beside_stock(f"The {name} workloads", chosen, options)
+    for name in chosen:
+        show(f"The {name} workloads: stock EGG's time over ours", speed_table(chosen[name], options))
+    if "paper" in options.sets:
+        show("The paper's game: each time over ours", papers_table(options))
 
 
 if __name__ == "__main__":
