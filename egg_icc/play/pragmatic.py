@@ -13,6 +13,7 @@ from torch import Tensor
 from egg_icc.agents import DualRoleAgent
 from egg_icc.agents.calling import Aux, tensors_in
 from egg_icc.errors import InputError
+from egg_icc.play.context import with_context
 from egg_icc.play.evaluation import evaluating
 from egg_icc.play.pragmatic_modules import speak_and_listen
 from egg_icc.play.pragmatic_noise import CandidateNoise
@@ -51,19 +52,22 @@ def pragmatic_messages(
     weights = next(modules[0].parameters())
     noise = CandidateNoise(len(places), n_candidates, temperature, generator or _seeded_generator(weights), weights)
     if isinstance(agent, DualRoleAgent):
-        candidates = draw_candidates(agent, targets, noise, aux_input)
+        candidates = draw_candidates(agent, targets, contexts, noise, aux_input)
         return best_understood(agent, candidates, contexts, places, aux_input)
 
     sender, receiver = modules
     with evaluating(modules):
-        candidates, scores = speak_and_listen(sender, receiver, targets, contexts, places, aux_input, noise)
+        candidates, scores = speak_and_listen(sender, receiver, targets, contexts, aux_input, noise)
     return _best(candidates, scores, places)
 
 
-def draw_candidates(agent: DualRoleAgent, targets: Any, noise: CandidateNoise, aux_input: Aux = None) -> Tensor:
+def draw_candidates(
+    agent: DualRoleAgent, targets: Any, contexts: Any, noise: CandidateNoise, aux_input: Aux = None
+) -> Tensor:
     """Long `[B, N, L]`: the greedy message for each target, and then samples."""
+    seen = with_context([agent], contexts, aux_input)
     with evaluating([agent]):
-        return agent.perturbed_symbols(targets, noise.draw(agent.max_len, agent.vocab_size), aux_input)
+        return agent.perturbed_symbols(targets, noise.draw(agent.max_len, agent.vocab_size), seen)
 
 
 def best_understood(

@@ -19,13 +19,7 @@ from egg_icc.play.seats import has_fixed_length
 
 
 def speak_and_listen(
-    sender: nn.Module,
-    receiver: nn.Module,
-    targets: Any,
-    contexts: Any,
-    places: Tensor,
-    aux_input: Aux,
-    noise: CandidateNoise,
+    sender: nn.Module, receiver: nn.Module, targets: Any, contexts: Any, aux_input: Aux, noise: CandidateNoise
 ) -> tuple[Tensor, Tensor]:
     """The candidates, long `[B, N, L]` and as wide as the sender's messages, and the receiver's scores `[B, N, K]`."""
     shape = (noise.n_rounds, noise.n_candidates)
@@ -40,11 +34,10 @@ def speak_and_listen(
         symbols = message.argmax(-1) if message.is_floating_point() else message
         symbols = symbols.reshape(len(message), -1)
         is_spoken = still_speaking((symbols == END).long())
-        output = _listen(receiver, message, is_spoken.sum(1), for_each_candidate(contexts, *shape), repeated_aux)
+        scores = _scores(receiver, message, is_spoken.sum(1), for_each_candidate(contexts, *shape), repeated_aux)
 
     if not has_fixed_length(sender):
         symbols = symbols * is_spoken
-    scores = _as_scores(output, places.repeat_interleave(noise.n_candidates))
     return symbols.unflatten(0, shape), scores.unflatten(0, shape)
 
 
@@ -74,6 +67,21 @@ def _message_of_our_agent(sender: Any, targets: Any, aux_input: Aux, noise: Cand
     return as_one_hot(symbols, sender.vocab_size, drawn) if sender.agent.channel == "gumbel" else symbols
 
 
+def _scores(receiver: nn.Module, *inputs: Any) -> Tensor:
+    """A receiver that samples its answer returns only that, so its logits are read on their way to the wrapper."""
+    logits: list[Tensor] = []
+    sampler = find_wrapper(receiver, ("ReinforceWrapper",))
+    if sampler is not None:
+        with sampler.agent.register_forward_hook(lambda _layer, _arguments, output: logits.append(output)):
+            _listen(receiver, *inputs)
+        return logits[-1]
+    output = _listen(receiver, *inputs)
+    scores = output[0] if isinstance(output, tuple) else output
+    if not isinstance(scores, Tensor) or not scores.is_floating_point():
+        raise InputError("expected the receiver to give a score for each item, or to choose through a ReinforceWrapper")
+    return scores
+
+
 def _listen(receiver: nn.Module, message: Tensor, lengths: Tensor, contexts: Any, aux_input: Aux) -> Any:
     """Call the receiver as the stock game for this kind of message does."""
     is_gumbel = message.is_floating_point()
@@ -84,7 +92,3 @@ def _listen(receiver: nn.Module, message: Tensor, lengths: Tensor, contexts: Any
         return receiver(message, contexts, aux_input, lengths)
     after_each_symbol = receiver(message, contexts, aux_input)
     return after_each_symbol[torch.arange(len(message), device=message.device), lengths - 1]
-
-
-def _as_scores(output: Any, places: Tensor) -> Tensor:
-    return output[0] if isinstance(output, tuple) else output

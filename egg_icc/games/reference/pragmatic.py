@@ -77,7 +77,7 @@ class _PragmaticPlay:
         chosen = []
         for rows in torch.arange(len(targets)).split(rounds_at_once):
             noise = CandidateNoise(len(rows), n_candidates, TEMPERATURE, self.generator, targets)
-            candidates = draw_candidates(speaker, targets[rows], noise)
+            candidates = draw_candidates(speaker, targets[rows], contexts[rows], noise)
             listeners = (speaker, self.stranger, partner)
             chosen.append(
                 torch.stack([best_understood(one, candidates, contexts[rows], places[rows]) for one in listeners])
