@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from egg_icc.games.reference import Config  # noqa: F401
     from egg_icc.games.reference.game import ReferenceGame  # noqa: F401
     from egg_icc.play import SelfPlayGame, cross_play, ease_of_teaching, fresh_copies, with_dual_roles  # noqa: F401
+    from egg_icc.play.context import ContextAgent  # noqa: F401
+    from egg_icc.play.pragmatic import pragmatic_messages  # noqa: F401
     from egg_icc.plots import plot_comparison, plot_cross_play, plot_curves, plot_positions, plot_seeds  # noqa: F401
     from egg_icc.reporting.analysis import analyse, plot_measure  # noqa: F401
     from egg_icc.runs.config import TrainingConfig  # noqa: F401
@@ -32,6 +34,8 @@ _NAMES = {
     "games.reference": ["Config"],
     "games.reference.game": ["ReferenceGame"],
     "play": ["SelfPlayGame", "cross_play", "ease_of_teaching", "fresh_copies", "with_dual_roles"],
+    "play.context": ["ContextAgent"],
+    "play.pragmatic": ["pragmatic_messages"],
     "plots": ["plot_comparison", "plot_cross_play", "plot_curves", "plot_positions", "plot_seeds"],
     "reporting.analysis": ["analyse", "plot_measure"],
     "runs.run": ["Run"],

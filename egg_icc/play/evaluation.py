@@ -13,6 +13,7 @@ from egg_icc.agents.channel import with_noise
 from egg_icc.data.rounds import DistinctItems, with_any_target
 from egg_icc.data.variants import Variants
 from egg_icc.errors import InputError
+from egg_icc.play.context import sees_context, with_context
 from egg_icc.play.pairs import Pair
 from egg_icc.play.signalling import check_pointing_agents
 
@@ -43,10 +44,16 @@ def _device(agent: nn.Module) -> torch.device:
     return next(agent.parameters()).device
 
 
-def name_items(agent: DualRoleAgent, items: Tensor) -> Tensor:
-    """The agent's greedy message for each item: long `[n, L]`."""
+def name_items(agent: DualRoleAgent, items: Tensor, contexts: Tensor | None = None) -> Tensor:
+    """The agent's greedy message for each item: long `[n, L]`. Only a `ContextAgent` looks at the `contexts`."""
+    device = _device(agent)
+    messages = []
     with evaluating([agent]):
-        return torch.cat([agent.speak(some.to(_device(agent))).symbols.cpu() for some in items.split(ITEMS_AT_ONCE)])
+        for start in range(0, len(items), ITEMS_AT_ONCE):
+            rows = slice(start, start + ITEMS_AT_ONCE)
+            aux_input = None if contexts is None else with_context([agent], contexts[rows].to(device))
+            messages.append(agent.speak(items[rows].to(device), aux_input).symbols.cpu())
+    return torch.cat(messages)
 
 
 def _batches(items: Tensor, context_size: int) -> tuple[Tensor, ...]:
@@ -87,6 +94,9 @@ def rounds_won(
 
     `said` has messages `[n, L]` to send in place of each speaker's own. Each draw's number seeds its noise.
     """
+    if not said and sees_context(agents[speaker] for speaker, _ in pairs):
+        numbered = enumerate(draws, first_draw)
+        return torch.stack([_won_in_context(agents, pairs, items, rounds, noise, draw) for draw, rounds in numbered])
     said = said or {speaker: name_items(agents[speaker], items) for speaker in {speaker for speaker, _ in pairs}}
     pairs_of_listener: dict[int, list[int]] = defaultdict(list)
     for index, (_, listener) in enumerate(pairs):
@@ -114,6 +124,29 @@ def rounds_won(
     return torch.stack(rows)
 
 
+def _won_in_context(
+    agents: Sequence[DualRoleAgent], pairs: Sequence[Pair], items: Tensor, rounds: RoundBatches, noise: float, draw: int
+) -> Tensor:
+    """Bool `[pairs, items]`. A speaker that sees the context names an item anew in each round."""
+    speakers = {speaker for speaker, _ in pairs}
+    wins = torch.zeros(len(pairs), len(items), dtype=torch.bool)
+    for rows, contexts, places in rounds:
+        targets = items[rows]
+        said = {speaker: name_items(agents[speaker], targets, contexts) for speaker in speakers}
+        these_rounds = [(torch.arange(len(rows)), contexts, places)]
+        wins[:, rows] = rounds_won(agents, pairs, targets, [these_rounds], noise, said, draw)[0]
+    return wins
+
+
+def near_rounds(variants: Variants, context_size: int, rng: np.random.Generator) -> RoundBatches:
+    """A context of similar items around each item of the pool. Any of its members may be the target."""
+    for rows in _batches(variants.pool, context_size):
+        items = variants.pool[rows]
+        members = torch.cat([items.unsqueeze(1), variants.near(items, context_size - 1, rng)], dim=1)
+        _, places, contexts = with_any_target(members, rng)
+        yield rows, contexts, places
+
+
 def near_rounds_won(
     play: Callable[[Tensor, RoundBatches, int], Tensor], variants: Variants, context_size: int, rng: np.random.Generator
 ) -> Tensor:
@@ -125,12 +158,9 @@ def near_rounds_won(
     draws = []
     for draw in range(N_DRAWS):
         wins = []
-        for rows in _batches(variants.pool, context_size):
-            items = variants.pool[rows]
-            members = torch.cat([items.unsqueeze(1), variants.near(items, context_size - 1, rng)], dim=1)
-            targets, places, contexts = with_any_target(members, rng)
-            rounds = [(torch.arange(len(targets)), contexts, places)]
-            wins.append(play(targets, rounds, draw))
+        for _, contexts, places in near_rounds(variants, context_size, rng):
+            rows = torch.arange(len(places))
+            wins.append(play(contexts[rows, places], [(rows, contexts, places)], draw))
         draws.append(torch.cat(wins, dim=-1))
     return torch.cat(draws)
 

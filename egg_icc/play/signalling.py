@@ -15,6 +15,7 @@ from egg_icc.agents.temperature import SharesTemperature
 from egg_icc.engine import Interaction, LoggingStrategy
 from egg_icc.engine.optimiser_check import OptimiserWatch
 from egg_icc.errors import InputError
+from egg_icc.play.context import with_context
 from egg_icc.play.logs import LoggedSymbols, TrainingLog, logged, training_default
 from egg_icc.play.losses import (
     eq1_communication_loss,
@@ -77,10 +78,9 @@ class SignallingGame(SharesTemperature, ABC):
         played = list(dict.fromkeys(pairs + others))
 
         # A speaker's one message serves all its listeners, itself included.
-        speakers = dict.fromkeys(speaker for speaker, _ in played)
-        said = {
-            speaker: self.agents[speaker].speak(targets, aux_input, generator=self.generator) for speaker in speakers
-        }
+        speakers = {speaker: self.agents[speaker] for speaker, _ in played}
+        seen = with_context(self.agents, contexts, aux_input)
+        said = {speaker: agent.speak(targets, seen, generator=self.generator) for speaker, agent in speakers.items()}
         heard = {speaker: self._through_channel(message) for speaker, message in said.items()}
         scores, task_losses = self._play(played, heard, targets, places, contexts, aux_input)
         costs = {pair: self._with_channel_costs(task_losses[pair], said[pair[0]]) for pair in played}
@@ -90,7 +90,7 @@ class SignallingGame(SharesTemperature, ABC):
             loss = loss + self.self_play * eq2_self_play_loss(costs, [agent for agent, _ in others])
         if self.training and self.imitation:
             for speaker, listener in pairs:
-                imitation = imitation_loss(self.agents[listener], heard[speaker], targets, aux_input, self.generator)
+                imitation = imitation_loss(self.agents[listener], heard[speaker], targets, seen, self.generator)
                 loss = loss + self.imitation * imitation
 
         answers = {pair: self._answer(scores[pair].detach(), contexts) for pair in played}
