@@ -22,11 +22,13 @@ from egg_icc.runs.run import Run
 from egg_icc.runs.settings import METRICS_EVERY
 
 
-def build_agents(config: AgentConfig, n_agents: int, n_features: int, **arguments: Any) -> list[DualRoleAgent]:
+def build_agents(
+    config: AgentConfig, n_agents: int, n_features: int, kind: type[DualRoleAgent] = DualRoleAgent, **arguments: Any
+) -> list[DualRoleAgent]:
     """`arguments` are those of a `DualRoleAgent` that the game decides, such as `vocab_size` and `max_len`."""
 
     def new_agent() -> DualRoleAgent:
-        return DualRoleAgent(
+        return kind(
             n_features,
             arch=config.arch,
             sharing=config.sharing,

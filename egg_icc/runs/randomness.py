@@ -24,6 +24,7 @@ class Stream(enum.IntEnum):
     GENERATIONS = 5
     LESSONS = 6
     GLOBAL = 7
+    CANDIDATES = 8
 
     def numpy(self, seed: int) -> np.random.Generator:
         return np.random.default_rng([seed, self.value])

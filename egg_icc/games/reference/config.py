@@ -54,6 +54,16 @@ class Config(MessageSettings, TargetSettings, ItemConfig):
     diagnose: bool = experiment_flag(
         False, "log the speaker's gradient, saturation, information and vocabulary", changes="measures"
     )
+    speaker_sees: Literal["target", "context"] = experiment_flag(
+        "target", "context: the speaker also sees how its target differs from the listener's items"
+    )
+    pragmatic: int = experiment_flag(
+        0,
+        "also test speakers that say the best of so many messages, as their own listener hears them",
+        at_least=0,
+        at_most=4096,
+        changes="measures",
+    )
 
     context_size: int = items_flag(5, "items that the listener chooses among", at_least=2)
 

@@ -8,7 +8,9 @@ from torch import Tensor
 
 from egg_icc.data.rounds import DistinctItems
 from egg_icc.data.variants import Variants
+from egg_icc.games.reference.context import messages_in_context
 from egg_icc.games.reference.population import by_distance, never_met, one_way, tested_pairs
+from egg_icc.games.reference.pragmatic import pragmatic_figures
 from egg_icc.metrics.intervals import estimate
 from egg_icc.play.evaluation import N_DRAWS, RoundBatches, near_rounds_won, random_rounds, rounds_won
 from egg_icc.play.lessons import ease_of_teaching
@@ -30,6 +32,10 @@ def score(run: Run) -> dict[str, Any]:
     for part, items in {"val": run.items.val, "test": run.items.test}.items():
         result[part] = _score_held_out(run, items[:MOST_ITEMS])
         result[part] |= by_frequency(run, part, partial(_won_both_ways, run))
+        if run.config.pragmatic:
+            result[part]["pragmatic"] = pragmatic_figures(run, items[:MOST_ITEMS], _both_ways(run))
+        if run.config.metrics or run.config.speaker_sees == "context":
+            result[part]["messages"] = messages_in_context(run, items)
     result["train"] = _score_training(run)
     if run.config.new_listeners:
         result["ease_of_teaching"] = _ease_of_teaching(run)

@@ -24,6 +24,8 @@ def summary(run: Run) -> str:
     ]
     headers = ["test accuracy, %", f"among {config.context_size}", "chance", "paper", *harder_tests]
     text = text_table(rows, headers) + frequency_lines(result)
+    if result["test"].get("pragmatic"):
+        text += f"\n\n{_pragmatic_table(run)}"
     if result.get("ease_of_teaching"):
         text += (
             f"\n\nEase of teaching: while they learn, new listeners win {with_interval(result['ease_of_teaching'])}% "
@@ -32,6 +34,27 @@ def summary(run: Run) -> str:
     departures = config.departures()
     remark = f"It departs from the paper in {as_flags(departures)}.\n" if departures else ""
     return f"{text}\n\n95% intervals over {result['intervals_over']}. {footer(run, remark)}"
+
+
+def by_chooser(test: dict[str, Any]) -> dict[str, Any]:
+    """The figures of `--pragmatic`, by who chose the message."""
+    pragmatic = test["pragmatic"]
+    return {
+        "greedy": test,
+        "own choice": pragmatic,
+        "stranger's choice": pragmatic["stranger"],
+        "partner's choice": pragmatic["partner"],
+    }
+
+
+def _pragmatic_table(run: Run) -> str:
+    columns = by_chooser(run.result["test"])
+    rows = [
+        [label, *(percent(column["near"][direction]["mean"]) for column in columns.values())]
+        for direction, label in _directions(run).items()
+        if direction in ("trained", "swapped")
+    ]
+    return text_table(rows, [f"near, {run.config.pragmatic} candidates, %", *columns])
 
 
 def _directions(run: Run) -> dict[str, str]:

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from egg_icc.agents import DualRoleAgent
 from egg_icc.callbacks.generations import IteratedLearning, ResetAgents
 from egg_icc.data.loaders import TakingTurns
 from egg_icc.data.rounds import Batch
@@ -21,6 +22,7 @@ from egg_icc.games.reference.game import ReferenceGame
 from egg_icc.games.reference.population import digest_with_links, graph_notes, graph_of, one_way, stored_links
 from egg_icc.games.reference.scoring import score
 from egg_icc.games.reference.warm_start import on_the_sources_scale, start_from
+from egg_icc.play.context import ContextAgent
 from egg_icc.play.pairs import Pair
 from egg_icc.runs.agents import (
     build_agents,
@@ -139,6 +141,7 @@ def _new_game(
         config,
         config.n_agents,
         len(items.all.features),
+        ContextAgent if config.speaker_sees == "context" else DualRoleAgent,
         attributes=items.all.widths,
         vocab_size=config.vocab_size,
         max_len=config.max_len,

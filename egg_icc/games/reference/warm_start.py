@@ -16,7 +16,7 @@ from egg_icc.games.reference.game import ReferenceGame
 from egg_icc.runs.checkpoint import final_weights, read_checkpoint, reading_checkpoint
 from egg_icc.runs.config import CHECKPOINT
 
-_SHAPE_THE_WEIGHTS = ("arch", "n_agents", "hidden", "n_layers", "vocab_size")
+_SHAPE_THE_WEIGHTS = ("arch", "n_agents", "hidden", "n_layers", "vocab_size", "speaker_sees")
 _SHAPE_ONE_ARCHITECTURE = {"transformer": ("n_heads", "max_len"), "slots": ("max_len",)}
 _CHANGE_THEIR_MEANING = ("item_scale", "logit_scale", "score_scale", "eos", "max_len")
 _TIES = ("none", "embeddings", "all")
@@ -41,7 +41,7 @@ def start_from(source: Path, game: ReferenceGame, config: Config, items: Items) 
     stored = read_checkpoint(source)
     with reading_checkpoint(source):
         if stored["settings"]:
-            _check_settings(source, stored["settings"], result_settings(config))
+            _check_settings(source, result_settings(Config) | stored["settings"], result_settings(config))
         _check_features(source, Items.from_stored(stored["items"]), items)
         game.load_state_dict(final_weights(stored))
 
