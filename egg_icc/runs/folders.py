@@ -42,7 +42,7 @@ class StoredConfig:
 
     @classmethod
     def of(cls, path: Path, stored: dict[str, Any]) -> "StoredConfig":
-        stored = migrations.run_config(stored)
+        stored = migrations.run_config(stored, path.parent)
         return cls(
             path=path,
             game=stored["game"],
@@ -140,7 +140,8 @@ def resolved_for_its_folder(config: AnyConfig) -> AnyConfig:
     resumes = config.resume or config.preemptable
     folder = config.folder()
     if resumes and config.out is None and not folder.exists():
-        folder = _begun_under_other_defaults(config) or folder
+        as_stored = with_settings(config, migrations.former_frames(config.given()))
+        folder = _begun_under_other_defaults(config) or _begun_under_other_defaults(as_stored) or folder
     if not (folder / CONFIG).is_file():
         return config.resolved()
     stored = read_config(folder)

@@ -1,19 +1,22 @@
 """Stored work outlives a change of defaults and presets."""
 
 import dataclasses
+import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
-from egg_icc import Config, InputError, load_results, sweep
+from egg_icc import Config, InputError, load_results, sweep, train
 from egg_icc.engine import Callback
 from egg_icc.experiments.grids import open_grid
 from egg_icc.flags import flag
 from egg_icc.games.catalogue import GAMES
 from egg_icc.games.reference import Reference
+from egg_icc.store.cache import frames_folder
 from tests.store.stored import FIXTURES, command, content, work_in_a_copy
-from tests.tiny import TINY
+from tests.tiny import TINY, TINY_AGENTS
 
 SHORT = TINY | {"n_epochs": 2, "checkpoint_freq": 1}
 
@@ -139,3 +142,17 @@ def test_a_stored_sweep_finishes_though_today_its_flags_would_be_refused_or_woul
     with pytest.raises(SystemExit):
         command("egg_icc sweep unused-grid.json --out new")
     assert "has no effect" in capsys.readouterr().err
+
+
+def test_a_stopped_run_on_a_dataframe_with_capitals_is_found_without_out(tmp_path, monkeypatch):
+    """The release stored the headers in lower case, so `Colour` gave the file and the name that `colour` gives."""
+    work_in_a_copy("release-447a078", tmp_path, monkeypatch)
+    stored = content("frame/config.json")
+    name = Path(stored["dataset"])
+    stored |= {"out": None, "dataset": str(frames_folder() / name.parent.name / name.name)}
+    folder = shutil.copytree("frame", f"runs/paper_rnn_{name.stem}_symmetric_one_seed42_0123abcd")
+    Path(folder, "config.json").write_text(json.dumps(stored))
+    Path(folder, "result.json").unlink()
+    frame = pd.read_csv("items.csv").rename(columns=str.title)
+    run = train(Config(**TINY_AGENTS, dataset=frame, arch="rnn", metrics=True, resume=True))
+    assert run.folder == Path(folder) and run.result["epochs"] == 4

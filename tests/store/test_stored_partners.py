@@ -87,3 +87,12 @@ def test_an_experienced_matcher_hears_as_it_did(tmp_path, monkeypatch):
     context = torch.stack([*pretrained.items(sorted(Path("games/images").iterdir()), True).values()])
     heard = ExperiencedMatcher(pretrained.model).listen("a red cup", context)
     assert heard.tolist() == pytest.approx(content("expected.json")["matcher"]["a red cup"], abs=0.02)
+
+
+def test_a_stopped_replay_in_which_every_choice_timed_out_finishes_and_says_so(tmp_path, monkeypatch, capsys):
+    work_in_a_copy("release-447a078", tmp_path, monkeypatch)
+    before = content("timed-out/trials.csv")
+    flags = "--pretrain_epochs 1 --n_steps 1 --kl_items 2 --quiet --resume"
+    command(f"egg_icc.games.repeated --replay timed-out.csv --out timed-out {flags}")
+    assert "time-outs counted as people's misses" in capsys.readouterr().err
+    assert content("timed-out/result.json")["n_games"] == 2 and content("timed-out/trials.csv")[:8] == before

@@ -1,5 +1,6 @@
 """Files of older formats, brought into today's form as they are read. No other package knows of a release."""
 
+from egg_icc.store.migrations.frames import former_frames
 from egg_icc.store.migrations.partners import adapter, players, study
 from egg_icc.store.migrations.results import comparable_results, log, run_result
 from egg_icc.store.migrations.runs import checkpoint, reopen, run_config
@@ -10,6 +11,7 @@ __all__ = [
     "checkpoint",
     "comparable_results",
     "draws",
+    "former_frames",
     "log",
     "players",
     "reopen",

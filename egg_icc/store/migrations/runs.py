@@ -1,5 +1,7 @@
 """The settings and checkpoints of runs of format 1."""
 
+import csv
+import io
 import re
 import sys
 from collections.abc import Mapping
@@ -12,8 +14,10 @@ from egg_icc.store.migrations import releases
 from egg_icc.store.migrations.items import items
 from egg_icc.store.migrations.results import log
 
+_TRIALS = "trials.csv"
 
-def run_config(stored: Mapping[str, Any]) -> dict[str, Any]:
+
+def run_config(stored: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """A `config.json` with all that today's has. Its `format` stays, since the log beside it has the same."""
     game = str(stored.get("game", "reference"))
     if stored.get("format") != 1 or not releases.is_built_in(game):
@@ -22,7 +26,7 @@ def run_config(stored: Mapping[str, Any]) -> dict[str, Any]:
     about = {
         "given": releases.given_names(game, config),
         "former_rules": ", ".join(_former_rules(config)),
-        "keeps_its_items": _reads_differently(config),
+        "keeps_its_items": _reads_differently(config, folder),
     }
     return todays_settings(config) | about
 
@@ -64,10 +68,22 @@ def _has_numbers_of_the_first_release(config: Mapping[str, Any]) -> bool:
     return _is_of_the_first_release(config) and bool(re.search(r": a number|dense features|standardised", notes))
 
 
-def _reads_differently(config: Mapping[str, Any]) -> bool:
+def _former_reading(config: Mapping[str, Any], folder: Path) -> str:
+    """How a replay read its table, if today's reading may differ."""
+    if _is_of_the_first_release(config):
+        return "a reading of its table without options, exclusions or choices"
+    if not (folder / _TRIALS).is_file():
+        return ""
+    outcomes = {row.get("recorded_correct") for row in csv.DictReader(io.StringIO(read_utf8(folder / _TRIALS)))}
+    # A table in which every choice timed out has no outcomes today.
+    return "any time-outs counted as people's misses" if outcomes == {"0"} else ""
+
+
+def _reads_differently(config: Mapping[str, Any], folder: Path) -> bool:
     """Whether the same file may give other items, another split or other trials today."""
     if config.get("replay"):
-        return _is_of_the_first_release(config)  # it read no options, exclusions or choices
+        has_played = (folder / _TRIALS).is_file()
+        return not has_played or bool(_former_reading(config, folder))
     notes = [*map(str, config.get("data_notes", ()))]
     has_repeats = any("same features as" in note for note in notes)
     if has_repeats and config.get("twin_distractors") and config.get("equal_items") == "together":
@@ -82,17 +98,16 @@ def reopen(folder: Path) -> None:
     stored = read_json(folder / "config.json")
     if stored["format"] != 1:
         return
-    config = run_config(stored) | {"format": FORMATS["config.json"]}
-    rules = config.get("former_rules")
-    if config.get("replay") and config["keeps_its_items"]:
-        rules = "a reading of its table without options, exclusions or choices"
+    config = run_config(stored, folder) | {"format": FORMATS["config.json"]}
+    is_replay = config["game"] == "repeated" and config["replay"]
+    rules = _former_reading(config, folder) if is_replay else config.get("former_rules")
     if rules:
         config["former_rules"] = f"begun with {rules}"
         print(
             f"{folder} began with {rules}. It finishes under today's rules, and is pooled only with runs that did too",
             file=sys.stderr,
         )
-    elif config.get("keeps_its_items"):
+    elif config.get("keeps_its_items") and not is_replay:
         print(f"{folder} goes on with the data that it began with, which may read differently today", file=sys.stderr)
     if (folder / "log.jsonl").is_file():
         text = re.sub(r'"((train_|val_)?tre)":', r'"\1_constant_step":', read_utf8(folder / "log.jsonl"))
@@ -111,7 +126,7 @@ def checkpoint(stored: Mapping[str, Any], config: Path) -> dict[str, Any]:
     if found["settings"] is not None:
         found["settings"] = {name: value for name, value in found["settings"].items() if name != "twin_distractors"}
     elif config.is_file():
-        found["settings"] = run_config(read_json(config))
+        found["settings"] = run_config(read_json(config), config.parent)
     if "terms" in found:  # a learner's once counted its agents too
         found["terms"] = {name: value for name, value in found["terms"].items() if name != "n_agents"}
     if "log" in found:

@@ -7,15 +7,13 @@ its game, the flags that the grid gives, and the name that it would get today.
 import functools
 import hashlib
 import json
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from egg_icc.errors import InputError
-from egg_icc.store.cache import frames_folder, make_cache_folder
-from egg_icc.store.files import read_json, to_json, write_bytes
-from egg_icc.store.migrations import releases
+from egg_icc.store.files import read_json
+from egg_icc.store.migrations import frames, releases
 from egg_icc.store.migrations.runs import run_config, todays_settings
 
 _Asked = Iterable[tuple[str, Mapping[str, Any], str]]
@@ -63,7 +61,7 @@ def draws(path: Path) -> dict[str, Any]:
     """A `draws.json`. It loses the digest of its data if the same file reads differently today."""
     stored = read_json(path)
     configs: Sequence[Path] = [*path.parent.glob("*/config.json")]
-    if any(run_config(read_json(config)).get("keeps_its_items") for config in configs):
+    if any(run_config(read_json(config), config.parent).get("keeps_its_items") for config in configs):
         stored.pop("data_digest", None)
     return stored
 
@@ -79,10 +77,10 @@ def _record(folder: Path) -> dict[str, Any]:
 
 def _resolved(record: Mapping[str, Any], asked: _Asked, source: Path) -> Iterator[tuple[str, str, dict[str, Any]]]:
     """For each run that the edition could make: the digest that ended its name, today's name, and its settings."""
-    former_frame = functools.cache(_former_frame)
+    former_frame = functools.cache(frames.restored)
     for game, flags, name in asked:
-        frames = {flag: value for flag, value in flags.items() if str(value).endswith(".frame")}
-        given = {**flags, **{flag: former_frame(value) for flag, value in frames.items()}}
+        paths = {flag: value for flag, value in flags.items() if str(value).endswith(".frame")}
+        given = {**flags, **{flag: former_frame(value) for flag, value in paths.items()}}
         try:
             edition = record["defaults"]
             if game not in edition and not releases.is_built_in(game):
@@ -95,21 +93,4 @@ def _resolved(record: Mapping[str, Any], asked: _Asked, source: Path) -> Iterato
             unusual = {setting: value for setting, value in settings.items() if value != usual[setting]}
             digest = hashlib.sha256(json.dumps(unusual, sort_keys=True).encode()).hexdigest()[:8]
             run = todays_settings(settings | {"game": game})
-            yield digest, name, run | {"given": [*given], "ignored": run["ignored"] | frames}
-
-
-def _former_frame(name: str) -> str:
-    """The file that the same DataFrame had in the cache, where its headers were in lower case. It is written again."""
-    path = Path(name)
-    if not (path.is_relative_to(frames_folder()) and path.is_file()):
-        return name
-    columns = read_json(path)["columns"]
-    for column in columns:
-        column["name"] = re.sub(r"[\s\-]+", "_", column["name"].casefold().removeprefix("#").strip()) or column["name"]
-    content = to_json({"format": 1, "columns": columns}).encode()
-    digest = hashlib.sha256(content).hexdigest()[:16]
-    former = frames_folder() / digest / path.name.replace(path.parent.name[:8], digest[:8])
-    if not former.is_file():
-        make_cache_folder(former.parent)
-        write_bytes(former, content)
-    return str(former)
+            yield digest, name, run | {"given": [*given], "ignored": run["ignored"] | paths}
