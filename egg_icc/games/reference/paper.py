@@ -11,7 +11,7 @@ OPEN = (
     *("constraint", "roles", "self_play", "sharing", "random_seed", "metrics", "diagnose", "columns", "data_seed"),
     *("equal_items", "standardise", "hidden", "n_heads", "attention_init", "dropout", "item_scale", "logit_scale"),
     *("score_scale", "entropy_bonus", "temperature", "min_temperature", "reset_every", "lesson_steps"),
-    *("new_listeners", "lr", "n_epochs", "metrics_every", "position_scale", "kept_weights"),
+    *("new_listeners", "lr", "n_epochs", "metrics_every", "position_scale", "kept_weights", "pragmatic"),
 )
 """The settings that the paper varies or leaves open, so that no value departs from it."""
 FIXED: dict[str, list[Any]] = {
@@ -23,7 +23,7 @@ FIXED: dict[str, list[Any]] = {
 """The paper's values. Any other setting, such as one that you add, departs from it if it is not at its default."""
 _TASK = (
     *("n_agents", "graph", "pairs", "dataset", "reading", "context_size", "split", "n_train", "n_attributes"),
-    *("n_values", "vocab_size", "max_len", "channel", "eos", "noise", "frequencies"),
+    *("n_values", "vocab_size", "max_len", "channel", "eos", "noise", "frequencies", "speaker_sees"),
 )
 """These change the problem and not the method, so the paper's figure is no comparison."""
 
