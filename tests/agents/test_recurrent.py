@@ -17,6 +17,7 @@ from egg_icc.agents.embeddings import SymbolTable
 from egg_icc.agents.kernels.choice import quick_scores
 from egg_icc.agents.network import Speech
 from egg_icc.agents.recurrent.choice import compiled_cell
+from egg_icc.agents.recurrent.memory import recycled
 from egg_icc.agents.recurrent.pruning import prefix_tree, rows_with_gradient
 
 CELLS = st.sampled_from([nn.RNNCell, nn.GRUCell, nn.LSTMCell])
@@ -191,6 +192,15 @@ def test_messages_share_the_rows_of_their_prefixes_and_need_none_after_their_end
     gradient[1, :20] = gradient[2, 50] = 1
     rows = rows_with_gradient(gradient)
     assert [len(step) for step in rows] == [100, 32, 16] and {*range(20), 50} <= {*rows[1]} and 50 in rows[2]
+
+
+def test_large_memory_is_used_again_but_only_when_no_view_of_it_is_left():
+    view = torch.from_numpy(recycled(1000, 5000)[1:])
+    address = view.data_ptr()
+    other = recycled(1000, 5000)
+    assert other[1:].ctypes.data != address
+    del view
+    assert recycled(999, 5000)[1:].ctypes.data == address and recycled(2000, 5000).size == 10**7
 
 
 def test_a_graph_can_be_kept_or_recomputed_and_is_else_freed():

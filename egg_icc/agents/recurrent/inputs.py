@@ -8,7 +8,8 @@ import numpy as np
 
 from egg_icc.agents.kernels import matrices
 from egg_icc.agents.kernels.compiling import run
-from egg_icc.agents.recurrent.products import Affine, OuterSum, add_to_rows, outer_product, transposed, zeros
+from egg_icc.agents.recurrent.memory import zeros
+from egg_icc.agents.recurrent.products import Affine, OuterSum, add_to_rows, outer_product, transposed
 
 
 class Inputs:

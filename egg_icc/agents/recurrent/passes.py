@@ -15,7 +15,8 @@ from egg_icc.agents.channel import as_one_hot
 from egg_icc.agents.kernels import choosing
 from egg_icc.agents.kernels.compiling import run
 from egg_icc.agents.recurrent.inputs import Inputs
-from egg_icc.agents.recurrent.products import Affine, add_to_rows, column_sums, empty, outer_product, zeros
+from egg_icc.agents.recurrent.memory import empty, zeros
+from egg_icc.agents.recurrent.products import Affine, add_to_rows, column_sums, outer_product
 from egg_icc.agents.recurrent.pruning import rows_with_gradient
 from egg_icc.agents.recurrent.steps import Backward, CellStep, Forward, Gates, Tape, by_step, select
 

@@ -5,6 +5,7 @@ import torch
 
 from egg_icc.agents.kernels import matrices
 from egg_icc.agents.kernels.compiling import run
+from egg_icc.agents.recurrent.memory import aligned, zeros
 
 _FITS_THE_CACHE = 250_000
 """Floats."""
@@ -13,26 +14,6 @@ _ROWS_AT_ONCE = 192
 _NO_BIAS = np.empty((1, 0), np.float32)
 # torch's own `@` is MKL's, which runs at half of oneDNN's speed on AMD's CPUs.
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-
-# glibc keeps freed memory for reuse up to twice the largest block that was freed, which may be 32 MB. With less, a wide
-# network's memory goes back to the system after each step, and getting it again takes a tenth of the step.
-np.empty(32_000_000, np.uint8)
-
-
-def empty(*shape: int) -> np.ndarray:
-    """NumPy asks for huge pages, so a large array has far fewer page faults than a tensor."""
-    return np.empty(shape, np.float32)
-
-
-def zeros(*shape: int) -> np.ndarray:
-    return np.zeros(shape, np.float32)
-
-
-def aligned(n_rows: int, n_columns: int) -> np.ndarray:
-    """An empty matrix that begins at a cache line, which our kernel reads a fifth quicker."""
-    memory = empty(n_rows * n_columns + 16)
-    start = -memory.__array_interface__["data"][0] % 64 // 4
-    return memory[start : start + n_rows * n_columns].reshape(n_rows, n_columns)
 
 
 def transposed(x: np.ndarray) -> np.ndarray:

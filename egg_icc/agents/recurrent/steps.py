@@ -12,7 +12,8 @@ import numpy as np
 from egg_icc.agents.kernels import cells, matrices
 from egg_icc.agents.kernels.compiling import Kernel, run
 from egg_icc.agents.recurrent.inputs import InputGradients, Inputs
-from egg_icc.agents.recurrent.products import Affine, OuterSum, add_to_rows, aligned, empty, zeros
+from egg_icc.agents.recurrent.memory import aligned, empty, recycled, zeros
+from egg_icc.agents.recurrent.products import Affine, OuterSum, add_to_rows
 
 ROW_MULTIPLE = 16
 """A step has a multiple of this many rows, or the whole batch, since oneDNN compiles a product for each size."""
@@ -72,8 +73,11 @@ class Tape:
     def blank(cls, gates: Gates, first_states: np.ndarray, steps: Sequence[CellStep], for_gradient: bool) -> "Tape":
         sizes = [step.size for step in steps]
         hidden = first_states.shape[1]
-        n_records = sum(sizes) if for_gradient else min(sum(sizes), 2 * max(sizes))
-        return cls(first_states, aligned(sum(sizes), hidden), empty(n_records, gates.n_records, hidden), steps)
+        if for_gradient:
+            records = recycled(sum(sizes), gates.n_records, hidden)
+        else:
+            records = empty(min(sum(sizes), 2 * max(sizes)), gates.n_records, hidden)
+        return cls(first_states, aligned(sum(sizes), hidden), records, steps)
 
 
 class Forward:
