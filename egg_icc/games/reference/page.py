@@ -10,8 +10,9 @@ import numpy as np
 
 from egg_icc.games.reference.population import distances, tested_pairs
 from egg_icc.games.reference.scoring import pairings, sampled_rounds
+from egg_icc.games.reference.summary import by_chooser
 from egg_icc.reporting.maps import draw_cross_play
-from egg_icc.reporting.page import embed, figure
+from egg_icc.reporting.page import embed, figure, legend_above, look
 from egg_icc.reporting.run_page import run_page
 from egg_icc.runs.dictionary import in_pointing
 from egg_icc.runs.measures import Measure
@@ -25,6 +26,7 @@ def page(run: Run, curves: Mapping[str, Measure]) -> str:
     played = pairings(run)
     n_agents = len(run.agents)
     ease = run.result.get("ease_of_teaching")
+    choices = by_chooser(run.result["test"]) if run.result.get("test", {}).get("pragmatic") else None
     with figure() as drawn:  # also where the page has a table, for --figures
         draw_cross_play(drawn.add_subplot(), played)
         cross_play_map = embed(drawn, "cross play")
@@ -43,6 +45,8 @@ def page(run: Run, curves: Mapping[str, Measure]) -> str:
         graph=_graph(run),
         distances=_distance_plot(run) if run.result.get("test", {}).get("never_met") else None,
         ease=ease and _ease(ease["curve"]),
+        choices=choices,
+        choices_plot=choices and _choices_plot(choices),
     )
 
 
@@ -64,6 +68,23 @@ def _distance_plot(run: Run) -> str:
         axes.set(xlabel="links between two agents", ylabel="test accuracy (%)", ylim=(0, 104))
         axes.margins(x=0.1)
         return embed(drawn, "distance")
+
+
+def _choices_plot(choices: Mapping[str, Any]) -> str:
+    places = np.arange(len(choices))
+    with figure() as drawn:
+        axes = drawn.add_subplot()
+        for number, direction in enumerate(("trained", "swapped")):
+            figures = [one["near"][direction] for one in choices.values()]
+            mean, low, high = 100 * np.array([[one["mean"], one["low"], one["high"]] for one in figures]).T
+            beside = places + 0.2 * number - 0.1
+            style = look(number) | {"linestyle": ""}
+            axes.plot(beside, mean, label=direction, **style)
+            axes.vlines(beside, low, high, color=style["color"], linewidth=1)
+        axes.set_xticks(places, [label.replace(" ", "\n") for label in choices])
+        axes.set(ylabel="test accuracy, near (%)", ylim=(0, 104), xlim=(-0.5, len(places) - 0.5))
+        legend_above(axes)
+        return embed(drawn, "pragmatic")
 
 
 def _ease(curve: list[float]) -> str:
