@@ -53,7 +53,7 @@ class CrossPlay(Callback):
         # In EGG's distributed mode, the trainer's game is a wrapper around ours.
         game = next(module for module in self.trainer.game.modules() if isinstance(module, SelfPlayGame))
         batches = self.trainer.validation_data if self.batches is None else self.batches
-        figures = {}
+        figures: dict[str, float] = {}
         for row in game.cross_play(batches).to_dict("records"):
             self._rows.append({"epoch": self._epoch, **row})
             pairing = f"{row.pop('speaker')}to{row.pop('listener')}"

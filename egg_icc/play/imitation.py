@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from egg_icc.agents import DualRoleAgent
 from egg_icc.agents.channel import END, as_one_hot, still_speaking
 from egg_icc.agents.roles import Sender
 from egg_icc.errors import InputError
@@ -94,7 +95,7 @@ def _logits(call: Call, symbols: Tensor, kernels: str) -> Tensor:
     sender = call.module
     if isinstance(sender, Sender):
         items, aux_input = _inputs(*call.arguments, **call.keywords)
-        return sender.agent.next_symbol_log_probs(symbols, items, aux_input=aux_input)
+        return cast(DualRoleAgent, sender.agent).next_symbol_log_probs(symbols, items, aux_input=aux_input)
     if is_one_of(sender, ONE_SYMBOL_SENDERS):
         return sender.agent(*call.arguments, **call.keywords).unsqueeze(1)
     if kernels == "auto" and wrapper_name(sender) is not None:

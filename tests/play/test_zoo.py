@@ -1,5 +1,8 @@
 """EGG's own games, each through its own training script, with the lines that a user adds."""
 
+from pathlib import Path
+
+import pandas as pd
 import pytest
 import torch
 
@@ -30,3 +33,12 @@ def test_a_zoo_script_trains_both_roles_of_both_agents_with_three_more_lines(nam
         assert stepped & set(agent.sender.parameters()) & set(agent.receiver.parameters())
     assert set(trainer.optimizer.state) == set(trainer.game.parameters())
     assert torch.tensor(list(zoo.accuracies(trainer).values())).isfinite().all()
+
+
+def test_the_manuals_table_is_that_of_the_stored_runs():
+    from benchmarks import zoo
+
+    root = Path(__file__).parents[2]
+    runs = pd.read_json(root / "results" / "zoo.jsonl", lines=True)
+    assert runs.groupby(["game", "condition"]).size().tolist() == [5] * len(zoo.GAMES) * len(zoo.CONDITIONS)
+    assert zoo.markdown_table(runs) in (root / "docs" / "your-game.md").read_text(encoding="utf-8")
