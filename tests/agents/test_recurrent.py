@@ -1,6 +1,7 @@
 """The fast recurrent path against torch's own cells in double precision."""
 
 import copy
+import functools
 import weakref
 
 import numpy as np
@@ -153,7 +154,10 @@ def test_listening_to_the_end(kind, sizes):
 
 @pytest.mark.parametrize("kind", [nn.GRUCell, nn.LSTMCell])
 @pytest.mark.parametrize("onednn", [True, False])
-def test_wide_networks_whose_products_are_a_librarys(kind, onednn, monkeypatch):
+@pytest.mark.parametrize("threads", [1, 2])
+def test_wide_networks_whose_products_are_a_librarys(kind, onednn, threads, monkeypatch, request):
+    request.addfinalizer(functools.partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(threads)
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", onednn)
     check_speaking(Parts(kind, *WIDE), "relaxed")
     check_listening_to_the_end(Parts(kind, *WIDE))
