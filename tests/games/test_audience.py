@@ -10,6 +10,7 @@ from egg_icc import Config, ContextAgent, InputError, ReferenceGame, compare, lo
 from egg_icc.data import Rounds
 from egg_icc.games.catalogue import GAMES
 from egg_icc.play import cross_play
+from results import audience
 from tests.killing import whole_and_resumed
 from tests.tiny import ITEMS, TINY, agents, assert_same_run, batch, same_weights
 
@@ -30,6 +31,11 @@ def attentive(n=2, **options):
     for agent in found:
         agent.speaking_embeddings.context_gate.weight.data.fill_(0.1)
     return found
+
+
+def test_the_manuals_tables_are_what_the_stored_runs_give():
+    manual = (audience.IMAGES.parent / "audience.md").read_text(encoding="utf-8")
+    assert [table for table in audience.tables() if table not in manual] == [], "run: python -m results.audience"
 
 
 # A speaker that checks itself
