@@ -1,6 +1,5 @@
 """`--pragmatic` and `--speaker_sees context` in the reference game."""
 
-import copy
 import itertools
 
 import pytest
@@ -152,17 +151,14 @@ def test_imitation_and_self_checking_use_the_context_too():
     assert not torch.equal(game.agents[0].speak(targets).symbols, said)
 
 
-def test_cross_play_lets_the_speaker_see_the_context(run):
-    game = copy.deepcopy(run.game)
-    items = run.items.train[:40]
-    tables = []
-    for gate in (0.0, 5.0):
-        for agent in game.agents:
-            agent.speaking_embeddings.context_gate.weight.data.fill_(gate)
-        aux = game(items, torch.arange(40), items.expand(40, 40, -1))[1].aux  # all items, so that no draw matters
-        tables.append(cross_play(game.agents, items, context_size=40, n_draws=1))
-        assert torch.allclose(tables[-1][[0, 1], [1, 0]], torch.stack([aux["acc"], aux["acc_swapped"]]).mean(1))
-    assert not torch.equal(*tables)
+def test_cross_play_lets_the_speaker_see_the_context():
+    agent = ContextAgent(6, vocab_size=6, max_len=1, hidden=6, arch="slots", attributes=[6])
+    embeddings = agent.speaking_embeddings
+    embeddings.values.data = torch.eye(6)  # each value has a symbol of its own
+    embeddings.symbols.data = torch.eye(6)
+    assert cross_play([agent], torch.eye(6), context_size=3, n_draws=20) == 1
+    embeddings.context_gate.weight.data.fill_(1)  # so wide open that it names an item outside the context
+    assert cross_play([agent], torch.eye(6), context_size=3, n_draws=20) < 0.6
 
 
 def test_a_run_learns_to_use_the_context(run):
