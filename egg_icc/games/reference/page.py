@@ -78,7 +78,7 @@ def _choices_plot(choices: Mapping[str, Any]) -> str:
             figures = [one["near"][direction] for one in choices.values()]
             mean, low, high = 100 * np.array([[one["mean"], one["low"], one["high"]] for one in figures]).T
             beside = places + 0.2 * number - 0.1
-            style = look(number) | {"linestyle": ""}
+            style: dict[str, Any] = look(number) | {"linestyle": ""}
             axes.plot(beside, mean, label=direction, **style)
             axes.vlines(beside, low, high, color=style["color"], linewidth=1)
         axes.set_xticks(places, [label.replace(" ", "\n") for label in choices])
