@@ -2,14 +2,13 @@
 
 import doctest
 import inspect
-import pkgutil
 from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 import egg_icc
-from tests.test_public_surface import PROMISED
+from tests.test_public_surface import MODULES
 
 PACKAGE = Path(egg_icc.__file__).parent
 WITH_EXAMPLES = [
@@ -27,7 +26,8 @@ def test_the_examples_of_a_module_run(module, tmp_path, monkeypatch):
 
 
 def test_each_public_name_of_ours_has_a_docstring():
-    named = {name: pkgutil.resolve_name(name) for name in [*PROMISED["calls"], *PROMISED["classes"]]}
+    modules = [import_module(module) for module in MODULES]
+    named = {f"{module.__name__}:{name}": getattr(module, name) for module in modules for name in module.__all__}
     ours = {name: one for name, one in named.items() if one.__module__.startswith("egg_icc")}
     # A dataclass without a docstring gets its signature for one.
     texts = {name: one.__doc__ if inspect.isclass(one) else inspect.getdoc(one) for name, one in ours.items()}

@@ -9,7 +9,7 @@ import pytest
 from egg_icc.__main__ import main
 
 MODULES = [f"egg_icc{name}" for name in ("", ".data", ".metrics", ".callbacks", ".adaptation", ".engine")]
-GAMES = ["reference", "reconstruction", "teaching", "dialogue", "repeated"]
+GAMES = ["reference", "reconstruction", "teaching", "dialogue", "concept", "repeated"]
 MANUAL = "".join(page.read_text(encoding="utf-8") for page in (Path(__file__).parents[1] / "docs").glob("*.md"))
 
 

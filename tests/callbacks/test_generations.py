@@ -145,6 +145,6 @@ def test_a_compositional_language_is_easier_to_teach_than_the_same_messages_shuf
         ({"reset": "both", "reset_every": 300}, "400 epochs are too few"),
     ],
 )
-def test_generations_that_would_do_nothing_or_mislead_are_refused(settings, message):
+def test_generations_that_would_do_nothing_or_mislead_are_refused(settings, message, tmp_path):
     with pytest.raises(InputError, match=message):
-        Config(**settings).resolved()
+        train(Config(**settings, out=tmp_path))

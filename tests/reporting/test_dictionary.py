@@ -37,7 +37,7 @@ class Coder(DualRoleAgent):
         super().__init__(18, vocab_size=6, max_len=3, hidden=4)
         self.hears = torch.tensor(hears, dtype=torch.float)[:, None]
 
-    def speak(self, items):
+    def speak(self, items, _aux_input=None):
         return Message(items.view(-1, 3, 6).argmax(2), torch.full((len(items),), 3))
 
     def encode(self, symbols):
@@ -111,7 +111,7 @@ def test_words_that_the_test_never_had_are_counted_apart(tmp_path, monkeypatch):
 class Mumbler(Coder):
     """Its one word that goes with a value is said for others too, and is mostly wrong."""
 
-    def speak(self, items):
+    def speak(self, items, _aux_input=None):
         values = items.view(-1, 3, 6).argmax(2)
         names = (values[:, :1] + torch.tensor([1, 2, 5]) * values[:, 1:2] + values[:, 2:]) % 5
         is_said = (values[:, 0] == 0) | (values[:, 1:].sum(1) % 3 == 0)
