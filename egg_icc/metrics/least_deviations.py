@@ -7,6 +7,8 @@ Douglas-Rachford splitting (ADMM) needs only one projection a step, which is a m
 import numpy as np
 from scipy import sparse
 
+from egg_icc.store.progress import with_progress
+
 TOLERANCE = 1e-3
 """A regression stops when its error is proved to be this near the minimum, as a share of its target's L1 norm."""
 
@@ -20,7 +22,7 @@ def least_deviations(basis: np.ndarray, targets: sparse.csr_array) -> float:
     """The summed L1 distance of the rows of `targets` `[T, n]` from the span of the orthonormal `basis` `[n, R]`."""
     basis = basis.astype(np.float32)
     total = 0.0
-    for start in range(0, targets.shape[0], _BATCH_SIZE):
+    for start in with_progress(range(0, targets.shape[0], _BATCH_SIZE), "fitting tre", "batch"):
         batch = targets[start : start + _BATCH_SIZE].toarray().astype(np.float32)
         total += _solve(basis, batch)
     return total

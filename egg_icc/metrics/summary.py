@@ -21,6 +21,7 @@ from egg_icc.metrics.readability import readability
 from egg_icc.metrics.topsim import Distance, topsim
 from egg_icc.metrics.tre import CONSTANT_STEP_ITEMS, MAX_ITEMS, tre, tre_name
 from egg_icc.metrics.tre_score import tre_score
+from egg_icc.store.progress import with_progress
 
 TRE_ITEMS = MAX_ITEMS
 MOST_PAIRS = 200
@@ -61,7 +62,7 @@ def language_summary(
         raise InputError("there are no speakers to measure")
     notes: list[str] = []
     speakers: dict[str, dict[str, float | None]] = {}
-    for speaker, said in languages.items():
+    for speaker, said in with_progress(languages.items(), "measuring", "speaker"):
         has_symbols = isinstance(said, Messages)
         distance = message_distance or ("edit" if has_symbols else "euclidean")
         meanings = None if attributes is None else flat_attributes(attributes, len(said))

@@ -13,6 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from egg_icc.errors import InputError
+from egg_icc.store.progress import with_progress
 
 MAX_NUMBERS = 100_000_000
 
@@ -43,7 +44,7 @@ def descend(trees: list[np.ndarray], targets: np.ndarray, steps: int, seed: int,
     table = wanted.new_zeros(forest.n_leaves, n_symbols, length).requires_grad_()
     composition = wanted.new_tensor(initial_composition(length, seed)).requires_grad_()
     optimiser = torch.optim.RMSprop([table, composition], lr=_LEARNING_RATE)
-    for step in range(steps):
+    for step in with_progress(range(steps), "fitting tre", "step"):
         if not constant_step:
             optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(1, 2 * (1 - step / steps)) ** 2
         optimiser.zero_grad()

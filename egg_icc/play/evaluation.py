@@ -16,6 +16,7 @@ from egg_icc.errors import InputError
 from egg_icc.play.context import sees_context, with_context
 from egg_icc.play.pairs import Pair
 from egg_icc.play.signalling import check_pointing_agents
+from egg_icc.store.progress import with_progress
 
 N_DRAWS = 5
 """As in the paper, each item is the target among five draws of distractors."""
@@ -111,7 +112,7 @@ def rounds_won(
     rows = []
     encoded: dict[int, Tensor] = {}
     with evaluating(agents):
-        for draw, rounds in enumerate(draws, first_draw):
+        for draw, rounds in enumerate(with_progress(draws, "testing", "draw"), first_draw):
             if noise or not encoded:  # what a listener makes of a message does not depend on the context
                 encoded = {listener: understand_all(listener, draw) for listener in pairs_of_listener}
             wins = torch.zeros(len(pairs), len(items), dtype=torch.bool)

@@ -15,6 +15,7 @@ from egg_icc.metrics.topsim import Distance
 from egg_icc.runs.config import CHECKPOINT, MESSAGES
 from egg_icc.store.files import to_json
 from egg_icc.store.process import cpu_threads
+from egg_icc.store.progress import with_progress
 from egg_icc.store.tables import to_csv
 
 if TYPE_CHECKING:
@@ -100,7 +101,7 @@ def _measure_groups(
     with cpu_threads(1):  # on a busy machine, more threads mostly wait for each other
         return [
             {"columns": labels, "summary": language_summary(part.attributes, part.measurable(), **options)}
-            for labels, part in language.groups()
+            for labels, part in with_progress(language.groups(), "measuring", "language")
         ]
 
 

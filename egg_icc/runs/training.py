@@ -31,6 +31,7 @@ from egg_icc.runs.setup import Setup, data_files
 from egg_icc.runs.tables import write_messages
 from egg_icc.store.files import to_json, write_bytes, write_json, write_tensors
 from egg_icc.store.process import cpu_threads, on_stop
+from egg_icc.store.progress import hiding_progress
 
 _MOST_FIGURES_IN_THE_BAR = 4
 
@@ -39,7 +40,11 @@ def train_run(definition: GameDefinition, config: Any, callbacks: Sequence[Callb
     """Train a run into its folder, or go on with it. Returns the folder."""
     config = resolved_for_its_folder(config)
     config.refuse_unused_flags()
-    with _prepared(definition, config) as training, claimed(config, training.digest, training.setup.data_notes()):
+    with (
+        hiding_progress(config.quiet),
+        _prepared(definition, config) as training,
+        claimed(config, training.digest, training.setup.data_notes()),
+    ):
         if not (training.folder / RESULT).exists():
             with _removing_config_on_early_failure(config):
                 facts = training.fit(callbacks)
