@@ -1,14 +1,13 @@
 """The concept game: its concepts and rounds, what its agents see, and its runs."""
 
 import itertools
-import json
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 
-from egg_icc import InputError, load_results, load_run
+from egg_icc import InputError, load_run
 from egg_icc.__main__ import main
 from egg_icc.games.concept import Concept, ConceptConfig
 from egg_icc.games.concept.concepts import MOST_CONCEPTS, split_concepts
@@ -111,7 +110,7 @@ def test_the_speakers_sets_have_no_order_and_it_sees_distractors_only_if_it_may(
 
 @pytest.mark.parametrize("arch", ["slots", "transformer"])
 def test_the_listener_cannot_tell_a_target_by_its_place(arch):
-    setup = set_up(arch=arch)
+    setup = set_up(arch=arch, kernels="off")
     spoken_of, rows, objects, _ = next(iter(setup.train_data))
     game = setup.game.eval()
     scores, flipped = (game(spoken_of, rows, view)[1].receiver_output for view in (objects, objects.flip(1)))
@@ -142,18 +141,31 @@ def test_a_run_has_a_report_and_a_corpus(trained):
     assert len((trained.folder / "corpus.jsonl").read_text().splitlines()) == 124
 
 
-def test_a_sweep_has_each_constraint_and_an_untrained_pair_is_called_stuck(tmp_path):
-    constraints = ["baseline", "self-play", "shared", "symmetric"]
-    grid = tmp_path / "grid.json"
-    grid.write_text(json.dumps(TINY | {"game": "concept", "n_attributes": 2, "lr": 1e-6, "constraint": constraints}))
-    main(["sweep", str(grid), "--out", str(tmp_path / "sweep")])
-    runs = load_results(tmp_path / "sweep").set_index("constraint").loc[constraints]
-    assert runs.sharing.tolist() == ["none", "none", "embeddings", "all"]
-    assert "stuck" in runs.warning["baseline"]
+@pytest.mark.parametrize(
+    ("constraint", "ties_embeddings", "ties_networks", "has_self_play"),
+    [
+        ("baseline", False, False, False),
+        ("self-play", False, False, True),
+        ("shared", True, False, True),
+        ("symmetric", True, True, True),
+    ],
+)
+def test_each_constraint_ties_and_trains_what_it_should(constraint, ties_embeddings, ties_networks, has_self_play):
+    setup = set_up(constraint=constraint, imitation=0)
+    alice = setup.game.agents[0]
+    assert (alice.listening_embeddings is alice.speaking_embeddings) == ties_embeddings
+    assert (alice.encoder is alice.decoder) == ties_networks
+    setup.game(*next(iter(setup.train_data)))[0].backward()
+    assert (alice.listening_embeddings.symbols.grad is not None) == has_self_play
+
+
+def test_a_pair_that_has_not_learned_is_near_chance_and_is_called_stuck(tmp_path):
+    result = play(tmp_path, lr=1e-9, constraint="baseline", zero_shot="specific", hidden=64).result
+    assert result["test"]["trained"]["mean"] == pytest.approx(0.5, abs=0.1) and "stuck" in result["warning"]
 
 
 def test_it_resumes_exactly(tmp_path):
-    config = ConceptConfig(**TINY | {"n_epochs": 4}, arch="gru", speaker_sees="context", eos=True, noise=0.1)
+    config = ConceptConfig(**TINY | {"n_epochs": 4}, eos=True, noise=0.1)
     assert_same_run(*whole_and_resumed(Concept(), config, tmp_path))
 
 
@@ -170,6 +182,7 @@ def test_a_run_on_a_table_is_in_its_words_and_opens_without_it(tmp_path):
     ("table", "message"),
     [
         (ANIMALS[:3], "3 objects have 2 generic concepts to hold out"),
+        (ANIMALS.replace("any", "(any)"), "stands for a free attribute"),
         (ANIMALS[["hue"]], "two or more columns"),
         (ANIMALS.assign(weight=np.arange(18) * 1.5), "numbers in weight; give --columns"),
         (pd.DataFrame([["a"] * 17, ["b"] * 17], columns=[*"cdefghijklmnopqrs"]), "17 attributes.*at most 16"),

@@ -10,10 +10,8 @@ from egg_icc.data import Attribute, Items
 from egg_icc.data.attribute import Encoded, as_vectors
 from egg_icc.data.splits import Splits
 from egg_icc.errors import InputError
-from egg_icc.games.concept.objects import FREE, AnyObjects, at_random
+from egg_icc.games.concept.objects import ANY, FREE, AnyObjects, at_random
 
-ANY = "(any)"
-"""The name of an attribute's first value among the items, which stands for `FREE`."""
 MOST_CONCEPTS = 20_000
 _DRAWS_PER_CONCEPT = 20  # of equally likely concepts, this misses one in 500 million
 _HELD_OUT_PER_VALIDATION = 4

@@ -14,6 +14,8 @@ from egg_icc.errors import InputError
 from egg_icc.games.concept.config import MOST_ATTRIBUTES, ConceptConfig
 
 FREE = -1
+ANY = "(any)"
+"""The name of `FREE`. Among a run's items, it is each attribute's first value."""
 MOST_ROWS = 10_000
 MOST_VALUES = 1000
 _CONCEPTS_AT_ONCE = 512
@@ -129,6 +131,8 @@ def load_objects(config: ConceptConfig) -> tuple[AnyObjects, dict[str, list[str]
     rows = values[:, varies].unique(dim=0)
     _check_limit(f"{config.dataset} has", len(rows), MOST_ROWS, "distinct objects")
     names = {one.name: _value_names(one) for one, is_kept in zip(items.schema, varies, strict=True) if is_kept}
+    if any(ANY in values for values in names.values()):
+        raise InputError(f"{config.dataset} has the value {ANY}, which stands for a free attribute; rename it")
     notes = [*items.notes, f"in all, {len(rows):,} distinct objects, which vary in {listed([*names])}"]
     if items.split:
         notes.append("its own split is not followed, as concepts are held out and objects are not")

@@ -9,9 +9,9 @@ from torch import Tensor
 
 from egg_icc.agents import DualRoleAgent
 from egg_icc.errors import InputError
-from egg_icc.games.concept.concepts import ANY, as_concepts
+from egg_icc.games.concept.concepts import as_concepts
 from egg_icc.games.concept.game import share_right
-from egg_icc.games.concept.objects import FREE, AnyObjects, GeneratedObjects, TableObjects, n_fixed
+from egg_icc.games.concept.objects import ANY, FREE, AnyObjects, GeneratedObjects, TableObjects, n_fixed
 from egg_icc.games.concept.rounds import ConceptBatch, draw_rounds
 from egg_icc.metrics.intervals import accuracy_over_items
 from egg_icc.play.evaluation import ITEMS_AT_ONCE, as_heard, evaluating, name_items
@@ -79,7 +79,7 @@ def _words_for_any(run: Run) -> dict[str, float | None]:
     """Whether the first agent has words for "this attribute does not matter", on new rounds about all concepts.
 
     `words` is their number for each attribute. `recall` is the share of free attributes that the dictionary reads as
-    free, and `precision` the share of those read as free that are.
+    free, from such a word or from the lack of another. `precision` is the share of those read as free that are.
     """
     words = run.lexicon()
     vectors = run.items.all.vectors.flip(0)  # in another order, each concept gets another sample of objects
