@@ -1,6 +1,7 @@
 """Dual roles for a user's whole EGG game, with the user's own modules."""
 
 import copy
+import inspect
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
@@ -57,9 +58,13 @@ def with_dual_roles(
         if constraint == "symmetric":
             tie_cells(sender, receiver)
 
+    common_parts: dict[str, Any] = {}
+
     def make_pairing(sender: nn.Module, receiver: nn.Module) -> nn.Module:
         with torch.random.fork_rng(devices=[]):  # these weights are dropped, so drawing them should change nothing
             game = make_game()
+        for name, part in _common_parts(game).items():
+            setattr(game, name, common_parts.setdefault(name, part))
         return _with_roles(game, sender, receiver)
 
     weight = 0.0 if constraint == "baseline" else 1.0
@@ -79,7 +84,7 @@ def fresh_copies(game: nn.Module) -> Callable[[], nn.Module]:
 
     def make_game() -> nn.Module:
         call = next(calls)
-        new = copy.deepcopy(game)
+        new = copy.deepcopy(game, memo={id(part): part for part in _common_parts(game).values()})
         with seeded(seed, call):
             reset_weights(nn.ModuleList(_roles_of(new)))
         if call == 0:
@@ -96,10 +101,11 @@ class DualRoleGame(SelfPlayGame):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        del self.train_logging_strategy, self.test_logging_strategy  # so that these names reach the user's game
+        self._weight = self.weight
+        del self.weight, self.train_logging_strategy, self.test_logging_strategy  # so that these reach the user's game
 
-    def _loss_weights(self) -> dict[Pair, float]:
-        return super()._loss_weights() if self.training else dict.fromkeys(self.pairs, 1.0)
+    def _self_play_weight(self) -> float:
+        return self._weight if self.training else 0.0
 
     def _pairings_to_play(self) -> list[Pair]:
         return super()._pairings_to_play() if self.training else self.pairs
@@ -121,7 +127,35 @@ def _roles_of(game: Any) -> tuple[nn.Module, nn.Module]:
     receiver = getattr(game, "receiver", None)
     if not (isinstance(sender, nn.Module) and isinstance(receiver, nn.Module)):
         raise InputError(f"expected a game with the modules .sender and .receiver, but got {type(game).__name__}")
+    heard_with = set(receiver.parameters())
+    for name, weights in sender.named_parameters():
+        if weights.requires_grad and weights in heard_with:
+            raise InputError(
+                f"your sender and receiver both train {name}, which could belong to each agent or to all. For each "
+                'agent, build it twice and name it in tie=, with constraint="shared". For all, freeze it, or let the '
+                "game hold it outside both roles"
+            )
     return sender, receiver
+
+
+def _common_parts(game: nn.Module) -> dict[str, Any]:
+    """The game's loss, and all that it trains besides its roles. All pairings share them, so none is untrained."""
+    of_roles = set(nn.ModuleList(_roles_of(game)).parameters())
+    parts: dict[str, Any] = dict(game.named_parameters(recurse=False))
+    for name, module in game.named_children():
+        weights = set(module.parameters())
+        if (weights or name == "loss") and name not in ("sender", "receiver") and not weights & of_roles:
+            parts[name] = module
+    if "loss" in vars(game) and not inspect.ismethod(game.loss):
+        parts["loss"] = game.loss
+    return parts
+
+
+def _refuse_gradient(_gradient: torch.Tensor) -> None:
+    raise InputError(
+        "the loss uses a sender or receiver that make_game built, as through a closure, and not the one that plays; "
+        "add that term in a game class of your own, through self.sender and self.receiver"
+    )
 
 
 def _with_roles(game: nn.Module, sender: nn.Module, receiver: nn.Module) -> nn.Module:
@@ -135,4 +169,7 @@ def _with_roles(game: nn.Module, sender: nn.Module, receiver: nn.Module) -> nn.M
                 f"the game also holds its sender's or receiver's weights as {name}, so its roles cannot be exchanged; "
                 "reach them through self.sender and self.receiver, or build a SelfPlayGame"
             )
+    for weights in dropped:
+        if weights.requires_grad:
+            weights.register_hook(_refuse_gradient)
     return game

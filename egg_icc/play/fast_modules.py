@@ -22,19 +22,26 @@ _RECEIVERS: dict[str, Any] = {"RnnReceiverGS": fast_wrappers.gumbel_receiver, "R
 
 
 @contextmanager
-def accelerated(modules: Iterable[nn.Module]) -> Iterator[None]:
+def accelerated(modules: Iterable[nn.Module]) -> Iterator[Callable[[], None]]:
     """Within it, EGG's recurrent wrappers in these modules are faster, and give the same values and gradients.
 
-    A sender that is called again with the same inputs repeats its message. So does a `DualRoleAgent`'s sender.
+    It gives a function to call before each game. A sender's first call in a game repeats its first message of an
+    earlier game, if the inputs are the same. So does that of a `DualRoleAgent`. Further calls always draw anew.
     """
-    changed = []
+    changed: list[nn.Module] = []
+
+    def next_game() -> None:
+        for module in changed:
+            if isinstance(module.forward, _SaidOnce):
+                module.forward.has_spoken = False
+
     try:
         for module in (part for one in modules for part in one.modules()) if runs_eagerly() else ():
             forward = None if "forward" in vars(module) else _fast_forward(module)
             if forward is not None:
                 vars(module)["forward"] = forward
                 changed.append(module)
-        yield
+        yield next_game
     finally:
         for module in changed:
             del vars(module)["forward"]
@@ -65,7 +72,7 @@ def _fast_forward(module: nn.Module) -> Callable[..., Any] | None:
 
 
 class _SaidOnce:
-    """A sender's `forward` that repeats its last message, if nothing has changed that the message depends on.
+    """A sender's `forward` that repeats its message in the next game, if nothing has changed that it depends on.
 
     One of EGG's senders may get a hook within the step, so each call asks anew whether it is unchanged.
     """
@@ -73,12 +80,16 @@ class _SaidOnce:
     def __init__(self, sender: nn.Module, speak: Callable[[Any, Aux], Any]) -> None:
         self._sender = sender
         self._speak = speak
+        self.has_spoken = False
         self._last: tuple[Any, dict[str, Any], Any] | None = None
         self._last_state: list[Any] = []
 
     def __call__(self, x: Any, aux_input: Aux = None) -> Any:
         if type(self._sender) is not Sender and not fast_wrappers.is_stock_sender(self._sender):
             return type(self._sender).forward(self._sender, x, aux_input)
+        if self.has_spoken:
+            return self._speak(x, aux_input)
+        self.has_spoken = True
         given = dict(aux_input or {})
         if self._last is not None:
             last_x, last_given, message = self._last

@@ -30,9 +30,9 @@ class Call(NamedTuple):
 class Utterance:
     """What a sender did in one game."""
 
-    choice: Call
+    choice: Call | None = None
     """The call of the part that chose the symbols."""
-    sent: Any
+    sent: Any = None
     """What the game got. A wrapper around that part may have changed the symbols."""
 
 
@@ -70,13 +70,16 @@ def imitation_loss(heard: Utterance, own: Utterance, kernels: str) -> Tensor:
 
     No gradient reaches the speaker.
     """
+    if heard.choice is None or own.choice is None or heard.sent is None:
+        raise InputError("imitation saw no call of the sender; let the game call self.sender(...), and not its forward")
+    speaker = heard.choice.module
     symbols = _symbols(heard.choice.output)
-    sent = _symbols(heard.sent)
-    if symbols.shape[1] > 1:
-        symbols = symbols[:, :-1]  # the end symbol that EGG appends was never chosen
     counts = torch.ones_like(symbols)
-    if not has_fixed_length(heard.choice.module):
-        counts = still_speaking((sent[:, : symbols.shape[1]] == END).long())
+    if not is_one_of(speaker, ONE_SYMBOL_SENDERS):
+        symbols = symbols[:, : speaker.max_len]  # the end symbol that EGG appends was never chosen
+        counts = counts[:, : speaker.max_len]
+        if not has_fixed_length(speaker):
+            counts = still_speaking((_symbols(heard.sent)[:, : speaker.max_len] == END).long())
 
     logits = _logits(own.choice, symbols, kernels)
     losses = F.cross_entropy(logits.flatten(0, 1), symbols.flatten(), reduction="none").view_as(symbols)
@@ -97,7 +100,7 @@ def _logits(call: Call, symbols: Tensor, kernels: str) -> Tensor:
         items, aux_input = _inputs(*call.arguments, **call.keywords)
         return cast(DualRoleAgent, sender.agent).next_symbol_log_probs(symbols, items, aux_input=aux_input)
     if is_one_of(sender, ONE_SYMBOL_SENDERS):
-        return sender.agent(*call.arguments, **call.keywords).unsqueeze(1)
+        return sender.agent(*call.arguments, **call.keywords).reshape(*symbols.shape, -1)
     if kernels == "auto" and wrapper_name(sender) is not None:
         logits = teacher_forced_logits(sender, *_inputs(*call.arguments, **call.keywords), symbols)
         if logits is not None:

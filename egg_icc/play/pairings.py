@@ -42,6 +42,7 @@ class Pairings:
         self.games: dict[Pair, nn.Module] = {}
         self._make_game = _Factory(make_game)
         self._changed_settings: dict[str, Any] = {}
+        self._noted_settings: dict[str, Any] = {}
 
     def seat(self, agents: Iterable[nn.Module]) -> bool:
         """Build the games of each agent that was not there before, and say whether any was. The other games stay."""
@@ -85,10 +86,29 @@ class Pairings:
         if name == "length_cost":
             check_game_suits(self.games[0, 0], self.seats[0].sender)
 
+    def note_settings(self, leader: Pair) -> None:
+        """After a step. What a game changes as it plays is its own state, and no setting."""
+        self._noted_settings = _plain_settings(self.games[leader])
+
+    def follow_settings(self, leader: Pair) -> None:
+        """Before a step, pass on what a script has changed in one game since, as through `game.mechanics`."""
+        for name, value in _plain_settings(self.games[leader]).items():
+            if value != self._noted_settings.get(name, value):
+                self.change_setting(name, value)
+
     def games_with_own_tensors(self) -> list[nn.Module]:
         """The games that hold more than their agents (a learned loss, say), which must be trained, moved and saved."""
         of_agents = _tensor_ids(nn.ModuleList(module for seat in self.seats for module in seat.modules))
         return [game for game in self.games.values() if _tensor_ids(game) - of_agents]
+
+
+def _plain_settings(game: nn.Module) -> dict[str, Any]:
+    attributes = vars(game._modules.get("mechanics") or game) | vars(game)
+    return {
+        name: value
+        for name, value in attributes.items()
+        if isinstance(value, int | float | str) and name != "training" and not name.startswith("_")
+    }
 
 
 def _tensor_ids(module: nn.Module) -> set[int]:

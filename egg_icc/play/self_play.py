@@ -1,7 +1,7 @@
 """Self-play for any EGG game."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -97,6 +97,7 @@ class SelfPlayGame(nn.Module):
         self, sender_input: Any, labels: Any, receiver_input: Any = None, aux_input: Aux = None
     ) -> tuple[Tensor, Interaction]:
         self._temperature.follow_leader()
+        self._pairings.follow_settings(self.pairs[0])
         self._seat_agents()
         if self.training:
             self._optimiser_watch.before_training(self)
@@ -104,8 +105,8 @@ class SelfPlayGame(nn.Module):
         imitates = self.training and self.imitation > 0
 
         pairings = self._pairings_to_play()
-        with self._fast_path(pairings):
-            outcomes = self._play(pairings, batch, record=imitates)
+        with self._fast_path(pairings) as next_game:
+            outcomes = self._play(pairings, batch, next_game, record=imitates)
             terms = [weight * outcomes[pair].loss for pair, weight in self._loss_weights().items()]
             for speaker, listener in self.pairs if imitates else ():
                 heard = outcomes[speaker, listener].utterance
@@ -121,6 +122,7 @@ class SelfPlayGame(nn.Module):
         """
         import pandas as pd
 
+        self._pairings.follow_settings(self.pairs[0])
         self._seat_agents()
         device = next(self.parameters()).device
         games = self._pairings.games
@@ -130,8 +132,8 @@ class SelfPlayGame(nn.Module):
             for given in batches:
                 n_batches += 1
                 batch = GameInputs(*map_tensors(lambda part: part.to(device), tuple(given)))
-                with self._fast_path(list(games)):
-                    outcomes = self._play(list(games), batch)
+                with self._fast_path(list(games)) as next_game:
+                    outcomes = self._play(list(games), batch, next_game)
                 for pair, outcome in outcomes.items():
                     for name, value in outcome.interaction.aux.items():
                         values[pair][name].append(value.flatten())
@@ -143,11 +145,21 @@ class SelfPlayGame(nn.Module):
             rows.append({"speaker": speaker, "listener": listener, **means})
         return pd.DataFrame(rows)
 
+    def train(self, mode: bool = True) -> "SelfPlayGame":
+        """The pairings' games change mode now, so that a later `eval()` of one layer holds."""
+        for game in self._pairings.games.values():
+            game.train(mode)
+        return super().train(mode)
+
+    def _self_play_weight(self) -> float:
+        return self.weight
+
     def _loss_weights(self) -> dict[Pair, float]:
         """Eq. 1 for the pairs, and Eq. 2 for each agent with itself."""
         weights = dict.fromkeys(self.pairs, 1.0)
-        for agent in range(len(self.agents)) if self.weight else ():
-            weights[agent, agent] = weights.get((agent, agent), 0.0) + self.weight
+        self_play = self._self_play_weight()
+        for agent in range(len(self.agents)) if self_play else ():
+            weights[agent, agent] = weights.get((agent, agent), 0.0) + self_play
         return weights
 
     def _pairings_to_play(self) -> list[Pair]:
@@ -159,7 +171,9 @@ class SelfPlayGame(nn.Module):
             pairings += [(listener, listener) for _, listener in self.pairs]
         return list(dict.fromkeys(pairings))
 
-    def _play(self, pairings: list[Pair], batch: GameInputs, record: bool = False) -> dict[Pair, Outcome]:
+    def _play(
+        self, pairings: list[Pair], batch: GameInputs, next_game: Callable[[], None], record: bool = False
+    ) -> dict[Pair, Outcome]:
         # A loss may write to aux_input. The first pair writes to the batch's own, and the others to copies.
         untouched = map_tensors(Tensor.clone, batch.aux_input or {})
         outcomes = {}
@@ -170,16 +184,18 @@ class SelfPlayGame(nn.Module):
                 game.train(self.training)
             has_own = pair == self.pairs[0] and batch.aux_input is not None
             aux_input = batch.aux_input if has_own else map_tensors(Tensor.clone, untouched)
+            next_game()
             with recording(sender) if record else nullcontext() as utterance:
                 loss, interaction = game(*batch._replace(aux_input=aux_input))
             log_true_lengths(interaction, sender)
             interaction.aux = {name: as_logged(value, loss.device) for name, value in interaction.aux.items()}
             outcomes[pair] = Outcome(loss, interaction, utterance)
+        self._pairings.note_settings(self.pairs[0])
         return outcomes
 
-    def _fast_path(self, pairings: list[Pair]) -> AbstractContextManager[Any]:
+    def _fast_path(self, pairings: list[Pair]) -> AbstractContextManager[Callable[[], None]]:
         if self.kernels == "off":
-            return nullcontext()
+            return nullcontext(lambda: None)
         seats = self._pairings.seats
         senders = {seats[speaker].sender for speaker, _ in pairings}
         receivers = {seats[listener].receiver for _, listener in pairings}
@@ -216,6 +232,7 @@ class SelfPlayGame(nn.Module):
                 symbol_chooser(seat.sender)
         self.extras = nn.ModuleList(self._pairings.games_with_own_tensors())
         self._temperature.seat([seat.sender for seat in self._pairings.seats], leader=self.pairs[0][0])
+        self._pairings.note_settings(self.pairs[0])
         self._optimiser_watch.agents_changed(self)
 
     # What a script does with a stock game
@@ -234,7 +251,12 @@ class SelfPlayGame(nn.Module):
 
     @property
     def temperature(self) -> Any:
-        """Setting it reaches every agent. So does setting `game.sender.temperature`, from the next batch."""
+        """Setting it reaches every agent. So does setting `game.sender.temperature`, from the next batch.
+
+        If the wrapped game has a temperature of its own, as for a contrastive loss, it is that one.
+        """
+        if self._pairings.has_setting("temperature"):
+            return self._pairings.setting(self.pairs[0], "temperature")
         return temperature_holder(self.sender).temperature
 
     def __getattr__(self, name: str) -> Any:
@@ -248,10 +270,10 @@ class SelfPlayGame(nn.Module):
             raise InputError(
                 f"every agent here has a {name}; replace an agent instead, as in game.agents[0] = newcomer"
             )
-        if name == "temperature":
+        if name == "temperature" and not self._pairings.has_setting(name):
             self._seat_agents()
             self._temperature.set(value)
-        elif self._is_a_setting_of_the_games(name):
+        elif name == "temperature" or self._is_a_setting_of_the_games(name):
             self._pairings.change_setting(name, value)
             self.extras = nn.ModuleList(self._pairings.games_with_own_tensors())
         else:

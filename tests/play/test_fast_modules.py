@@ -189,20 +189,26 @@ def test_a_sender_repeats_its_message_only_while_nothing_changes(kind):
     sender = DualRoleAgent(7, 5, 4, 8, "gru", eos=True).as_sender() if kind == "ours" else make_game("relaxed").sender
     items = torch.randn(9, 7)
     note = torch.ones(9)
-    with accelerated([sender]):
-        first = sender(items, {"note": note})
-        assert sender(items, {"note": note.clone()}) is first
+    with accelerated([sender]) as next_game:
+
+        def in_a_new_game(*inputs):
+            next_game()
+            return sender(*inputs)
+
+        first = in_a_new_game(items, {"note": note})
+        assert sender(items, {"note": note}) is not first
+        assert in_a_new_game(items, {"note": note.clone()}) is first
         for change in (
             lambda: note.add_(1),
             lambda: items.add_(1),
-            lambda: sender(items, {"note": note}).detach().mul_(2),
-            lambda: sender(items.clone(), {"note": note}),
-            lambda: sender(items, {"note": note + 1}),
+            lambda: in_a_new_game(items, {"note": note}).detach().mul_(2),
+            lambda: in_a_new_game(items.clone(), {"note": note}),
+            lambda: in_a_new_game(items, {"note": note + 1}),
             sender.eval,
         ):
-            said = sender(items, {"note": note})
+            said = in_a_new_game(items, {"note": note})
             change()
-            assert sender(items, {"note": note}) is not said
+            assert in_a_new_game(items, {"note": note}) is not said
 
 
 @needs_egg
@@ -211,8 +217,9 @@ def test_a_sender_that_leaves_a_note_in_aux_input_leaves_it_each_time():
     sender.agent.register_forward_pre_hook(lambda _, inputs: inputs[1].update(note=torch.ones(1)))
     items = torch.randn(9, 7)
     notes = [{}, {}]
-    with accelerated([sender]):
+    with accelerated([sender]) as next_game:
         for aux_input in notes:
+            next_game()
             sender(items, aux_input)
     assert all("note" in aux_input for aux_input in notes)
 
