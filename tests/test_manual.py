@@ -24,6 +24,8 @@ SMALL = {
     "egg_icc.games.teaching": ["--n_epochs=2", "--hidden=8", "--quiet"],
     "egg_icc.games.reconstruction": TINY_FLAGS,
     "egg_icc.games.dialogue": ["--n_epochs=1", "--hidden=8", "--batch_size=16", "--quiet"],
+    "egg_icc.games.concept": ["--n_epochs=1", "--epoch_rounds=64", "--quiet"],
+    "sweep concept": ["--set", "random_seed=1", "zero_shot=generic", "n_attributes=2", "n_values=3", "n_epochs=1"],
     "sweep teaching": ["--set", "random_seed=1", "budget=4,8", "constraint=symmetric", "n_epochs=1", "imitation=1"],
     "sweep --out": ["--set", "random_seed=1,2", *_TINY_GRID],
     "sweep": _SMALL_GRID,
