@@ -22,7 +22,6 @@ CASES = {
     "reconstruction by slots": ("reconstruction", MESSAGES | SHAPES | {"arch": "slots", "eos": True}),
     "a table teaches": ("teaching", {"teacher": "words.csv", "budget": 8}),
     "a run teaches": ("teaching", {"teacher": "teacher", "budget": 8}),
-    "concept": ("concept", {"n_epochs": 2, "n_attributes": 3, "n_values": 3, "vocab_size": 6, "max_len": 2}),
     "concept": ("concept", {"n_attributes": 2, "n_values": 3, "epoch_rounds": 32}),
     "dialogue": ("dialogue", {"n_epochs": 1, "n_values": 2, "batch_size": 4, "constraint": "baseline"}),
 }

@@ -1,6 +1,5 @@
 """The paper's reference game, as an EGG game."""
 
-
 from torch import Tensor
 
 from egg_icc.agents import DualRoleAgent
