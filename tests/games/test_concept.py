@@ -13,6 +13,7 @@ from egg_icc.games.concept import Concept, ConceptConfig
 from egg_icc.games.concept.concepts import MOST_CONCEPTS, split_concepts
 from egg_icc.games.concept.objects import FREE, GeneratedObjects, TableObjects, n_fixed
 from egg_icc.games.concept.rounds import draw_rounds
+from results import concept_game
 from tests.killing import whole_and_resumed
 from tests.tiny import assert_same_run
 
@@ -207,3 +208,8 @@ def test_a_table_that_makes_no_game_is_refused(tmp_path, table, message):
 def test_settings_that_make_no_game_are_refused(tmp_path, settings, message):
     with pytest.raises(InputError, match=message):
         play(tmp_path / "run", **settings)
+
+
+def test_the_manuals_tables_are_what_the_stored_runs_give():
+    manual = (concept_game.IMAGES.parent / "audience.md").read_text(encoding="utf-8")
+    assert [table for table in concept_game.tables() if table not in manual] == [], "see python -m results.concept_game"
