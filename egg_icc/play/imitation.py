@@ -13,8 +13,7 @@ from egg_icc.agents.channel import END, as_one_hot, still_speaking
 from egg_icc.agents.roles import Sender
 from egg_icc.errors import InputError
 from egg_icc.play.egg_wrappers import ONE_SYMBOL_SENDERS, RECURRENT_SENDERS, find_wrapper, is_one_of
-from egg_icc.play.fast_modules import teacher_forced_logits
-from egg_icc.play.fast_wrappers import wrapper_name
+from egg_icc.play.fast_modules import is_accelerated, teacher_forced_logits
 from egg_icc.play.seats import has_fixed_length
 
 
@@ -65,7 +64,7 @@ def recording(sender: nn.Module) -> Iterator[Utterance]:
         yield utterance
 
 
-def imitation_loss(heard: Utterance, own: Utterance, kernels: str) -> Tensor:
+def imitation_loss(heard: Utterance, own: Utterance) -> Tensor:
     """The mean loss, per symbol, of a sender at saying what was `heard`, given the inputs of its `own` utterance.
 
     No gradient reaches the speaker.
@@ -81,7 +80,7 @@ def imitation_loss(heard: Utterance, own: Utterance, kernels: str) -> Tensor:
         if not has_fixed_length(speaker):
             counts = still_speaking((_symbols(heard.sent)[:, : speaker.max_len] == END).long())
 
-    logits = _logits(own.choice, symbols, kernels)
+    logits = _logits(own.choice, symbols)
     losses = F.cross_entropy(logits.flatten(0, 1), symbols.flatten(), reduction="none").view_as(symbols)
     return ((losses * counts).sum(1) / counts.sum(1)).mean()
 
@@ -93,7 +92,7 @@ def _symbols(output: Any) -> Tensor:
     return symbols.reshape(len(symbols), -1)
 
 
-def _logits(call: Call, symbols: Tensor, kernels: str) -> Tensor:
+def _logits(call: Call, symbols: Tensor) -> Tensor:
     """`[B, L, V]`: the sender's logits before each of the symbols `[B, L]`, had it said the earlier ones."""
     sender = call.module
     if isinstance(sender, Sender):
@@ -101,7 +100,7 @@ def _logits(call: Call, symbols: Tensor, kernels: str) -> Tensor:
         return cast(DualRoleAgent, sender.agent).next_symbol_log_probs(symbols, items, aux_input=aux_input)
     if is_one_of(sender, ONE_SYMBOL_SENDERS):
         return sender.agent(*call.arguments, **call.keywords).reshape(*symbols.shape, -1)
-    if kernels == "auto" and wrapper_name(sender) is not None:
+    if is_accelerated(sender):
         logits = teacher_forced_logits(sender, *_inputs(*call.arguments, **call.keywords), symbols)
         if logits is not None:
             return logits

@@ -112,7 +112,7 @@ class SelfPlayGame(nn.Module):
                 heard = outcomes[speaker, listener].utterance
                 own = outcomes[listener, listener].utterance
                 assert heard is not None and own is not None
-                terms.append(self.imitation * imitation_loss(heard, own, self.kernels))
+                terms.append(self.imitation * imitation_loss(heard, own))
         return sum(terms[1:], terms[0]), self._log(outcomes, batch)
 
     def cross_play(self, batches: Iterable[Any]) -> "pd.DataFrame":
