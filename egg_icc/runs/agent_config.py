@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from egg_icc.errors import InputError
 from egg_icc.flags import PRESET
@@ -51,17 +51,16 @@ class AgentConfig(AgentSettings, ChannelSettings, TrainingConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ItemConfig(ItemSettings, TableSettings, MetricSettings, AgentConfig):
-    """For a game in which each agent has one message for each item."""
+class DatasetConfig(AgentConfig):
+    """For a game that declares a `dataset` flag, which names generated shapes or a table."""
 
-    FILES = (LOG, CHECKPOINT, MESSAGES)
+    if TYPE_CHECKING:
+        dataset: str = ""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.dataset.lower() in BUILT_IN_ITEMS:
             self._normalise("dataset", self.dataset.lower())
-        if self.metrics_every is not None:
-            self._normalise("metrics", True)
 
     @property
     def source(self) -> str:
@@ -70,11 +69,27 @@ class ItemConfig(ItemSettings, TableSettings, MetricSettings, AgentConfig):
 
     @property
     def source_kind(self) -> SourceKind:
+        return "shapes" if self.dataset == "shapes" else "table"
+
+    def data_name(self) -> str:
+        return self.source
+
+
+@dataclass(frozen=True, kw_only=True)
+class ItemConfig(ItemSettings, TableSettings, MetricSettings, DatasetConfig):
+    """For a game in which each agent has one message for each item."""
+
+    FILES = (LOG, CHECKPOINT, MESSAGES)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.metrics_every is not None:
+            self._normalise("metrics", True)
+
+    @property
+    def source_kind(self) -> SourceKind:
         if self.dataset == "shapes":
             return "shapes"
         if self.dataset == "concepts":
             return "concepts"
         return "pictures" if Path(self.dataset).expanduser().is_dir() else "table"
-
-    def data_name(self) -> str:
-        return self.source

@@ -7,10 +7,10 @@ from typing import Literal
 
 from egg_icc.errors import InputError
 from egg_icc.flags import flag
-from egg_icc.runs.agent_config import AgentConfig, SourceKind
+from egg_icc.runs.agent_config import DatasetConfig
 from egg_icc.runs.config import CHECKPOINT, LOG, MESSAGES
 from egg_icc.runs.presets import Rule, packaged_json
-from egg_icc.runs.settings import BUILT_IN_ITEMS, SHAPES, MessageSettings, TableSettings, items_flag
+from egg_icc.runs.settings import SHAPES, MessageSettings, TableSettings, items_flag
 
 MOST_ATTRIBUTES = 16
 
@@ -19,13 +19,13 @@ _channel_flag = partial(flag, group="channel")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ConceptConfig(MessageSettings, TableSettings, AgentConfig):
+class ConceptConfig(MessageSettings, TableSettings, DatasetConfig):
     """A field left as None takes its preset."""
 
     GAME = "concept"
     COORDINATES = ("arch", "dataset", "zero_shot", "constraint")
     FILES = (LOG, CHECKPOINT, MESSAGES)
-    VALUE_NAMES = AgentConfig.VALUE_NAMES | {"zero_shot": {"generic": "to generic", "specific": "to specific"}}
+    VALUE_NAMES = DatasetConfig.VALUE_NAMES | {"zero_shot": {"generic": "to generic", "specific": "to specific"}}
 
     dataset: str = items_flag("shapes", "shapes, or a table of categories with a row for each object", source="data")
     n_attributes: int = items_flag(3, "attributes of an object", at_least=2, at_most=MOST_ATTRIBUTES, needs=SHAPES)
@@ -51,21 +51,8 @@ class ConceptConfig(MessageSettings, TableSettings, AgentConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.dataset.lower() in BUILT_IN_ITEMS:
-            self._normalise("dataset", self.dataset.lower())
         if self.dataset == "concepts":
             raise InputError("CONCEPTS has hundreds of features and no categories; give shapes or a table")
-
-    @property
-    def source(self) -> str:
-        return self.dataset
-
-    @property
-    def source_kind(self) -> SourceKind:
-        return "shapes" if self.dataset == "shapes" else "table"
-
-    def data_name(self) -> str:
-        return self.dataset
 
     @classmethod
     def rules(cls) -> list[Rule]:

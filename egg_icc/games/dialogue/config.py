@@ -7,15 +7,15 @@ from typing import Literal
 
 from egg_icc.errors import InputError
 from egg_icc.flags import flag
-from egg_icc.runs.agent_config import AgentConfig, SourceKind
+from egg_icc.runs.agent_config import DatasetConfig
 from egg_icc.runs.presets import Rule, packaged_json
-from egg_icc.runs.settings import BUILT_IN_ITEMS, SHAPES, TableSettings, items_flag
+from egg_icc.runs.settings import SHAPES, TableSettings, items_flag
 
 _dialogue_flag = partial(flag, group="dialogue")
 
 
 @dataclass(frozen=True, kw_only=True)
-class DialogueConfig(TableSettings, AgentConfig):
+class DialogueConfig(TableSettings, DatasetConfig):
     """A field left as None takes its preset."""
 
     GAME = "dialogue"
@@ -42,19 +42,10 @@ class DialogueConfig(TableSettings, AgentConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.dataset.lower() in BUILT_IN_ITEMS:
-            self._normalise("dataset", self.dataset.lower())
         if self.dataset == "concepts":
             raise InputError("a task names two categories, and CONCEPTS has only features; give shapes or a file")
         if self.arch == "slots":
             raise InputError("a slot agent has no memory for a dialogue; choose another --arch")
-
-    @property
-    def source_kind(self) -> SourceKind:
-        return "shapes" if self.dataset == "shapes" else "table"
-
-    def data_name(self) -> str:
-        return self.dataset
 
     @classmethod
     def rules(cls) -> list[Rule]:
