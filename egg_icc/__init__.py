@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from egg_icc.runs.run import Run  # noqa: F401
     from egg_icc.runs.setup import Setup  # noqa: F401
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Names load on first use, so that `--help` answers without importing torch.
 _NAMES = {
