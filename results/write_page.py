@@ -119,7 +119,7 @@ def page() -> str:
         winners=winners(),
         controls=[100 * statistics.mean(paper_tables.ours(one, cells)) for one in figures() if one.is_control],
         hypotheses=markdown(paper_tables.hypothesis_table(cells)),
-        effect={(effect.direction, effect.constraint): effect for effect in effects(cells)},
+        effect={(effect.test, effect.constraint): effect for effect in effects(cells)},
         collapse=collapse(stored("collapse")),
     )
 

@@ -48,8 +48,8 @@ def open_grid(source: Any, overrides: Mapping[str, Any], folder: Path, games: Ga
         return Grid(requests([_plain(grid, games) for grid in several], "the grid"), {}, {})
     name = os.fspath(source)
     known = built_in_grids(games)
-    if name in known:
-        content = stored_grids(folder).get(name, known[name])
+    content = (known | stored_grids(folder)).get(name)  # a stored grid may since have changed, or been dropped
+    if content is not None:
         return Grid(requests(content, name), {name: content}, {})
     path = Path(name).expanduser()
     if not path.exists():

@@ -12,18 +12,20 @@ from egg_icc import Config
 from egg_icc.__main__ import main
 from egg_icc.experiments.labels import in_words
 from egg_icc.games.catalogue import GAMES
-from egg_icc.games.reference.hypotheses import effects
+from egg_icc.games.reference.hypotheses import AMONG_100, effects
 from egg_icc.games.reference.paper_tables import by_cell
 from egg_icc.reporting.tables import render_tables
 from egg_icc.store.files import write_json
 from tests.sweeping import runs_in
 
 
-def store(folder, trained, swapped, **settings):
+def store(folder, trained, swapped, among_100=None, **settings):
     """A run's two files for each seed, with made-up accuracies."""
     for seed, accuracies in enumerate(zip(trained, swapped, strict=True)):
         config = Config(random_seed=seed, checkpoint_dir=folder, **settings).resolved()
         test = {way: {"mean": value} for way, value in zip(("trained", "swapped"), accuracies, strict=True)}
+        if among_100:
+            test["contexts"] = {"100": {"trained": {"mean": among_100[seed]}}}
         config.folder().mkdir()
         write_json(config.folder() / "config.json", dataclasses.asdict(config))
         write_json(
@@ -49,10 +51,23 @@ def test_a_cell_has_our_mean_interval_and_collapsed_seeds_beside_the_papers_figu
 
 
 def test_an_effect_is_the_paired_difference_over_seeds(folder):
-    found = {(effect.direction, effect.constraint): effect for effect in effects(by_cell(runs_in(folder)))}
+    found = {(effect.test, effect.constraint): effect for effect in effects(by_cell(runs_in(folder)))}
     gain, reference = found["swapped", "symmetric"].gain, stats.ttest_rel([0.7, 0.72, 0.74], [0.2, 0.21, 0.19])
     assert (gain.mean - gain.ci95, gain.mean + gain.ci95) == pytest.approx(tuple(reference.confidence_interval()))
     assert [found[way, "all three"].verdict for way in ("trained", "swapped")] == ["not shown", "holds"]
+
+
+def test_new_items_are_also_tested_among_100_in_the_cells_that_have_that_figure(tmp_path):
+    baseline, shared = [0.6, 0.7, 0.5], [0.7, 0.81, 0.59]
+    for constraint, among_100 in (("baseline", baseline), ("shared", shared)):
+        store(tmp_path, [0.99] * 3, [0.5] * 3, among_100, constraint=constraint)
+        store(tmp_path, [0.99] * 3, [0.5] * 3, constraint=constraint, dataset="concepts")
+    found = {effect.test: effect for effect in effects(by_cell(runs_in(tmp_path))) if effect.constraint == "shared"}
+    gain = found[AMONG_100].gain
+    assert (gain.low, gain.high) == pytest.approx(tuple(stats.ttest_rel(shared, baseline).confidence_interval()))
+    assert (found["trained"].n_settings, found["trained"].verdict) == (2, "not shown")
+    assert (found[AMONG_100].n_settings, found[AMONG_100].verdict) == (1, "holds")
+    assert "1: new items, among 100" in render_tables(tmp_path, "text", GAMES)
 
 
 def test_runs_with_other_settings_are_never_pooled(folder):

@@ -113,6 +113,24 @@ def test_a_built_in_grid_is_the_one_that_the_sweep_began_with():
     assert len(requests) == 78 and {request.config.random_seed for request in requests} == {1, 2, 3}
 
 
+@pytest.mark.parametrize("folder", ["release-69536ed/stopped-sweep", "release-447a078/stopped-sweep"])
+@pytest.mark.parametrize(("name", "n_runs"), [("matched", 30), ("others", 9)])
+def test_a_releases_sweep_has_the_built_in_grids_that_were_dropped_since(folder, name, n_runs):
+    assert len(open_grid(name, {}, FIXTURES / folder, GAMES).requests) == n_runs
+
+
+def test_a_stopped_sweep_of_a_dropped_grid_resumes_by_its_name(tmp_path):
+    class Earlier(Reference):
+        def grids(self):
+            return {"dropped": SHORT | {"random_seed": [1, 2]}}
+
+    planned = sweep("dropped", tmp_path / "begun", game=Earlier)
+    shutil.rmtree(planned.run_folder[0])
+    assert sweep("dropped", tmp_path / "begun").run.tolist() == planned.run.tolist()
+    with pytest.raises(InputError, match="neither a file nor a built-in grid"):
+        sweep("dropped", tmp_path / "new")
+
+
 @pytest.mark.parametrize(("hidden", "n_heads"), [(None, 8), (64, 8), (100, 4), (50, 2), (9, 1)])
 def test_a_presets_heads_suit_any_width(hidden, n_heads):
     assert Config(hidden=hidden).resolved().n_heads == n_heads

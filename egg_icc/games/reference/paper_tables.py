@@ -16,13 +16,14 @@ from egg_icc.experiments.conditions import (
     setting,
 )
 from egg_icc.games.reference.config import Config
-from egg_icc.games.reference.hypotheses import HYPOTHESES, Effect, effects
+from egg_icc.games.reference.hypotheses import AMONG_100, HYPOTHESES, Effect, effects
 from egg_icc.games.reference.paper import CONTROL, NO_SELF_PLAY, Cell, Figure, cell_of, figures
 from egg_icc.metrics.intervals import estimate
 from egg_icc.reporting.tables import over_seeds, record, spread
 from egg_icc.runs.game import ResultTable
 
 ARCHS = {"rnn": "LSTM", "transformer": "Transformer", "gru": "GRU"}
+_DIRECTIONS = ("trained", "swapped")
 _TITLES = {
     2: "Table 2: architectures, without self-play",
     3: "Table 3: new items, trained direction",
@@ -97,18 +98,18 @@ def control_table(cells: Cells) -> ResultTable:
     lines = []
     records = []
     for cell, rows in controls.items():
-        found = {way: by_seed(rows, f"test_{way}") for way in HYPOTHESES}
+        found = {way: by_seed(rows, f"test_{way}") for way in _DIRECTIONS}
         lines.append([row_name(cell), *map(spread, found.values())])
         records += [record("controls", row_name(cell), way, estimate(found[way]), n_collapsed(rows)) for way in found]
     title = "Controls: shared embeddings without self-play"
     caption = f"Accuracy on the test split, in percent. {over_seeds(controls.values())}" if controls else ""
-    return ResultTable(title, ["", *HYPOTHESES], lines, records, _shown_in_full(controls), caption)
+    return ResultTable(title, ["", *_DIRECTIONS], lines, records, _shown_in_full(controls), caption)
 
 
 def _effect_row(effect: Effect) -> list[str]:
     gain = effect.gain
     interval = f"{100 * gain.low:+.1f} to {100 * gain.high:+.1f}" if gain.n > 1 else "-"
-    about = [HYPOTHESES[effect.direction], effect.constraint, str(effect.n_settings), str(gain.n)]
+    about = [HYPOTHESES[effect.test], effect.constraint, str(effect.n_settings), str(gain.n)]
     return [*about, f"{100 * gain.mean:+.1f}", interval, effect.verdict]
 
 
@@ -116,10 +117,12 @@ def hypothesis_table(cells: Cells) -> ResultTable:
     found = effects(cells)
     title = "The hypotheses: points of test accuracy gained over the baseline"
     header = ["hypothesis", "constraint", "cells", "seeds", "gain", "95% interval", "verdict"]
-    records = [record("hypotheses", HYPOTHESES[one.direction], one.constraint, one.gain) for one in found]
+    records = [record("hypotheses", HYPOTHESES[one.test], one.constraint, one.gain) for one in found]
     caption = (
         "On the test split. A gain is averaged over cells within each seed, and its Student interval is over seeds."
     )
+    if any(one.test == AMONG_100 for one in found):
+        caption += " The test among 100 is not the paper's, and has only the cells with that many test items."
     return ResultTable(title, header, [*map(_effect_row, found)], records, caption=caption, n_labels=2)
 
 
