@@ -1,4 +1,4 @@
-"""Why LSTM agents stall on 8 by 8 items, for docs/harder-games.md: `python -m benchmarks.small_world`."""
+"""Why LSTM agents stall on 8 by 8 items, for docs/reference-game.md: `python -m benchmarks.small_world`."""
 
 import torch
 

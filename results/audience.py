@@ -17,13 +17,10 @@ _CHOOSERS = {
     "partner's choice": ("pragmatic", "partner"),
 }
 _CONTEXT_FIGURES = {
-    "accuracy, trained": "trained",
-    "accuracy, swapped": "swapped",
+    "random, trained": "trained",
     "near, trained": "near_trained",
     "near, swapped": "near_swapped",
-    "length": "messages_length",
     "length, near": "messages_near_length",
-    "topsim": "messages_topsim",
     "topsim, near": "messages_near_topsim",
 }
 _TRAINED_AMONG = {0: "random", 4: "near"}

@@ -34,7 +34,8 @@ def accuracies() -> str:
         [f"to {cell[0]}", cell[1], f"{_published(runs):.0f}", *_both_ways(runs), *_both_ways(transformers[cell])]
         for cell, runs in _cells(_GRIDS["slots"]).items()
     ]
-    return table(["split", "attributes, values", "published", "slots", "swapped", "Transformer", "swapped"], rows)
+    agents = ["slots", "slots, swapped", "Transformer", "Transformer, swapped"]
+    return table(["split", "attributes, values", "published", *agents], rows)
 
 
 def controls() -> str:

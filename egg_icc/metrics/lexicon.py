@@ -27,6 +27,8 @@ def lexicon(
     """The dictionary of a language. A word is in it if shuffled messages would not give it its meaning.
 
     `attributes` are whole numbers `[n, A]`, a `DataFrame` or `Items`. `messages` are symbols `[n, L]`, or text.
+    A sentence is split into words, without case or punctuation. An item that is repeated counts once, but a single
+    attribute is taken for a class, and each row for another item. Nothing from `eos` on is a word.
 
     >>> items = [[colour, shape] for colour in range(5) for shape in range(5)]
     >>> words = lexicon(items, [[10 + shape, 20 + colour] for colour, shape in items])
@@ -83,7 +85,14 @@ class Lexicon:
 
     @cached_property
     def table(self) -> "pd.DataFrame":
-        """A row for each word, counted on the items that chose the meanings."""
+        """A row for each word, counted on the items that chose the meanings.
+
+        - `symbol` and `place` are the word. Places count from 0, and are missing if the word order is free.
+        - `meaning`, such as `colour=red`, joins `attribute` and `value`.
+        - `count` is the number of messages that hold the word, and `precision` the share whose item has the meaning.
+        - `recall` is the share of the items with the meaning whose message holds the word.
+        - `shuffled_precision` and `shuffled_recall` are their means if the messages were shuffled.
+        """
         return self._table(self._corpus)
 
     def table_on(self, attributes: Any, messages: Any) -> "pd.DataFrame":

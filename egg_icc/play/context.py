@@ -22,6 +22,7 @@ class ContextAgent(DualRoleAgent):
 
     The gate is learned, with a number for each dimension. It starts at 0, where this is a plain `DualRoleAgent`.
     Without a context in `aux_input`, nothing is subtracted. Otherwise it takes a `DualRoleAgent`'s arguments.
+    The mean leaves out the further distractors of `in_batch`.
 
     >>> agent, items = ContextAgent(6, vocab_size=10, max_len=3, hidden=16), torch.eye(6)
     >>> agent.speak(items, with_context([agent], items.expand(6, 6, 6))).symbols.shape

@@ -40,7 +40,16 @@ def pragmatic_messages(
     `[B, F]`, `contexts` `[B, K, F]`, and the targets' `places` `[B]` in them.
 
     The first candidate is the greedy message, and it wins a tie. The others are sampled at the `temperature`, from the
-    `generator`. Without one, every call draws the same numbers.
+    `generator`. Without one, every call draws the same numbers. All candidates go through one batched pass, so memory
+    grows with rounds x candidates x length x vocabulary: split a large batch.
+
+    For an agent of `with_dual_roles`:
+
+    - The sender needs one of EGG's `RnnSenderGS`, `RnnSenderReinforce`, `GumbelSoftmaxWrapper` and `ReinforceWrapper`.
+    - The receiver must give a score for each item or class, or choose one through a `ReinforceWrapper`. `places` are
+      then the labels, and `contexts` may be None.
+    - The symbols are as wide as the sender's own messages: `max_len + 1` with 0 from the end on, or 1 in a one-symbol
+      game. A Gumbel receiver takes them as `torch.nn.functional.one_hot(symbols, vocab_size).float()`.
 
     >>> agent, items = DualRoleAgent(6, vocab_size=10, max_len=3, hidden=16), torch.eye(6)
     >>> pragmatic_messages(agent, items, items.expand(6, 6, 6), torch.arange(6)).shape
