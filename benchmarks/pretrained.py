@@ -1,6 +1,14 @@
-"""The measurements in docs/photographs.md: `python -m benchmarks.pretrained PART ... [--out DIR]`.
+"""The pretrained models of docs/recorded-games.md and docs/adaptation.md.
 
-`EGG_ICC_DATA` names a folder with `human_games/` and `tangrams/`, which that page describes. Games that are in
+    python -m benchmarks.pretrained PART ... [--out DIR]
+
+`EGG_ICC_DATA` names a folder with two others:
+
+- `human_games/` has 72 photographs in `coco/`. `pictured_humans.csv` and `pictured_model_listens.csv` hold those games
+  of Hawkins, Kwon, Sadigh and Goodman (2020) whose pictures are all among them.
+- `tangrams/` has `games.csv`, with the games of Hawkins, Frank and Goodman (2020), beside their twelve pictures.
+
+`pictured_humans` and tangram games 1 to 10 chose the settings, and the other games are for testing. Games that are in
 `--out` already are not played again. Run `listening_speed` and `speaking_speed` each in a process of its own.
 """
 

@@ -2,6 +2,10 @@
 
 It needs `egg-icc download refbank`, the file that `egg-icc fit-matcher` made of that, and `tangrams/` under
 `EGG_ICC_DATA`. Games that are in `--out` already are not played again.
+
+Games that a study excluded take no part. That leaves 164 of `boyce2024_interaction` and 132 odd ones of
+`eliav2023_semantic` to learn from. Four games of the latter are left out, as Refbank lacks one of their pictures.
+Each table also has a row for each repetition and partner, and for the trials that people answered in time.
 """
 
 import argparse

@@ -39,9 +39,8 @@ def make(kind, **options):
 
 
 def test_the_manuals_table_has_every_name_and_flag_of_the_pinned_egg():
-    rows = [
-        line.split("|")[1] for line in (ROOT / "docs" / "egg.md").read_text("utf-8").splitlines() if line[:1] == "|"
-    ]
+    tables = (ROOT / "docs" / "your-game.md").read_text("utf-8").partition("## EGG's tools and flags")[2]
+    rows = [line.split("|")[1] for line in tables.splitlines() if line[:1] == "|"]
     names = {*core.__all__, *(name for name, x in vars(core).items() if callable(x)), "WandbLogger"}
     flags = {
         flag
