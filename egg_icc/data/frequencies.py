@@ -14,6 +14,16 @@ def zipf(n_items: int, seed: int) -> Tensor:
     return 1 / torch.from_numpy(np.random.default_rng([seed, n_items]).permutation(n_items) + 1.0)
 
 
+def even_values(items: Tensor) -> Tensor:
+    """Weights `[n]` for 0/1 items `[n, F]`, as if one drew a feature evenly, and then an item that has it.
+
+    To have no feature counts as one more feature.
+    """
+    weights = items @ (1 / items.sum(0).clamp(min=1))
+    is_empty = weights == 0
+    return torch.where(is_empty, 1 / is_empty.sum().clamp(min=1), weights)
+
+
 def as_shares(weights: Any, n_items: int, what: str = "weights") -> np.ndarray:
     """A weight for each item, scaled so that they add up to 1."""
     try:

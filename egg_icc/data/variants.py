@@ -18,17 +18,24 @@ class Variants:
     """`widths` gives each attribute's number of features. No new item equals one of `held_out` `[m, F]`.
 
     With `combinations`, none has a pair of values that occurs among those and not in the `pool` `[n, F]`.
-    An item of the pool is always allowed.
+    None has one of the `rare` features, bool `[F]`. An item of the pool is always allowed.
     """
 
     def __init__(
-        self, pool: Tensor, widths: list[int], held_out: Tensor | None = None, *, combinations: bool = False
+        self,
+        pool: Tensor,
+        widths: list[int],
+        held_out: Tensor | None = None,
+        *,
+        combinations: bool = False,
+        rare: Tensor | None = None,
     ) -> None:
         self.pool = pool
         self.n_attributes = len(widths)
         self.attribute_of = torch.arange(len(widths)).repeat_interleave(torch.tensor(widths))
         self.categorical = min(widths) > 1
         self.pairs = HeldOutPairs(pool, held_out) if combinations and held_out is not None else None
+        self.rare = rare
         self._prints = fingerprints(pool)
         self._distinct = torch.from_numpy(DistinctItems(pool).rows)
 
@@ -40,8 +47,12 @@ class Variants:
         return ~self._is_held_out(items, fingerprints(items))
 
     def _is_held_out(self, items: Tensor, prints: Tensor) -> Tensor:
-        is_known = torch.isin(prints, self.forbidden)
-        return is_known if self.pairs is None else is_known | self.pairs.are_in(items)
+        is_held_out = torch.isin(prints, self.forbidden)
+        if self.pairs is not None:
+            is_held_out |= self.pairs.are_in(items)
+        if self.rare is not None:
+            is_held_out |= items[:, self.rare].ne(0).any(1) & ~torch.isin(prints, self._prints)
+        return is_held_out
 
     def recombine(self, share: float, rng: np.random.Generator) -> Tensor:
         """The pool, in which `share` of the items take each attribute, at even odds, from one other item."""

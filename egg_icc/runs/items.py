@@ -6,6 +6,7 @@ from pathlib import Path
 from egg_icc.data import Items, concepts, shapes
 from egg_icc.data.frequencies import as_shares, zipf
 from egg_icc.data.pictures import picture_items
+from egg_icc.data.rare_values import split_by_rare_values
 from egg_icc.data.readers.items import read_raw_items
 from egg_icc.data.rounds import DistinctItems, check_context
 from egg_icc.data.scales import RawItems
@@ -66,6 +67,10 @@ def _shapes(config: ItemConfig, workload: Workload, halves: bool) -> Splits:
     _check_sizes(config, workload, sizes, config.n_attributes * config.n_values)
     if config.split == "none":
         return Splits(shapes(n_train, config.n_attributes, config.n_values, config.data_seed), sizes)
+    if config.split == "values":
+        n_items = min(sum(sizes), config.n_values**config.n_attributes)
+        found = shapes(n_items, config.n_attributes, config.n_values, config.data_seed)
+        return split_by_rare_values(found, config.data_seed, workload.context_size)
     items = split_shapes(n_train, config.n_attributes, config.n_values, config.data_seed, halves)
     if config.split == "combinations":
         return split_by_combinations(items.all, config.data_seed, workload.context_size, items.sizes)
@@ -79,6 +84,10 @@ def in_parts(config: ItemConfig, workload: Workload, found: Items) -> Splits:
         items = unsplit(found, config.data_seed)
     elif config.split == "combinations":
         items = split_by_combinations(found, config.data_seed, least)
+    elif config.split == "values":
+        if config.n_train is not None:
+            raise InputError("--n_train could drop the few examples that --split values keeps; leave one of them out")
+        items = split_by_rare_values(found, config.data_seed, least)
     else:
         together = config.equal_items == "together"
         items = split_items(found, config.data_seed, least, together, distinct=True)

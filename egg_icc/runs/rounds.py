@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from egg_icc.data.loaders import Rounds
+from egg_icc.data.rare_values import rare_features
 from egg_icc.data.rounds import Batch
 from egg_icc.data.splits import Splits
 from egg_icc.data.variants import Variants
@@ -19,7 +20,8 @@ _FEWEST_VALIDATION_ROUNDS = 200
 def training_variants(items: Splits, targets: Tensor, split: str) -> Variants:
     """Makes mixtures and near distractors of these training items, none of which is a held-out item."""
     held_out = items.all.vectors[items.sizes[0] :]
-    return Variants(targets, items.all.widths, held_out, combinations=split == "combinations")
+    rare = rare_features(items.train) if split == "values" else None
+    return Variants(targets, items.all.widths, held_out, combinations=split == "combinations", rare=rare)
 
 
 def training_rounds(
@@ -32,8 +34,9 @@ def training_rounds(
     recombine: float = 0.0,
     near: int = 0,
     speaker: int | None = None,
+    weights: Tensor | None = None,
 ) -> Rounds:
-    """Rounds about the `targets`, which are some or all of the training items."""
+    """Rounds about the `targets`, which are some or all of the training items. `weights` replace their frequencies."""
     return Rounds(
         targets,
         context_size,
@@ -43,7 +46,7 @@ def training_rounds(
         variants=training_variants(items, targets, config.split) if recombine or near else None,
         recombine=recombine,
         near=near,
-        weights=items.frequencies_in("train"),
+        weights=items.frequencies_in("train") if weights is None else weights,
     )
 
 

@@ -55,7 +55,7 @@ _A_FLAG_TO_SET = Need("one of --self_play and --sharing left to it", _sets_a_fla
 # An architecture that is added later gets these settings too, and may use them.
 _ATTENTION = Need("--arch transformer", lambda config: config.arch not in ("rnn", "gru", "slots"))
 _GUMBEL = Need("--channel gumbel", lambda config: config.channel == "gumbel")
-_REINFORCE = Need("--channel reinforce", lambda config: config.channel == "reinforce")
+REINFORCE = Need("--channel reinforce", lambda config: config.channel == "reinforce")
 _DECAY = Need("a --temperature_decay below 1", lambda config: config.temperature_decay < 1)
 
 
@@ -91,9 +91,10 @@ class ItemSettings:
         PRESET, "whether to rescale numbers that hardly vary, and dense ones", needs=_OWN_ITEMS
     )
     data_seed: int = items_flag(0, "seeds the items and their split", at_least=0, below=2**63, needs=_SOMETHING_TO_DRAW)
-    split: Literal["random", "combinations", "none"] = items_flag(
+    split: Literal["random", "combinations", "values", "none"] = items_flag(
         "random",
-        "combinations: each held-out item has a pair of values that training lacks. none: no item is held out",
+        "combinations: each held-out item has a pair of values that training lacks. "
+        "values: each test item has a value that only two training items have. none: no item is held out",
         needs=_UNSPLIT_ITEMS,
     )
     equal_items: Literal["together", "anywhere"] = items_flag(
@@ -164,9 +165,9 @@ class ChannelSettings:
         1.0, "factor on the temperature after each epoch", above=0, at_most=1, needs=_GUMBEL
     )
     min_temperature: float = _channel_flag(0.1, "where the decay ends", above=0, needs=_DECAY)
-    entropy_bonus: float = _channel_flag(0.01, "reward for the speaker's entropy", at_least=0, needs=_REINFORCE)
+    entropy_bonus: float = _channel_flag(0.01, "reward for the speaker's entropy", at_least=0, needs=REINFORCE)
     exploration: float = _channel_flag(
-        PRESET, "a further entropy bonus, which fades to 0 over --n_epochs", at_least=0, needs=_REINFORCE
+        PRESET, "a further entropy bonus, which fades to 0 over --n_epochs", at_least=0, needs=REINFORCE
     )
 
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from egg_icc.data.frequencies import as_shares
+from egg_icc.data.frequencies import as_shares, even_values
 from egg_icc.data.items import Items
 from egg_icc.data.splits import Splits
 from egg_icc.errors import InputError
@@ -38,9 +38,13 @@ def set_up(config: ReconstructionConfig) -> Setup:
     _check_nameable(items.all)
     game = _new_game(config, items, noise_generator(config))
     rng = Stream.ROUNDS.numpy(config.random_seed)
+    weights = even_values(items.train) if config.even_values else None
+    rounds = training_rounds(
+        config, items, items.train, rng, context_size=_CONTEXT_SIZE, recombine=config.recombine, weights=weights
+    )
     return Setup(
         game,
-        training_rounds(config, items, items.train, rng, context_size=_CONTEXT_SIZE, recombine=config.recombine),
+        rounds,
         validation_rounds(items.val, _CONTEXT_SIZE, config.random_seed),
         items=items,
         callbacks=[*channel_schedules(config), *language_logs(config, game.agents, items)],
