@@ -3,16 +3,19 @@
 import json
 from collections import Counter
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 
 from egg_icc import InputError, load_results, load_run, sweep
 from egg_icc.__main__ import main
+from egg_icc.agents import Message
 from egg_icc.flags import parse_settings
 from egg_icc.games.dialogue import Dialogue, DialogueConfig
-from egg_icc.games.dialogue.game import Tasks
+from egg_icc.games.dialogue.game import Talk, TaskAndTalk, Tasks
 from egg_icc.games.dialogue.objects import load_objects
 from egg_icc.games.dialogue.page import told
 from tests.killing import whole_and_resumed
@@ -45,9 +48,50 @@ def test_an_epoch_gives_each_object_each_ordered_task_equally_often():
 def test_agents_learn_to_ask_for_what_they_need_and_can_swap_roles(tmp_path):
     """Without questions, two answers of one bit win about two thirds of the dialogues."""
     world = {"n_attributes": 3, "n_values": 2, "answer_symbols": 2, "test_share": 0.1}
-    done = run(tmp_path, hidden=64, batch_size=168, n_epochs=15, entropy_bonus=0.3, **world)
+    done = run(tmp_path, hidden=64, batch_size=168, n_epochs=20, **world)
     assert min(figure["mean"] for figure in done.result["train"].values()) > 0.8 and done.result["chance"] == 0.25
     assert len({np.argmax(shares) for shares in told(done, "trained").values()}) > 1
+
+
+class StalledPair(TaskAndTalk):
+    """Tables in place of networks, for one question. Value 0 has two answers, and values 1 and 2 share one."""
+
+    def __init__(self, **settings):
+        config = DialogueConfig(constraint="baseline", n_rounds=1, question_symbols=1, **settings).resolved()
+        super().__init__([], [4, 4], config, generator=None)
+        code = torch.tensor([[1, 1, 0, 0], [0, 0, 1, 0], [0, 0, 1, 0], [0, 0, 0, 1.0]])
+        self.answering = torch.nn.Parameter(6 * code)
+        self.guessing = torch.nn.Parameter(10 * code.T)
+
+    def talk(self, asks, answers, values, tasks):
+        policy = torch.distributions.Categorical(logits=self.answering[values[:, :1]])
+        said = policy.sample()
+        nothing = torch.zeros(said.shape)
+        question = Message.sampled(nothing.long(), nothing, nothing, False)
+        answer = Message.sampled(said, policy.log_prob(said), policy.entropy(), False)
+        known = 20.0 * F.one_hot(values[:, 1:], 4)
+        return Talk([question, answer], torch.cat([self.guessing[said], known], 1))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("settings", "n_answers"), [({}, 4), ({"cap_cost": False}, 3), ({"cap_cost": False, "overuse_cost": 0}, 3)]
+)
+def test_two_values_that_share_an_answer_part_only_if_the_cost_is_capped(settings, n_answers, seed):
+    torch.manual_seed(seed)
+    pair = StalledPair(**settings)
+    optimiser = torch.optim.Adam(pair.parameters(), lr=0.1)
+    values = torch.arange(4).repeat(64)[:, None].expand(-1, 2)
+    for _ in range(400):
+        optimiser.zero_grad()
+        pair(values, values, torch.tensor([0, 1]).expand_as(values))[0].backward()
+        optimiser.step()
+    assert len(pair.answering.argmax(1).unique()) == n_answers
+
+
+def test_a_run_of_the_release_keeps_its_speakers_cost():
+    config = load_run(Path(__file__).parents[1] / "fixtures" / "release-447a078" / "dialogue").config
+    assert (config.cap_cost, config.overuse_cost, config.entropy_bonus) == (False, 0, 0.35)
 
 
 @pytest.mark.parametrize("memoryless", [True, False])

@@ -9,7 +9,7 @@ from egg_icc.errors import InputError
 from egg_icc.flags import flag
 from egg_icc.runs.agent_config import DatasetConfig
 from egg_icc.runs.presets import Rule, packaged_json
-from egg_icc.runs.settings import SHAPES, TableSettings, items_flag
+from egg_icc.runs.settings import REINFORCE, SHAPES, TableSettings, items_flag
 
 _dialogue_flag = partial(flag, group="dialogue")
 
@@ -34,11 +34,15 @@ class DialogueConfig(TableSettings, DatasetConfig):
     answer_symbols: int = _dialogue_flag(4, "further symbols to answer with", at_least=2, at_most=1000)
     memoryless: bool = _dialogue_flag(True, "the answerer forgets earlier rounds")
     replies: Literal["bound", "plain"] = _dialogue_flag("bound", "bound: an answer's embedding depends on its question")
+    cap_cost: bool = _dialogue_flag(True, "a wrong guess costs the speakers no more than a blind one", needs=REINFORCE)
+    overuse_cost: float = _dialogue_flag(
+        0.5, "cost of a question, or an answer to it, that has over its even share", at_least=0, needs=REINFORCE
+    )
     metrics: bool = _dialogue_flag(False, "measure the language of whole dialogues, in the result", changes="measures")
 
     arch: str = "gru"
     channel: Literal["gumbel", "reinforce"] = "reinforce"
-    entropy_bonus: float = 0.35
+    entropy_bonus: float = 0.25
 
     def __post_init__(self) -> None:
         super().__post_init__()

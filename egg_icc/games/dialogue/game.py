@@ -18,6 +18,8 @@ from egg_icc.play.losses import reinforce_loss
 BATCHES_IN_AN_EPOCH = 20
 _ASKERS_BONUS = 0.25
 """The share of the entropy bonus that a question gets. With all of it, questions stay random and are ignored."""
+_FEWEST_IN_A_BLIND_GUESS = 4
+"""For the cap on the speakers' cost. Under a lower cap, the entropy bonus outweighs being understood."""
 
 
 class Talk(NamedTuple):
@@ -115,11 +117,41 @@ class TaskAndTalk(SharesTemperature):
         return loss, Interaction(values, tasks, truth, {}, talk.symbols[..., 0], guesses, None, aux)
 
     def _loss(self, talk: Talk, truth: Tensor) -> Tensor:
-        loss = cost = F.cross_entropy(talk.scores.mT, truth, reduction="none").sum(1)
+        config = self.config
+        surprise = F.cross_entropy(talk.scores.mT, truth, reduction="none")
+        loss = surprise.sum(1)
+        if config.channel != "reinforce" or not self.training:
+            return loss.mean()
+
+        # Without the cap, an asker who is sure of every answer makes any change to the code too costly to try.
+        blind_guess = talk.scores.isfinite().sum(2).clamp(min=_FEWEST_IN_A_BLIND_GUESS).log()
+        cost = (surprise.minimum(blind_guess) if config.cap_cost else surprise).sum(1)
+        questions, answers = talk.symbols.view(len(cost), -1, 2).unbind(2)
+        overused_questions = overuse(questions, config.question_symbols, groups=torch.zeros_like(questions))
+        overused_answers = overuse(answers, config.answer_symbols, groups=questions)
+        overused = torch.stack([overused_questions, overused_answers], 2).flatten(1)
         for number, turn in enumerate(talk.turns):
-            if turn.log_probs is not None:
-                loss = loss + reinforce_loss(cost, turn, self.entropy_bonus * (1 if number % 2 else _ASKERS_BONUS))
+            bonus = self.entropy_bonus * (1 if number % 2 else _ASKERS_BONUS)
+            loss = loss + reinforce_loss(cost + config.overuse_cost * overused[:, number], turn, bonus)
         return loss.mean()
+
+
+def overuse(symbols: Tensor, n_symbols: int, groups: Tensor) -> Tensor:
+    """For each of the symbols, the log of its share of its group over an even share, or 0 if that is negative.
+
+    A symbol with two meanings is overused, so this cost moves one of them to another symbol.
+
+    >>> overuse(torch.tensor([5, 5, 6, 7, 5]), n_symbols=4, groups=torch.tensor([0, 0, 0, 0, 1])).exp()
+    tensor([2., 2., 1., 1., 4.])
+    """
+    symbols_by_group = groups * (symbols.max() + 1) + symbols
+    share = _occurrences(symbols_by_group) / _occurrences(groups)
+    return (share * n_symbols).log().relu()
+
+
+def _occurrences(numbers: Tensor) -> Tensor:
+    _, kinds, counts = numbers.unique(return_inverse=True, return_counts=True)
+    return counts[kinds]
 
 
 def won(talk: Talk, truth: Tensor) -> Tensor:

@@ -95,7 +95,7 @@ def score(game: TaskAndTalk, objects: Splits) -> dict[str, Any]:
     if at_chance(seen, chance):
         result["warning"] = (
             f"This run is stuck: it wins {seen:.0%} of dialogues about seen objects, where guessing gets "
-            f"{chance:.0%}. Try more --n_epochs, or less --exploration."
+            f"{chance:.0%}. Try more --n_epochs, or less --entropy_bonus."
         )
     if game.config.dataset != "shapes":
         result["items_digest"] = objects.unordered_digest()
