@@ -36,7 +36,8 @@ class DualRoleAgent(nn.Module):
     - The scales are factors on the speaker's item, its logits, and the listener's scores. None suits the `arch`.
     - `attention_init="identity"` starts a Transformer's attention by copying. It learns sooner, and with shared
       embeddings it understands some of its own messages before any training.
-    - `position_scale` is the initial size of a Transformer's positions and markers. Near 1, they drown the item.
+    - `position_scale` is the initial size of a Transformer's positions and markers. Near 1, they drown the item,
+      unless attention starts as the identity. Then 1 is better than the default.
     - `embed_dim` is the size of a symbol's embedding. None makes it as wide as `hidden`.
     - Without `straight_through`, a Gumbel speaker trains with relaxed symbols, as EGG's senders do by default.
       None relaxes only messages of one symbol.

@@ -19,7 +19,7 @@ class Defaults:
     values: dict[str, Any]
     """The default of each setting that can change a result. None leaves it to the rules."""
     rules: list[Rule]
-    """From general to particular. Every rule that holds applies."""
+    """From general to particular. Every rule that holds applies, and may ask for what an earlier one has set."""
 
     def complete(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The `given` settings, and a value for each of the others."""
@@ -29,7 +29,8 @@ class Defaults:
                 values[name] = value
         preset: dict[str, Any] = {}
         for rule in self.rules:
-            if all(values[name] == value for name, value in rule["when"].items()):
+            so_far = {name: preset.get(name) if values[name] is None else values[name] for name in rule["when"]}
+            if so_far == rule["when"]:
                 preset |= rule["set"]
         if "n_heads" in preset and values.get("hidden"):  # a preset's heads must suit any width that is given
             preset["n_heads"] = math.gcd(preset["n_heads"], values["hidden"])
