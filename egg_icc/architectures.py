@@ -5,4 +5,5 @@ ARCHITECTURES = {
     "rnn": "egg_icc.agents.lstm:LSTM",
     "gru": "egg_icc.agents.gru:GRU",
     "slots": "egg_icc.agents.slots:Slots",
+    "linear": "egg_icc.agents.linear:Linear",
 }

@@ -1,7 +1,7 @@
 """The things that agents talk about."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -28,9 +28,27 @@ class Items:
     """How the source was read, for the user."""
     frequencies: Tensor | None = None
     """Double `[n]`: how often each item occurs, in any unit, where the source says."""
+    pictures: Tensor | None = None
+    """Bytes `[n, 3, S, S]`, where agents look at pixels. The `vectors` then only serve to draw rounds and to measure."""
 
     def __len__(self) -> int:
         return len(self.vectors)
+
+    @property
+    def inputs(self) -> Tensor:
+        """What an agent gets of each item."""
+        return self.vectors if self.pictures is None else self.pictures
+
+    def take(self, rows: slice | np.ndarray) -> "Items":
+        """Some of the items, in this order, and without their split."""
+        return replace(
+            self,
+            vectors=self.vectors[rows],
+            names=self.names[rows] if isinstance(rows, slice) else [self.names[row] for row in rows],
+            split=None,
+            frequencies=None if self.frequencies is None else self.frequencies[rows],
+            pictures=None if self.pictures is None else self.pictures[rows],
+        )
 
     @cached_property
     def features(self) -> list[str]:
@@ -87,6 +105,7 @@ class Items:
             "split": self.split,
             "notes": self.notes,
             "frequencies": self.frequencies,
+            "pictures": self.pictures,
         }
 
     @classmethod

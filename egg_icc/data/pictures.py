@@ -9,13 +9,11 @@ from egg_icc.data.encoders.hub import Checkpoint
 from egg_icc.data.encoders.resnet import resnet_encoder
 from egg_icc.data.items import Items
 from egg_icc.data.readers.arrays import array_table
-from egg_icc.data.readers.picture_files import pictures_under
-from egg_icc.data.readers.roles import SPLITS
+from egg_icc.data.readers.picture_files import MAX_PICTURES, parts_by_folder, pictures_under
 from egg_icc.data.readers.vectors import encode_array
 from egg_icc.data.scales import RawItems
 from egg_icc.errors import InputError
 
-MAX_PICTURES = 100_000
 _SIDE = 224
 
 
@@ -28,12 +26,7 @@ def picture_items(
     if not (names := [name for name, path in paths.items() if path in seen]):
         raise InputError(f"none of the {len(paths)} pictures in {folder} can be read")
     labels, notes = {"name": names}, [f"{len(names):,} of {len(paths):,} pictures, as {encoder} sees them"]
-    parts = [SPLITS.get(name.partition("/")[0].casefold()) for name in names]
-    if like is None and any(parts):
-        if None in parts and "train" in parts:
-            raise InputError(
-                f"{folder} has a folder of training pictures, but {names[parts.index(None)]} is in no part"
-            )
-        labels["split"] = [part or "train" for part in parts]
+    if like is None and (parts := parts_by_folder(folder, names)):
+        labels["split"] = parts
     vectors = torch.stack([seen[paths[name]] for name in names]).numpy()
     return encode_array(replace(array_table(str(folder), vectors, **labels), notes=notes), vectors, like)

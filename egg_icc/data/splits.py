@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from egg_icc.data.combinations import HeldOutPairs, with_held_out_pairs
@@ -17,7 +16,7 @@ from egg_icc.errors import InputError
 
 PARTS = ("train", "val", "test")
 _SHAPES_PER_TRAINING_ITEM = {"val": 0.2, "test": 0.1}  # 1000/200/100 (Table 1)
-_SHARE_OF_ALL = {"val": 50 / 510, "test": 85 / 510}  # 375/50/85 for CONCEPTS, and in proportion for other items
+SHARE_OF_ALL = {"val": 50 / 510, "test": 85 / 510}  # 375/50/85 for CONCEPTS, and in proportion for other items
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +41,10 @@ class Splits:
     def rows_of(self, part: str) -> slice:
         place = PARTS.index(part) if self.holds_out else 0
         return slice(sum(self.sizes[:place]), sum(self.sizes[: place + 1]))
+
+    def part(self, name: str, most: int | None = None) -> Items:
+        """The items of `train`, `val` or `test`, or the first of them."""
+        return self.all.take(self.rows_of(name)).take(slice(most))
 
     def frequencies_in(self, part: str) -> Tensor | None:
         return None if self.all.frequencies is None else self.all.frequencies[self.rows_of(part)]
@@ -101,7 +104,7 @@ def split_items(items: Items, seed: int, least: int = 0, together: bool = False,
     With `distinct` too, equal items count once towards `least`, and too few are an error.
     """
     parts, notes = np.array(items.split or ["train"] * len(items), dtype="U5"), list(items.notes)
-    sizes = {part: max(round(len(items) * share), least) for part, share in _SHARE_OF_ALL.items() if part not in parts}
+    sizes = {part: max(round(len(items) * share), least) for part, share in SHARE_OF_ALL.items() if part not in parts}
     order = np.random.default_rng(seed).permutation(len(items)) if sizes else np.arange(len(items))
     left = order[parts[order] == "train"]
     if sizes and len(left) < sum(sizes.values()) + least:
@@ -150,14 +153,12 @@ def with_fewer_training_items(splits: Splits, n_train: int, seed: int) -> Splits
 
 
 def _in_order(items: Items, order: np.ndarray, notes: list[str]) -> Items:
-    rows, names = torch.from_numpy(order), [items.names[index] for index in order]
-    frequencies = None if items.frequencies is None else items.frequencies[rows]
-    return replace(items, vectors=items.vectors[rows], names=names, split=None, notes=notes, frequencies=frequencies)
+    return replace(items.take(order), notes=notes)
 
 
 def split_by_combinations(items: Items, seed: int, least: int, sizes: tuple[int, int, int] | None = None) -> Splits:
     """Each held-out item has a pair of values that no training item has. The items' own split must be such a one."""
-    shares = {part: max(round(len(items) * share), least) for part, share in _SHARE_OF_ALL.items()}
+    shares = {part: max(round(len(items) * share), least) for part, share in SHARE_OF_ALL.items()}
     wanted = dict(zip(PARTS[1:], sizes[1:], strict=True)) if sizes else shares
     parts, notes = np.array(items.split or ["train"] * len(items), dtype="U5"), items.notes
     training = items.vectors[parts == "train"]

@@ -26,6 +26,8 @@ _VALUES_AT_ONCE = 2**21  # bounds the memory that contexts take
 
 RoundBatches = Iterable[tuple[Tensor, Tensor, Tensor]]
 """Batches of: which items are the targets `[B]`, their contexts `[B, K, ...]`, and their places `[B]`."""
+Show = Callable[[Tensor], Tensor]
+"""Gives what an agent gets for each of some items, such as a new picture of it."""
 
 
 @contextmanager
@@ -67,6 +69,12 @@ def random_rounds(items: Tensor, context_size: int, rng: np.random.Generator) ->
     for targets in _batches(items, context_size):
         contexts, places = distinct.draw_contexts(targets.numpy(), context_size, rng)
         yield targets, items.index_select(0, contexts.flatten()).unflatten(0, contexts.shape), places
+
+
+def shown(rounds: RoundBatches, show: Show) -> RoundBatches:
+    """The same rounds, with each context as the listener gets it."""
+    for rows, contexts, places in rounds:
+        yield rows, show(contexts.flatten(0, 1)).unflatten(0, contexts.shape[:2]), places
 
 
 def understand(listener: DualRoleAgent, symbols: Tensor) -> Tensor:

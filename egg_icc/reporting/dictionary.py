@@ -1,6 +1,5 @@
 """A dictionary on a run's page, and the `lexicon` command."""
 
-import dataclasses
 from typing import Any
 
 import pandas as pd
@@ -9,6 +8,7 @@ from matplotlib.axes import Axes
 from egg_icc.metrics.lexicon import Lexicon
 from egg_icc.reporting.maps import draw_map
 from egg_icc.reporting.page import COLOURS, embed, figure, legend_above, set_height
+from egg_icc.reporting.thumbnails import of_items
 from egg_icc.runs.dictionary import PRECISE, DictionaryPlay, dictionary_figures
 from egg_icc.runs.run import Run
 from egg_icc.runs.scores import MOST_ITEMS
@@ -22,8 +22,8 @@ _LEAST_GAIN = 0.1  # of the way from guessing to a perfect reading
 
 def with_held_out(run: Run, words: Lexicon, speaker: str | None = None) -> pd.DataFrame:
     """The dictionary's table, with each word's `test_count`, `test_precision` and `test_recall`."""
-    items = dataclasses.replace(run.items.all, vectors=run.items.with_held_out().test[:MOST_ITEMS])
-    tested = words.table_on(items, run.messages_about(run.agent(speaker), items.vectors))
+    items = run.items.with_held_out().part("test", MOST_ITEMS)
+    tested = words.table_on(items, run.messages_about(run.agent(speaker), items))
     return words.table.join(tested[["count", "precision", "recall"]].add_prefix("test_"))
 
 
@@ -106,15 +106,15 @@ def _pictures(table: pd.DataFrame) -> list[str]:
 
 def _glossed(run: Run, words: Lexicon) -> list[dict[str, Any]]:
     """The first test items. Each symbol has its meaning, and whether that is true of the item."""
-    rows = run.items.with_held_out().rows_of("test")
-    vectors = run.items.all.vectors[rows][:_GLOSSED_ITEMS]
+    items = run.items.with_held_out().part("test", _GLOSSED_ITEMS)
+    pictures = of_items(items)
     glossed = []
-    messages = run.messages_about(run.agents[0], vectors)
-    for name, vector, said in zip(run.items.all.names[rows], vectors, messages, strict=False):
-        table = words.table_on(dataclasses.replace(run.items.all, vectors=vector[None]), said[None])
+    for row, said in enumerate(run.messages_about(run.agents[0], items)):
+        table = words.table_on(items.take(slice(row, row + 1)), said[None])
         true = set(table["meaning"][table["precision"] == 1])
         (gloss,) = words.gloss(said[None])
-        glossed.append({"name": name, "words": [(symbol, meaning, meaning in true) for symbol, meaning in gloss]})
+        marked = [(symbol, meaning, meaning in true) for symbol, meaning in gloss]
+        glossed.append({"name": items.names[row], "picture": pictures.get(items.names[row]), "words": marked})
     return glossed
 
 

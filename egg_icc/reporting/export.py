@@ -21,6 +21,6 @@ def export(run: Run, out: str | None, speaker: str | None) -> Path:
         raise InputError(f"cannot write the corpus to {path}; give a file name in a folder that exists")
     if path.exists() and (path.suffix.lower() != ".jsonl" or path.name == LOG):
         raise InputError(f"{path} is not a corpus, and would be overwritten; give another name that ends in .jsonl")
-    messages = run.messages_about(agent, run.items.all.vectors).tolist()
+    messages = run.messages_about(agent, run.items.all).tolist()
     write_bytes(path, "".join(json.dumps(until_end(symbols, agent.eos)) + "\n" for symbols in messages).encode())
     return path

@@ -19,7 +19,8 @@ from egg_icc.reporting.dictionary import dictionary_section
 from egg_icc.reporting.lengths import length_plot
 from egg_icc.reporting.maps import MOST_ATTRIBUTES, draw_positions, position_shares
 from egg_icc.reporting.page import embed, figure, render
-from egg_icc.reporting.thumbnails import from_folder
+from egg_icc.reporting.thumbnails import from_folder, of_items
+from egg_icc.reporting.word_pictures import word_rows
 from egg_icc.runs.config import RESULT
 from egg_icc.runs.dictionary import DictionaryPlay, in_pointing
 from egg_icc.runs.folders import read_log
@@ -72,7 +73,9 @@ def run_page(
         "samples": _samples(run, messages, eos),
     }
     try:
-        return render(template, dictionary=dictionary_section(run, dictionary_play), **values, **more)
+        dictionary = dictionary_section(run, dictionary_play)
+        word_pictures = word_rows(run, dictionary.get("by_symbol", {}))
+        return render(template, dictionary=dictionary, word_pictures=word_pictures, **values, **more)
     except (UndefinedError, TypeError, AttributeError) as error:
         raise InputError(f"{run.folder / RESULT} is not the result of this run ({error})") from error
 
@@ -93,7 +96,9 @@ def _samples(run: Run, messages: dict[str, Tensor], eos: int | None) -> list[dic
     n_samples = _SAMPLES if len(messages) <= _SIDE_BY_SIDE else _SAMPLES_OF_A_POPULATION
     rows = range(len(items))[run.items.rows_of("test")][:n_samples]
     folder = Path(run.config.dataset).expanduser()
-    pictures = from_folder(folder, [items.names[row] for row in rows]) if folder.is_dir() else {}
+    pictures = of_items(run.items.part("test", n_samples))
+    if not pictures and folder.is_dir():
+        pictures = from_folder(folder, [items.names[row] for row in rows])
     samples = []
     for row in rows:
         said = as_messages([symbols[row] for symbols in messages.values()], eos).lists()

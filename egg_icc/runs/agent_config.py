@@ -18,7 +18,8 @@ from egg_icc.runs.settings import (
     TableSettings,
 )
 
-SourceKind = Literal["shapes", "concepts", "table", "pictures", "run", "sweep"]
+SourceKind = Literal["shapes", "concepts", "scenes", "table", "pictures", "pixels", "run", "sweep"]
+"""`pictures` go through a frozen encoder, and `pixels` are the same without one."""
 
 
 @dataclass(frozen=True, kw_only=True)

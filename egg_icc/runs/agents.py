@@ -1,6 +1,6 @@
 """The agents that a game's settings describe, and the callbacks that accompany their training."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -23,9 +23,17 @@ from egg_icc.runs.settings import METRICS_EVERY
 
 
 def build_agents(
-    config: AgentConfig, n_agents: int, n_features: int, kind: type[DualRoleAgent] = DualRoleAgent, **arguments: Any
+    config: AgentConfig,
+    n_agents: int,
+    n_features: int,
+    kind: type[DualRoleAgent] = DualRoleAgent,
+    encoder: Callable[[int], nn.Module] | None = None,
+    **arguments: Any,
 ) -> list[DualRoleAgent]:
-    """`arguments` are those of a `DualRoleAgent` that the game decides, such as `vocab_size` and `max_len`."""
+    """`arguments` are those of a `DualRoleAgent` that the game decides, such as `vocab_size` and `max_len`.
+
+    Given `hidden`, `encoder` builds an agent's own `item_encoder`.
+    """
 
     def new_agent() -> DualRoleAgent:
         return kind(
@@ -33,6 +41,7 @@ def build_agents(
             arch=config.arch,
             sharing=config.sharing,
             hidden=config.hidden,
+            item_encoder=encoder(config.hidden) if encoder else None,
             n_heads=config.n_heads,
             n_layers=config.n_layers,
             attention_init=config.attention_init,
@@ -56,7 +65,8 @@ def check_stored_size(run: Run, n_agents: int, vocab_size: int) -> None:
     """Call this before a stored run's agents are built, so that an edited `config.json` cannot exhaust the memory."""
     with reading_checkpoint(run.folder / CHECKPOINT):
         n_stored = sum(weights.numel() for weights in final_weights(run.checkpoint).values())
-        if n_agents * fewest_weights(run.config, run.items.all.vectors.shape[1], vocab_size) > n_stored:
+        n_features = run.items.all.inputs.shape[1]  # of a picture, its channels
+        if n_agents * fewest_weights(run.config, n_features, vocab_size) > n_stored:
             raise ValueError("size mismatch, as they describe more weights than it holds")
 
 

@@ -18,11 +18,13 @@ from egg_icc.metrics.lexicon import Lexicon
 from egg_icc.play.evaluation import (
     N_DRAWS,
     RoundBatches,
+    Show,
     as_heard,
     name_items,
     near_rounds_won,
     random_rounds,
     rounds_won,
+    shown,
 )
 from egg_icc.runs.randomness import Stream
 from egg_icc.runs.run import Run
@@ -53,7 +55,7 @@ DictionaryPlay = Callable[[DictionaryTest], dict[str, Any]]
 """A game's own accuracies: of the listener on what is `written`, and of the dictionary on what it has to `read`."""
 
 
-def in_pointing(test: DictionaryTest, noise: float = 0.0) -> dict[str, Any]:
+def in_pointing(test: DictionaryTest, noise: float = 0.0, show: Show = torch.as_tensor) -> dict[str, Any]:
     """Among random and near distractors. The dictionary points at the item with the most meanings that it has read."""
     config = test.run.config
     items = test.items.vectors
@@ -63,10 +65,10 @@ def in_pointing(test: DictionaryTest, noise: float = 0.0) -> dict[str, Any]:
 
     def written(targets: Tensor, rounds: RoundBatches, draw: int) -> Tensor:
         messages = torch.from_numpy(test.words.say(replace(test.items, vectors=targets)))
-        return rounds_won([test.listener], [(0, 0)], targets, [rounds], noise, said={0: messages}, first_draw=draw)
+        return rounds_won([test.listener], [(0, 0)], targets, [shown(rounds, show)], noise, {0: messages}, draw)
 
     def read(targets: Tensor, rounds: RoundBatches, draw: int) -> Tensor:
-        heard = as_heard(test.listener, name_items(test.run.agents[0], targets), noise, draw)
+        heard = as_heard(test.listener, name_items(test.run.agents[0], show(targets)), noise, draw)
         won = torch.zeros(1, 1, len(targets), dtype=torch.bool)
         for rows, contexts, places in rounds:
             candidates = replace(test.items, vectors=contexts.flatten(0, 1))
@@ -91,8 +93,8 @@ def dictionary_figures(run: Run, play: DictionaryPlay) -> dict[str, Any]:
         return {"note": str(error)}
     figures: dict[str, Any] = {"words": len(words), "placed": words.placed, "note": words.why_too_few}
     for part in ("val", "test"):
-        items = replace(run.items.all, vectors=getattr(run.items.with_held_out(), part)[:MOST_ITEMS])
-        said = run.messages_about(run.agents[0], items.vectors)
+        items = run.items.with_held_out().part(part, MOST_ITEMS)
+        said = run.messages_about(run.agents[0], items)
         with undefined_reasons():
             share = math.nan if words.why_too_few else words.readability_on(items, said)
         figures[part] = {

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from torch import Tensor, nn
 
     from egg_icc.agents import DualRoleAgent
+    from egg_icc.data import Items
     from egg_icc.engine import Callback
     from egg_icc.runs.setup import Setup
 
@@ -139,11 +140,11 @@ class Game(Generic[AnyConfig]):
 
         return set_up_on_cpu(self, run.config).game
 
-    def messages_about(self, run: Run, agent: "DualRoleAgent", items: "Tensor") -> "Tensor":
-        """The messages `[n, L]` that stand for items `[n, F]`. Override it if a speaker sees more than its item."""
+    def messages_about(self, run: Run, agent: "DualRoleAgent", items: "Items") -> "Tensor":
+        """The messages `[n, L]` that stand for the items. Override it if a speaker sees more than its item."""
         from egg_icc.play.evaluation import name_items
 
-        return name_items(agent, items)
+        return name_items(agent, items.inputs)
 
     def message_table(self, run: Run) -> "pd.DataFrame":
         """A row for each speaker and item, or if the run has no such messages, for each round that the game logs."""

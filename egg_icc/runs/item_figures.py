@@ -16,7 +16,7 @@ def item_figures(run: Run, items: Splits, dictionary_play: DictionaryPlay) -> di
         figures["tested_on"] = "training items"
     if run.config.source != "shapes":
         figures["items_digest"] = items.unordered_digest()
-        figures["data_warning"] = leak_warning(items.all.vectors, items.parts)
+        figures["data_warning"] = leak_warning(items.all.inputs, items.parts)
     if run.config.metrics:
         figures["language"] = language_of(run, run.messages())
     return figures

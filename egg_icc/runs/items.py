@@ -28,7 +28,7 @@ from egg_icc.runs.config import CHECKPOINT
 from egg_icc.runs.devices import choose_device
 from egg_icc.runs.folders import keeps_its_items
 from egg_icc.runs.memory import Workload, check_memory
-from egg_icc.runs.settings import ZIPF
+from egg_icc.runs.settings import OWN_ENCODER, SCENES, ZIPF
 
 MAX_CONTEXT = 1000
 
@@ -113,6 +113,8 @@ def _own_items(config: ItemConfig, workload: Workload, frequency_column: str | N
 
 def _read(config: ItemConfig, frequency_column: str | None) -> RawItems:
     path = Path(config.dataset).expanduser()
+    if config.encoder == OWN_ENCODER or (config.dataset == SCENES and not path.exists()):
+        raise InputError(f"only the reference game plays on raw pixels, and this is the {config.GAME} game")
     if path.is_dir():
         return picture_items(path, config.encoder, device=str(choose_device(config)), quiet=config.quiet)
     columns = (config.columns or "").split()

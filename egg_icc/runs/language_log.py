@@ -34,7 +34,7 @@ class LanguageLog(Callback):
         self.n_epochs = n_epochs
         n_items = sum(items.sizes[:2])
         rows = torch.arange(min(n_items, _MOST_ITEMS)) * n_items // min(n_items, _MOST_ITEMS)
-        self.vectors = items.all.vectors[rows]
+        self.inputs = items.all.inputs[rows]
         self.attributes = items.all.attribute_values()[rows]
 
     def on_epoch_end(self, loss: float, logs: Interaction, epoch: int) -> None:
@@ -50,7 +50,7 @@ class LanguageLog(Callback):
 
     def _measure(self) -> dict[str, float]:
         eos = end_symbol(self.agents)
-        said, *others = (as_messages(name_items(agent, self.vectors), eos) for agent in [*self.agents][:2])
+        said, *others = (as_messages(name_items(agent, self.inputs), eos) for agent in [*self.agents][:2])
         measures: list[partial[float]] = [partial(one, self.attributes, said) for one in _OF_MEANINGS]
         measures += [partial(entropy, said), *(partial(agreement, said, other) for other in others)]
         values = {}

@@ -83,7 +83,7 @@ def _kept_for_backward(config: AgentConfig, workload: Workload) -> float:
 
 def fewest_weights(config: AgentConfig, n_features: int, vocab_size: int) -> int:
     """An agent has at least this many, whatever its sharing."""
-    network = 0 if config.arch == "slots" else 6 * config.hidden * config.n_layers
+    network = 0 if config.arch in ("slots", "linear") else 6 * config.hidden * config.n_layers
     return config.hidden * (n_features + vocab_size + network)
 
 

@@ -25,6 +25,7 @@ class Stream(enum.IntEnum):
     LESSONS = 6
     GLOBAL = 7
     CANDIDATES = 8
+    VIEWS = 9
 
     def numpy(self, seed: int) -> np.random.Generator:
         return np.random.default_rng([seed, self.value])

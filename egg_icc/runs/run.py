@@ -1,6 +1,5 @@
 """A run of any game, as its folder stores it."""
 
-import dataclasses
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -53,7 +52,7 @@ class GameDefinition(Protocol):
 
     def rebuild(self, run: "Run") -> "nn.Module": ...
 
-    def messages_about(self, run: "Run", agent: "DualRoleAgent", items: "Tensor") -> "Tensor": ...
+    def messages_about(self, run: "Run", agent: "DualRoleAgent", items: "Items") -> "Tensor": ...
 
     def message_table(self, run: "Run") -> "pd.DataFrame": ...
 
@@ -135,19 +134,24 @@ class Run:
 
         speakers = self._speakers()
         items = self.items.all if items is None else on_scale_of(items, self.items.all)
-        return {name: self.messages_about(agent, items.vectors) for name, agent in speakers.items()}
+        return {name: self.messages_about(agent, items) for name, agent in speakers.items()}
 
-    def messages_about(self, agent: "DualRoleAgent", items: "Tensor") -> "Tensor":
-        """One agent's messages, long `[n, L]`, for items `[n, F]`."""
+    def messages_about(self, agent: "DualRoleAgent", items: "Items") -> "Tensor":
+        """One agent's messages, long `[n, L]`, for these items."""
         return self.definition.messages_about(self, agent, items)
 
     def name(self, path: "Source", *, columns: "Columns" = None, encoding: str | None = None) -> dict[str, "Tensor"]:
         """Each agent's messages, long `[n, L]`, for new items in a file, a folder, a DataFrame or an array."""
         from egg_icc.data import read_items
         from egg_icc.data.pictures import picture_items
+        from egg_icc.data.raw_pictures import unlabelled_pictures
 
-        if isinstance(path, str | os.PathLike) and Path(path).expanduser().is_dir():
-            folder = Path(path).expanduser()
+        folder = Path(path).expanduser() if isinstance(path, str | os.PathLike) else None
+        if self.items.all.pictures is not None:
+            if folder is None or not folder.is_dir():
+                raise InputError(f"the agents in {self.folder} look at pixels, so give them a folder of pictures")
+            items = unlabelled_pictures(folder, self.config.image_size, self.config.quiet)
+        elif folder is not None and folder.is_dir():
             items = picture_items(folder, self.config.encoder, self.items.all, quiet=self.config.quiet).items
         else:
             items = read_items(path, like=self.items.all, columns=columns, encoding=encoding)
@@ -159,9 +163,8 @@ class Run:
         from egg_icc.metrics.lexicon import Lexicon
 
         agent = self.agent(speaker)
-        vectors = self.items.with_held_out().train[:_MOST_LEXICON_ITEMS]
-        items = dataclasses.replace(self.items.all, vectors=vectors)
-        return Lexicon(items, self.messages_about(agent, vectors), END if agent.eos else None, None, 0)
+        items = self.items.with_held_out().part("train", _MOST_LEXICON_ITEMS)
+        return Lexicon(items, self.messages_about(agent, items), END if agent.eos else None, None, 0)
 
     def _speakers(self) -> dict[str, "DualRoleAgent"]:
         if not self.has_messages:

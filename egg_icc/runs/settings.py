@@ -14,6 +14,8 @@ from egg_icc.runs.config import running
 
 METRICS_EVERY = 10
 RESNET = "microsoft/resnet-50"
+OWN_ENCODER = "cnn"
+SCENES = "scenes"
 ZIPF = "zipf"
 BUILT_IN_ITEMS = ("shapes", "concepts")
 CONSTRAINTS: dict[str, dict[str, Any]] = {
@@ -33,8 +35,8 @@ def _items_from(what: str, *kinds: str) -> Need:
     return Need(what, lambda config: config.source_kind in kinds)
 
 
-def _splits_a_dataset_at_random(config: "ItemSettings") -> bool:
-    return config.split == "random" and config.dataset != "shapes"
+def _splits_a_dataset_at_random(config: Any) -> bool:
+    return config.split == "random" and config.source_kind not in ("shapes", "pixels", SCENES)
 
 
 def _sets_a_flag(config: "AgentSettings") -> bool:
@@ -46,14 +48,16 @@ SHAPES = _items_from("generated items (--dataset shapes)", "shapes")
 EOS = Need("--eos", lambda config: config.eos)
 _CONCEPTS = _items_from("--dataset concepts", "concepts")
 _TABLE = _items_from("a file of your own items", "table")
-_PICTURES = _items_from("a folder of pictures as --dataset", "pictures")
-_OWN_ITEMS = _items_from("a file or pictures of your own", "table", "pictures")
-_UNSPLIT_ITEMS = _items_from("items that no earlier run has split", *BUILT_IN_ITEMS, "table", "pictures")
+_PICTURES = _items_from("a folder of pictures as --dataset", "pictures", "pixels", SCENES)
+_OWN_ITEMS = _items_from("a file of your own, or pictures and a ResNet", "table", "pictures")
+_UNSPLIT_ITEMS = _items_from(
+    "items that no earlier run has split", *BUILT_IN_ITEMS, "table", "pictures", "pixels", SCENES
+)
 _SOMETHING_TO_DRAW = Need(_UNSPLIT_ITEMS.what, lambda config: config.source_kind != "run")
-_RANDOM_SPLIT = Need("--split random, and a --dataset other than SHAPES", _splits_a_dataset_at_random)
+_RANDOM_SPLIT = Need("--split random, and neither SHAPES nor raw pixels", _splits_a_dataset_at_random)
 _A_FLAG_TO_SET = Need("one of --self_play and --sharing left to it", _sets_a_flag)
 # An architecture that is added later gets these settings too, and may use them.
-_ATTENTION = Need("--arch transformer", lambda config: config.arch not in ("rnn", "gru", "slots"))
+_ATTENTION = Need("--arch transformer", lambda config: config.arch not in ("rnn", "gru", "slots", "linear"))
 _GUMBEL = Need("--channel gumbel", lambda config: config.channel == "gumbel")
 REINFORCE = Need("--channel reinforce", lambda config: config.channel == "reinforce")
 _DECAY = Need("a --temperature_decay below 1", lambda config: config.temperature_decay < 1)
@@ -76,7 +80,9 @@ class ItemSettings:
     """What the agents talk about, and how it is split."""
 
     dataset: str = items_flag(
-        "shapes", "shapes, concepts, a file of your items, or a folder of pictures", source="data"
+        "shapes",
+        "shapes, concepts, a file of your items, a folder of pictures, or in the reference game scenes",
+        source="data",
     )
     n_attributes: int = items_flag(10, "attributes of an item", at_least=1, at_most=1000, needs=SHAPES)
     n_values: int = items_flag(50, "values of an attribute", at_least=2, at_most=10**4, needs=SHAPES)
@@ -85,7 +91,10 @@ class ItemSettings:
     )
     reading: Literal["paper", "full"] = items_flag("paper", "the paper's 597 features, or all 694", needs=_CONCEPTS)
     encoder: str = items_flag(
-        RESNET, "the ResNet that makes items of pictures: a hub id or a folder", source="data", needs=_PICTURES
+        RESNET,
+        "a frozen ResNet for pictures, as a hub id or a folder. In the reference game, cnn trains on their pixels",
+        source="data",
+        needs=_PICTURES,
     )
     standardise: Literal["auto", "off"] = items_flag(
         PRESET, "whether to rescale numbers that hardly vary, and dense ones", needs=_OWN_ITEMS

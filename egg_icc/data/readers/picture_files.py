@@ -4,17 +4,20 @@ import io
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from egg_icc.data.readers.game_tables import name_key
+from egg_icc.data.readers.roles import SPLITS
 from egg_icc.data.readers.sources import read_table
 from egg_icc.data.readers.svg import render_svg
 from egg_icc.errors import InputError
 
+MAX_PICTURES = 100_000
+"""In a folder whose pictures are items."""
 _MAX_PIXELS = 120_000_000
 _SUFFIXES = (
     *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".gif"),
@@ -57,6 +60,14 @@ def pictures_under(folder: Path, limit: int) -> dict[str, Path]:
     if not found:
         raise InputError(f"{folder} holds no pictures, that is no files that end in {', '.join(_SUFFIXES)}")
     return dict(sorted(found.items()))
+
+
+def parts_by_folder(folder: Path, names: Sequence[str]) -> list[str] | None:
+    """Each picture's part of the split, if sub-folders are called train, val or test."""
+    parts = [SPLITS.get(name.partition("/")[0].casefold()) for name in names]
+    if None in parts and "train" in parts:
+        raise InputError(f"{folder} has a folder of training pictures, but {names[parts.index(None)]} is in no part")
+    return [part or "train" for part in parts] if any(parts) else None
 
 
 def picture_files(folder: Path, names: Iterable[str], source: str) -> dict[str, Path]:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from egg_icc.agents import DualRoleAgent
+    from egg_icc.data import Items
     from egg_icc.games.concept.game import ConceptGame
     from egg_icc.runs.setup import Setup
 
@@ -50,10 +51,10 @@ class Concept(Game[ConceptConfig]):
 
         return rebuild(run)
 
-    def messages_about(self, run: Run, agent: "DualRoleAgent", items: "Tensor") -> "Tensor":
+    def messages_about(self, run: Run, agent: "DualRoleAgent", items: "Items") -> "Tensor":
         from egg_icc.games.concept.scoring import messages_about
 
-        return messages_about(run, agent, items)
+        return messages_about(run, agent, items.vectors)
 
     def cross_play_table(self, run: Run) -> "pd.DataFrame":
         import pandas as pd

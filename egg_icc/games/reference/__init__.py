@@ -30,6 +30,8 @@ class Reference(Game[Config]):
         "swapped, among 100": Measure("test_contexts_100_swapped", chance=1 / 100),
         "trained, near": Measure("test_near_trained", chance="chance"),
         "swapped, near": Measure("test_near_swapped", chance="chance"),
+        "trained, pure noise": Measure("test_pure_noise_trained", chance="chance"),
+        "swapped, pure noise": Measure("test_pure_noise_swapped", chance="chance"),
         "trained, near (centred)": Measure("test_near_centred_trained"),
         "swapped, near (centred)": Measure("test_near_centred_swapped"),
         "trained, near, pragmatic": Measure("test_pragmatic_near_trained", chance="chance"),
@@ -50,9 +52,15 @@ class Reference(Game[Config]):
     search = SEARCH
 
     def build_game(self, config: Config, agents: Sequence["DualRoleAgent"], **arguments: Any) -> "ReferenceGame":
-        """The EGG module. Override this to train a subclass of `ReferenceGame`, which takes the same `arguments`."""
-        from egg_icc.games.reference.game import ReferenceGame
+        """The EGG module. Override this to train a subclass of `ReferenceGame`, which takes the same `arguments`.
 
+        On pixels, it must be a `GalleryGame`.
+        """
+        from egg_icc.games.reference.game import ReferenceGame
+        from egg_icc.games.reference.pixels.game import GalleryGame
+
+        if config.on_pixels:
+            return GalleryGame(agents, config.trading, **arguments)
         return ReferenceGame(agents, **arguments)
 
     def set_up(self, config: Config) -> "Setup":

@@ -6,16 +6,26 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+from egg_icc.architectures import ARCHITECTURES
 from egg_icc.errors import InputError
 from egg_icc.flags import PRESET, Need, flag, result_settings
 from egg_icc.games.reference.paper import FIXED, OPEN
-from egg_icc.runs.agent_config import ItemConfig
+from egg_icc.runs.agent_config import ItemConfig, SourceKind
 from egg_icc.runs.config import training
 from egg_icc.runs.folders import read_config
 from egg_icc.runs.presets import Defaults, Rule, packaged_json
-from egg_icc.runs.settings import MessageSettings, TargetSettings, experiment_flag, items_flag
+from egg_icc.runs.settings import (
+    OWN_ENCODER,
+    RESNET,
+    SCENES,
+    MessageSettings,
+    TargetSettings,
+    experiment_flag,
+    items_flag,
+)
 
 GRAPHS = ("ring", "full")
+_RECIPES = ("paper", "plus")
 _COME_WITH_THE_WEIGHTS = ("hidden", "n_heads", "item_scale", "logit_scale", "score_scale")
 
 _plus_flag = partial(flag, group="beyond the paper (off under --recipe paper)")
@@ -24,6 +34,21 @@ _generations_flag = partial(flag, group="generations")
 _RESET = Need("--reset", lambda config: config.reset)
 _NEW_SPEAKER = Need("--reset speaker or --reset both", lambda config: config.reset in ("speaker", "both"))
 _BOTTLENECK = Need("--bottleneck", lambda config: config.bottleneck)
+_PIXELS = Need("--encoder cnn", lambda config: config.on_pixels)
+_GROUPS_OF_SCENES = Need(
+    "--dataset scenes, --near_distractors and no --eos",
+    lambda config: config.source_kind == SCENES and config.near_distractors and not config.eos,
+)
+_ON_PIXELS = {
+    "recipe": ["plus"],
+    "in_batch": ["on"],
+    "roles": ["one"],
+    "speaker_sees": ["target"],
+    "split": ["random", "combinations"],
+    **{name: [0] for name in ("recombine", "input_dropout", "pragmatic", "bottleneck", "new_listeners")},
+    "frequencies": [],
+}
+"""The only values that these settings can have with --encoder cnn. The others need an item's features."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +72,12 @@ class Config(MessageSettings, TargetSettings, ItemConfig):
     roles: Literal["one", "both"] = experiment_flag(
         "one", "one: only Alice speaks to Bob. both: each speaks about its own half of the attribute values"
     )
-    recipe: Literal["paper", "plus"] = experiment_flag("paper", "paper: the published method. plus: our additions")
+    recipe: Literal["paper", "plus"] = experiment_flag(
+        PRESET, "paper, the usual one: the published method. plus, as on pixels: our additions"
+    )
+    arch: str = experiment_flag(
+        PRESET, "the network that speaks and listens: usually transformer, and on pixels linear", choices=ARCHITECTURES
+    )
     n_agents: int = experiment_flag(2, "size of the population", at_least=2, at_most=256)
     graph: str = experiment_flag("ring", "ring: each agent speaks to the next. full: to all others. Or a file of edges")
     pairs: int | None = experiment_flag(None, "links of the graph that play in a step (default: all)", at_least=1)
@@ -66,10 +96,17 @@ class Config(MessageSettings, TargetSettings, ItemConfig):
     )
 
     context_size: int = items_flag(5, "items that the listener chooses among", at_least=2)
+    image_size: int = items_flag(32, "a picture's side in pixels", at_least=16, at_most=128, needs=_PIXELS)
 
     in_batch: Literal["off", "on"] = _plus_flag(PRESET, "the batch's other targets are distractors too")
     input_dropout: float = _plus_flag(PRESET, "share of item features hidden from a speaker", at_least=0, below=1)
     near_distractors: int = _plus_flag(PRESET, "distractors of a training round that are near the target", at_least=0)
+    trading: float = _plus_flag(
+        PRESET,
+        "weight of a game in which near scenes trade all their words but one",
+        at_least=0,
+        needs=_GROUPS_OF_SCENES,
+    )
 
     reset: Literal["listener", "speaker", "both"] | None = _generations_flag(None, "who is replaced by a newcomer")
     reset_every: int = _generations_flag(10, "epochs in a generation", at_least=1, needs=_RESET)
@@ -85,6 +122,8 @@ class Config(MessageSettings, TargetSettings, ItemConfig):
         0, "measure ease of teaching with this many new listeners", at_least=0, at_most=1000, changes="measures"
     )
 
+    vocab_size: int = PRESET
+    max_len: int = PRESET
     position_scale: float = PRESET
     kept_weights: Literal["best", "last"] = PRESET
     min_batches: int = training(PRESET, "an epoch repeats few items until it has so many batches", at_least=1)
@@ -94,6 +133,12 @@ class Config(MessageSettings, TargetSettings, ItemConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.dataset.lower() == SCENES:
+            self._normalise("dataset", SCENES)
+        if self.encoder.lower() == OWN_ENCODER or (self.dataset, self.encoder) == (SCENES, RESNET):
+            self._normalise("encoder", OWN_ENCODER)
+        if self.on_pixels or self.dataset == SCENES:
+            self._check_pixels()
         self.check_frequencies(self.dataset)
         self._fit_the_graph()
         if self.roles == "both":
@@ -102,6 +147,29 @@ class Config(MessageSettings, TargetSettings, ItemConfig):
             self._check_generations()
         if self.near_distractors and self.near_distractors >= self.context_size:
             raise InputError(f"--near_distractors can be at most {self.context_size - 1}, one less than --context_size")
+
+    @property
+    def on_pixels(self) -> bool:
+        return self.encoder == OWN_ENCODER
+
+    @property
+    def source_kind(self) -> SourceKind:
+        if self.dataset == SCENES:
+            return "scenes"
+        return "pixels" if self.on_pixels and super().source_kind == "pictures" else super().source_kind
+
+    def _check_pixels(self) -> None:
+        if not self.on_pixels:
+            raise InputError(f"scenes are drawn anew in each round, so they need --encoder cnn, not {self.encoder}")
+        if self.arch == "slots":
+            raise InputError(
+                "slot agents must be told the attributes, so they cannot play on pixels; try --arch linear"
+            )
+        for name, allowed in _ON_PIXELS.items():
+            if getattr(self, name) not in (None, *allowed):
+                raise InputError(f"--{name} {getattr(self, name)} cannot go with --encoder cnn; leave it out")
+        if self.dataset != SCENES and (self.near_distractors or self.split != "random"):
+            raise InputError("with --encoder cnn, --near_distractors and --split need the factors of --dataset scenes")
 
     def _fit_the_graph(self) -> None:
         if self.graph.strip().lower() in GRAPHS:
@@ -145,11 +213,11 @@ class Config(MessageSettings, TargetSettings, ItemConfig):
     @classmethod
     def rules(cls) -> list[Rule]:
         recipes = packaged_json(__package__, "presets.json")
-        rules = [rule | {"when": {"recipe": name, **rule["when"]}} for name in recipes for rule in recipes[name]]
+        rules = [rule | {"when": {"recipe": name, **rule["when"]}} for name in _RECIPES for rule in recipes[name]]
         # Every generation gets the same learning rate, and the last one is kept.
         steady = {"patience": 0, "scheduler": "none"}
         generations: list[Rule] = [{"when": {"reset": who}, "set": steady} for who in ("listener", "speaker", "both")]
-        return [*super().rules(), *rules, *generations]
+        return [*super().rules(), *recipes["first"], *rules, *generations]
 
     def resolved(self, defaults: Defaults | None = None) -> "Config":
         """Without `defaults`, a run that starts from another's weights takes that run's sizes and scales as presets."""

@@ -2,19 +2,17 @@
 
 import math
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from egg_icc.games.reference.population import distances, tested_pairs
-from egg_icc.games.reference.scoring import pairings, sampled_rounds
+from egg_icc.games.reference.scoring import dictionary_play, pairings, sampled_rounds
 from egg_icc.games.reference.summary import by_chooser
 from egg_icc.reporting.maps import draw_cross_play
 from egg_icc.reporting.page import embed, figure, legend_above, look
 from egg_icc.reporting.run_page import run_page
-from egg_icc.runs.dictionary import in_pointing
 from egg_icc.runs.measures import Measure
 from egg_icc.runs.run import Run, agent_names
 
@@ -36,7 +34,7 @@ def page(run: Run, curves: Mapping[str, Measure]) -> str:
         run.messages(),
         curves,
         1 / run.config.context_size,
-        partial(in_pointing, noise=run.config.noise),
+        dictionary_play(run.config),
         agents=agent_names(n_agents),
         cross_play=[[one.accuracy for one in played[by * n_agents :][:n_agents]] for by in range(n_agents)],
         cross_play_map=cross_play_map if n_agents > _LARGEST_TABLE else None,

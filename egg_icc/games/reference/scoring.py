@@ -1,20 +1,32 @@
 """The figures in `result.json`."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
+from egg_icc.data.items import Items
 from egg_icc.data.rounds import DistinctItems
 from egg_icc.data.variants import Variants
+from egg_icc.games.reference.config import Config
 from egg_icc.games.reference.context import messages_in_context
+from egg_icc.games.reference.pixels.scoring import (
+    dictionary_in_pictures,
+    scene_painter,
+    won_among_random_pictures,
+    won_by_factor,
+    won_on_noise,
+)
 from egg_icc.games.reference.population import by_distance, never_met, one_way, tested_pairs
 from egg_icc.games.reference.pragmatic import pragmatic_figures
 from egg_icc.metrics.intervals import estimate
-from egg_icc.play.evaluation import N_DRAWS, RoundBatches, near_rounds_won, random_rounds, rounds_won
+from egg_icc.play.evaluation import N_DRAWS, RoundBatches, Show, near_rounds_won, random_rounds, rounds_won, shown
 from egg_icc.play.lessons import ease_of_teaching
 from egg_icc.play.pairs import Pair
+from egg_icc.runs.dictionary import DictionaryPlay, in_pointing
 from egg_icc.runs.frequencies import by_frequency
 from egg_icc.runs.randomness import Stream
 from egg_icc.runs.run import Pairing, Run, agent_names
@@ -30,11 +42,11 @@ def score(run: Run) -> dict[str, Any]:
     """`val` and `test`, each with `trained`, `swapped` and `own` and the same in harder contexts, and `train`."""
     result: dict[str, Any] = {"chance": 1 / run.config.context_size}
     for part, items in {"val": run.items.val, "test": run.items.test}.items():
-        result[part] = _score_held_out(run, items[:MOST_ITEMS])
+        result[part] = _score_held_out(run, run.items.part(part, MOST_ITEMS))
         result[part] |= by_frequency(run, part, partial(_won_both_ways, run))
         if run.config.pragmatic:
             result[part]["pragmatic"] = pragmatic_figures(run, items[:MOST_ITEMS], _both_ways(run))
-        if run.config.metrics or run.config.speaker_sees == "context":
+        if (run.config.metrics and not run.config.on_pixels) or run.config.speaker_sees == "context":
             result[part]["messages"] = messages_in_context(run, items)
     result["train"] = _score_training(run)
     if run.config.new_listeners:
@@ -54,7 +66,7 @@ def pairings(run: Run) -> list[Pairing]:
     """The draws are those that gave the result, so that the accuracies agree with its figures."""
     names = agent_names(len(run.agents))
     trained = set(tested_pairs(run))
-    items = run.items.test[: sampled_rounds(run) or MOST_ITEMS]
+    items = run.items.part("test", sampled_rounds(run) or MOST_ITEMS)
     n_draws = 1 if sampled_rounds(run) else N_DRAWS
     found = []
     for speaker, name in enumerate(names):
@@ -65,24 +77,32 @@ def pairings(run: Run) -> list[Pairing]:
     return found
 
 
+def dictionary_play(config: Config) -> DictionaryPlay:
+    return dictionary_in_pictures if config.on_pixels else partial(in_pointing, noise=config.noise)
+
+
 def _result_rng(run: Run) -> np.random.Generator:
     return Stream.RESULT.numpy(run.config.random_seed)
 
 
-def _play(run: Run, pairs: list[Pair], items: Tensor, noise: float, n_draws: int = N_DRAWS) -> Tensor:
+def _play(run: Run, pairs: list[Pair], items: Items, noise: float, n_draws: int = N_DRAWS) -> Tensor:
     """Bool `[draws, pairs, items]`: the rounds won among random distractors, which are the same at each call."""
+    if run.config.on_pixels:
+        return won_among_random_pictures(run, pairs, items, noise, n_draws)
     rng = _result_rng(run)
-    draws = [random_rounds(items, run.config.context_size, rng) for _ in range(n_draws)]
-    return rounds_won(run.agents, pairs, items, draws, noise)
+    draws = [random_rounds(items.vectors, run.config.context_size, rng) for _ in range(n_draws)]
+    return rounds_won(run.agents, pairs, items.vectors, draws, noise)
 
 
 def _score_training(run: Run) -> dict[str, Any]:
     """How well the agents know their training items. With both roles, those are Alice's."""
-    items = run.items.train.chunk(2)[0] if run.config.roles == "both" else run.items.train
-    return {"trained": mean_and_interval(_play(run, tested_pairs(run), items[:MOST_ITEMS], run.config.noise))}
+    n_items = run.items.sizes[0] // 2 if run.config.roles == "both" else run.items.sizes[0]
+    items = run.items.part("train", min(n_items, MOST_ITEMS))
+    return {"trained": mean_and_interval(_play(run, tested_pairs(run), items, run.config.noise))}
 
 
-def _won_both_ways(run: Run, items: Tensor) -> dict[str, Tensor]:
+def _won_both_ways(run: Run, vectors: Tensor) -> dict[str, Tensor]:
+    items = replace(run.items.all, vectors=vectors)
     return {direction: _play(run, pairs, items, run.config.noise) for direction, pairs in _both_ways(run).items()}
 
 
@@ -104,7 +124,7 @@ def _ease_of_teaching(run: Run) -> dict[str, Any]:
     return {**estimate(curves.mean(1)).as_accuracy(), "curve": mean_curve}
 
 
-def _score_held_out(run: Run, items: Tensor) -> dict[str, Any]:
+def _score_held_out(run: Run, items: Items) -> dict[str, Any]:
     size = run.config.context_size
     directions = _both_ways(run)
     directions["own"] = [(agent, agent) for agent in range(len(run.agents))]
@@ -119,8 +139,17 @@ def _score_held_out(run: Run, items: Tensor) -> dict[str, Any]:
 
     won_by_size = _won_by_context_size(run, pairs, items)
     contexts = {str(context_size): by_direction(won) for context_size, won in won_by_size.items()}
-    near = {"context_size": size, **by_direction(_won_among_near_items(run, pairs, items))}
-    scores = {**contexts[str(size)], "contexts": contexts, "near": near}
+    scores = {**contexts[str(size)], "contexts": contexts}
+    are_scenes = run.config.source_kind == "scenes"
+    if are_scenes or not run.config.on_pixels:  # a user's pictures have no known factors to be near in
+        scores["near"] = {"context_size": size, **by_direction(_won_among_near_items(run, pairs, items.vectors))}
+    if are_scenes:
+        won = won_by_factor(run, pairs, items)
+        scores["by_factor"] = {
+            name: {"context_size": items.attributes[name], **by_direction(won[name])} for name in won
+        }
+    if run.config.on_pixels:
+        scores |= {name: by_direction(won) for name, won in won_on_noise(run, pairs).items()}
     if len(run.agents) > 2:
         scores.setdefault("never_met", None)
         scores["by_distance"] = by_distance(run, pairs, won_by_size[size])
@@ -129,22 +158,25 @@ def _score_held_out(run: Run, items: Tensor) -> dict[str, Any]:
     return scores
 
 
-def _won_by_context_size(run: Run, pairs: list[Pair], items: Tensor) -> dict[int, Tensor]:
+def _won_by_context_size(run: Run, pairs: list[Pair], items: Items) -> dict[int, Tensor]:
     """Among random distractors, for each size that the items allow. One call plays all, so items are named once."""
+    if run.config.on_pixels:  # each candidate would need a picture of its own
+        return {run.config.context_size: _play(run, pairs, items, run.config.noise)}
     rng = _result_rng(run)
-    n_distinct = len(DistinctItems(items))
+    n_distinct = len(DistinctItems(items.vectors))
     sizes = [size for size in dict.fromkeys((run.config.context_size, *CONTEXT_SIZES)) if size <= n_distinct]
-    draws = [random_rounds(items, size, rng) for size in sizes for _ in range(N_DRAWS)]
-    won = rounds_won(run.agents, pairs, items, draws, run.config.noise)
+    draws = [random_rounds(items.vectors, size, rng) for size in sizes for _ in range(N_DRAWS)]
+    won = rounds_won(run.agents, pairs, items.vectors, draws, run.config.noise)
     return dict(zip(sizes, won.split(N_DRAWS), strict=True))
 
 
 def _won_among_near_items(run: Run, pairs: list[Pair], items: Tensor) -> Tensor:
     """No item of another part of the split enters a context, where it could become the target."""
     variants = Variants(items, run.items.all.widths, held_out=run.items.all.vectors)
+    show: Show = scene_painter(run) if run.config.on_pixels else torch.as_tensor
 
     def play(targets: Tensor, rounds: RoundBatches, draw: int) -> Tensor:
-        return rounds_won(run.agents, pairs, targets, [rounds], run.config.noise, first_draw=draw)
+        return rounds_won(run.agents, pairs, show(targets), [shown(rounds, show)], run.config.noise, first_draw=draw)
 
     return near_rounds_won(play, variants, run.config.context_size, _result_rng(run))
 

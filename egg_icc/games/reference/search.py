@@ -24,9 +24,10 @@ _TRANSFORMER_OPEN = _OPEN | {
 
 
 def _space(config: Config) -> dict[str, list[Any]]:
-    if config.arch == "transformer":
+    arch = config.resolved().arch
+    if arch == "transformer":
         return _TRANSFORMER_SPACE | _TRANSFORMER_OPEN
-    return _SPACE | (_RECURRENT_OPEN if config.arch in ("rnn", "gru") else _OPEN)
+    return _SPACE | (_RECURRENT_OPEN if arch in ("rnn", "gru") else _OPEN)
 
 
 def _merit(config: Config, trained: float, swapped: float) -> float:

@@ -76,7 +76,7 @@ def _harder_tests(run: Run) -> dict[str, Any]:
     """The figures of each further column, by its header."""
     test = run.result["test"]
     columns = {f"among {size}": one for size, one in test["contexts"].items() if int(size) > run.config.context_size}
-    for key in ("near", "without_noise"):
+    for key in ("near", "without_noise", "pure_noise", "still_noise"):
         if test.get(key):
             columns[key.replace("_", " ")] = test[key]
     return columns

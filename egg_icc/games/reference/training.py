@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +10,21 @@ import torch
 from torch import Tensor
 
 from egg_icc.agents import DualRoleAgent
+from egg_icc.agents.cnn import CNN
 from egg_icc.callbacks.generations import IteratedLearning, ResetAgents
 from egg_icc.data.loaders import TakingTurns
+from egg_icc.data.picture_rounds import GalleryRounds
 from egg_icc.data.rounds import Batch
 from egg_icc.data.splits import Splits
 from egg_icc.engine import Callback
+from egg_icc.errors import InputError
 from egg_icc.games.reference.config import GRAPHS, Config
 from egg_icc.games.reference.diagnosis import Diagnosis, diagnose
 from egg_icc.games.reference.game import ReferenceGame
+from egg_icc.games.reference.pixels.game import GalleryGame
+from egg_icc.games.reference.pixels.training import gallery_rounds, picture_splits, validation_pictures
 from egg_icc.games.reference.population import digest_with_links, graph_notes, graph_of, one_way, stored_links
-from egg_icc.games.reference.scoring import score
+from egg_icc.games.reference.scoring import dictionary_play, score
 from egg_icc.games.reference.warm_start import on_the_sources_scale, start_from
 from egg_icc.play.context import ContextAgent
 from egg_icc.play.pairs import Pair
@@ -35,7 +39,6 @@ from egg_icc.runs.agents import (
 )
 from egg_icc.runs.config import CHECKPOINT
 from egg_icc.runs.devices import choose_device
-from egg_icc.runs.dictionary import in_pointing
 from egg_icc.runs.item_figures import item_figures
 from egg_icc.runs.items import load_items
 from egg_icc.runs.memory import Workload
@@ -53,8 +56,7 @@ def set_up(config: Config, build_game: BuildGame) -> Setup:
     items = items_of(config)
     game = _new_game(config, items, graph.links, noise_generator(config), build_game).to(choose_device(config))
     rng = Stream.ROUNDS.numpy(config.random_seed)
-    speaker = 0 if config.roles == "both" else None  # the held-out items are from Alice's half
-    validation = validation_rounds(items.val, config.context_size, config.random_seed, speaker)
+    validation = _validation(config, items)
 
     # A run with a checkpoint of its own does without its source, which may have moved or changed.
     if config.load_from_checkpoint is not None and not _has_begun(config):
@@ -67,10 +69,11 @@ def set_up(config: Config, build_game: BuildGame) -> Setup:
     if config.diagnose:
         state["diagnosis"] = _diagnosis(config, game, validation[0])
         callbacks.append(state["diagnosis"])
+    digest = items.digest() + (items.unordered_digest() if config.source_kind == "pixels" else "")
     has_own_graph = config.graph not in GRAPHS
 
     def score_run(run: Run) -> dict[str, Any]:
-        figures = score(run) | item_figures(run, items, partial(in_pointing, noise=config.noise))
+        figures = score(run) | item_figures(run, items, dictionary_play(config))
         if config.diagnose:
             figures["diagnosis"] = state["diagnosis"].figures(run.folder)
         if has_own_graph:
@@ -89,7 +92,7 @@ def set_up(config: Config, build_game: BuildGame) -> Setup:
         apart=game.agents if config.reset or config.pairs else (),
         state=state,
         notes=graph_notes(config, graph),
-        digest=digest_with_links(items.digest(), graph) if has_own_graph else None,
+        digest=digest_with_links(digest, graph) if has_own_graph else digest,
         stored={"links": graph.links} if has_own_graph else {},  # so that the run opens without their file
     )
 
@@ -110,12 +113,16 @@ def items_of(config: Config) -> Splits:
         n_pairs=config.pairs or len(graph_of(config).links),
         in_batch=config.in_batch == "on",
     )
+    if config.on_pixels:
+        return picture_splits(config, workload)
     items = load_items(config, workload, halves=config.roles == "both", frequencies=config.frequencies)
     return on_the_sources_scale(items, config)
 
 
-def rounds_of(config: Config, items: Splits, rng: np.random.Generator) -> TakingTurns:
+def rounds_of(config: Config, items: Splits, rng: np.random.Generator) -> TakingTurns | GalleryRounds:
     """With both roles, Alice's batches from the first half alternate with Bob's from the second."""
+    if config.on_pixels:
+        return gallery_rounds(config, items, rng)
     targets_by_speaker = dict(enumerate(items.train.chunk(2))) if config.roles == "both" else {None: items.train}
     loaders = [
         training_rounds(
@@ -134,6 +141,13 @@ def rounds_of(config: Config, items: Splits, rng: np.random.Generator) -> Taking
     return TakingTurns(loaders * n_repeats)
 
 
+def _validation(config: Config, items: Splits) -> list[Batch]:
+    if config.on_pixels:
+        return validation_pictures(config, items)
+    speaker = 0 if config.roles == "both" else None  # the held-out items are from Alice's half
+    return validation_rounds(items.val, config.context_size, config.random_seed, speaker)
+
+
 def _new_game(
     config: Config, items: Splits, links: list[Pair], generator: torch.Generator | None, build_game: BuildGame
 ) -> ReferenceGame:
@@ -142,20 +156,25 @@ def _new_game(
         config.n_agents,
         len(items.all.features),
         ContextAgent if config.speaker_sees == "context" else DualRoleAgent,
-        attributes=items.all.widths,
+        CNN if config.on_pixels else None,
+        attributes=None if config.on_pixels else items.all.widths,
+        straight_through=False if config.on_pixels else None,  # hard symbols settle before the CNN can tell shapes
         vocab_size=config.vocab_size,
         max_len=config.max_len,
         eos=config.eos,
         input_dropout=config.input_dropout,
     )
-    return build_game(
+    game = build_game(
         config,
         agents,
         pairs=links,
         pairs_per_step=config.pairs,
-        in_batch=config.in_batch == "on",
+        in_batch=config.in_batch == "on" and not config.on_pixels,  # a gallery is the whole batch already
         **signalling_arguments(config, generator),
     )
+    if config.on_pixels and not isinstance(game, GalleryGame):
+        raise InputError(f"with --encoder cnn, build_game must give a GalleryGame, and {type(game).__name__} is none")
+    return game
 
 
 def _has_begun(config: Config) -> bool:

@@ -94,6 +94,8 @@ def _open_finished(folder: Path) -> Run:
     if game != Config.GAME:
         raise InputError(f"{folder} holds a run of the {game} game, but a teacher comes from the reference game")
     run = Reference().open(folder)
+    if run.config.on_pixels:
+        raise InputError(f"the agents in {folder} look at pixels, but a learner needs items that have features")
     if not run.result:
         raise InputError(f"{folder} is unfinished, so its language may still change; finish it with --resume")
     return run

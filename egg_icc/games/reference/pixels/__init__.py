@@ -1,0 +1,1 @@
+"""What the reference game needs for agents that look at raw pixels."""

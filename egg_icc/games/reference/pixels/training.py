@@ -1,0 +1,47 @@
+"""The pictures and the rounds of a run on raw pixels."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from egg_icc.data.picture_rounds import Camera, GalleryRounds
+from egg_icc.data.raw_pictures import split_folder
+from egg_icc.data.rounds import Batch, check_context
+from egg_icc.data.scenes import scene_items
+from egg_icc.data.splits import PARTS, Splits, with_fewer_training_items
+from egg_icc.games.reference.config import Config
+from egg_icc.runs.items import in_parts
+from egg_icc.runs.memory import Workload
+from egg_icc.runs.randomness import Stream
+
+_VALIDATION_ROUNDS = 256
+
+
+def picture_splits(config: Config, workload: Workload) -> Splits:
+    if config.source_kind == "scenes":
+        return in_parts(config, workload, scene_items(config.image_size, config.data_seed))
+    folder = Path(config.dataset).expanduser()
+    items = split_folder(folder, config.image_size, config.data_seed, config.context_size, config.quiet)
+    if config.n_train is not None:
+        items = with_fewer_training_items(items, config.n_train, config.data_seed)
+    for part in PARTS:
+        camera = Camera(items.part(part), np.random.default_rng(0))
+        where = f"the {part} split" + ", counted by kinds," * camera.has_kinds
+        check_context(config.context_size, len(camera.meanings.unique()), where)
+    return items
+
+
+def gallery_rounds(config: Config, items: Splits, rng: np.random.Generator) -> GalleryRounds:
+    n_batches = max(math.ceil(items.sizes[0] / config.batch_size), config.min_batches)
+    camera = Camera(items.part("train"), rng)
+    return GalleryRounds(camera, config.batch_size, n_batches, config.n_agents, config.near_distractors)
+
+
+def validation_pictures(config: Config, items: Splits) -> list[Batch]:
+    """The same rounds in every epoch."""
+    camera = Camera(items.part("val"), Stream.VALIDATION.numpy(config.random_seed))
+    targets = torch.from_numpy(np.resize(camera.rng.permutation(len(camera.items)), _VALIDATION_ROUNDS))
+    contexts, places = camera.test_rounds(targets, config.context_size)
+    return [(camera.test_view(targets), places, contexts, {})]
