@@ -53,9 +53,8 @@ class CNN(nn.Module):
 
 
 def _layer(before: int, after: int, size: int, stride: int) -> nn.Module:
-    return nn.Sequential(
-        nn.Conv2d(before, after, size, stride, size // 2, bias=False), nn.BatchNorm2d(after), nn.ReLU()
-    )
+    convolution = nn.Conv2d(before, after, size, stride, padding=size // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(after), nn.ReLU())
 
 
 def _edges(pixels: Tensor) -> Tensor:

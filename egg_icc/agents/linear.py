@@ -9,7 +9,7 @@ from egg_icc.agents.network import Network, NetworkSettings
 class Linear(Network):
     """A speaker chooses each symbol by itself, and a listener adds up what each symbol suggests.
 
-    If the roles share all their weights, a symbol's logit for an item is in proportion to its part of that item's score.
+    If the roles share all their weights, a symbol's logit for an item is also what it adds to that item's score.
     """
 
     item_scale = 1.0

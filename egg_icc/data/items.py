@@ -29,7 +29,7 @@ class Items:
     frequencies: Tensor | None = None
     """Double `[n]`: how often each item occurs, in any unit, where the source says."""
     pictures: Tensor | None = None
-    """Bytes `[n, 3, S, S]`, where agents look at pixels. The `vectors` then only serve to draw rounds and to measure."""
+    """Bytes `[n, 3, S, S]`, where agents look at pixels. The `vectors` then only draw rounds and measure."""
 
     def __len__(self) -> int:
         return len(self.vectors)

@@ -22,6 +22,7 @@ class Camera:
         self.has_kinds = KIND in items.attributes
         self.meanings = items.vectors.argmax(1) if self.has_kinds else torch.arange(len(items))
         """`[n]`: equal for the items that stand for the same, as pictures of one kind do."""
+        self.distinct = DistinctItems(self.meanings)
         _, kinds, counts = np.unique(self.meanings.numpy(), return_inverse=True, return_counts=True)
         self._by_meaning = np.argsort(kinds, kind="stable")
         self._n_alike = counts[kinds]
@@ -45,8 +46,7 @@ class Camera:
 
     def test_rounds(self, targets: Tensor, context_size: int) -> tuple[Tensor, Tensor]:
         """The listener's pictures `[B, K, 3, S, S]` of different meanings, and the places `[B]` of the targets'."""
-        distinct = DistinctItems(self.meanings)
-        contexts, places = distinct.draw_contexts(targets.numpy(), context_size, self.rng)
+        contexts, places = self.distinct.draw_contexts(targets.numpy(), context_size, self.rng)
         return self.test_view(self.others_alike(contexts.flatten())).unflatten(0, contexts.shape), places
 
 

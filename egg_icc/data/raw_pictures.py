@@ -16,16 +16,17 @@ from egg_icc.data.readers.picture_files import MAX_PICTURES, open_picture, parts
 from egg_icc.data.readers.roles import SPLITS
 from egg_icc.data.readers.text import listed
 from egg_icc.data.rounds import DistinctItems
-from egg_icc.data.splits import PARTS, SHARE_OF_ALL, Splits, split_items, unordered_digest
+from egg_icc.data.splits import PARTS, SHARE_OF_ALL, Splits, unordered_digest
 from egg_icc.errors import InputError
 
 KIND = "kind"
 MAX_KINDS = 1000
+_LEAST_OF_A_KIND = 2  # one for the speaker, and one for the listener
 _NAMES_IN_A_NOTE = 3
 
 
 def unlabelled_pictures(folder: Path, side: int, quiet: bool) -> Items:
-    """Each picture, squeezed into a square. Its attributes are its mean colour. An unreadable one is named on stderr."""
+    """Each picture as a square, with its mean colour for attributes. An unreadable one is named on stderr."""
     paths = pictures_under(folder, MAX_PICTURES)
     pixels = np.empty((len(paths), 3, side, side), np.uint8)
     names: list[str] = []
@@ -48,20 +49,23 @@ def unlabelled_pictures(folder: Path, side: int, quiet: bool) -> Items:
 def split_folder(folder: Path, side: int, seed: int, context_size: int, quiet: bool) -> Splits:
     """If sub-folders sort the pictures into kinds, an item's one attribute is its `kind`."""
     items = _without_repeats(unlabelled_pictures(folder, side, quiet))
-    parts = parts_by_folder(folder, items.names)
+    given = parts_by_folder(folder, items.names) or ["train"] * len(items)
     kinds = _kinds(folder, items.names)
+    rng = np.random.default_rng(seed)
     if kinds is None:
+        parts = _with_missing_parts(given, np.zeros(len(items)), context_size, rng)
         items.notes.append("no sub-folders for kinds, so agents see two views of one picture")
-        splits = split_items(replace(items, split=parts), seed, context_size)
     else:
         values, codes = np.unique(kinds, return_inverse=True)
+        parts = _with_missing_parts(given, codes, _LEAST_OF_A_KIND, rng)
+        _check_kinds(folder, np.array(kinds), parts)
         attribute = Attribute(KIND, "category", tuple(values.tolist()))
+        items = replace(items, vectors=as_vectors([Encoded(attribute, codes)]), schema=(attribute,))
         items.notes.append(f"sub-folders give the kinds: {attribute.summary}")
-        parts = _parts_of_each_kind(parts or ["train"] * len(items), codes, seed)
-        _check_kinds(folder, kinds, parts)
-        vectors = as_vectors([Encoded(attribute, codes)])
-        splits = split_items(replace(items, vectors=vectors, schema=(attribute,), split=parts), seed)
-    return replace(splits, source=unordered_digest(items.inputs))
+    # Shuffled, so that the first items of a part are a fair sample of it.
+    train, val, test = (rng.permutation(np.flatnonzero(parts == part)) for part in PARTS)
+    order = np.concatenate([train, val, test])
+    return Splits(items.take(order), (len(train), len(val), len(test)), order, unordered_digest(items.inputs))
 
 
 def _without_repeats(items: Items) -> Items:
@@ -95,23 +99,23 @@ def _kinds(folder: Path, names: Sequence[str]) -> list[str] | None:
     return kinds
 
 
-def _parts_of_each_kind(given: list[str], kinds: np.ndarray, seed: int) -> list[str]:
-    """A part that is missing takes the same share of each kind's training pictures, and at least two."""
+def _with_missing_parts(given: list[str], kinds: np.ndarray, least: int, rng: np.random.Generator) -> np.ndarray:
+    """A part that is missing takes the same share of each kind's training pictures, and at least `least`."""
     parts = np.array(given, dtype="U5")
     missing = {part: share for part, share in SHARE_OF_ALL.items() if part not in parts}
-    rng = np.random.default_rng(seed)
     for kind in np.unique(kinds):
         left = rng.permutation(np.flatnonzero((kinds == kind) & (parts == "train")))
-        sizes = {part: max(round(len(left) * share), 2) for part, share in missing.items()}
+        sizes = {part: max(round(len(left) * share), least) for part, share in missing.items()}
         for part, size in sizes.items():
-            parts[left[:size]], left = part, left[size:]
-    return parts.tolist()
+            parts[left[:size]] = part
+            left = left[size:]
+    return parts
 
 
-def _check_kinds(folder: Path, kinds: Sequence[str], parts: Sequence[str]) -> None:
+def _check_kinds(folder: Path, kinds: np.ndarray, parts: np.ndarray) -> None:
     for part in PARTS:
-        found, counts = np.unique(np.array(kinds)[np.array(parts) == part], return_counts=True)
-        if not len(found) or counts.min() < 2:
+        found, counts = np.unique(kinds[parts == part], return_counts=True)
+        if not len(found) or counts.min() < _LEAST_OF_A_KIND:
             which = f"only one picture of {found[counts.argmin()]}" if len(found) else "no pictures"
             raise InputError(
                 f"{folder} leaves {which} for the {part} split. The agents need two different pictures of a kind "

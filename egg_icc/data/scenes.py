@@ -35,14 +35,15 @@ _OVERSAMPLING = 8
 
 
 def scene_items(side: int, seed: int) -> Items:
-    """Every combination of the factors, with one picture of each for the run's dictionary and its report."""
-    values = np.array([*itertools.product(*(range(factor.width) for factor in FACTORS))])
+    """Every combination of the factors, in random order, with one picture each for the dictionary and the report."""
+    rng = np.random.default_rng(seed)
+    values = rng.permutation([*itertools.product(*(range(factor.width) for factor in FACTORS))])
     items = Items(as_vectors([*map(Encoded, FACTORS, values.T)]), [], FACTORS)
     names = [
         f"{size} {colour} {shape}, {place}, on {background}"
         for shape, colour, size, place, background in zip(*items.columns().values(), strict=True)
     ]
-    return replace(items, names=names, pictures=draw_pictures(items.vectors, side, np.random.default_rng(seed)))
+    return replace(items, names=names, pictures=draw_pictures(items.vectors, side, rng))
 
 
 def draw_pictures(vectors: Tensor, side: int, rng: np.random.Generator) -> Tensor:

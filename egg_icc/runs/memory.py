@@ -26,6 +26,8 @@ class Workload(NamedTuple):
     n_agents: int = 2
     n_pairs: int = 1
     in_batch: bool = False
+    image_size: int = 0
+    """The side of a picture, where agents look at pixels."""
 
 
 def check_memory(config: AgentConfig, workload: Workload, sizes: tuple[int, int, int], n_features: int) -> None:
@@ -63,12 +65,16 @@ def _peak_floats(
     copies = 2 if config.validation_freq else 1  # the rounds are kept, and joined again for each epoch's log
     validation = copies * min(n_val, VALIDATION_ROUNDS) * workload.context_size * n_features
 
+    # A picture is bytes, and a network keeps about ten numbers for each pixel of both views.
+    pixels = workload.image_size**2 * (2 * sum(sizes) * 3 / 4 + workload.n_agents * 2 * batch * 10)
+
     weights = workload.n_agents * fewest_weights(config, n_features, workload.vocab_size)
     return {
         "--hidden, --vocab_size, --n_layers or --n_agents": 5 * weights,  # with gradients, optimiser and a saved copy
         "the number of items or features": 2 * sum(sizes) * n_features,
         "--context_size or --batch_size": batch * context + validation,
         "--max_len, --vocab_size or --batch_size": max(training, evaluation),
+        "--image_size, --batch_size or the number of pictures": pixels,
     }
 
 

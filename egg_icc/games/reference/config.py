@@ -39,7 +39,7 @@ _GROUPS_OF_SCENES = Need(
     "--dataset scenes, --near_distractors and no --eos",
     lambda config: config.source_kind == SCENES and config.near_distractors and not config.eos,
 )
-_ON_PIXELS = {
+_ON_PIXELS: dict[str, list[Any]] = {
     "recipe": ["plus"],
     "in_batch": ["on"],
     "roles": ["one"],
@@ -145,7 +145,7 @@ class Config(MessageSettings, TargetSettings, ItemConfig):
             self._check_both_roles()
         if self.reset:
             self._check_generations()
-        if self.near_distractors and self.near_distractors >= self.context_size:
+        if not self.on_pixels and self.near_distractors and self.near_distractors >= self.context_size:
             raise InputError(f"--near_distractors can be at most {self.context_size - 1}, one less than --context_size")
 
     @property
@@ -162,9 +162,7 @@ class Config(MessageSettings, TargetSettings, ItemConfig):
         if not self.on_pixels:
             raise InputError(f"scenes are drawn anew in each round, so they need --encoder cnn, not {self.encoder}")
         if self.arch == "slots":
-            raise InputError(
-                "slot agents must be told the attributes, so they cannot play on pixels; try --arch linear"
-            )
+            raise InputError("slot agents are told the attributes, and cannot play on pixels; try --arch linear")
         for name, allowed in _ON_PIXELS.items():
             if getattr(self, name) not in (None, *allowed):
                 raise InputError(f"--{name} {getattr(self, name)} cannot go with --encoder cnn; leave it out")

@@ -42,7 +42,7 @@ def score(run: Run) -> dict[str, Any]:
     """`val` and `test`, each with `trained`, `swapped` and `own` and the same in harder contexts, and `train`."""
     result: dict[str, Any] = {"chance": 1 / run.config.context_size}
     for part, items in {"val": run.items.val, "test": run.items.test}.items():
-        result[part] = _score_held_out(run, run.items.part(part, MOST_ITEMS))
+        result[part] = _score_held_out(run, run.items.part(part))
         result[part] |= by_frequency(run, part, partial(_won_both_ways, run))
         if run.config.pragmatic:
             result[part]["pragmatic"] = pragmatic_figures(run, items[:MOST_ITEMS], _both_ways(run))
@@ -66,12 +66,12 @@ def pairings(run: Run) -> list[Pairing]:
     """The draws are those that gave the result, so that the accuracies agree with its figures."""
     names = agent_names(len(run.agents))
     trained = set(tested_pairs(run))
-    items = run.items.part("test", sampled_rounds(run) or MOST_ITEMS)
+    most = sampled_rounds(run) or MOST_ITEMS
     n_draws = 1 if sampled_rounds(run) else N_DRAWS
     found = []
     for speaker, name in enumerate(names):
         pairs = [(speaker, listener) for listener in range(len(names))]
-        won = _play(run, pairs, items, run.config.noise, n_draws)
+        won = _play(run, pairs, run.items.part("test"), run.config.noise, n_draws, most)
         for listener, accuracy in enumerate(won.double().mean((0, 2)).tolist()):
             found.append(Pairing(name, names[listener], accuracy, (speaker, listener) in trained))
     return found
@@ -85,25 +85,31 @@ def _result_rng(run: Run) -> np.random.Generator:
     return Stream.RESULT.numpy(run.config.random_seed)
 
 
-def _play(run: Run, pairs: list[Pair], items: Items, noise: float, n_draws: int = N_DRAWS) -> Tensor:
-    """Bool `[draws, pairs, items]`: the rounds won among random distractors, which are the same at each call."""
+def _play(
+    run: Run, pairs: list[Pair], items: Items, noise: float, n_draws: int = N_DRAWS, most: int = MOST_ITEMS
+) -> Tensor:
+    """Bool `[draws, pairs, items]`: the first items' rounds among random distractors, the same at each call."""
+    vectors = items.vectors[:most]
     if run.config.on_pixels:
-        return won_among_random_pictures(run, pairs, items, noise, n_draws)
+        return won_among_random_pictures(run, pairs, items, len(vectors), noise, n_draws)
     rng = _result_rng(run)
-    draws = [random_rounds(items.vectors, run.config.context_size, rng) for _ in range(n_draws)]
-    return rounds_won(run.agents, pairs, items.vectors, draws, noise)
+    draws = [random_rounds(vectors, run.config.context_size, rng) for _ in range(n_draws)]
+    return rounds_won(run.agents, pairs, vectors, draws, noise)
 
 
 def _score_training(run: Run) -> dict[str, Any]:
     """How well the agents know their training items. With both roles, those are Alice's."""
     n_items = run.items.sizes[0] // 2 if run.config.roles == "both" else run.items.sizes[0]
-    items = run.items.part("train", min(n_items, MOST_ITEMS))
+    items = run.items.part("train", n_items)
     return {"trained": mean_and_interval(_play(run, tested_pairs(run), items, run.config.noise))}
 
 
 def _won_both_ways(run: Run, vectors: Tensor) -> dict[str, Tensor]:
     items = replace(run.items.all, vectors=vectors)
-    return {direction: _play(run, pairs, items, run.config.noise) for direction, pairs in _both_ways(run).items()}
+    return {
+        direction: _play(run, pairs, items, run.config.noise, most=len(items))
+        for direction, pairs in _both_ways(run).items()
+    }
 
 
 def _both_ways(run: Run) -> dict[str, list[Pair]]:
@@ -140,13 +146,14 @@ def _score_held_out(run: Run, items: Items) -> dict[str, Any]:
     won_by_size = _won_by_context_size(run, pairs, items)
     contexts = {str(context_size): by_direction(won) for context_size, won in won_by_size.items()}
     scores = {**contexts[str(size)], "contexts": contexts}
+    first = items.take(slice(MOST_ITEMS))
     are_scenes = run.config.source_kind == "scenes"
     if are_scenes or not run.config.on_pixels:  # a user's pictures have no known factors to be near in
-        scores["near"] = {"context_size": size, **by_direction(_won_among_near_items(run, pairs, items.vectors))}
+        scores["near"] = {"context_size": size, **by_direction(_won_among_near_items(run, pairs, first.vectors))}
     if are_scenes:
-        won = won_by_factor(run, pairs, items)
         scores["by_factor"] = {
-            name: {"context_size": items.attributes[name], **by_direction(won[name])} for name in won
+            factor: {"context_size": items.attributes[factor], **by_direction(won)}
+            for factor, won in won_by_factor(run, pairs, first).items()
         }
     if run.config.on_pixels:
         scores |= {name: by_direction(won) for name, won in won_on_noise(run, pairs).items()}
@@ -163,10 +170,11 @@ def _won_by_context_size(run: Run, pairs: list[Pair], items: Items) -> dict[int,
     if run.config.on_pixels:  # each candidate would need a picture of its own
         return {run.config.context_size: _play(run, pairs, items, run.config.noise)}
     rng = _result_rng(run)
-    n_distinct = len(DistinctItems(items.vectors))
+    vectors = items.vectors[:MOST_ITEMS]
+    n_distinct = len(DistinctItems(vectors))
     sizes = [size for size in dict.fromkeys((run.config.context_size, *CONTEXT_SIZES)) if size <= n_distinct]
-    draws = [random_rounds(items.vectors, size, rng) for size in sizes for _ in range(N_DRAWS)]
-    won = rounds_won(run.agents, pairs, items.vectors, draws, run.config.noise)
+    draws = [random_rounds(vectors, size, rng) for size in sizes for _ in range(N_DRAWS)]
+    won = rounds_won(run.agents, pairs, vectors, draws, run.config.noise)
     return dict(zip(sizes, won.split(N_DRAWS), strict=True))
 
 

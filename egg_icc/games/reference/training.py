@@ -112,6 +112,7 @@ def items_of(config: Config) -> Splits:
         n_agents=config.n_agents,
         n_pairs=config.pairs or len(graph_of(config).links),
         in_batch=config.in_batch == "on",
+        image_size=config.image_size if config.on_pixels else 0,
     )
     if config.on_pixels:
         return picture_splits(config, workload)
@@ -151,6 +152,7 @@ def _validation(config: Config, items: Splits) -> list[Batch]:
 def _new_game(
     config: Config, items: Splits, links: list[Pair], generator: torch.Generator | None, build_game: BuildGame
 ) -> ReferenceGame:
+    is_relaxed = config.on_pixels and config.channel == "gumbel"  # with hard symbols, shapes and sizes stay confused
     agents = build_agents(
         config,
         config.n_agents,
@@ -158,7 +160,7 @@ def _new_game(
         ContextAgent if config.speaker_sees == "context" else DualRoleAgent,
         CNN if config.on_pixels else None,
         attributes=None if config.on_pixels else items.all.widths,
-        straight_through=False if config.on_pixels else None,  # hard symbols settle before the CNN can tell shapes
+        straight_through=False if is_relaxed else None,
         vocab_size=config.vocab_size,
         max_len=config.max_len,
         eos=config.eos,

@@ -17,7 +17,7 @@ from egg_icc.runs.checkpoint import final_weights, read_checkpoint, reading_chec
 from egg_icc.runs.config import CHECKPOINT
 
 _SHAPE_THE_WEIGHTS = ("arch", "n_agents", "hidden", "n_layers", "vocab_size", "speaker_sees")
-_SHAPE_ONE_ARCHITECTURE = {"transformer": ("n_heads", "max_len"), "slots": ("max_len",)}
+_SHAPE_ONE_ARCHITECTURE = {"transformer": ("n_heads", "max_len"), "slots": ("max_len",), "linear": ("max_len",)}
 _CHANGE_THEIR_MEANING = ("item_scale", "logit_scale", "score_scale", "eos", "max_len")
 _TIES = ("none", "embeddings", "all")
 
@@ -68,6 +68,10 @@ def _check_settings(source: Path, theirs: dict[str, Any], ours: dict[str, Any]) 
 
 
 def _check_features(source: Path, theirs: Items, ours: Items) -> None:
+    if (theirs.pictures is None) != (ours.pictures is None):
+        raise InputError(f"only one of {source} and this run has --encoder cnn, so their weights do not fit")
+    if ours.pictures is not None:  # a CNN takes any pictures
+        return
     needs = "--load_from_checkpoint needs the same features in the same order"
     if len(theirs.features) != len(ours.features):
         raise InputError(

@@ -21,14 +21,10 @@ class Gallery(Pictures):
     """A batch of `GalleryRounds`. Each agent's networks get that agent's own pictures."""
 
     def __init__(self, agents: Sequence[Any], pictures: Tensor, aux_input: dict[str, Tensor]) -> None:
-        views = zip(agents, pictures.unbind(1), strict=True)
-        super().__init__(
-            {
-                role.items: own
-                for agent, own in views
-                for role in (agent.speaking_embeddings, agent.listening_embeddings)
-            }
-        )
+        pixels = {}
+        for agent, own in zip(agents, pictures.unbind(1), strict=True):
+            pixels[agent.speaking_embeddings.items] = pixels[agent.listening_embeddings.items] = own
+        super().__init__(pixels)
         self.aux_input = aux_input
 
 
@@ -36,7 +32,7 @@ class GalleryGame(ReferenceGame):
     """For agents whose `item_encoder` is a `CNN`. It takes ordinary rounds too, as validation has them.
 
     `trading` weighs a second hearing, in which a message keeps one word and has its neighbour's for the rest. The
-    listener must still find the target. So it pays to tell similar pictures apart by one word, and to agree on the rest.
+    listener must still find the target. So it pays to tell near pictures apart by one word, and agree on the rest.
     """
 
     def __init__(self, agents: Sequence[DualRoleAgent], trading: float = 0.0, **arguments: Any) -> None:
@@ -55,10 +51,10 @@ class GalleryGame(ReferenceGame):
         self, played: list[Pair], heard: dict[int, Message], targets: Any, places: Tensor, contexts: Any, aux_input: Aux
     ) -> tuple[dict[Pair, Tensor], dict[Pair, Tensor]]:
         scores, losses = super()._play(played, heard, targets, places, contexts, aux_input)
-        if not (self.trading and isinstance(contexts, Gallery)):
+        if not (self.trading and isinstance(targets, Gallery)):
             return scores, losses
-        traded = {speaker: _traded(self.agents[speaker], message, contexts) for speaker, message in heard.items()}
-        _, after_trading = super()._play(played, traded, targets, places, contexts, aux_input)
+        traded = {speaker: _traded(self.agents[speaker], message, targets) for speaker, message in heard.items()}
+        _, after_trading = super()._play(played, traded, contexts, places, contexts, aux_input)
         return scores, {pair: losses[pair] + self.trading * after_trading[pair] for pair in played}
 
     def _respond(self, listener: DualRoleAgent, encoded: Tensor, contexts: Any, aux_input: Aux) -> Tensor:

@@ -28,11 +28,13 @@ def scene_painter(run: Run) -> Show:
     return partial(draw_pictures, side=run.config.image_size, rng=Stream.VIEWS.numpy(run.config.random_seed))
 
 
-def won_among_random_pictures(run: Run, pairs: Sequence[Pair], items: Items, noise: float, n_draws: int) -> Tensor:
-    """Bool `[draws, pairs, items]`."""
+def won_among_random_pictures(
+    run: Run, pairs: Sequence[Pair], items: Items, n_targets: int, noise: float, n_draws: int
+) -> Tensor:
+    """Bool `[draws, pairs, n_targets]`. The first items are the targets, and the listener's may be any."""
     size = run.config.context_size
     camera = Camera(items, Stream.RESULT.numpy(run.config.random_seed))
-    rows = torch.arange(len(items))
+    rows = torch.arange(n_targets)
     draws = []
     for draw in range(n_draws):
         rounds = ((some, *camera.test_rounds(some, size)) for some in _in_batches(rows, size))
@@ -49,12 +51,11 @@ def won_on_noise(run: Run, pairs: Sequence[Pair]) -> dict[str, Tensor]:
         "pure_noise": lambda pictures: augmented(pictures, rng),
         "still_noise": lambda pictures: with_grain(pictures / 255, rng),
     }
-    return {
-        name: rounds_won(
-            run.agents, pairs, view(noise), [shown(random_rounds(noise, size, rng), view)], run.config.noise
-        )
-        for name, view in views.items()
-    }
+    won = {}
+    for name, view in views.items():
+        rounds = shown(random_rounds(noise, size, rng), view)
+        won[name] = rounds_won(run.agents, pairs, view(noise), [rounds], run.config.noise)
+    return won
 
 
 def won_by_factor(run: Run, pairs: Sequence[Pair], items: Items) -> dict[str, Tensor]:

@@ -7,13 +7,15 @@ import numpy as np
 import torch
 
 from egg_icc.data.picture_rounds import Camera, GalleryRounds
-from egg_icc.data.raw_pictures import split_folder
+from egg_icc.data.raw_pictures import KIND, split_folder
+from egg_icc.data.readers.picture_files import MAX_PICTURES, pictures_under
 from egg_icc.data.rounds import Batch, check_context
 from egg_icc.data.scenes import scene_items
 from egg_icc.data.splits import PARTS, Splits, with_fewer_training_items
+from egg_icc.errors import InputError
 from egg_icc.games.reference.config import Config
 from egg_icc.runs.items import in_parts
-from egg_icc.runs.memory import Workload
+from egg_icc.runs.memory import Workload, check_memory
 from egg_icc.runs.randomness import Stream
 
 _VALIDATION_ROUNDS = 256
@@ -23,13 +25,18 @@ def picture_splits(config: Config, workload: Workload) -> Splits:
     if config.source_kind == "scenes":
         return in_parts(config, workload, scene_items(config.image_size, config.data_seed))
     folder = Path(config.dataset).expanduser()
+    if config.source_kind != "pixels":
+        raise InputError(f"--encoder cnn needs scenes or a folder of pictures as --dataset, and {folder} is neither")
+    n_pictures = len(pictures_under(folder, MAX_PICTURES))
+    check_memory(config, workload, (n_pictures, 0, 0), n_features=0)
     items = split_folder(folder, config.image_size, config.data_seed, config.context_size, config.quiet)
     if config.n_train is not None:
         items = with_fewer_training_items(items, config.n_train, config.data_seed)
     for part in PARTS:
-        camera = Camera(items.part(part), np.random.default_rng(0))
-        where = f"the {part} split" + ", counted by kinds," * camera.has_kinds
-        check_context(config.context_size, len(camera.meanings.unique()), where)
+        some = items.part(part)
+        if KIND in some.attributes:
+            check_context(config.context_size, int(some.vectors.any(0).sum()), f"the {part} split, counted by kinds,")
+        check_context(config.context_size, len(some), f"the {part} split")
     return items
 
 
