@@ -36,7 +36,7 @@ def _items_from(what: str, *kinds: str) -> Need:
 
 
 def _splits_a_dataset_at_random(config: Any) -> bool:
-    return config.split == "random" and config.source_kind not in ("shapes", "pixels", SCENES)
+    return config.split == "random" and config.dataset != "shapes" and config.source_kind not in ("pixels", SCENES)
 
 
 def _sets_a_flag(config: "AgentSettings") -> bool:

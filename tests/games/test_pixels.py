@@ -215,7 +215,7 @@ def test_weights_from_scenes_start_a_run_on_other_pictures(scenes_run, tmp_path)
         ({"dataset": "scenes", "arch": "slots"}, "slot agents are told the attributes"),
         ({"dataset": "scenes", "recipe": "paper"}, "--recipe paper cannot go with --encoder cnn"),
         ({"dataset": "scenes", "recombine": 0.5}, "--recombine 0.5 cannot go with"),
-        ({"dataset": "scenes", "near_distractors": 0, "trading": 1}, "--trading needs"),
+        ({"dataset": "scenes", "near_distractors": 0, "trading": 2}, "--trading needs"),
         ({"dataset": "pictures", "encoder": "cnn", "near_distractors": 2}, "need the factors of --dataset scenes"),
         ({"dataset": "pictures", "encoder": "cnn", "context_size": 6}, "counted by kinds, has 5"),
         ({"dataset": "missing", "encoder": "cnn"}, "needs scenes or a folder of pictures"),

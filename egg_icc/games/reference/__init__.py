@@ -60,7 +60,7 @@ class Reference(Game[Config]):
         from egg_icc.games.reference.pixels.game import GalleryGame
 
         if config.on_pixels:
-            return GalleryGame(agents, config.trading, **arguments)
+            return GalleryGame(agents, config.trading if config.can_trade else 0.0, **arguments)
         return ReferenceGame(agents, **arguments)
 
     def set_up(self, config: Config) -> "Setup":

@@ -35,10 +35,7 @@ _RESET = Need("--reset", lambda config: config.reset)
 _NEW_SPEAKER = Need("--reset speaker or --reset both", lambda config: config.reset in ("speaker", "both"))
 _BOTTLENECK = Need("--bottleneck", lambda config: config.bottleneck)
 _PIXELS = Need("--encoder cnn", lambda config: config.on_pixels)
-_GROUPS_OF_SCENES = Need(
-    "--dataset scenes, --near_distractors and no --eos",
-    lambda config: config.source_kind == SCENES and config.near_distractors and not config.eos,
-)
+_GROUPS_OF_SCENES = Need("--dataset scenes, --near_distractors and no --eos", lambda config: config.can_trade)
 _ON_PIXELS: dict[str, list[Any]] = {
     "recipe": ["plus"],
     "in_batch": ["on"],
@@ -101,9 +98,10 @@ class Config(MessageSettings, TargetSettings, ItemConfig):
     in_batch: Literal["off", "on"] = _plus_flag(PRESET, "the batch's other targets are distractors too")
     input_dropout: float = _plus_flag(PRESET, "share of item features hidden from a speaker", at_least=0, below=1)
     near_distractors: int = _plus_flag(PRESET, "distractors of a training round that are near the target", at_least=0)
-    trading: float = _plus_flag(
-        PRESET,
-        "weight of a game in which near scenes trade all their words but one",
+    trading: float = flag(
+        1.0,
+        "weight of play in which near scenes trade all words but one",
+        group="channel",
         at_least=0,
         needs=_GROUPS_OF_SCENES,
     )
@@ -153,10 +151,15 @@ class Config(MessageSettings, TargetSettings, ItemConfig):
         return self.encoder == OWN_ENCODER
 
     @property
+    def can_trade(self) -> bool:
+        """Words are traded within a group of near scenes, and place by place."""
+        return self.dataset == SCENES and bool(self.near_distractors) and not self.eos
+
+    @property
     def source_kind(self) -> SourceKind:
         if self.dataset == SCENES:
             return "scenes"
-        return "pixels" if self.on_pixels and super().source_kind == "pictures" else super().source_kind
+        return "pixels" if self.on_pixels else super().source_kind
 
     def _check_pixels(self) -> None:
         if not self.on_pixels:

@@ -19,7 +19,7 @@ FIXED: dict[str, list[Any]] = {
     **{"optimizer": ["rmsprop"], "batch_size": [64], "patience": [100], "in_batch": ["off"], "weight_decay": [0]},
     **{"imitation": [0], "recombine": [0], "input_dropout": [0], "near_distractors": [0]},
     **{"min_batches": [1], "exploration": [0], "n_train": [1000, None]},
-    **{"recipe": ["paper"], "vocab_size": [100], "max_len": [10], "trading": [0]},
+    **{"recipe": ["paper"], "vocab_size": [100], "max_len": [10]},
 }
 """The paper's values. Any other setting, such as one that you add, departs from it if it is not at its default."""
 _TASK = (

@@ -17,6 +17,7 @@ from egg_icc.games.reference.config import Config
 from egg_icc.runs.items import in_parts
 from egg_icc.runs.memory import Workload, check_memory
 from egg_icc.runs.randomness import Stream
+from egg_icc.runs.settings import BUILT_IN_ITEMS
 
 _VALIDATION_ROUNDS = 256
 
@@ -25,7 +26,7 @@ def picture_splits(config: Config, workload: Workload) -> Splits:
     if config.source_kind == "scenes":
         return in_parts(config, workload, scene_items(config.image_size, config.data_seed))
     folder = Path(config.dataset).expanduser()
-    if config.source_kind != "pixels":
+    if config.dataset in BUILT_IN_ITEMS or not folder.is_dir():
         raise InputError(f"--encoder cnn needs scenes or a folder of pictures as --dataset, and {folder} is neither")
     n_pictures = len(pictures_under(folder, MAX_PICTURES))
     check_memory(config, workload, (n_pictures, 0, 0), n_features=0)
