@@ -27,8 +27,8 @@ def test_every_run_beneath_a_folder_is_found_once(mixed, capsys):
 
 
 def test_a_packed_file_opens_alone_and_among_runs(mixed):
-    packed = Path(shutil.copy(FIXTURES.parents[1] / "results" / "others.runs.json", mixed))
-    assert len(load_results(packed)) == 9 and len(load_results(mixed)) == 13
+    packed = Path(shutil.copy(FIXTURES.parents[1] / "results" / "slots.runs.json", mixed))
+    assert len(load_results(packed)) == 10 and len(load_results(mixed)) == 14
     packed.write_text('{"format": 1, "runs": {"a": 1}}')
-    with pytest.raises(InputError, match="others.runs.json does not have a config and a result"):
+    with pytest.raises(InputError, match="slots.runs.json does not have a config and a result"):
         load_results(mixed)
