@@ -14,7 +14,7 @@ from sklearn.model_selection import train_test_split
 DARKEST = 16
 
 
-def save_digits(folder):
+def main(folder):
     digits = load_digits()
     rows = np.arange(len(digits.target))
     rest, test = train_test_split(rows, test_size=0.2, stratify=digits.target, random_state=0)
@@ -28,4 +28,4 @@ def save_digits(folder):
 
 
 if __name__ == "__main__":
-    save_digits(Path(sys.argv[1] if sys.argv[1:] else "digits"))
+    main(Path(sys.argv[1] if sys.argv[1:] else "digits"))

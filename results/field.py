@@ -86,7 +86,7 @@ def dialogue() -> str:
     usual = {"replies": "bound", "memoryless": True, "cap_cost": True}
     variants = {name: usual | {"constraint": name} for name in CONSTRAINTS}
     variants["baseline, plain replies"] = {"replies": "plain"}
-    variants["symmetric, without the fix"] = {"cap_cost": False}
+    variants["symmetric, with neither cost"] = {"cap_cost": False}
     variants["symmetric, answerer remembers"] = {"memoryless": False}
     rows = []
     for label, settings in variants.items():
@@ -98,4 +98,6 @@ def dialogue() -> str:
 
 
 def tables() -> dict[str, object]:
-    return {make.__name__: make() for make in (reconstruction, rare_values, frequencies, populations, concept, dialogue)}
+    return {
+        make.__name__: make() for make in (reconstruction, rare_values, frequencies, populations, concept, dialogue)
+    }

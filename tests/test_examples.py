@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from egg_icc.data.raw_pictures import split_folder
+
 
 def example(name):
     return runpy.run_path(str(Path(__file__).parents[1] / "examples" / f"{name}.py"))["main"]
@@ -49,3 +51,9 @@ def test_self_play_lifts_swapped_accuracy_from_chance_through_a_noisy_channel(eg
 def test_a_captioner_of_ones_own_learns_a_new_word():
     before, after = example("own_captioner")()
     assert before < 0.4 and after > 0.9
+
+
+def test_the_digits_become_a_folder_of_ten_kinds_with_a_split(tmp_path):
+    example("digits")(tmp_path)
+    items = split_folder(tmp_path, side=16, seed=0, context_size=5, quiet=True)
+    assert items.sizes == (1221, 216, 360) and items.all.attributes == {"kind": 10}

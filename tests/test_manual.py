@@ -34,7 +34,7 @@ SMALL = {
 # These need a network, a person or a cluster, or are placeholders. Tests of their own use local stand-ins.
 ELSEWHERE = re.compile(
     r"download|--dataset concepts|--partner human|--launcher slurm|sweep plus|nest_local|benchmarks|pytest|results\."
-    r"|--game own_game|FILE|FOLDER|--images|--dataset photos|--captions|report runs/respect"
+    r"|--game own_game|FILE|FOLDER|--images|--dataset photos|--dataset digits|--captions|report runs/respect"
 )
 
 
@@ -79,6 +79,8 @@ def test_the_commands_and_code_of_a_page_run(page, tmp_path, monkeypatch):
             continue
         module, *words = shlex.split(code.partition(" > ")[0])[2:]
         small = SMALL.get(" ".join(words[:2]), SMALL.get(words[0], [])) if module == "egg_icc" else SMALL[module]
+        if "scenes" in words:
+            small = ["--n_epochs=1", "--min_batches=1", "--n_train=50", "--image_size=16", "--quiet"]
         main_of(module)(words + small)
         if "--out" in words:
             assert any(Path(words[words.index("--out") + 1]).iterdir())

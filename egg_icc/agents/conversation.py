@@ -69,8 +69,8 @@ class Conversation:
     """
 
     def __init__(self, agent: Any, items: Any, aux_input: Aux, generator: torch.Generator | None) -> None:
-        if not isinstance(agent.decoder, Network):
-            raise InputError("a slot agent has no memory for a dialogue; choose another arch")
+        if not isinstance(agent.decoder, Network) or not agent.decoder.longest_memory():
+            raise InputError("a linear or slot agent has no memory for a dialogue; choose another arch")
         self._agent = agent
         self._items = items
         self._aux_input = aux_input

@@ -22,7 +22,7 @@ from egg_icc.agents.roles import Receiver, Sender
 class DualRoleAgent(nn.Module):
     """An agent that speaks about items and listens to messages.
 
-    - `arch` is `transformer`, `rnn` (an LSTM), `gru`, `slots`, or your own subclass of `Network`.
+    - `arch` is `transformer`, `rnn` (an LSTM), `gru`, `linear`, `slots`, or your own subclass of `Network`.
     - `attributes` is for `slots`: each attribute's number of one-hot features, or 1 for a feature that is 0 or 1.
     - `sharing` is what the roles have in common: `none`, the item and symbol `embeddings`, or `all`, which adds one
       network: an LSTM cell, say, or a Transformer encoder.

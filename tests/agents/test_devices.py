@@ -49,7 +49,7 @@ CHANNELS = {
 }
 
 
-@pytest.mark.parametrize("arch", ["transformer", "rnn", "gru", "slots"])
+@pytest.mark.parametrize("arch", ["transformer", "rnn", "gru", "slots", "linear"])
 @pytest.mark.parametrize("channel", CHANNELS)
 @pytest.mark.parametrize("eos", [False, True])
 def test_the_reference_game(arch, channel, eos):

@@ -7,7 +7,7 @@ from torch import nn
 from egg_icc import DualRoleAgent, InputError, ReferenceGame, cross_play
 from egg_icc.data import shapes
 
-every_arch = pytest.mark.parametrize("arch", ["transformer", "rnn", "gru"])
+every_arch = pytest.mark.parametrize("arch", ["transformer", "rnn", "gru", "linear"])
 every_channel = pytest.mark.parametrize("channel", ["gumbel", "reinforce"])
 
 
@@ -197,7 +197,7 @@ def test_every_tensor_follows_the_agent_to_its_device(arch, channel, sharing, de
     [
         (lambda: small(max_len=0), "max_len must be a whole number of at least 1"),
         (lambda: small(sharing="some"), "none, embeddings, all"),
-        (lambda: small(arch="lstm"), "transformer, rnn, gru, slots, or a subclass"),
+        (lambda: small(arch="lstm"), "transformer, rnn, gru, slots, linear, or a subclass"),
         (lambda: small(arch="gru", n_layers=2), "the GRU has one layer"),
         (lambda: small(n_heads=3), "multiple of n_heads"),
         (lambda: small().speak(torch.rand(4, 7)), r"\[batch, 6\], but got float32 \[4, 7\]"),

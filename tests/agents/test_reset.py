@@ -16,7 +16,7 @@ def spoil(agent):
 
 
 @pytest.mark.parametrize("sharing", ["none", "embeddings", "all"])
-@pytest.mark.parametrize("arch", ["transformer", "rnn", "gru"])
+@pytest.mark.parametrize("arch", ["transformer", "rnn", "gru", "linear"])
 def test_a_reset_agent_starts_like_a_new_one_in_the_same_tensors(arch, sharing):
     agent, new = agents(arch=arch, sharing=sharing, hidden=64)
     places = {name: (id(w), w.data_ptr()) for name, w in agent.named_parameters(remove_duplicate=False)}

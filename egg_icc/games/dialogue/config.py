@@ -48,8 +48,8 @@ class DialogueConfig(TableSettings, DatasetConfig):
         super().__post_init__()
         if self.dataset == "concepts":
             raise InputError("a task names two categories, and CONCEPTS has only features; give shapes or a file")
-        if self.arch == "slots":
-            raise InputError("a slot agent has no memory for a dialogue; choose another --arch")
+        if self.arch in ("linear", "slots"):
+            raise InputError("a linear or slot agent has no memory for a dialogue; choose another --arch")
 
     @classmethod
     def rules(cls) -> list[Rule]:
