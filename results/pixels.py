@@ -54,18 +54,22 @@ def tables() -> list[str]:
 
 
 def plot_glossed(folder: str) -> None:
-    """The first test scenes of a run, each with its message and the dictionary's meaning for every symbol."""
+    """The first test scenes of a run, each with its message and the dictionary's meaning for every symbol.
+
+    A meaning that the scene does not have is red.
+    """
     run = load_run(folder)
     items = run.items.part("test", _GLOSSED_SCENES)
     glosses = run.lexicon().gloss(run.messages_about(run.agent(), items))
     with figure(9, 3) as drawn:
         rows = drawn.subplots(len(items), 2, width_ratios=[1, 8])
-        for (left, right), picture, gloss in zip(rows, items.inputs, glosses, strict=True):
-            left.imshow(picture.permute(1, 2, 0))
+        for row, ((left, right), gloss) in enumerate(zip(rows, glosses, strict=True)):
+            left.imshow(items.inputs[row].permute(1, 2, 0))
             for place, (symbol, meaning) in enumerate(gloss):
                 x = (place + 0.5) / len(gloss)
                 right.text(x, 0.6, str(symbol), ha="center", fontsize=17, family="monospace")
-                right.text(x, 0.25, meaning or "–", ha="center", fontsize=9)
+                is_false = meaning and meaning not in items.describe(row)
+                right.text(x, 0.25, meaning or "–", ha="center", fontsize=9, color="#b3400a" if is_false else "black")
             left.set_axis_off()
             right.set_axis_off()
         drawn.savefig(IMAGES / "scenes.png", dpi=100)
