@@ -222,7 +222,7 @@ def _parser() -> Parser:
 
     analyse = commands.add_parser("analyse", help="measure the language in a table of attributes and messages")
     analyse.add_argument(
-        "file", metavar="FILE", help="a CSV or TSV table with one row per item, or a run's messages.csv"
+        "file", metavar="FILE", help="a table with one row per item, or a run's messages.csv"
     )
     _add_language_flags(analyse)
     add = analyse.add_argument

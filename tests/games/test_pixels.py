@@ -231,6 +231,14 @@ def test_what_cannot_work_on_pixels_is_refused(settings, message, tmp_path, monk
         train(Config(**RUNNING, **settings, out="run"))
 
 
+def test_a_folder_called_scenes_is_not_passed_over(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_kinds(tmp_path / "scenes")
+    with pytest.raises(InputError, match=r"Give \./scenes"):
+        train(Config(**SCENES, out="run"))
+    assert train(Config(**QUICK, dataset="./scenes", encoder="cnn", out="run")).items.all.attributes == {"kind": 5}
+
+
 def test_the_groups_of_a_gallery_do_not_depend_on_the_size_of_a_test_context():
     assert Config(dataset="scenes", context_size=3).resolved().near_distractors == 4
 

@@ -31,6 +31,15 @@ def test_the_longer_side_of_wilsons_interval_opens_as_both_its_bounds(won, n, tm
     assert (row.train_trained_low, row.train_trained_high) == pytest.approx((low, high), abs=1e-9)
 
 
+def test_a_stored_run_on_a_folder_called_scenes_opens_as_the_run_that_it_was(tmp_path):
+    folder = shutil.copytree(FIXTURES / LATEST / "run", tmp_path / "run")
+    said = load_run(folder).messages()["alice"]
+    edit(folder / "config.json", lambda config: config | {"dataset": "scenes"})
+    run = load_run(folder)
+    assert (run.config.dataset, run.config.on_pixels) == ("./scenes", False)
+    assert torch.equal(run.messages()["alice"], said)
+
+
 def test_an_interval_over_draws_of_distractors_opens_as_the_symmetric_one_that_it_was():
     result = load_run(FIXTURES / "release-69536ed" / "run").result
     mean, ci95, low, high = map(result["train"]["trained"].get, ("mean", "ci95", "low", "high"))

@@ -34,6 +34,9 @@ def run_config(stored: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 def todays_settings(config: Mapping[str, Any]) -> dict[str, Any]:
     """Settings of format 1, as today's flags say the same. Under `ignored` are those that had no effect then."""
     settings = {name: value for name, value in config.items() if name != "twin_distractors"}
+    for name, word in {"dataset": "scenes", "encoder": "cnn"}.items():
+        if str(settings.get(name)).lower() == word:  # it was a folder, and is a built-in name today
+            settings[name] = f"./{settings[name]}"
     ignored: dict[str, Any] = {}
     if "n_train" in settings and not _has_generated_items(settings):
         ignored["n_train"] = None

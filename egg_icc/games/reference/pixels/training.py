@@ -24,6 +24,7 @@ _VALIDATION_ROUNDS = 256
 
 def picture_splits(config: Config, workload: Workload) -> Splits:
     if config.source_kind == "scenes":
+        _refuse_a_folder_called_scenes(config)
         return in_parts(config, workload, scene_items(config.image_size, config.data_seed))
     folder = Path(config.dataset).expanduser()
     if config.dataset in BUILT_IN_ITEMS or not folder.is_dir():
@@ -39,6 +40,16 @@ def picture_splits(config: Config, workload: Workload) -> Splits:
             check_context(config.context_size, int(some.vectors.any(0).sum()), f"the {part} split, counted by kinds,")
         check_context(config.context_size, len(some), f"the {part} split")
     return items
+
+
+def _refuse_a_folder_called_scenes(config: Config) -> None:
+    """A folder of that name that holds this run is no data set."""
+    folder = Path(config.dataset).resolve()
+    if folder.is_dir() and not config.folder().resolve().is_relative_to(folder):
+        raise InputError(
+            f"--dataset scenes means generated scenes, but there is also the folder {folder}. "
+            "Give ./scenes to play on its pictures, or rename it"
+        )
 
 
 def gallery_rounds(config: Config, items: Splits, rng: np.random.Generator) -> GalleryRounds:
