@@ -221,9 +221,7 @@ def _parser() -> Parser:
         command.add_argument("--format", choices=formats, default="text", help="default: text")
 
     analyse = commands.add_parser("analyse", help="measure the language in a table of attributes and messages")
-    analyse.add_argument(
-        "file", metavar="FILE", help="a table with one row per item, or a run's messages.csv"
-    )
+    analyse.add_argument("file", metavar="FILE", help="a table with one row per item, or a run's messages.csv")
     _add_language_flags(analyse)
     add = analyse.add_argument
     add("--by", metavar="COLUMN", nargs="+", default=(), help="measure one language for each group of rows")

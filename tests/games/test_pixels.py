@@ -14,6 +14,7 @@ from egg_icc.games.reference.pixels.game import Gallery, _traded
 from egg_icc.games.reference.pixels.scoring import won_on_noise
 from egg_icc.reporting.word_pictures import word_rows
 from egg_icc.runs.settings import CONSTRAINTS
+from results import pixels
 from tests.tiny import assert_same_run, run_with
 
 RUNNING = {"quiet": True, "no_cuda": True}
@@ -28,8 +29,8 @@ def save_kinds(folder, n_each=12):
     for kind, hue in HUES.items():
         (folder / kind).mkdir(parents=True)
         for number in range(n_each):
-            pixels = hue + rng.integers(-25, 25, (20, 24, 3))
-            Image.fromarray(pixels.astype(np.uint8)).save(folder / kind / f"{number}.png")
+            speckled = hue + rng.integers(-25, 25, (20, 24, 3))
+            Image.fromarray(speckled.astype(np.uint8)).save(folder / kind / f"{number}.png")
     return folder
 
 
@@ -45,6 +46,11 @@ def kinds_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kinds")
     dataset = save_kinds(folder / "pictures")
     return train(Config(**RUNNING, dataset=dataset, encoder="cnn", n_epochs=3, out=folder / "run"))
+
+
+def test_the_manuals_tables_are_what_the_stored_runs_give():
+    manual = (pixels.IMAGES.parent / "pixels.md").read_text(encoding="utf-8")
+    assert [table for table in pixels.tables() if table not in manual] == [], "see python -m results.pixels"
 
 
 def test_agents_learn_new_combinations_of_scenes_both_ways(scenes_run):
