@@ -53,19 +53,31 @@ def split_folder(folder: Path, side: int, seed: int, context_size: int, quiet: b
     kinds = _kinds(folder, items.names)
     rng = np.random.default_rng(seed)
     if kinds is None:
+        _check_enough(folder, given, np.full(len(items), "pictures"), context_size)
         parts = _with_missing_parts(given, np.zeros(len(items)), context_size, rng)
         items.notes.append("no sub-folders for kinds, so agents see two views of one picture")
     else:
         values, codes = np.unique(kinds, return_inverse=True)
+        _check_enough(folder, given, np.char.add("pictures of ", kinds), _LEAST_OF_A_KIND)
         parts = _with_missing_parts(given, codes, _LEAST_OF_A_KIND, rng)
         _check_kinds(folder, np.array(kinds), parts)
         attribute = Attribute(KIND, "category", tuple(values.tolist()))
         items = replace(items, vectors=as_vectors([Encoded(attribute, codes)]), schema=(attribute,))
         items.notes.append(f"sub-folders give the kinds: {attribute.summary}")
+        if unseen := np.setdiff1d(values, values[codes[parts == "train"]]).tolist():
+            items.notes.append(f"kinds without training pictures: {listed(unseen, _NAMES_IN_A_NOTE)}")
     # Shuffled, so that the first items of a part are a fair sample of it.
     train, val, test = (rng.permutation(np.flatnonzero(parts == part)) for part in PARTS)
     order = np.concatenate([train, val, test])
     return Splits(items.take(order), (len(train), len(val), len(test)), order, unordered_digest(items.inputs))
+
+
+def first_of_each_kind(items: Items) -> np.ndarray:
+    """The rows of as many pictures of each kind as a round needs. Empty if there are no kinds."""
+    if KIND not in items.attributes:
+        return np.arange(0)
+    kinds = items.vectors.argmax(1).numpy()
+    return np.concatenate([np.flatnonzero(kinds == kind)[:_LEAST_OF_A_KIND] for kind in np.unique(kinds)])
 
 
 def _without_repeats(items: Items) -> Items:
@@ -99,6 +111,18 @@ def _kinds(folder: Path, names: Sequence[str]) -> list[str] | None:
     return kinds
 
 
+def _check_enough(folder: Path, given: list[str], labels: np.ndarray, least: int) -> None:
+    """The training pictures of each label must also fill the parts that the folder lacks."""
+    lacking = [part for part in SHARE_OF_ALL if part not in given]
+    needed = least * (1 + len(lacking))
+    found, counts = np.unique(labels[np.array(given) == "train"], return_counts=True)
+    if len(found) and counts.min() < needed:
+        raise InputError(
+            f"{folder} has {counts.min()} {found[counts.argmin()]} to train on, and needs {needed}: "
+            f"{least} for each of {', '.join(['train', *lacking])}. Add more"
+        )
+
+
 def _with_missing_parts(given: list[str], kinds: np.ndarray, least: int, rng: np.random.Generator) -> np.ndarray:
     """A part that is missing takes the same share of each kind's training pictures, and at least `least`."""
     parts = np.array(given, dtype="U5")
@@ -119,5 +143,5 @@ def _check_kinds(folder: Path, kinds: np.ndarray, parts: np.ndarray) -> None:
             which = f"only one picture of {found[counts.argmin()]}" if len(found) else "no pictures"
             raise InputError(
                 f"{folder} leaves {which} for the {part} split. The agents need two different pictures of a kind "
-                "in each part, so give each kind six or more"
+                "in each part that has it"
             )

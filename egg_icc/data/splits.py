@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from egg_icc.data.combinations import HeldOutPairs, with_held_out_pairs
@@ -141,11 +142,15 @@ def unsplit(items: Items, seed: int) -> Splits:
     return Splits(_in_order(items, order, notes), (len(items), 0, 0), order)
 
 
-def with_fewer_training_items(splits: Splits, n_train: int, seed: int) -> Splits:
-    """A random `n_train` of the training items, with the same held-out items. More of them include the fewer."""
+def with_fewer_training_items(splits: Splits, n_train: int, seed: int, always: ArrayLike = ()) -> Splits:
+    """A random `n_train` of the training items, with the same held-out items. More of them include the fewer.
+
+    The rows in `always` are kept before any other.
+    """
     if n_train > splits.sizes[0]:
         raise InputError(f"--n_train is {n_train:,}, but these items have only {splits.sizes[0]:,} for training")
-    kept = np.sort(np.random.default_rng(seed).permutation(splits.sizes[0])[:n_train])
+    drawn = np.random.default_rng(seed).permutation(splits.sizes[0])
+    kept = np.sort(drawn[np.argsort(~np.isin(drawn, always), kind="stable")][:n_train])
     order = np.concatenate([kept, np.arange(splits.sizes[0], len(splits.all))])
     notes = [*splits.all.notes, f"--n_train keeps {n_train:,} of the {splits.sizes[0]:,} training items"]
     sizes = (n_train, splits.sizes[1], splits.sizes[2])

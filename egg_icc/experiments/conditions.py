@@ -177,8 +177,7 @@ def _beside_defaults(settings: dict[Any, Any], schema: Schema) -> dict[str, Any]
     assert schema.game is not None
     defaults = schema.game.config.defaults()
     preset_names = (defaults.preset_names() & settings.keys()) - {*schema.coordinates}
-    usual = defaults.complete({name: value for name, value in settings.items() if name not in preset_names})
-    usual |= {name: defaults.values.get(name) for name in settings if name not in preset_names}
+    usual = defaults.complete(settings) | defaults.usual(settings)
     with suppress(InputError):  # the columns that were kept need not make a config
         settings = settings | {name: usual[name] for name in _without_effect(settings, usual, schema)}
     chosen = {name for name in settings if settings[name] != usual[name]} - {*schema.coordinates}

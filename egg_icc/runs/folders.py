@@ -188,10 +188,8 @@ def _left_to_the_folder(config: GameConfig, stored: StoredConfig) -> dict[str, A
 def given_names(config: GameConfig) -> list[str]:
     """Those of these resolved settings that neither a default nor a preset gives."""
     settings = result_settings(config)
-    defaults = config.defaults()
-    presets = defaults.preset_names()
-    preset = defaults.complete({name: value for name, value in settings.items() if name not in presets})
-    return [name for name, value in settings.items() if value != (preset if name in presets else defaults.values)[name]]
+    usual = config.defaults().usual(settings)
+    return [name for name, value in settings.items() if value != usual[name]]
 
 
 def check_folder(config: GameConfig, digest: str | None) -> None:
@@ -220,7 +218,7 @@ def check_folder(config: GameConfig, digest: str | None) -> None:
         reread = f". If a file is the same, --columns can have it read as it was: see data_notes in {CONFIG}"
         raise InputError(
             f"cannot resume {folder}: the data has changed since it began with {source}. Restore it, or {elsewhere}"
-            + (reread if "reading" in sources.values() else "")
+            + (reread if "reading" in sources.values() and not any(Path(new[n]).is_dir() for n in data) else "")
         )
 
 

@@ -36,6 +36,14 @@ class Defaults:
             preset["n_heads"] = math.gcd(preset["n_heads"], values["hidden"])
         return values | {name: value for name, value in preset.items() if values[name] is None}
 
+    def usual(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """The value that each of these settings would have if it alone were left out."""
+        presets = self.preset_names()
+        return {
+            name: self.complete({**settings, name: None})[name] if name in presets else self.values.get(name)
+            for name in settings
+        }
+
     def preset_names(self) -> set[str]:
         return {name for rule in self.rules for name in rule["set"]}
 

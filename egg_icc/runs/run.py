@@ -145,12 +145,15 @@ class Run:
         from egg_icc.data import read_items
         from egg_icc.data.pictures import picture_items
         from egg_icc.data.raw_pictures import unlabelled_pictures
+        from egg_icc.data.readers.picture_files import MAX_PICTURES, pictures_under
 
         folder = Path(path).expanduser() if isinstance(path, str | os.PathLike) else None
         if self.items.all.pictures is not None:
             if folder is None or not folder.is_dir():
                 raise InputError(f"the agents in {self.folder} look at pixels, so give them a folder of pictures")
             items = unlabelled_pictures(folder, self.config.image_size, self.config.quiet)
+            if unreadable := sorted(pictures_under(folder, MAX_PICTURES).keys() - items.names):
+                raise InputError(f"{unreadable[0]} in {folder} cannot be read, so it would have no row; remove it")
         elif folder is not None and folder.is_dir():
             items = picture_items(folder, self.config.encoder, self.items.all, quiet=self.config.quiet).items
         else:

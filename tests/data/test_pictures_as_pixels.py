@@ -110,6 +110,11 @@ def test_a_folder_may_have_no_kinds(tmp_path, folders):
     assert items.all.columns()["mean red"].tolist() == means.tolist()
 
 
+def test_a_kind_that_is_only_tested_is_named(tmp_path):
+    items = read(save(tmp_path, numbered("train/cat", "train/dog", "test/cat", "test/eel")))
+    assert "kinds without training pictures: eel" in items.all.notes
+
+
 def test_a_copy_is_left_out_and_an_unreadable_picture_is_named(tmp_path, capsys):
     save(tmp_path, numbered("train", "test"))
     shutil.copy(tmp_path / "test" / "3.png", tmp_path / "train" / "copy.png")
@@ -124,7 +129,10 @@ def test_a_copy_is_left_out_and_an_unreadable_picture_is_named(tmp_path, capsys)
     [
         ([*numbered("cat", "dog"), "loose.png"], "loose.png is in none"),
         (numbered("cat/train", "cat/test"), "a split must come first"),
-        (numbered("cat") + numbered("dog", n=5), "only one picture of dog for the train split"),
+        (numbered("cat") + numbered("dog", n=5), "has 5 pictures of dog to train on, and needs 6"),
+        (numbered("cat") + numbered("dog", n=2), "has 2 pictures of dog to train on, and needs 6"),
+        (numbered(".", n=5), "has 5 pictures to train on, and needs 6"),
+        (numbered("train/cat", "train/dog", "test/cat") + ["test/dog/1.png"], "only one picture of dog for the test"),
     ],
 )
 def test_an_ambiguous_or_small_folder_gets_a_message(tmp_path, names, message):

@@ -80,6 +80,9 @@ def test_a_run_opens_and_reports_without_its_pictures_and_names_new_ones(tmp_pat
     by_name = np.argsort(opened.items.all.names)
     assert torch.equal(opened.name(moved)["bob"], opened.messages()["bob"][by_name])
     assert 'id="word-pictures"' in Reference().page(run.folder)
+    (moved / "broken.png").write_text("no picture")
+    with pytest.raises(InputError, match="broken.png .* would have no row"):
+        opened.name(moved)
     with pytest.raises(InputError, match="give them a folder of pictures"):
         opened.name(np.eye(5))
 
@@ -224,6 +227,7 @@ def test_weights_from_scenes_start_a_run_on_other_pictures(scenes_run, tmp_path)
         ({"dataset": "scenes", "near_distractors": 0, "trading": 2}, "--trading needs"),
         ({"dataset": "pictures", "encoder": "cnn", "near_distractors": 2}, "need the factors of --dataset scenes"),
         ({"dataset": "pictures", "encoder": "cnn", "context_size": 6}, "counted by kinds, has 5"),
+        ({"dataset": "pictures", "encoder": "cnn", "n_train": 9}, "--n_train must be at least 10"),
         ({"dataset": "missing", "encoder": "cnn"}, "needs scenes or a folder of pictures"),
         ({"encoder": "cnn"}, "needs scenes or a folder of pictures"),
         ({"image_size": 64}, "--image_size needs --encoder cnn"),
@@ -235,6 +239,20 @@ def test_what_cannot_work_on_pixels_is_refused(settings, message, tmp_path, monk
     save_kinds(tmp_path / "pictures")
     with pytest.raises(InputError, match=message):
         train(Config(**RUNNING, **settings, out="run"))
+
+
+def test_n_train_keeps_two_pictures_of_each_kind(tmp_path):
+    config = Config(**QUICK, dataset=save_kinds(tmp_path), encoder="cnn", n_train=10)
+    assert Reference().set_up(config.resolved()).items.train.sum(0).tolist() == [2] * 5
+
+
+def test_a_warm_start_says_how_many_test_pictures_its_source_trained_on(kinds_run, tmp_path, capsys):
+    config = kinds_run.config.changed(load_from_checkpoint=kinds_run.folder, out=tmp_path)
+    Reference().set_up(config)
+    assert "warning" not in capsys.readouterr().err
+    tested = Reference().set_up(config.changed(data_seed=3)).items.part("test").names
+    n_known = len({*tested} & {*kinds_run.items.part("train").names})
+    assert f"trained on {n_known} of this run's 10 test items" in capsys.readouterr().err
 
 
 def test_a_folder_called_scenes_is_not_passed_over(tmp_path, monkeypatch):

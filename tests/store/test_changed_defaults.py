@@ -174,3 +174,12 @@ def test_a_stopped_run_on_a_dataframe_with_capitals_is_found_without_out(tmp_pat
     frame = pd.read_csv("items.csv").rename(columns=str.title)
     run = train(Config(**TINY_AGENTS, dataset=frame, arch="rnn", metrics=True, resume=True))
     assert run.folder == Path(folder) and run.result["epochs"] == 4
+
+
+def test_resuming_tells_an_ablation_from_a_run_at_the_presets_of_its_own_recipe(tmp_path):
+    settings = TINY | {"n_epochs": 1, "recipe": "plus", "arch": "rnn", "resume": True, "checkpoint_dir": tmp_path}
+    ablation = train(Config(**settings, imitation=0))  # the paper recipe's value
+    usual = train(Config(**settings))
+    assert usual.folder != ablation.folder and usual.config.imitation == 0.1
+    given = set(content(ablation.folder / "config.json")["given"])
+    assert {"recipe", "arch", "imitation"} <= given <= {"imitation", *settings}

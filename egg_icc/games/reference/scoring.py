@@ -51,7 +51,7 @@ def score(run: Run) -> dict[str, Any]:
     result["train"] = _score_training(run)
     if run.config.new_listeners:
         result["ease_of_teaching"] = _ease_of_teaching(run)
-    result["warning"] = _warning(result["val"]["trained"]["mean"], result["chance"])
+    result["warning"] = _warning(result["val"]["trained"]["mean"], result["chance"], run.config.recipe)
     return result
 
 
@@ -189,12 +189,12 @@ def _won_among_near_items(run: Run, pairs: list[Pair], items: Tensor) -> Tensor:
     return near_rounds_won(play, variants, run.config.context_size, _result_rng(run))
 
 
-def _warning(accuracy: float, chance: float) -> str | None:
+def _warning(accuracy: float, chance: float, recipe: str) -> str | None:
     if not at_chance(accuracy, chance):
         return None
     return (
         f"This run is stuck at chance: {accuracy:.0%} on validation items, where guessing gets {chance:.0%}. "
         "Noise may be drowning the messages: try a larger --logit_scale or --item_scale, more --n_epochs, "
-        "another --lr, or --recipe plus. "
+        f"{'or another --lr' if recipe == 'plus' else 'another --lr, or --recipe plus'}. "
         "--diagnose logs whether the gradient reaches the speaker and whether the messages carry information."
     )

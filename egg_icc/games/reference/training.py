@@ -60,7 +60,7 @@ def set_up(config: Config, build_game: BuildGame) -> Setup:
 
     # A run with a checkpoint of its own does without its source, which may have moved or changed.
     if config.load_from_checkpoint is not None and not _has_begun(config):
-        start_from(Path(config.load_from_checkpoint).expanduser(), game, config, items.all)
+        start_from(Path(config.load_from_checkpoint).expanduser(), game, config, items)
 
     callbacks = [*channel_schedules(config), *language_logs(config, game.agents, items)]
     state: dict[str, Any] = {"random": RandomState(rounds=rng, noise=game.generator)}

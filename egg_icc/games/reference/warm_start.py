@@ -6,7 +6,10 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from egg_icc.data.items import Items
+from egg_icc.data.rounds import fingerprints
 from egg_icc.data.scales import on_scale_of
 from egg_icc.data.splits import Splits
 from egg_icc.errors import InputError
@@ -36,14 +39,26 @@ def on_the_sources_scale(items: Splits, config: Config) -> Splits:
     return replace(items, all=replace(scaled, notes=[*scaled.notes, "then put on the scale of --load_from_checkpoint"]))
 
 
-def start_from(source: Path, game: ReferenceGame, config: Config, items: Items) -> None:
+def start_from(source: Path, game: ReferenceGame, config: Config, items: Splits) -> None:
     source = _checkpoint_of(source)
     stored = read_checkpoint(source)
     with reading_checkpoint(source):
         if stored["settings"]:
             _check_settings(source, result_settings(Config) | stored["settings"], result_settings(config))
-        _check_features(source, Items.from_stored(stored["items"]), items)
+        theirs = Splits.from_stored(stored)
+        _check_features(source, theirs.all, items.all)
         game.load_state_dict(final_weights(stored))
+    if count := _n_known_test_items(theirs, items, config):
+        print(f"warning: {source} trained on {count:,} of this run's {items.sizes[2]:,} test items", file=sys.stderr)
+
+
+def _n_known_test_items(theirs: Splits, ours: Splits, config: Config) -> int:
+    if not ours.holds_out:
+        return 0
+    parts = theirs.part("train"), ours.part("test")
+    # A scene is the same in any picture of it.
+    trained, tested = (fingerprints(part.vectors if config.source_kind == "scenes" else part.inputs) for part in parts)
+    return int(torch.isin(tested, trained).sum())
 
 
 def _checkpoint_of(source: Path) -> Path:

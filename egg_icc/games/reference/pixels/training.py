@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from egg_icc.data.picture_rounds import Camera, GalleryRounds
-from egg_icc.data.raw_pictures import KIND, split_folder
+from egg_icc.data.raw_pictures import KIND, first_of_each_kind, split_folder
 from egg_icc.data.readers.picture_files import MAX_PICTURES, pictures_under
 from egg_icc.data.rounds import Batch, check_context
 from egg_icc.data.scenes import scene_items
@@ -33,7 +33,10 @@ def picture_splits(config: Config, workload: Workload) -> Splits:
     check_memory(config, workload, (n_pictures, 0, 0), n_features=0)
     items = split_folder(folder, config.image_size, config.data_seed, config.context_size, config.quiet)
     if config.n_train is not None:
-        items = with_fewer_training_items(items, config.n_train, config.data_seed)
+        needed = first_of_each_kind(items.part("train"))
+        if config.n_train < len(needed):
+            raise InputError(f"--n_train must be at least {len(needed):,}, for two pictures of each kind")
+        items = with_fewer_training_items(items, config.n_train, config.data_seed, always=needed)
     for part in PARTS:
         some = items.part(part)
         if KIND in some.attributes:
