@@ -221,6 +221,7 @@ def test_weights_from_scenes_start_a_run_on_other_pictures(scenes_run, tmp_path)
     ("settings", "message"),
     [
         ({"dataset": "scenes", "encoder": "a/resnet"}, "need --encoder cnn"),
+        ({"dataset": "scenes", "encoder": "microsoft/resnet-50"}, "need --encoder cnn, not microsoft/resnet-50"),
         ({"dataset": "scenes", "arch": "slots"}, "slot agents are told the attributes"),
         ({"dataset": "scenes", "recipe": "paper"}, "--recipe paper cannot go with --encoder cnn"),
         ({"dataset": "scenes", "recombine": 0.5}, "--recombine 0.5 cannot go with"),
@@ -282,3 +283,8 @@ def test_a_subclass_that_builds_an_ordinary_game_is_told_what_pixels_need():
 
     with pytest.raises(InputError, match="must give a GalleryGame"):
         Own().set_up(Config(**SCENES).resolved())
+
+
+@pytest.mark.parametrize(("dataset", "encoder"), [("scenes", "cnn"), ("photos", "microsoft/resnet-50")])
+def test_the_dataset_chooses_the_encoder_that_is_left_out(dataset, encoder):
+    assert Config(dataset=dataset).resolved().encoder == encoder

@@ -120,6 +120,7 @@ class Config(MessageSettings, TargetSettings, ItemConfig):
         0, "measure ease of teaching with this many new listeners", at_least=0, at_most=1000, changes="measures"
     )
 
+    encoder: str = PRESET
     vocab_size: int = PRESET
     max_len: int = PRESET
     position_scale: float = PRESET
@@ -133,9 +134,9 @@ class Config(MessageSettings, TargetSettings, ItemConfig):
         super().__post_init__()
         if self.dataset.lower() == SCENES:
             self._normalise("dataset", SCENES)
-        if self.encoder.lower() == OWN_ENCODER or (self.dataset, self.encoder) == (SCENES, RESNET):
+        if self.encoder is not None and self.encoder.lower() == OWN_ENCODER:
             self._normalise("encoder", OWN_ENCODER)
-        if self.on_pixels or self.dataset == SCENES:
+        if self.on_pixels:
             self._check_pixels()
         self.check_frequencies(self.dataset)
         self._fit_the_graph()
@@ -148,7 +149,7 @@ class Config(MessageSettings, TargetSettings, ItemConfig):
 
     @property
     def on_pixels(self) -> bool:
-        return self.encoder == OWN_ENCODER
+        return self.encoder == OWN_ENCODER or self.dataset == SCENES
 
     @property
     def can_trade(self) -> bool:
@@ -162,7 +163,7 @@ class Config(MessageSettings, TargetSettings, ItemConfig):
         return "pixels" if self.on_pixels else super().source_kind
 
     def _check_pixels(self) -> None:
-        if not self.on_pixels:
+        if self.encoder not in (None, OWN_ENCODER):
             raise InputError(f"scenes are drawn anew in each round, so they need --encoder cnn, not {self.encoder}")
         if self.arch == "slots":
             raise InputError("slot agents are told the attributes, and cannot play on pixels; try --arch linear")
@@ -218,7 +219,11 @@ class Config(MessageSettings, TargetSettings, ItemConfig):
         # Every generation gets the same learning rate, and the last one is kept.
         steady = {"patience": 0, "scheduler": "none"}
         generations: list[Rule] = [{"when": {"reset": who}, "set": steady} for who in ("listener", "speaker", "both")]
-        return [*super().rules(), *recipes["first"], *rules, *generations]
+        encoders: list[Rule] = [
+            {"when": {}, "set": {"encoder": RESNET}},
+            {"when": {"dataset": SCENES}, "set": {"encoder": OWN_ENCODER}},
+        ]
+        return [*super().rules(), *encoders, *recipes["first"], *rules, *generations]
 
     def resolved(self, defaults: Defaults | None = None) -> "Config":
         """Without `defaults`, a run that starts from another's weights takes that run's sizes and scales as presets."""

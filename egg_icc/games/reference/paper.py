@@ -5,7 +5,7 @@ import functools
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from egg_icc.runs.settings import CONSTRAINTS
+from egg_icc.runs.settings import CONSTRAINTS, RESNET
 
 OPEN = (
     *("constraint", "roles", "self_play", "sharing", "random_seed", "metrics", "diagnose", "columns", "data_seed"),
@@ -19,7 +19,7 @@ FIXED: dict[str, list[Any]] = {
     **{"optimizer": ["rmsprop"], "batch_size": [64], "patience": [100], "in_batch": ["off"], "weight_decay": [0]},
     **{"imitation": [0], "recombine": [0], "input_dropout": [0], "near_distractors": [0]},
     **{"min_batches": [1], "exploration": [0], "n_train": [1000, None]},
-    **{"recipe": ["paper"], "vocab_size": [100], "max_len": [10]},
+    **{"recipe": ["paper"], "vocab_size": [100], "max_len": [10], "encoder": [RESNET]},
 }
 """The paper's values. Any other setting, such as one that you add, departs from it if it is not at its default."""
 _TASK = (
