@@ -9,7 +9,7 @@ from PIL import Image
 
 from egg_icc import InputError
 from egg_icc.data.picture_rounds import Camera, GalleryRounds
-from egg_icc.data.raw_pictures import split_folder
+from egg_icc.data.raw_pictures import split_folder, unlabelled_pictures
 from egg_icc.data.scenes import draw_pictures, scene_items
 from egg_icc.data.splits import PARTS, split_by_combinations
 
@@ -113,6 +113,15 @@ def test_a_folder_may_have_no_kinds(tmp_path, folders):
 def test_a_kind_that_is_only_tested_is_named(tmp_path):
     items = read(save(tmp_path, numbered("train/cat", "train/dog", "test/cat", "test/eel")))
     assert "kinds without training pictures: eel" in items.all.notes
+
+
+@pytest.mark.parametrize(("kind", "white"), [(np.float32, 1), (np.int32, 255)])
+def test_a_tiff_without_a_known_white_is_named_and_not_read_as_black(tmp_path, capsys, kind, white):
+    Image.fromarray(np.full((8, 8), white, kind)).save(tmp_path / "unknown.tif")
+    Image.fromarray(np.full((8, 8), 65535, np.uint16)).save(tmp_path / "white.tif")
+    items = unlabelled_pictures(tmp_path, 16, quiet=True)
+    assert items.names == ["white.tif"] and items.pictures.min() == 255
+    assert "unknown.tif: it cannot be read as a picture (its signed or 32-bit" in capsys.readouterr().err
 
 
 def test_a_copy_is_left_out_and_an_unreadable_picture_is_named(tmp_path, capsys):

@@ -32,6 +32,8 @@ def open_picture(path: Path, side: int) -> Image.Image:
     with Image.open(io.BytesIO(render_svg(path, 2 * side, _MAX_PIXELS)) if is_drawing else path) as stored:
         if stored.width * stored.height > _MAX_PIXELS:
             raise ValueError(f"it has more than {_MAX_PIXELS:,} pixels")
+        if stored.format == "TIFF" and stored.mode in ("F", "I"):
+            raise ValueError("its signed or 32-bit numbers do not say what white is; save it with 8 or 16 bits")
         stored.draft("RGB", (side, side))
         upright = ImageOps.exif_transpose(stored)
     if upright.mode.startswith("I"):  # 16 bits, which converting would clip to white
