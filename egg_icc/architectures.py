@@ -7,3 +7,5 @@ ARCHITECTURES = {
     "slots": "egg_icc.agents.slots:Slots",
     "linear": "egg_icc.agents.linear:Linear",
 }
+POSITION_SCALES = {"random": 0.1, "identity": 1.0}
+"""The usual size of a Transformer's positions, for each start of its attention."""

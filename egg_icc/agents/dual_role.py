@@ -17,6 +17,7 @@ from egg_icc.agents.kernels.choice import ItemKernels, NetworkKernels
 from egg_icc.agents.network import Architecture, Network, NetworkSettings, Path, Speech
 from egg_icc.agents.resetting import reset_weights
 from egg_icc.agents.roles import Receiver, Sender
+from egg_icc.architectures import POSITION_SCALES
 
 
 class DualRoleAgent(nn.Module):
@@ -37,7 +38,7 @@ class DualRoleAgent(nn.Module):
     - `attention_init="identity"` starts a Transformer's attention by copying. It learns sooner, and with shared
       embeddings it understands some of its own messages before any training.
     - `position_scale` is the initial size of a Transformer's positions and markers. Near 1, they drown the item,
-      unless attention starts as the identity. Then 1 is better than the default.
+      unless attention starts as the identity. So None is 1 for that start, and 0.1 for a random one.
     - `embed_dim` is the size of a symbol's embedding. None makes it as wide as `hidden`.
     - Without `straight_through`, a Gumbel speaker trains with relaxed symbols, as EGG's senders do by default.
       None relaxes only messages of one symbol.
@@ -74,7 +75,7 @@ class DualRoleAgent(nn.Module):
         score_scale: float | None = None,
         attention_init: Literal["identity", "random"] = "random",
         kernels: Literal["auto", "off"] = "auto",
-        position_scale: float = 0.1,
+        position_scale: float | None = None,
         embed_dim: int | None = None,
         straight_through: bool | None = None,
     ) -> None:
@@ -107,7 +108,7 @@ class DualRoleAgent(nn.Module):
             n_layers=n_layers,
             attention_init=attention_init,
             speaks_only=False,
-            position_scale=position_scale,
+            position_scale=position_scale or POSITION_SCALES[attention_init],
             embed_dim=embed_dim or hidden,
             vocab_size=vocab_size,
             n_features=n_features,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from egg_icc.architectures import POSITION_SCALES
 from egg_icc.errors import InputError
 from egg_icc.flags import PRESET
 from egg_icc.runs.config import CHECKPOINT, LOG, MESSAGES, Optimiser, Schedule, TrainingConfig
@@ -20,6 +21,11 @@ from egg_icc.runs.settings import (
 
 SourceKind = Literal["shapes", "concepts", "scenes", "table", "pictures", "pixels", "run", "sweep"]
 """`pictures` go through a frozen encoder, and `pixels` are the same without one."""
+POSITIONS_FOR_IDENTITY: Rule = {
+    "when": {"arch": "transformer", "attention_init": "identity"},
+    "set": {"position_scale": POSITION_SCALES["identity"]},
+}
+"""A game whose own presets choose `attention_init` or `position_scale` repeats this rule after them."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +54,11 @@ class AgentConfig(AgentSettings, ChannelSettings, TrainingConfig):
 
     @classmethod
     def rules(cls) -> list[Rule]:
-        return [{"when": {"constraint": name}, "set": values} for name, values in CONSTRAINTS.items()]
+        constraints: list[Rule] = [
+            {"when": {"constraint": name}, "set": values} for name, values in CONSTRAINTS.items()
+        ]
+        small_positions: Rule = {"when": {}, "set": {"position_scale": POSITION_SCALES["random"]}}
+        return [*constraints, small_positions, POSITIONS_FOR_IDENTITY]
 
 
 @dataclass(frozen=True, kw_only=True)

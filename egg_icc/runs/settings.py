@@ -155,7 +155,7 @@ class AgentSettings:
     attention_init: Literal["random", "identity"] = _agents_flag(
         PRESET, "torch's weights, or a start that copies", needs=_ATTENTION
     )
-    position_scale: float = _agents_flag(0.1, "initial size of positions and markers", above=0, needs=_ATTENTION)
+    position_scale: float = _agents_flag(PRESET, "initial size of positions and markers", above=0, needs=_ATTENTION)
     dropout: float = _agents_flag(PRESET, "on the speaker's item and the listener's encoding", at_least=0, below=1)
     item_scale: float = _agents_flag(PRESET, "factor on the speaker's embedded item", above=0)
     logit_scale: float = _agents_flag(PRESET, "factor on the speaker's logits", above=0)

@@ -152,6 +152,12 @@ def test_position_scale_sizes_the_positions_and_markers_and_nothing_else_also_af
         torch.testing.assert_close(small_ones[name], 0.1 * x if name.endswith(("positions", "marker")) else x)
 
 
+@pytest.mark.parametrize(("attention_init", "size"), [("random", 0.1), ("identity", 1.0)])
+def test_the_usual_size_of_positions_suits_the_start_of_attention(attention_init, size):
+    positions = DualRoleAgent(6, attention_init=attention_init).encoder.positions
+    assert positions.std().item() == pytest.approx(size, rel=0.25)
+
+
 def test_numeric_items_that_differ_only_in_size_are_told_apart():
     agent = small(n_features=1).eval()
     scores = agent.listen(torch.tensor([[1, 2, 3]]), torch.tensor([[[1.0], [2.0]]]))

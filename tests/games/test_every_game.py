@@ -71,6 +71,16 @@ def test_transformers_start_with_small_positions(name):
     assert GAMES[name].config(arch="transformer").resolved().position_scale <= 0.1
 
 
+@pytest.mark.parametrize("name", ["reference", "teaching", "reconstruction", "dialogue", "concept"])
+def test_identity_attention_starts_with_positions_of_size_one(name):
+    assert GAMES[name].config(arch="transformer", attention_init="identity").resolved().position_scale == 1
+
+
+@pytest.mark.parametrize("settings", [{"recipe": "plus"}, {"channel": "reinforce"}])
+def test_positions_follow_an_identity_attention_that_a_preset_chose(settings):
+    assert GAMES["reference"].config(**settings).resolved().position_scale == 1
+
+
 def test_runs_of_one_seed_that_measured_different_things_lose_no_figure(tmp_path):
     for folder, more in {"a": {"new_listeners": 1}, "b": {"diagnose": True}}.items():
         train(Config(**COMMON, **WORLD, **more, out=tmp_path / folder))

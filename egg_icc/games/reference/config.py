@@ -10,7 +10,7 @@ from egg_icc.architectures import ARCHITECTURES
 from egg_icc.errors import InputError
 from egg_icc.flags import PRESET, Need, flag, result_settings
 from egg_icc.games.reference.paper import FIXED, OPEN
-from egg_icc.runs.agent_config import ItemConfig, SourceKind
+from egg_icc.runs.agent_config import POSITIONS_FOR_IDENTITY, ItemConfig, SourceKind
 from egg_icc.runs.config import training
 from egg_icc.runs.folders import read_config
 from egg_icc.runs.presets import Defaults, Rule, packaged_json
@@ -123,7 +123,6 @@ class Config(MessageSettings, TargetSettings, ItemConfig):
     encoder: str = PRESET
     vocab_size: int = PRESET
     max_len: int = PRESET
-    position_scale: float = PRESET
     kept_weights: Literal["best", "last"] = PRESET
     min_batches: int = training(PRESET, "an epoch repeats few items until it has so many batches", at_least=1)
     load_from_checkpoint: str | None = training(
@@ -223,7 +222,7 @@ class Config(MessageSettings, TargetSettings, ItemConfig):
             {"when": {}, "set": {"encoder": RESNET}},
             {"when": {"dataset": SCENES}, "set": {"encoder": OWN_ENCODER}},
         ]
-        return [*super().rules(), *encoders, *recipes["first"], *rules, *generations]
+        return [*super().rules(), *encoders, *recipes["first"], *rules, POSITIONS_FOR_IDENTITY, *generations]
 
     def resolved(self, defaults: Defaults | None = None) -> "Config":
         """Without `defaults`, a run that starts from another's weights takes that run's sizes and scales as presets."""
