@@ -8,10 +8,13 @@ import torch
 from PIL import Image
 
 from egg_icc import InputError
+from egg_icc.data.encoders.features import PictureEncoder
+from egg_icc.data.encoders.hub import stamp
 from egg_icc.data.picture_rounds import Camera, GalleryRounds
 from egg_icc.data.raw_pictures import split_folder, unlabelled_pictures
 from egg_icc.data.scenes import draw_pictures, scene_items
 from egg_icc.data.splits import PARTS, split_by_combinations
+from egg_icc.store.files import write_tensors
 
 
 def save(folder, names):
@@ -122,6 +125,17 @@ def test_a_tiff_without_a_known_white_is_named_and_not_read_as_black(tmp_path, c
     items = unlabelled_pictures(tmp_path, 16, quiet=True)
     assert items.names == ["white.tif"] and items.pictures.min() == 255
     assert "unknown.tif: it cannot be read as a picture (its signed or 32-bit" in capsys.readouterr().err
+
+
+def test_such_a_tiff_is_named_even_if_its_features_were_cached_under_another_reading(tmp_path, capsys):
+    eye = PictureEncoder(lambda pictures: torch.ones(len(pictures), 2), side=4, version="ones")
+    tiff, png = tmp_path / "unknown.TIF", tmp_path / "white.png"
+    Image.fromarray(np.ones((8, 8), np.float32)).save(tiff)
+    Image.new("RGB", (8, 8), "white").save(png)
+    write_tensors(eye._cache() / "old.pt", {"stamps": [stamp(tiff), stamp(png)], "features": torch.zeros(2, 2)})
+    features = eye.features([tiff, png], quiet=True)
+    assert {path: vector.tolist() for path, vector in features.items()} == {png: [0, 0]}
+    assert "unknown.TIF: it cannot be read as a picture" in capsys.readouterr().err
 
 
 def test_a_copy_is_left_out_and_an_unreadable_picture_is_named(tmp_path, capsys):

@@ -13,7 +13,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from egg_icc.data.encoders.hub import stamp
-from egg_icc.data.readers.picture_files import open_picture
+from egg_icc.data.readers.picture_files import open_picture, reading_version
 from egg_icc.errors import InputError, RunError
 from egg_icc.store.cache import cache_folder, make_cache_folder
 from egg_icc.store.files import read_tensors, write_tensors
@@ -39,7 +39,7 @@ class PictureEncoder:
         stamps = {}
         for path in paths:
             try:
-                stamps[path] = stamp(path)
+                stamps[path] = stamp(path) + reading_version(path)
             except (OSError, ValueError) as error:
                 print(f"skipped {path}: {getattr(error, 'strerror', error)}", file=sys.stderr)
         if (folder := self._cache()) is None:

@@ -19,11 +19,17 @@ from egg_icc.errors import InputError
 MAX_PICTURES = 100_000
 """In a folder whose pictures are items."""
 _MAX_PIXELS = 120_000_000
+_READING_VERSIONS = {".tif": " reading 2", ".tiff": " reading 2"}
 _SUFFIXES = (
     *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".gif"),
     *(".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".svg"),
 )
 _UNREADABLE = (".heic", ".heif", ".dng", ".cr2", ".nef", ".arw", ".svgz")  # listed, so that they are named when skipped
+
+
+def reading_version(path: Path) -> str:
+    """Part of a cached picture's key. Change it for a kind of file whenever `open_picture` reads that kind anew."""
+    return _READING_VERSIONS.get(path.suffix.lower(), "")
 
 
 def open_picture(path: Path, side: int) -> Image.Image:
