@@ -297,6 +297,18 @@ def test_training_can_start_from_another_runs_weights(tiny):
             train(tiny("other", load_from_checkpoint=first.folder, **{name: value}))
 
 
+@pytest.mark.parametrize(("name", "value"), [("data_seed", 3), ("split", "none")])
+def test_a_warm_start_is_not_tested_on_its_sources_training_items_by_default(tiny, tmp_path, capsys, name, value):
+    small_world = {"n_values": 5}
+    source = train(tiny("source", **small_world, **{name: value}))
+    longer = tiny("longer", **small_world, load_from_checkpoint=source.folder)
+    with pytest.raises(InputError, match=f"test items; to split the items as it did, add --{name} {value}$"):
+        train(longer)
+    assert not (tmp_path / "longer").exists()
+    train(longer.changed(**{name: value}))
+    assert "warning" not in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("epoch", [1, 3])
 @pytest.mark.parametrize("given", ["source", "moved"])
 def test_a_warm_started_run_resumes_after_its_source_has_moved(tiny, tmp_path, epoch, given):

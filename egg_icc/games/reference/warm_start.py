@@ -18,10 +18,12 @@ from egg_icc.games.reference.config import Config
 from egg_icc.games.reference.game import ReferenceGame
 from egg_icc.runs.checkpoint import final_weights, read_checkpoint, reading_checkpoint
 from egg_icc.runs.config import CHECKPOINT
+from egg_icc.runs.folders import given_names
 
 _SHAPE_THE_WEIGHTS = ("arch", "n_agents", "hidden", "n_layers", "vocab_size", "speaker_sees")
 _SHAPE_ONE_ARCHITECTURE = {"transformer": ("n_heads", "max_len"), "slots": ("max_len",), "linear": ("max_len",)}
 _CHANGE_THEIR_MEANING = ("item_scale", "logit_scale", "score_scale", "eos", "max_len")
+_DRAW_THE_SPLIT = ("data_seed", "split", "n_train", "equal_items")
 _TIES = ("none", "embeddings", "all")
 
 
@@ -43,13 +45,24 @@ def start_from(source: Path, game: ReferenceGame, config: Config, items: Splits)
     source = _checkpoint_of(source)
     stored = read_checkpoint(source)
     with reading_checkpoint(source):
-        if stored["settings"]:
-            _check_settings(source, result_settings(Config) | stored["settings"], result_settings(config))
+        their_settings = stored["settings"] and result_settings(Config) | stored["settings"]
+        if their_settings:
+            _check_settings(source, their_settings, result_settings(config))
         theirs = Splits.from_stored(stored)
         _check_features(source, theirs.all, items.all)
         game.load_state_dict(final_weights(stored))
     if count := _n_known_test_items(theirs, items, config):
-        print(f"warning: {source} trained on {count:,} of this run's {items.sizes[2]:,} test items", file=sys.stderr)
+        leak = f"{source} trained on {count:,} of this run's {items.sizes[2]:,} test items"
+        if their_settings and (left_out := _split_flags_left_out(their_settings, config)):
+            raise InputError(f"{leak}; to split the items as it did, add {as_flags(left_out)}")
+        print(f"warning: {leak}", file=sys.stderr)
+
+
+def _split_flags_left_out(theirs: dict[str, Any], config: Config) -> dict[str, Any]:
+    """The source's value of each flag that draws the split, where this run has another one by default."""
+    ours, given = result_settings(config), given_names(config)
+    left_out = [name for name in _DRAW_THE_SPLIT if name not in given]
+    return {name: theirs[name] for name in left_out if theirs[name] not in (None, ours[name])}
 
 
 def _n_known_test_items(theirs: Splits, ours: Splits, config: Config) -> int:
